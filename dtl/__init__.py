@@ -1,0 +1,1 @@
+"""Transfer learning between different feature spaces, as a Dask batch job."""

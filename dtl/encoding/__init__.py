@@ -1,0 +1,1 @@
+"""Raw rows to numbers, the same at fit and at predict."""

@@ -1,0 +1,29 @@
+"""Raw rows, as every reader hands them over."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+from dtl.numerics.arrays import Matrix, TextArray
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names of a table's feature columns, in the order that `Rows` holds them."""
+
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    text: str | None = None
+
+
+class Rows(TypedDict, total=False):
+    """Consecutive rows of a table. A key is absent where the table has no such column.
+
+    Text arrays hold `str` alone, and an empty cell is "".
+    """
+
+    ids: TextArray
+    labels: TextArray
+    keys: TextArray  # the column that both tables share, where rows are paired on one
+    numbers: Matrix  # float32 or float64, (n_rows, len(schema.numbers)); a missing cell is NaN
+    categories: TextArray  # (n_rows, len(schema.categories))
+    text: TextArray

@@ -1,0 +1,13 @@
+"""The failures that dtl explains to its user, with no traceback."""
+
+
+class DtlError(Exception):
+    """A failure whose message names the cause and the mend."""
+
+
+class InputError(DtlError, ValueError):
+    """The input or the settings are at fault."""
+
+
+class StoreError(DtlError):
+    """Stored data is missing or damaged."""

@@ -1,0 +1,1 @@
+"""Files to row blocks: tables, labels and pairs."""

@@ -1,0 +1,1 @@
+"""The batch job: cluster, run folder and outputs."""

@@ -1,0 +1,1 @@
+"""Each recipe, written once for the job and the estimators."""

@@ -1,0 +1,1 @@
+"""The single-node steps: sorting, completion, propagation and calibration."""

@@ -1,0 +1,1 @@
+"""Dask graphs over stored blocks; the mathematics is in numerics and solvers."""

@@ -1,0 +1,1 @@
+"""The only importer of zarr: formats, completion marks and fingerprints."""
