@@ -11,3 +11,7 @@ class InputError(DtlError, ValueError):
 
 class StoreError(DtlError):
     """Stored data is missing or damaged."""
+
+
+class InputWarning(UserWarning):
+    """Something about the input that its owner should know, though the run goes on."""

@@ -1,0 +1,114 @@
+"""Encoded features to the space in which rows are compared."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.extmath import randomized_svd
+
+from dtl.encoding.encoder import Encoded, Encoder
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
+
+ROW_CHUNK = 4096
+EXACT_PCA_BELOW = 1024
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A fitted map from encoded rows to single-precision rows, each row on its own.
+
+    With an `offset` the result is dense: centred, weighted and perhaps projected. With none it is
+    sparse: damped where they are counts, weighted, and scaled to unit length.
+    """
+
+    name: str
+    columns: IntArray  # ascending
+    weights: FloatArray
+    offset: FloatArray | None = None
+    components: FloatArray | None = None  # (len(columns), dimensions)
+    damped: bool = False
+    grams: bool = False
+
+    @property
+    def sparse(self) -> bool:
+        return self.offset is None
+
+    def apply(self, encoded: Encoded) -> Matrix:
+        X: Matrix = encoded.grams if self.grams else encoded.features
+        if len(self.columns) < X.shape[1]:
+            X = X[:, self.columns]
+        if self.sparse:
+            return self._apply_sparse(sp.csr_array(X))
+        starts = range(0, max(X.shape[0], 1), ROW_CHUNK)
+        return np.vstack([self._apply_dense(X[start : start + ROW_CHUNK]) for start in starts])
+
+    def _apply_sparse(self, X: Sparse) -> Sparse:
+        X = X.sorted_indices()
+        values = np.sign(X.data) * np.log1p(np.abs(X.data)) if self.damped else X.data
+        X.data = (values * self.weights[X.indices]).astype(np.float32)
+        X.eliminate_zeros()
+        return unit_rows(X)
+
+    def _apply_dense(self, X: Matrix) -> FloatArray:
+        # In double precision, so that the rounded result does not depend on the batch.
+        centred = dense(X) - self.offset
+        if self.components is None:
+            return (centred * self.weights).astype(np.float32)
+        return (centred @ (self.weights[:, None] * self.components)).astype(np.float32)
+
+    def keeping(self, features: IntArray) -> "Preparation":
+        """Return this preparation on some features only. It must not be projected yet."""
+        kept = np.isin(self.columns, features)
+        offset = None if self.offset is None else self.offset[kept]
+        return replace(self, columns=self.columns[kept], weights=self.weights[kept], offset=offset)
+
+    def projected(self, sample: Encoded, dimensions: int) -> "Preparation":
+        """Return this dense preparation followed by the sample's leading principal components."""
+        if self.sparse or not 0 < dimensions < len(self.columns):
+            return self
+        X = dense(self.apply(sample))
+        if X.shape[1] < EXACT_PCA_BELOW:
+            X = X.astype(np.float64)
+            axes = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :dimensions]
+        else:
+            axes = randomized_svd(X, dimensions, random_state=0)[2].T
+        # An axis has no sign of its own; fix one, so that rounding cannot flip it.
+        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        return replace(self, name=f"{self.name}, {axes.shape[1]} components", components=axes)
+
+
+def as_given(encoder: Encoder) -> Preparation:
+    """Keep the columns' relative sizes. Sparse rows stay sparse, and get unit length."""
+    columns = np.arange(encoder.n_features)
+    if encoder.sparse:
+        return Preparation("as given", columns, np.ones(len(columns)))
+    spread = np.sqrt(np.square(encoder.deviation).sum()) or 1.0
+    return Preparation("as given", columns, np.full(len(columns), 1 / spread), encoder.mean)
+
+
+def standardised(encoder: Encoder) -> Preparation:
+    """Give each column that varies the same variance. Sparse rows are not centred."""
+    varies = encoder.deviation > 1e-12 * np.abs(encoder.mean)
+    weights = varies / np.where(varies, encoder.deviation, 1) / np.sqrt(max(varies.sum(), 1))
+    offset = None if encoder.sparse else encoder.mean
+    return Preparation("standardised", np.arange(len(weights)), weights, offset)
+
+
+def _inverse_frequency(frequency: FloatArray, n_rows: int) -> FloatArray:
+    return 1 + np.log((1 + n_rows) / (1 + frequency * n_rows))
+
+
+def tf_idf(encoder: Encoder) -> Preparation:
+    """log(1 + count) times the inverse document frequency."""
+    weights = _inverse_frequency(encoder.frequency, encoder.n_rows)
+    if n_words := len(encoder.words):  # columns beside the text count as a typical word
+        weights[:-n_words] = np.average(weights[-n_words:], weights=encoder.frequency[-n_words:])
+    return Preparation("TF-IDF", np.arange(len(weights)), weights, damped=True)
+
+
+def gram_tf_idf(grams: Sparse) -> Preparation:
+    """TF-IDF of the character n-grams that at least two rows of a sample have."""
+    documents = np.bincount(grams.indices, minlength=grams.shape[1])
+    columns = np.flatnonzero(documents >= min(2, documents.max()))
+    weights = _inverse_frequency(documents[columns] / grams.shape[0], grams.shape[0])
+    return Preparation("character n-grams", columns, weights, damped=True, grams=True)
