@@ -1,11 +1,78 @@
 """How a file is read. Each setting can be given for both domains or for one."""
 
-from pydantic import Field
+import codecs
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
 
 from dtl.settings.base import Group
 
+PATH_SETTINGS = ("labels_file", "feature_names_file")
+
+
+def _as_names(value: Any) -> Any:
+    if isinstance(value, str):
+        value = value.split(",")
+    elif isinstance(value, int | float):
+        value = [value]
+    if isinstance(value, list | tuple):
+        return tuple(name for item in value if (name := str(item).strip()))
+    return value
+
+
+def _as_name(value: Any) -> Any:
+    return str(value) if isinstance(value, int) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+Name = Annotated[str, BeforeValidator(_as_name)]
+
 
 class TableSettings(Group):
-    id_column: str = Field("id", description="The column that names each row.")
-    label_column: str = Field("label", description="The column that holds the class.")
-    text_column: str = Field("text", description="The column that holds raw text.")
+    id_column: Name = Field(default="id", description="The column that names each row.")
+    label_column: Name = Field(default="label", description="The column that holds the class.")
+    text_column: Name = Field(default="text", description="The column that holds raw text.")
+    columns: Names = Field(
+        default=(), description="The feature columns, where not all; `*` matches any characters."
+    )
+    ignore: Names = Field(
+        default=(), description="Columns that are not features; `*` matches any characters."
+    )
+    categorical: Names = Field(
+        default=(), description="Columns that hold categories, though they look like numbers."
+    )
+    unlabeled: Names = Field(
+        default=(), description="Labels that mean unknown, as an empty cell does, such as -1 or NA."
+    )
+    encoding: str = Field(default="utf-8", description="The encoding of text files.")
+    delimiter: str | None = Field(
+        default=None, description="The character between a CSV's cells, or `tab`; found if unset."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark of numbers held as text; found if unset."
+    )
+    sheet: Name | None = Field(default=None, description="The sheet to read from a workbook.")
+    labels_file: str | None = Field(
+        default=None, description="The labels, and perhaps ids, of a matrix's rows, in order."
+    )
+    feature_names_file: str | None = Field(
+        default=None, description="The names of a matrix's columns, in order."
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding; try cp1252 or utf-16") from None
+        return codecs.lookup(name).name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        if delimiter in ("tab", r"\t"):
+            return "\t"
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError(f"{delimiter!r} is not a delimiter; give one character, or `tab`")
+        return delimiter

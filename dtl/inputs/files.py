@@ -1,0 +1,215 @@
+"""From a path, folder, glob or URL to files that any process can open."""
+
+import io
+import lzma
+import os
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import IO, Any
+from urllib.parse import unquote
+
+import fsspec
+import pyarrow as pa
+import xxhash
+
+from dtl.errors import InputError
+
+FORMATS = {
+    **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "csv"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".svm", ".svmlight", ".libsvm"), "svmlight"),
+    **{f".{name}": name for name in ("npy", "npz", "mtx", "h5ad", "zarr")},
+}
+COMPRESSIONS = {
+    **{".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"},
+    **{".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"},
+}
+# Up to this size content is hashed, so that writing the same file again does not redo a run.
+HASHED_BYTES = 32 << 20
+_ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
+_VERSION_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "updated", "created")
+_READ_ERRORS = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+
+
+@dataclass(frozen=True)
+class File:
+    """One input file. It holds no credentials: each process takes them from its environment."""
+
+    url: str
+    name: str  # as the user wrote it, for messages
+    format: str
+    compression: str | None
+    size: int
+    stamp: str  # changes with the content
+    partition: tuple[tuple[str, str], ...] = ()  # from folders named `column=value`
+
+    @contextmanager
+    def open(self, *, seekable: bool = False) -> Iterator[IO[bytes]]:
+        """Give the decompressed bytes, and turn a failure to read them into an InputError."""
+        with self.reading(), ExitStack() as stack:
+            fs, path = locate(self.url)
+            if self.compression in ("zstd", "lz4"):
+                raw = stack.enter_context(fs.open(path, "rb"))
+                stream: Any = io.BufferedReader(pa.CompressedInputStream(raw, self.compression))
+            elif self.compression == "zip":
+                archive = zipfile.ZipFile(stack.enter_context(fs.open(path, "rb")))
+                stream = archive.open(_only_member(archive, self.name))
+            else:
+                stream = fs.open(path, "rb", compression=self.compression)
+            stack.enter_context(stream)
+            if seekable and self.compression:
+                copy = stack.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                stream = copy
+            yield stream
+
+    @contextmanager
+    def reading(self, *others: type[Exception]) -> Iterator[None]:
+        """Explain what libraries raise for a damaged file; `others` are one library's own."""
+        try:
+            yield
+        except InputError:
+            raise
+        except UnicodeError as error:
+            raise InputError(
+                f"{self.name} is not {getattr(error, 'encoding', 'such')} text. Save it as UTF-8, "
+                "or name its encoding with the `encoding` setting, as in --set encoding=cp1252 "
+                "or --set encoding=utf-16."
+            ) from error
+        except (*_READ_ERRORS, *others) as error:
+            raise InputError(
+                f"{self.name} cannot be read as {self.format}: {str(error).rstrip('.')}. "
+                "Check that the file is whole, and that its name ends as its format does."
+            ) from error
+
+
+def locate(url: str) -> tuple[Any, str]:
+    """Return a file system with no stale listings, and the path within it."""
+    try:
+        fs, path = fsspec.core.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{url} cannot be opened: {error}") from error
+    fs.invalidate_cache()
+    return fs, path
+
+
+def find_files(path: str) -> list[File]:
+    """Return the files that a path, folder or glob names, in the order that people number them."""
+    path = os.fspath(path)
+    fs, inner = locate(path)
+    try:
+        if not fs.exists(inner):
+            found = fs.glob(inner, detail=True) if re.search(r"[*?\[]", inner) else {}
+            if not found:
+                raise InputError(f"{path}: no such file. Check the path.")
+            for folder in [name for name, info in found.items() if info["type"] == "directory"]:
+                found |= fs.find(folder, detail=True)
+            root = re.split(r"[*?\[]", inner)[0].rpartition("/")[0]
+            return _members(fs, path, root, found)
+        info = fs.info(inner)
+        if info["type"] != "directory":
+            file = _describe(fs, inner, info, path, hashed=(info["size"] or 0) <= HASHED_BYTES)
+            if info["size"] == 0:
+                raise InputError(f"{path} is empty. Export it again.")
+            return [file]
+        found = fs.find(inner, detail=True)
+        if any(f"{inner.rstrip('/')}/{mark}" in found for mark in _ZARR_MARKS):
+            versions = [_version(found[name]) for name in sorted(found)]
+            stamp = xxhash.xxh3_128_hexdigest(repr(versions).encode())
+            size = sum(info["size"] for info in found.values())
+            return [File(_url(fs, inner), path, "zarr", None, size, stamp)]
+        return _members(fs, path, inner, found)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read: {error}") from error
+
+
+def _members(fs: Any, path: str, root: str, found: dict[str, Any]) -> list[File]:
+    """Keep a folder's data files: Spark and Dask leave marks and checksums beside them."""
+    below = {name: name[len(root) :].strip("/").split("/") for name in found}
+    if any("_delta_log" in steps for steps in below.values()):
+        raise InputError(
+            f"{path} is a Delta table, whose folder also holds deleted rows. "
+            "Export it as plain Parquet."
+        )
+    names = [
+        name
+        for name, info in found.items()
+        if info["type"] != "directory"
+        and info["size"]
+        and not any(step.startswith((".", "_", "~$")) for step in below[name])
+    ]
+    if not names:
+        raise InputError(f"{path} holds no data files. Check the path.")
+    hashed = sum(found[name]["size"] for name in names) <= HASHED_BYTES
+    files = []
+    for name in sorted(names, key=_natural_order):
+        file = _describe(fs, name, found[name], _url(fs, name), hashed=hashed)
+        steps = [step.split("=", 1) for step in below[name][:-1] if "=" in step]
+        partition = tuple(
+            (unquote(key), "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value))
+            for key, value in steps
+        )
+        files.append(replace(file, partition=partition))
+    if other := next((file for file in files if file.format != files[0].format), None):
+        raise InputError(
+            f"{path} holds files of several formats, such as {files[0].name} and {other.name}. "
+            "Choose among them with a glob, as in 'folder/*.parquet'."
+        )
+    return files
+
+
+def _describe(fs: Any, inner: str, info: dict[str, Any], name: str, *, hashed: bool) -> File:
+    ending = PurePosixPath(inner.lower().split("?")[0] if "://" in inner else inner.lower())
+    compression = COMPRESSIONS.get(ending.suffix)
+    with fs.open(inner, "rb") as stream:
+        content = stream.read() if hashed else stream.read(4)
+        if compression == "zip" and content:
+            ending = PurePosixPath(_only_member(zipfile.ZipFile(stream), name).lower())
+        elif compression:
+            ending = ending.with_suffix("")
+    format_ = FORMATS.get(ending.suffix)
+    if content.startswith(b"PAR1") and format_ in (None, "parquet"):
+        # Hive gives its files no ending, and `.parquet.gzip` often names the codec inside.
+        format_, compression = "parquet", None
+    if format_ is None:
+        raise InputError(
+            f"{name}: the ending {ending.suffix!r} is not that of a format dtl reads "
+            f"({', '.join(FORMATS)}). Rename the file, or save it in one of these."
+        )
+    stamp = xxhash.xxh3_128_hexdigest(content if hashed else repr(_version(info)).encode())
+    size = len(content) if hashed else info["size"]
+    return File(_url(fs, inner), name, format_, compression, size, stamp)
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    members = [
+        member
+        for member in archive.namelist()
+        if not member.endswith("/") and not member.startswith("__MACOSX/")
+    ]
+    if len(members) != 1:
+        raise InputError(f"{name} holds {len(members)} files. Unpack it, and name the one to read.")
+    return members[0]
+
+
+def _version(info: dict[str, Any]) -> tuple[str, int, str]:
+    changed = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
+    return info["name"], info["size"], str(changed)
+
+
+def _url(fs: Any, inner: str) -> str:
+    return inner if "file" in fs.protocol else str(fs.unstrip_protocol(inner))
+
+
+def _natural_order(name: str) -> list[Any]:
+    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", name))]

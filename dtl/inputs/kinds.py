@@ -1,0 +1,92 @@
+"""What a column holds, judged from a sample. Reading then holds every cell to that."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtl.errors import InputError
+from dtl.inputs.cells import is_list, is_text, plain
+from dtl.inputs.numbers import Notation, is_filled, is_number
+
+Kind = Literal["number", "embedding", "category", "date", "name", "other"]
+
+# Wider than what is read as a number: `12%` or `(3.5)` must be an error, and not a category.
+_NUMERIC = (
+    r"(?i)^([(<>~+\-−\p{Sc} ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[)%\-\p{Sc}\pZ]*"
+    r"|[+-]?\d+[.,]\d+\pZ?[\pL°/]{1,5}|[+-]?inf(inity)?|true|false)$"
+)
+_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[ -]\pL{3,9}[ -]\d{4}|\pL{3,9} \d\d?, \d{4})([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
+)
+_FEWEST_NAMES = 50
+
+
+def kind_of(column: pa.ChunkedArray) -> Kind:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return "category" if is_text(kind.value_type) else kind_of(plain(column))
+    if is_number(kind):
+        return "number"
+    if is_list(kind):
+        return "embedding" if is_number(kind.value_type) else "other"
+    if pa.types.is_temporal(kind):
+        return "date"
+    if not is_text(kind) or kind == pa.binary():
+        return "other"
+    try:
+        column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return _kind_of_words(filled_cells(column))
+    return "number"
+
+
+def filled_cells(column: pa.ChunkedArray) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(plain(column).cast(pa.string()).drop_null())
+    return cells.filter(is_filled(cells))
+
+
+def _kind_of_words(cells: pa.Array) -> Kind:
+    if 2 * _count(cells, _DATE) > len(cells):
+        return "date"
+    if 2 * _count(cells, _NUMERIC) >= len(cells):
+        return "number"
+    if 2 * _count(cells, r"^\[\s*-?\d.*[,\s]") > len(cells):
+        return "other"  # an embedding that a CSV export turned into text
+    if len(cells) >= _FEWEST_NAMES and len(cells.unique()) > 0.9 * len(cells):
+        return "name"
+    return "category"
+
+
+def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons: bool) -> Notation:
+    """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
+    spelt = {name: column for name, column in columns.items() if is_text(column.type)}
+    chunks = [chunk.cast(pa.string()) for column in spelt.values() for chunk in column.chunks]
+    cells = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()))
+    commas, points = (
+        _count(cells, rf"\d?[{mark}]\d+([eE][+-]?\d+)?$") - _count(cells, _thousands(mark, "+"))
+        for mark in ",."
+    )
+    if commas or points:
+        return Notation("," if commas > points else ".")
+    if semicolons and _count(cells, _thousands(",")):
+        return Notation(",")
+    for name, column in spelt.items():
+        cells = filled_cells(column)
+        mark = "." if semicolons and _count(cells, r"^-?\d+$") else ","
+        if len(unclear := cells.filter(pc.match_substring_regex(cells, _thousands(mark)))):
+            raise InputError(
+                f"{path}, column {name!r}: in {unclear[0].as_py()!r} the {mark!r} may mark "
+                "decimals or thousands. Name the decimal mark: --set decimal=. or --set decimal=,"
+            )
+    return Notation()
+
+
+def _thousands(mark: str, repeat: str = "") -> str:
+    return rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}}){repeat}$"
+
+
+def _count(cells: pa.Array | pa.ChunkedArray, pattern: str) -> int:
+    return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)

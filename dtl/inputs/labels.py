@@ -1,0 +1,194 @@
+"""Ids and labels of whole tables: their checks, their codes, and files that hold only them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtl.errors import InputError
+from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
+from dtl.inputs.files import find_files
+from dtl.inputs.layout import Layout
+from dtl.inputs.names import fold, listing, quoted
+from dtl.inputs.numbers import MISSING
+from dtl.inputs.tables import open_table
+from dtl.numerics.arrays import IntArray, TextArray
+from dtl.report.spreadsheet import unguard
+from dtl.settings.limits import MAX_CLASSES, MAX_ROWS
+from dtl.settings.tables import TableSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
+
+
+def check_ids(ids: TextArray, path: str) -> None:
+    """Refuse a table with no rows or too many, or whose ids are empty or repeated."""
+    if not len(ids):
+        raise InputError(f"{path} has no rows. Export it again.")
+    if len(ids) > MAX_ROWS:
+        raise InputError(
+            f"{path} has {len(ids):,} rows, and the limit is {MAX_ROWS:,}. Use a sample of them."
+        )
+    names, codes = factorize(ids)
+    if (empty := pc.index(names, "").as_py()) >= 0:
+        row = np.argmax(codes == empty) + 1
+        raise InputError(f"{path}, data row {row}: the id is empty. Give it one, or delete it.")
+    if len(names) < len(ids):
+        # Codes count up from 0 until the first repeat.
+        second = int(np.argmax(codes != np.arange(len(ids))))
+        raise InputError(
+            f"{path}: duplicate id {quoted(ids[second])}, in data rows {codes[second] + 1} and "
+            f"{second + 1} ({len(ids) - len(names):,} repeated in all). Give each row its own id, "
+            "or name another column with the `id_column` setting."
+        )
+
+
+def encode_classes(labels: TextArray, path: str) -> tuple[tuple[str, ...], IntArray]:
+    """Return the sorted classes, and each row's int32 position among them; -1 where unknown."""
+    distinct, _ = factorize(labels)
+    names = distinct.filter(pc.not_equal(distinct, ""))
+    if not len(names):
+        raise InputError(
+            f"{path} has no labels. Put each known class in a column named `label`, or name the "
+            "column with the `label_column` setting (for a matrix, the file with `labels_file`)."
+        )
+    if len(names) > MAX_CLASSES:
+        raise InputError(
+            f"{path} has {len(names):,} classes, such as {listing(names[:3].to_pylist())}, and the "
+            f"limit is {MAX_CLASSES:,}. Check that `label_column` names a column of classes."
+        )
+    classes = tuple(sorted(names.to_pylist()))
+    _refuse_several(classes, classes, labels, path)
+    if len(classes) == 1:
+        raise InputError(
+            f"{path} has only one class, {quoted(classes[0])}. Label rows of at least two classes."
+        )
+    return classes, positions(labels, pa.array(classes, pa.large_string()))
+
+
+def encode_labels(
+    source: TextArray, target: TextArray, source_path: str, target_path: str
+) -> tuple[tuple[str, ...], IntArray, IntArray]:
+    """Return the source's classes and both domains' codes, as `encode_classes` does."""
+    classes, source_codes = encode_classes(source, source_path)
+    target_codes = positions(target, pa.array(classes, pa.large_string()))
+    if (strange := np.flatnonzero((target_codes < 0) & (target != ""))).size:
+        names = factorize(target[strange])[0][: MAX_CLASSES + 1].to_pylist()
+        _refuse_several(names, classes, target, target_path)
+        if alike := [name for name in classes if fold(name) == fold(names[0])]:
+            mend = f"Spell it {quoted(alike[0])}, as the source does."
+        else:
+            mend = (
+                "Leave those labels empty, or add such rows to the source. If it means unknown, "
+                f"use --set target.unlabeled={names[0][:60]}"
+            )
+        raise InputError(
+            f"{target_path}, data row {strange[0] + 1}: the target has classes that the source "
+            f"lacks: {listing(names)}. {source_path} has {listing(classes)}. {mend}"
+        )
+    return classes, source_codes, target_codes
+
+
+def class_notes(classes: Sequence[str], path: str) -> list[str]:
+    """Return warnings about classes that may be no classes, or one class spelt twice."""
+    odd = [name for name in classes if name.casefold() in _OFTEN_UNKNOWN]
+    if {"-1", "0", "1"} <= set(classes):
+        odd.append("-1")
+    notes = [
+        f"{path}: {name!r} is read as a class. If it means unknown, use --set unlabeled={name}"
+        for name in odd
+    ]
+    spellings: dict[str, list[str]] = {}
+    for name in classes:
+        spellings.setdefault(fold(name), []).append(name)
+    return notes + [
+        f"{path}: {listing(names)} are read as different classes."
+        for names in spellings.values()
+        if len(names) > 1
+    ]
+
+
+def read_labels(path: str, settings: TableSettings) -> tuple[TextArray, TextArray]:
+    """Return the ids and labels of a table that needs no features."""
+    files = find_files(path)
+    if files[0].format in COLUMNAR_FORMATS:
+        columns = Columns(path, files, settings)
+        columns.header.require(settings.label_column, "which should hold the true classes")
+        blocks = list(columns.read(columns.roles.identity(None)))
+    else:
+        blocks = []
+        for part in open_table(path, settings).parts:
+            for rows in part.read(4096):
+                del rows["numbers"]
+                blocks.append(rows)
+    if "labels" not in blocks[0]:
+        raise InputError(f"{path} has no labels. Name their file with the `labels_file` setting.")
+    labels = np.concatenate([rows["labels"] for rows in blocks])
+    if "ids" not in blocks[0]:
+        return np.arange(len(labels)).astype(str).astype(object), labels
+    ids = np.concatenate([rows["ids"] for rows in blocks])
+    check_ids(ids, path)
+    return ids, labels
+
+
+def read_predictions(path: str) -> "pd.DataFrame":
+    """Read what dtl wrote, as Parquet or CSV: id, label, p_<class>..., and supported."""
+    import pandas as pd
+
+    files = find_files(path)
+    columns = Columns(path, files, TableSettings())
+    why = "as dtl's predictions do"
+    ids, labels, supported = (columns.header.require(n, why) for n in ("id", "label", "supported"))
+    chances = [name for name in columns.header.names if name.startswith("p_")]
+    if not chances:
+        raise InputError(f"{path} has no columns named p_<class>, {why}. Check the path.")
+    numbers = [*chances, supported]
+    layout = Layout(ids=ids, labels=labels, numbers=tuple((name, None) for name in numbers))
+    notation = columns.roles.notation(numbers, columns.scans[0].semicolons)
+    blocks = list(columns.read(replace(layout, notation=notation)))
+    frame = pd.DataFrame(np.concatenate([rows["numbers"] for rows in blocks]), columns=numbers)
+    frame["supported"] = frame.pop(supported) == 1
+    frame.insert(0, "id", np.concatenate([rows["ids"] for rows in blocks]))
+    frame.insert(1, "label", np.concatenate([rows["labels"] for rows in blocks]))
+    if files[0].format == "csv":
+        frame["id"], frame["label"] = frame["id"].map(unguard), frame["label"].map(unguard)
+        frame = frame.rename(columns=unguard)
+    return frame
+
+
+def factorize(values: TextArray) -> tuple[pa.Array, IntArray]:
+    """Return the distinct values as they first appear, and each row's position among them."""
+    coded = pa.array(values, pa.large_string()).dictionary_encode()
+    return coded.dictionary, coded.indices.to_numpy()
+
+
+def positions(values: TextArray, among: pa.Array) -> IntArray:
+    """Return each value's int32 position, or -1."""
+    found = pc.index_in(pa.array(values, pa.large_string()), among)
+    return found.fill_null(-1).to_numpy().astype(np.int32)
+
+
+def _refuse_several(
+    names: Sequence[str], classes: Sequence[str], labels: TextArray, path: str
+) -> None:
+    """A comma or slash may belong to a class's name, so it counts only between other classes."""
+    known = set(classes)
+    for name in names:
+        pieces = [piece.strip(" '\"") for piece in re.split(r"[;|,/\n]", name.strip("[]{}()"))]
+        alone = [piece in known for piece in pieces]
+        listed = re.fullmatch(r"\[.+,.+\]|\[(['\"]).+\1 \1.+\]|\{.+,.+\}", name, re.DOTALL)
+        interval = re.fullmatch(r"\[[-\d. ]+,[-\d. ]+\]", name) and not any(
+            re.fullmatch(r"\[\d+\]", other) for other in known
+        )
+        joined = all(alone) or (any(alone) and re.search("[;|]", name))
+        if (listed and not interval) or (len(pieces) > 1 and joined):
+            raise InputError(
+                f"{path}, data row {np.argmax(labels == name) + 1}: the cell {quoted(name)} holds "
+                "several labels, and a row has one class. Keep one, or rename the class."
+            )

@@ -1,0 +1,75 @@
+"""Which column plays which part, and how a batch of those columns becomes `Rows`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.encoding.rows import Rows
+from dtl.inputs import cells
+from dtl.inputs.numbers import Notation, as_matrix, find_unusable
+
+
+@dataclass(frozen=True)
+class Layout:
+    ids: str | None = None
+    labels: str | None = None
+    keys: str | None = None
+    text: str | None = None
+    numbers: tuple[tuple[str, int | None], ...] = ()  # each with its lists' length, if any
+    order: tuple[int, ...] | None = None  # where a model wants the numbers in another order
+    categories: tuple[str, ...] = ()
+    dtype: str = "float64"
+    notation: Notation = Notation()  # noqa: RUF009 (frozen)
+    unlabeled: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        roles = (self.ids, self.labels, self.keys, self.text)
+        names = (*roles, *(name for name, _ in self.numbers), *self.categories)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def number_names(self) -> tuple[str, ...]:
+        names = [name for column in self.numbers for name in spread(*column)]
+        return tuple(names if self.order is None else (names[i] for i in self.order))
+
+    def convert(self, batch: pa.Table) -> Rows:
+        """Raise a CellError, which names its column, for the first cell at fault."""
+        rows = Rows()
+        if self.ids is not None:
+            rows["ids"] = _convert(batch, self.ids, cells.as_ids)
+            if (empty := rows["ids"] == "").any():
+                problem = "the id is empty. Give the row an id, or delete it."
+                raise cells.CellError(int(empty.argmax()), problem, self.ids)
+        if self.labels is not None:
+            as_labels = partial(cells.as_labels, unlabeled=self.unlabeled)
+            rows["labels"] = _convert(batch, self.labels, as_labels)
+        if self.keys is not None:
+            rows["keys"] = _convert(batch, self.keys, cells.as_ids)
+        if self.text is not None:
+            rows["text"] = _convert(batch, self.text, cells.as_text)
+        if self.categories:
+            columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
+            rows["categories"] = np.stack(columns, axis=1)
+        if self.numbers:
+            numbers = as_matrix(batch, self.numbers, self.dtype, self.notation)
+            rows["numbers"] = numbers if self.order is None else numbers.take(self.order, axis=1)
+            if fault := find_unusable(rows["numbers"]):
+                raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
+        return rows
+
+
+def spread(name: str, width: int | None) -> list[str]:
+    """Return the features of a column: itself, or one for each place in its lists."""
+    return [name] if width is None else [f"{name}[{place}]" for place in range(width)]
+
+
+def _convert(batch: pa.Table, name: str, convert: Callable[[pa.ChunkedArray], Any]) -> Any:
+    try:
+        return convert(batch[name])
+    except cells.CellError as error:
+        raise cells.CellError(error.index, error.problem, name) from None

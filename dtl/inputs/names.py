@@ -1,0 +1,90 @@
+"""Column names as people type them."""
+
+import difflib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from dtl.errors import InputError
+
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_index__")
+
+
+def fold(name: str) -> str:
+    """Return what two spellings of one name share: `Source ID` is `source_id`."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
+
+
+def is_unnamed(name: str) -> bool:
+    return _UNNAMED.fullmatch(name) is not None
+
+
+def clean_names(header: Sequence[str], path: str) -> tuple[str, ...]:
+    """Trim a header, name its empty cells as pandas does, and refuse a repeated name."""
+    names = [unicodedata.normalize("NFC", name).strip() for name in header]
+    taken = set(names)
+    for position, name in enumerate(names):
+        if not name:
+            name = f"Unnamed: {position}"
+            while name in taken:
+                name += ".1"
+            names[position] = name
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise InputError(f"{path}: {count} columns are named {name!r}. Give each its own name.")
+    return tuple(names)
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+class Header:
+    """Finds a table's columns by name: exactly if it can, else whatever the case and spacing."""
+
+    def __init__(self, names: Iterable[str], path: str) -> None:
+        self.names = tuple(names)
+        self.path = path
+        self._exact = set(self.names)
+        self._folded: dict[str, list[str]] = {}
+
+    def find(self, name: str) -> str | None:
+        if name in self._exact:
+            return name
+        if not self._folded:
+            for own in self.names:
+                self._folded.setdefault(fold(own), []).append(own)
+        found = self._folded.get(fold(name), [])
+        if len(found) > 1:
+            raise InputError(
+                f"{self.path}: the columns {listing(found)} could each be {name!r}. Rename one."
+            )
+        return found[0] if found else None
+
+    def require(self, name: str, why: str) -> str:
+        if (found := self.find(name)) is None:
+            raise InputError(f"{self.path} has no column {name!r}, {why}. {self.hint(name)}")
+        return found
+
+    def matching(self, patterns: Sequence[str], setting: str) -> set[str]:
+        """Return the columns that a setting names, where `*` stands for any characters."""
+        why = f"which `{setting}` names (`source.{setting}` and `target.{setting}` set one domain)"
+        found = set()
+        for pattern in patterns:
+            regex = re.compile(".*".join(map(re.escape, fold(pattern).split("*"))))
+            wild = "*" in pattern and pattern not in self._exact
+            matches = [name for name in self.names if regex.fullmatch(fold(name))] if wild else []
+            found.update(matches or [self.require(pattern, why)])
+        return found
+
+    def hint(self, name: str) -> str:
+        if near := difflib.get_close_matches(name, self.names[:10_000], n=1, cutoff=0.7):
+            return f"Did you mean {near[0]!r}?"
+        return f"Its columns are {listing(self.names)}."

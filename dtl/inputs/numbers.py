@@ -1,0 +1,186 @@
+"""Columns of any type as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtl.inputs.cells import CellError, first_true, is_list, is_text, plain
+from dtl.inputs.names import quoted
+from dtl.numerics.arrays import FloatArray, Matrix
+from dtl.settings.limits import MAX_MAGNITUDE
+
+MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", r"\N", "?")
+_MISSING = pa.array(sorted({case for word in MISSING for case in (word, word.lower())}))
+_NUMBER = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)$"
+_SPACES = " \u00a0\u202f'’"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a table spells its numbers."""
+
+    decimal: str = "."
+    stated: bool = False  # by the user; only then is 1,234 or 1.234 taken for thousands
+
+
+def is_number(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return pa.types.is_null(kind) or any(check(kind) for check in checks)
+
+
+def fits_float32(kind: pa.DataType) -> bool:
+    if is_list(kind):
+        return fits_float32(kind.value_type)
+    if pa.types.is_null(kind) or kind == pa.float32():
+        return True
+    return is_number(kind) and kind.bit_width <= 16
+
+
+def is_filled(strings: pa.Array) -> pa.Array:
+    word = pc.utf8_lower(pc.utf8_trim_whitespace(strings))
+    return pc.invert(pc.is_in(word, _MISSING))
+
+
+def as_matrix(
+    batch: pa.Table, columns: Sequence[tuple[str, int | None]], dtype: str, notation: Notation
+) -> FloatArray:
+    """Return shape (n_rows, total width); each column comes with its lists' length, or None."""
+    n_rows = batch.num_rows
+    by_name = dict(zip(batch.column_names, batch.columns, strict=True))
+    by_column = np.empty((sum(width or 1 for _, width in columns), n_rows), dtype)
+    spelt: list[tuple[int, str]] = []
+    at = 0
+    for name, width in columns:
+        column = by_name[name]
+        try:
+            if width is not None:
+                by_column[at : at + width] = _embedding(plain(column), width, notation).T
+            elif column.type == pa.string():
+                spelt.append((at, name))
+            else:
+                by_column[at] = _numbers(column, notation)
+        except CellError as error:
+            raise CellError(error.index, error.problem, name) from None
+        at += width or 1
+    if spelt:
+        # One call parses them all: a wide table would spend its time starting small ones.
+        cells = pa.concat_arrays([chunk for _, name in spelt for chunk in by_name[name].chunks])
+        try:
+            by_column[[at for at, _ in spelt]] = parse(cells, notation).reshape(-1, n_rows)
+        except CellError as error:
+            position, index = divmod(error.index, n_rows)
+            raise CellError(index, error.problem, spelt[position][1]) from None
+    return np.ascontiguousarray(by_column.T)
+
+
+def find_unusable(numbers: Matrix) -> tuple[int, int, str] | None:
+    """Return the row, the column and the fault of the first infinite or enormous value."""
+    values = numbers.ravel() if isinstance(numbers, np.ndarray) else numbers.data
+    too_large = np.abs(values) > MAX_MAGNITUDE
+    if not too_large.any():
+        return None
+    at = int(too_large.argmax())
+    if isinstance(numbers, np.ndarray):
+        row, column = divmod(at, numbers.shape[1])
+    else:
+        row, column = int(np.searchsorted(numbers.indptr, at, "right")) - 1, numbers.indices[at]
+    fault = "infinite" if np.isinf(values[at]) else f"past the limit of {MAX_MAGNITUDE:g}"
+    return row, column, f"the value {values[at]:g} is {fault}. Correct it, or leave the cell empty."
+
+
+def parse(cells: pa.Array, notation: Notation) -> FloatArray:
+    """Read text as numbers, NaN where missing; anything else is a CellError."""
+    cells = pc.if_else(pc.is_in(cells, _MISSING), None, cells)
+    try:
+        return _cast(cells if notation.decimal == "." else _swap_marks(cells))
+    except pa.ArrowInvalid:
+        pass
+    tidy = _tidy(cells, notation)
+    if (index := first_true(pc.invert(pc.match_substring_regex(tidy, _NUMBER)))) is not None:
+        cell = cells[index].as_py()
+        if set(cell.strip()) <= set("0123456789+-.,") and set(cell) & set(".,"):
+            mend = "Check that the `decimal` setting names the file's decimal mark, '.' or ','"
+        else:
+            mend = "Correct it or leave the cell empty"
+        raise CellError(
+            index,
+            f"{quoted(cell)} is not a number, in a column of numbers. {mend}; "
+            "or name the column in the `categorical` or `ignore` setting.",
+        )
+    return _cast(tidy)
+
+
+def _tidy(cells: pa.Array, notation: Notation) -> pa.Array:
+    """Respell what can mean only one number: spaces, thousands, true and false."""
+    tidy = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    tidy = pc.if_else(pc.is_in(tidy, _MISSING), None, tidy)
+    tidy = pc.replace_substring(tidy, "−", "-")
+    for word, digit in (("true", "1"), ("false", "0")):
+        tidy = pc.if_else(pc.equal(tidy, word), pa.scalar(digit, tidy.type), tidy)
+    if notation.decimal == ",":
+        tidy = _swap_marks(tidy)
+    group = f"[,{_SPACES}]"
+    grouped = pc.match_substring_regex(
+        tidy, rf"^[+-]?[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+(\.[0-9]*)?$"
+    )
+    if not notation.stated:
+        grouped = pc.and_not(grouped, pc.match_substring_regex(tidy, r"^[+-]?[0-9]+,[0-9]+$"))
+    return pc.if_else(grouped, pc.replace_substring_regex(tidy, group, ""), tidy)
+
+
+def _swap_marks(cells: pa.Array) -> pa.Array:
+    for old, new in ((".", "\ue000"), (",", "."), ("\ue000", ",")):
+        cells = pc.replace_substring(cells, old, new)
+    return cells
+
+
+def _cast(cells: pa.Array | pa.ChunkedArray) -> FloatArray:
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def _numbers(column: pa.Array | pa.ChunkedArray, notation: Notation) -> FloatArray:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column.to_numpy(zero_copy_only=False)
+    column = plain(column)
+    if is_text(column.type):
+        return parse(column.cast(pa.string()), notation)
+    if pa.types.is_decimal(column.type):
+        return _cast(column.cast(pa.string()))  # the direct cast does not round to nearest
+    if is_number(column.type):
+        return _cast(column)
+    index = first_true(column.is_valid()) or 0
+    raise CellError(
+        index,
+        f"{quoted(column[index].as_py())} is not a number. "
+        "Correct it, or name the column in the `ignore` setting.",
+    )
+
+
+def _embedding(lists: pa.Array, width: int, notation: Notation) -> FloatArray:
+    if lists.null_count == len(lists):
+        return np.full((len(lists), width), np.nan)
+    if not is_list(lists.type):
+        cells = lists.to_pylist()  # a JSON column of mixed types, spelt as text
+        odd = (i for i, cell in enumerate(cells) if cell and not str(cell).startswith("["))
+        index = next(odd, 0)
+        raise CellError(index, f"{quoted(cells[index])} is not a list of {width:,} numbers.")
+    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+    if (odd_rows := np.flatnonzero((lengths != width) & (lengths != 0))).size:
+        raise CellError(
+            int(odd_rows[0]),
+            f"the list holds {lengths[odd_rows[0]]:,} numbers, where the first holds {width:,}. "
+            "An embedding has one length in every row.",
+        )
+    filled = np.flatnonzero(lengths)
+    try:
+        values = _numbers(lists.flatten(), notation).reshape(-1, width)
+    except CellError as error:
+        raise CellError(int(filled[error.index // width]), error.problem) from None
+    if len(filled) == len(lists):
+        return values
+    padded = np.full((len(lists), width), np.nan)
+    padded[filled] = values
+    return padded

@@ -1,0 +1,188 @@
+"""From a table's header, a sample and the settings to its layout."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtl.encoding.rows import Schema
+from dtl.errors import InputError
+from dtl.inputs.cells import is_list
+from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of
+from dtl.inputs.layout import Layout, spread
+from dtl.inputs.names import Header, is_unnamed, listing
+from dtl.inputs.numbers import Notation, is_number
+from dtl.settings.limits import MAX_FEATURES
+from dtl.settings.tables import TableSettings
+
+_DEFAULTS = TableSettings()
+_LEFT_OUT = {
+    "index": "as an unnamed index (`id_column` can name it)",
+    "text": "beside the text column (`columns` can name them as features)",
+    "date": "as dates or times",
+    "name": "as nearly every value differs (`text_column`, `id_column` or `categorical` can "
+    "name one)",
+}
+
+
+@dataclass
+class Roles:
+    """Chooses a table's columns. `notes` gathers what the user should be told."""
+
+    header: Header
+    sample: Callable[[str], pa.ChunkedArray]
+    settings: TableSettings
+    notes: list[str] = field(default_factory=list)
+
+    def identity(self, pair_on: str | None, *, lenient: bool = False) -> Layout:
+        """Find the ids, labels and keys. If `lenient`, a named id column may be absent."""
+        header, settings = self.header, self.settings
+        ids = header.find(settings.id_column)
+        if ids is None and settings.id_column != _DEFAULTS.id_column and not lenient:
+            header.require(settings.id_column, "which `id_column` names")
+        if ids is None:
+            indexes = (name for name in header.names if self._is_index(name))
+            ids = next((name for name in indexes if kind_of(self.sample(name)) != "number"), None)
+            if ids is not None:
+                self.notes.append(f"{header.path}: the unnamed index column gives the ids.")
+        labels = header.find(settings.label_column)
+        if labels is None and settings.label_column != _DEFAULTS.label_column and not lenient:
+            self.notes.append(
+                f"{header.path} has no column {settings.label_column!r}, so it has no labels. "
+                + header.hint(settings.label_column)
+            )
+        keys = None if pair_on is None else header.require(pair_on, "on which rows are paired")
+        return Layout(ids=ids, labels=labels, keys=keys, unlabeled=settings.unlabeled)
+
+    def features(self, layout: Layout) -> Layout:
+        """Add the feature columns that the settings choose."""
+        header, settings = self.header, self.settings
+        chosen = header.matching(settings.columns, "columns")
+        categorical = header.matching(settings.categorical, "categorical")
+        taken = {layout.ids, layout.labels, layout.keys} | header.matching(
+            settings.ignore, "ignore"
+        )
+        if settings.text_column != _DEFAULTS.text_column:
+            header.require(settings.text_column, "which `text_column` names")
+        text = header.find(settings.text_column)
+        text = None if text in taken else text
+        numbers, categories = [], []
+        left_out: dict[str, list[str]] = {}
+        for name in header.names:
+            if name in taken or name == text:
+                continue
+            if name in categorical:
+                kind: Kind | None = "category"
+            elif name in chosen:
+                kind = self._kind(name, chosen=True)
+            elif chosen or (is_unnamed(name) and self._is_empty(name)):
+                continue
+            elif self._is_index(name) or text is not None:
+                left_out.setdefault("index" if is_unnamed(name) else "text", []).append(name)
+                continue
+            else:
+                kind = self._kind(name, chosen=False)
+            if kind == "category":
+                categories.append(name)
+            elif kind in ("number", "embedding"):
+                numbers.append((name, self._width(name)))
+            else:
+                left_out.setdefault(str(kind), []).append(name)
+        notes = [
+            f"{header.path}: left out {listing(names)}, {_LEFT_OUT[why]}."
+            for why, names in left_out.items()
+        ]
+        if not numbers and not categories and text is None:
+            why = " ".join(notes) or f"Its columns are {listing(header.names)}."
+            raise InputError(f"{header.path} has no feature columns. {why}")
+        self.notes += notes
+        check_width(sum(width or 1 for _, width in numbers) + len(categories), header.path)
+        return replace(layout, text=text, numbers=tuple(numbers), categories=tuple(categories))
+
+    def expected_features(self, layout: Layout, expected: Schema) -> Layout:
+        """Add exactly the feature columns that a model was fitted on."""
+        why = "which the model was fitted on"
+        widths: dict[str, int | None] = {}
+        wanted = []
+        for name in expected.numbers:
+            place = re.fullmatch(r"(.*)\[(\d+)\]", name, re.DOTALL)
+            if place and self.header.find(name) is None:
+                column = self.header.require(place[1], why)
+                wanted.append(f"{column}[{place[2]}]")
+                widths[column] = max(widths.get(column) or 0, int(place[2]) + 1)
+            else:
+                wanted.append(self.header.require(name, why))
+                widths[wanted[-1]] = None
+        for column, width in widths.items():
+            filled = width and self.sample(column).null_count < len(self.sample(column))
+            if filled and (found := self._width(column)) != width:
+                raise InputError(
+                    f"{self.header.path}, column {column!r}: the model was fitted on lists "
+                    f"of {width:,} numbers, and the cells here hold {found or 1:,}."
+                )
+        own = [name for column in widths.items() for name in spread(*column)]
+        position = {name: i for i, name in enumerate(own)}
+        return replace(
+            layout,
+            text=None if expected.text is None else self.header.require(expected.text, why),
+            numbers=tuple(widths.items()),
+            order=None if own == wanted else tuple(position[name] for name in wanted),
+            categories=tuple(self.header.require(name, why) for name in expected.categories),
+        )
+
+    def notation(self, names: Sequence[str], semicolons: bool) -> Notation:
+        if self.settings.decimal:
+            return Notation(self.settings.decimal, stated=True)
+        columns = {name: self.sample(name) for name in names}
+        return find_notation(columns, self.header.path, semicolons)
+
+    def _kind(self, name: str, *, chosen: bool) -> Kind:
+        place = f"{self.header.path}, column"
+        if is_unnamed(name) and not chosen:
+            raise InputError(
+                f"{place} {self.header.names.index(name) + 1} has values but no name. "
+                f"Name it in the header, or leave it out with --set 'ignore={name}'."
+            )
+        kind = kind_of(self.sample(name))
+        if kind == "other" or (kind == "date" and chosen):
+            raise InputError(
+                f"{place} {name!r} holds values such as "
+                f"{listing(self.sample(name).drop_null()[:1].to_pylist())}, which are not numbers, "
+                "categories or (in Parquet and JSON Lines) lists of numbers. "
+                "Convert it, or name it in the `ignore` setting."
+            )
+        return "category" if kind == "name" and chosen else kind
+
+    def _width(self, name: str) -> int | None:
+        column = self.sample(name)
+        if not is_list(column.type):
+            return None
+        if isinstance(column.type, pa.FixedSizeListType):
+            return int(column.type.list_size)
+        if width := next(filter(None, pc.list_value_length(column).to_pylist()), None):
+            return int(width)
+        raise InputError(
+            f"{self.header.path}, column {name!r}: the first {len(column):,} lists are empty. "
+            "Put a filled one first, or name the column in the `ignore` setting."
+        )
+
+    def _is_index(self, name: str) -> bool:
+        """pandas puts its index first in a CSV, and gives it a name of its own elsewhere."""
+        first = name.startswith(("Unnamed: 0", "__"))
+        return first and is_unnamed(name) and not self._is_empty(name)
+
+    def _is_empty(self, name: str) -> bool:
+        column = self.sample(name)
+        if is_number(column.type) or pa.types.is_nested(column.type):
+            return bool(column.null_count == len(column))
+        return len(filled_cells(column)) == 0
+
+
+def check_width(n_features: int, path: str) -> None:
+    if n_features > MAX_FEATURES:
+        raise InputError(
+            f"{path} has {n_features:,} features, and the limit is {MAX_FEATURES:,}. "
+            "Drop the rarest ones first."
+        )

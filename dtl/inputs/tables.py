@@ -1,0 +1,45 @@
+"""Any supported file as a table of parts that workers read."""
+
+from dtl.encoding.rows import Schema
+from dtl.errors import InputError
+from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
+from dtl.inputs.files import find_files
+from dtl.inputs.parts import Part, Table
+from dtl.settings.limits import MAX_ROWS
+from dtl.settings.tables import PATH_SETTINGS, TableSettings
+
+__all__ = ["Part", "Table", "open_table"]
+
+
+def open_table(
+    path: str,
+    settings: TableSettings,
+    *,
+    pair_on: str | None = None,
+    expected: Schema | None = None,
+) -> Table:
+    """Plan the reading of a file, folder, glob or URL from its headers and a sample.
+
+    `pair_on` names the column that gives each row's key. With `expected`, the table has exactly
+    those features, in that order and of that kind, whatever else the file holds.
+    """
+    path = str(path)
+    files = find_files(path)
+    if files[0].format in COLUMNAR_FORMATS:
+        if given := [name for name in PATH_SETTINGS if getattr(settings, name)]:
+            raise InputError(
+                f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
+                f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
+            )
+        table = Columns(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
+    else:
+        from dtl.inputs.matrices import open_matrix
+
+        table = open_matrix(path, files, settings, pair_on, expected)
+    # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
+    if table.estimated_rows > MAX_ROWS * (2 if files[0].format in ("csv", "jsonl") else 1):
+        raise InputError(
+            f"{path} has about {table.estimated_rows:,} rows, and the limit is {MAX_ROWS:,}. "
+            "Fit on a sample, and run `dtl predict` on the rest in several files."
+        )
+    return table
