@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
@@ -45,7 +45,7 @@ class File:
     """One input file. It holds no credentials: each process takes them from its environment."""
 
     url: str
-    name: str  # as the user wrote it, for messages
+    name: str = field(repr=False)  # as the user wrote it, for messages
     format: str
     compression: str | None
     size: int
@@ -56,6 +56,9 @@ class File:
     def open(self, *, seekable: bool = False) -> Iterator[IO[bytes]]:
         """Give the decompressed bytes, and turn a failure to read them into an InputError."""
         with self.reading(), ExitStack() as stack:
+            if seekable and self.compression:
+                yield stack.enter_context(open(stack.enter_context(self.local()), "rb"))
+                return
             fs, path = locate(self.url)
             if self.compression in ("zstd", "lz4"):
                 raw = stack.enter_context(fs.open(path, "rb"))
@@ -63,19 +66,29 @@ class File:
             elif self.compression == "zip":
                 archive = zipfile.ZipFile(stack.enter_context(fs.open(path, "rb")))
                 stream = archive.open(_only_member(archive, self.name))
+            elif seekable:
+                # Reading ahead would fetch megabytes of a remote file at every jump.
+                stream = fs.open(path, "rb", cache_type="none")
             else:
                 stream = fs.open(path, "rb", compression=self.compression)
-            stack.enter_context(stream)
-            if seekable and self.compression:
-                copy = stack.enter_context(tempfile.TemporaryFile())
+            yield stack.enter_context(stream)
+
+    @contextmanager
+    def local(self) -> Iterator[str]:
+        """Give a path to the decompressed bytes: the file's own, or a temporary copy's."""
+        if "://" not in self.url and not self.compression:
+            yield self.url
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, f"copy.{self.format}")
+            with self.open() as stream, open(path, "wb") as copy:
                 shutil.copyfileobj(stream, copy)
-                copy.seek(0)
-                stream = copy
-            yield stream
+            yield path
 
     @contextmanager
     def reading(self, *others: type[Exception]) -> Iterator[None]:
         """Explain what libraries raise for a damaged file; `others` are one library's own."""
+        damage: tuple[type[Exception], ...] = (*_READ_ERRORS, *others)
         try:
             yield
         except InputError:
@@ -86,7 +99,7 @@ class File:
                 "or name its encoding with the `encoding` setting, as in --set encoding=cp1252 "
                 "or --set encoding=utf-16."
             ) from error
-        except (*_READ_ERRORS, *others) as error:
+        except damage as error:
             raise InputError(
                 f"{self.name} cannot be read as {self.format}: {str(error).rstrip('.')}. "
                 "Check that the file is whole, and that its name ends as its format does."
@@ -106,34 +119,47 @@ def locate(url: str) -> tuple[Any, str]:
 def find_files(path: str) -> list[File]:
     """Return the files that a path, folder or glob names, in the order that people number them."""
     path = os.fspath(path)
+    if re.search(r"://[^/]*:[^/]*@", path):
+        raise InputError(
+            "An input's URL holds a password, which would be sent to the workers and stored with "
+            "the run. Give it in the environment or in fsspec's configuration."
+        )
     fs, inner = locate(path)
     try:
-        if not fs.exists(inner):
-            found = fs.glob(inner, detail=True) if re.search(r"[*?\[]", inner) else {}
-            if not found:
-                raise InputError(f"{path}: no such file. Check the path.")
-            for folder in [name for name, info in found.items() if info["type"] == "directory"]:
-                found |= fs.find(folder, detail=True)
-            root = re.split(r"[*?\[]", inner)[0].rpartition("/")[0]
-            return _members(fs, path, root, found)
-        info = fs.info(inner)
-        if info["type"] != "directory":
-            file = _describe(fs, inner, info, path, hashed=(info["size"] or 0) <= HASHED_BYTES)
-            if info["size"] == 0:
-                raise InputError(f"{path} is empty. Export it again.")
-            return [file]
-        found = fs.find(inner, detail=True)
-        if any(f"{inner.rstrip('/')}/{mark}" in found for mark in _ZARR_MARKS):
-            versions = [_version(found[name]) for name in sorted(found)]
-            stamp = xxhash.xxh3_128_hexdigest(repr(versions).encode())
-            size = sum(info["size"] for info in found.values())
-            return [File(_url(fs, inner), path, "zarr", None, size, stamp)]
-        return _members(fs, path, inner, found)
-    except (OSError, zipfile.BadZipFile) as error:
+        return _find(fs, path, inner)
+    except InputError:
+        raise
+    except Exception as error:  # each remote file system has errors of its own
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
-def _members(fs: Any, path: str, root: str, found: dict[str, Any]) -> list[File]:
+def _find(fs: Any, path: str, inner: str) -> list[File]:
+    # What a file system strips from a URL, such as its host, is needed to open it again.
+    prefix = "" if "file" in fs.protocol else path.rpartition(inner)[0]
+    try:
+        info = fs.info(inner)
+    except FileNotFoundError:
+        found = fs.glob(inner, detail=True) if re.search(r"[*?\[]", inner) else {}
+        if not found:
+            raise InputError(f"{path}: no such file. Check the path.") from None
+        for folder in [name for name, info in found.items() if info["type"] == "directory"]:
+            found |= fs.find(folder, detail=True)
+        return _members(fs, prefix, path, re.split(r"[*?\[]", inner)[0].rpartition("/")[0], found)
+    if info["type"] != "directory":
+        if info["size"] == 0:
+            raise InputError(f"{path} is empty. Export it again.")
+        hashed = (info["size"] or 0) <= HASHED_BYTES
+        return [_describe(fs, prefix, inner, info, path, hashed=hashed)]
+    found = fs.find(inner, detail=True)
+    if any(f"{inner.rstrip('/')}/{mark}" in found for mark in _ZARR_MARKS):
+        versions = [_version(found[name]) for name in sorted(found)]
+        stamp = xxhash.xxh3_128_hexdigest(repr(versions).encode())
+        size = sum(info["size"] for info in found.values())
+        return [File(prefix + inner, path, "zarr", None, size, stamp)]
+    return _members(fs, prefix, path, inner, found)
+
+
+def _members(fs: Any, prefix: str, path: str, root: str, found: dict[str, Any]) -> list[File]:
     """Keep a folder's data files: Spark and Dask leave marks and checksums beside them."""
     below = {name: name[len(root) :].strip("/").split("/") for name in found}
     if any("_delta_log" in steps for steps in below.values()):
@@ -153,7 +179,7 @@ def _members(fs: Any, path: str, root: str, found: dict[str, Any]) -> list[File]
     hashed = sum(found[name]["size"] for name in names) <= HASHED_BYTES
     files = []
     for name in sorted(names, key=_natural_order):
-        file = _describe(fs, name, found[name], _url(fs, name), hashed=hashed)
+        file = _describe(fs, prefix, name, found[name], prefix + name, hashed=hashed)
         steps = [step.split("=", 1) for step in below[name][:-1] if "=" in step]
         partition = tuple(
             (unquote(key), "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value))
@@ -168,7 +194,9 @@ def _members(fs: Any, path: str, root: str, found: dict[str, Any]) -> list[File]
     return files
 
 
-def _describe(fs: Any, inner: str, info: dict[str, Any], name: str, *, hashed: bool) -> File:
+def _describe(
+    fs: Any, prefix: str, inner: str, info: dict[str, Any], name: str, *, hashed: bool
+) -> File:
     ending = PurePosixPath(inner.lower().split("?")[0] if "://" in inner else inner.lower())
     compression = COMPRESSIONS.get(ending.suffix)
     with fs.open(inner, "rb") as stream:
@@ -188,7 +216,7 @@ def _describe(fs: Any, inner: str, info: dict[str, Any], name: str, *, hashed: b
         )
     stamp = xxhash.xxh3_128_hexdigest(content if hashed else repr(_version(info)).encode())
     size = len(content) if hashed else info["size"]
-    return File(_url(fs, inner), name, format_, compression, size, stamp)
+    return File(prefix + inner, name, format_, compression, size, stamp)
 
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> str:
@@ -205,10 +233,6 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
 def _version(info: dict[str, Any]) -> tuple[str, int, str]:
     changed = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
     return info["name"], info["size"], str(changed)
-
-
-def _url(fs: Any, inner: str) -> str:
-    return inner if "file" in fs.protocol else str(fs.unstrip_protocol(inner))
 
 
 def _natural_order(name: str) -> list[Any]:

@@ -13,12 +13,13 @@ from dtl.errors import InputError
 from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
 from dtl.inputs.files import find_files
 from dtl.inputs.layout import Layout
+from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.names import fold, listing, quoted
 from dtl.inputs.numbers import MISSING
-from dtl.inputs.tables import open_table
+from dtl.inputs.sizes import check_rows
 from dtl.numerics.arrays import IntArray, TextArray
 from dtl.report.spreadsheet import unguard
-from dtl.settings.limits import MAX_CLASSES, MAX_ROWS
+from dtl.settings.limits import MAX_CLASSES
 from dtl.settings.tables import TableSettings
 
 if TYPE_CHECKING:
@@ -31,10 +32,7 @@ def check_ids(ids: TextArray, path: str) -> None:
     """Refuse a table with no rows or too many, or whose ids are empty or repeated."""
     if not len(ids):
         raise InputError(f"{path} has no rows. Export it again.")
-    if len(ids) > MAX_ROWS:
-        raise InputError(
-            f"{path} has {len(ids):,} rows, and the limit is {MAX_ROWS:,}. Use a sample of them."
-        )
+    check_rows(len(ids), path)
     names, codes = factorize(ids)
     if (empty := pc.index(names, "").as_py()) >= 0:
         row = np.argmax(codes == empty) + 1
@@ -104,6 +102,9 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
         f"{path}: {name!r} is read as a class. If it means unknown, use --set unlabeled={name}"
         for name in odd
     ]
+    known = set(classes)
+    if joined := [n for n in classes if n not in (pieces := _pieces(n)) and known & set(pieces)]:
+        notes.append(f"{path}: {listing(joined)} may hold several labels, but each is one class.")
     spellings: dict[str, list[str]] = {}
     for name in classes:
         spellings.setdefault(fold(name), []).append(name)
@@ -122,11 +123,7 @@ def read_labels(path: str, settings: TableSettings) -> tuple[TextArray, TextArra
         columns.header.require(settings.label_column, "which should hold the true classes")
         blocks = list(columns.read(columns.roles.identity(None)))
     else:
-        blocks = []
-        for part in open_table(path, settings).parts:
-            for rows in part.read(4096):
-                del rows["numbers"]
-                blocks.append(rows)
+        blocks = [Matrices(path, files, settings).annotations()]
     if "labels" not in blocks[0]:
         raise InputError(f"{path} has no labels. Name their file with the `labels_file` setting.")
     labels = np.concatenate([rows["labels"] for rows in blocks])
@@ -174,13 +171,17 @@ def positions(values: TextArray, among: pa.Array) -> IntArray:
     return found.fill_null(-1).to_numpy().astype(np.int32)
 
 
+def _pieces(name: str) -> list[str]:
+    return [piece.strip(" '\"") for piece in re.split(r"[;|,/\n]", name.strip("[]{}()"))]
+
+
 def _refuse_several(
     names: Sequence[str], classes: Sequence[str], labels: TextArray, path: str
 ) -> None:
     """A comma or slash may belong to a class's name, so it counts only between other classes."""
     known = set(classes)
     for name in names:
-        pieces = [piece.strip(" '\"") for piece in re.split(r"[;|,/\n]", name.strip("[]{}()"))]
+        pieces = _pieces(name)
         alone = [piece in known for piece in pieces]
         listed = re.fullmatch(r"\[.+,.+\]|\[(['\"]).+\1 \1.+\]|\{.+,.+\}", name, re.DOTALL)
         interval = re.fullmatch(r"\[[-\d. ]+,[-\d. ]+\]", name) and not any(

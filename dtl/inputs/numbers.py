@@ -1,7 +1,8 @@
 """Columns of any type as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from dtl.numerics.arrays import FloatArray, Matrix
 from dtl.settings.limits import MAX_MAGNITUDE
 
 MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", "None", r"\N", "?")
-_MISSING = pa.array(sorted({case for word in MISSING for case in (word, word.lower())}))
+_MISSING = sorted({case for word in MISSING for case in (word, word.lower())})
 _NUMBER = r"^[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)$"
 _SPACES = " \u00a0\u202f'’"
 
@@ -41,48 +42,57 @@ def fits_float32(kind: pa.DataType) -> bool:
 
 def is_filled(strings: pa.Array) -> pa.Array:
     word = pc.utf8_lower(pc.utf8_trim_whitespace(strings))
-    return pc.invert(pc.is_in(word, _MISSING))
+    return pc.invert(_is_missing(word))
 
 
 def as_matrix(
     batch: pa.Table, columns: Sequence[tuple[str, int | None]], dtype: str, notation: Notation
 ) -> FloatArray:
     """Return shape (n_rows, total width); each column comes with its lists' length, or None."""
-    n_rows = batch.num_rows
     by_name = dict(zip(batch.column_names, batch.columns, strict=True))
-    by_column = np.empty((sum(width or 1 for _, width in columns), n_rows), dtype)
-    spelt: list[tuple[int, str]] = []
-    at = 0
-    for name, width in columns:
-        column = by_name[name]
-        try:
-            if width is not None:
-                by_column[at : at + width] = _embedding(plain(column), width, notation).T
-            elif column.type == pa.string():
-                spelt.append((at, name))
-            else:
-                by_column[at] = _numbers(column, notation)
-        except CellError as error:
-            raise CellError(error.index, error.problem, name) from None
-        at += width or 1
-    if spelt:
-        # One call parses them all: a wide table would spend its time starting small ones.
-        cells = pa.concat_arrays([chunk for _, name in spelt for chunk in by_name[name].chunks])
-        try:
-            by_column[[at for at, _ in spelt]] = parse(cells, notation).reshape(-1, n_rows)
-        except CellError as error:
-            position, index = divmod(error.index, n_rows)
-            raise CellError(index, error.problem, spelt[position][1]) from None
-    return np.ascontiguousarray(by_column.T)
+    blocks = []
+    # Neighbours of one type are converted in one call: a wide table would spend its time on calls.
+    for (kind, width), run in groupby(columns, lambda c: (by_name[c[0]].type, c[1])):
+        cells = {name: by_name[name] for name, _ in run}
+        if width is None and kind == pa.string():
+            blocks.append(_parse_together(cells, notation))
+        elif width is None and (pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())):
+            (typed,) = pa.table(cells).combine_chunks().to_batches()
+            blocks.append(typed.to_tensor(null_to_nan=True).to_numpy())
+        else:
+            blocks += [_one_column(name, cells[name], width, notation) for name in cells]
+    if len(blocks) == 1:
+        return np.require(blocks[0], dtype, ["C", "W"])
+    shape = batch.num_rows, sum(block.shape[1] for block in blocks)
+    return np.concatenate(blocks, axis=1, out=np.empty(shape, dtype))
+
+
+def _parse_together(columns: Mapping[str, pa.ChunkedArray], notation: Notation) -> FloatArray:
+    cells = pa.concat_arrays([chunk for column in columns.values() for chunk in column.chunks])
+    try:
+        return parse(cells, notation).reshape(len(columns), -1).T
+    except CellError as error:
+        position, index = divmod(error.index, len(cells) // len(columns))
+        raise CellError(index, error.problem, list(columns)[position]) from None
+
+
+def _one_column(
+    name: str, column: pa.ChunkedArray, width: int | None, notation: Notation
+) -> FloatArray:
+    try:
+        if width is None:
+            return _numbers(column, notation)[:, None]
+        return _embedding(plain(column), width, notation)
+    except CellError as error:
+        raise CellError(error.index, error.problem, name) from None
 
 
 def find_unusable(numbers: Matrix) -> tuple[int, int, str] | None:
     """Return the row, the column and the fault of the first infinite or enormous value."""
     values = numbers.ravel() if isinstance(numbers, np.ndarray) else numbers.data
-    too_large = np.abs(values) > MAX_MAGNITUDE
-    if not too_large.any():
+    if max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) <= MAX_MAGNITUDE:
         return None
-    at = int(too_large.argmax())
+    at = int(np.argmax(np.abs(values) > MAX_MAGNITUDE))
     if isinstance(numbers, np.ndarray):
         row, column = divmod(at, numbers.shape[1])
     else:
@@ -93,7 +103,8 @@ def find_unusable(numbers: Matrix) -> tuple[int, int, str] | None:
 
 def parse(cells: pa.Array, notation: Notation) -> FloatArray:
     """Read text as numbers, NaN where missing; anything else is a CellError."""
-    cells = pc.if_else(pc.is_in(cells, _MISSING), None, cells)
+    if pc.any(missing := _is_missing(cells)).as_py():
+        cells = pc.if_else(missing, None, cells)
     try:
         return _cast(cells if notation.decimal == "." else _swap_marks(cells))
     except pa.ArrowInvalid:
@@ -113,10 +124,14 @@ def parse(cells: pa.Array, notation: Notation) -> FloatArray:
     return _cast(tidy)
 
 
+def _is_missing(cells: pa.Array) -> pa.Array:
+    return pc.is_in(cells, pa.array(_MISSING))
+
+
 def _tidy(cells: pa.Array, notation: Notation) -> pa.Array:
     """Respell what can mean only one number: spaces, thousands, true and false."""
     tidy = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    tidy = pc.if_else(pc.is_in(tidy, _MISSING), None, tidy)
+    tidy = pc.if_else(_is_missing(tidy), None, tidy)
     tidy = pc.replace_substring(tidy, "−", "-")
     for word, digit in (("true", "1"), ("false", "0")):
         tidy = pc.if_else(pc.equal(tidy, word), pa.scalar(digit, tidy.type), tidy)

@@ -1,8 +1,9 @@
-"""Parquet, split between row groups."""
+"""Parquet, split between row groups and, where one is huge, within it."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,39 +14,56 @@ from dtl.inputs.files import File
 from dtl.inputs.names import clean_names
 from dtl.inputs.parts import group_by_size
 
-# Pages are read through a buffer, one a column, so that a huge row group is never held whole.
+# A huge row group is read through a buffer for each column, so that it is never held whole.
 _BUFFER_BYTES = 1 << 16
+# Arrow cannot jump into a row group, so each share of one decodes the rows before it too. That is
+# cheap beside converting and storing them, but with many shares it would be most of the work.
+_MOST_SHARES = 4
+_BATCH_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
 class RowGroups:
     file: File
     groups: range
-    first_row: int
+    first_row: int  # of the groups, in the file
+    rows: range  # this piece's share of the groups' rows
     size: int
 
     def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+        small = self.size <= scan.PART_BYTES
+        # Each batch costs a call for each column, so short ones are slow.
+        n_rows = max(n_rows, min(_BATCH_BYTES * len(self.rows) // self.size, 1 << 16))
         with self.file.open(seekable=True) as stream:
             reader = pq.ParquetFile(
-                stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+                stream,
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=small and "://" in self.file.url,  # one request, not one a column
+                page_checksum_verification=True,
             )
-            stored = reader.schema_arrow.names
-            cleaned = dict(zip(stored, clean_names(stored, self.file.name), strict=True))
+            schema = reader.schema_arrow
+            cleaned = dict(
+                zip(schema.names, clean_names(schema.names, self.file.name), strict=True)
+            )
             wanted = set(columns)
-            read = [name for name in stored if cleaned[name] in wanted] or stored[:1]
-            ranges = _range_indexes(reader.schema_arrow)
-            row = self.first_row
+            read = [name for name in cleaned if cleaned[name] in wanted] or schema.names[:1]
+            ranges = _range_indexes(schema)
+            end = 0
             for batch in reader.iter_batches(n_rows, self.groups, read, use_threads=False):
-                names = [cleaned[name] for name in batch.schema.names]
-                table = pa.table(batch.columns, names=names)
-                for name, (start, step) in ranges.items():
-                    values = start + step * np.arange(row, row + len(table))
+                start, end = end, end + len(batch)
+                if end <= self.rows.start:
+                    continue
+                table = pa.Table.from_batches([batch])
+                table = table.rename_columns([cleaned[name] for name in batch.schema.names])
+                for name, (first, step) in ranges.items():
+                    values = first + step * (self.first_row + np.arange(start, end))
                     table = table.append_column(name, pa.array(values))
-                row += len(table)
-                yield table
+                yield table[max(self.rows.start - start, 0) : self.rows.stop - start]
+                if end >= self.rows.stop:
+                    return
 
     def row_number(self, index: int) -> int:
-        return self.first_row + index + 1
+        return self.first_row + self.rows.start + index + 1
 
 
 def scan_parquet(file: File) -> scan.Scan:
@@ -58,11 +76,15 @@ def scan_parquet(file: File) -> scan.Scan:
     starts = np.cumsum([0] + [group.num_rows for group in groups]).tolist()
     # Runs of one value take almost no room in the file, but do once read.
     sizes = [max(group.total_byte_size, 4 * group.num_rows * len(types)) for group in groups]
-    pieces = [
-        RowGroups(file, run, starts[run.start], sum(sizes[run.start : run.stop]))
-        for run in group_by_size(sizes, scan.PART_BYTES)
-        if starts[run.stop] > starts[run.start]
-    ]
+    pieces = []
+    for run in group_by_size(sizes, scan.PART_BYTES):
+        n_rows, size = starts[run.stop] - starts[run.start], sum(sizes[run.start : run.stop])
+        shares = max(1, min(_MOST_SHARES, size // (2 * scan.PART_BYTES)))
+        edges = sorted({n_rows * share // shares for share in range(shares + 1)})
+        pieces += [
+            RowGroups(file, run, starts[run.start], range(start, stop), size // shares)
+            for start, stop in pairwise(edges)
+        ]
     return scan.Scan(file, types, pieces, footer.num_rows)
 
 

@@ -14,7 +14,7 @@ from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of
 from dtl.inputs.layout import Layout, spread
 from dtl.inputs.names import Header, is_unnamed, listing
 from dtl.inputs.numbers import Notation, is_number
-from dtl.settings.limits import MAX_FEATURES
+from dtl.inputs.sizes import check_width
 from dtl.settings.tables import TableSettings
 
 _DEFAULTS = TableSettings()
@@ -178,11 +178,3 @@ class Roles:
         if is_number(column.type) or pa.types.is_nested(column.type):
             return bool(column.null_count == len(column))
         return len(filled_cells(column)) == 0
-
-
-def check_width(n_features: int, path: str) -> None:
-    if n_features > MAX_FEATURES:
-        raise InputError(
-            f"{path} has {n_features:,} features, and the limit is {MAX_FEATURES:,}. "
-            "Drop the rarest ones first."
-        )

@@ -4,8 +4,9 @@ from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
 from dtl.inputs.files import find_files
+from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.parts import Part, Table
-from dtl.settings.limits import MAX_ROWS
+from dtl.inputs.sizes import check_rows
 from dtl.settings.tables import PATH_SETTINGS, TableSettings
 
 __all__ = ["Part", "Table", "open_table"]
@@ -25,21 +26,14 @@ def open_table(
     """
     path = str(path)
     files = find_files(path)
-    if files[0].format in COLUMNAR_FORMATS:
-        if given := [name for name in PATH_SETTINGS if getattr(settings, name)]:
-            raise InputError(
-                f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
-                f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
-            )
-        table = Columns(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
-    else:
-        from dtl.inputs.matrices import open_matrix
-
-        table = open_matrix(path, files, settings, pair_on, expected)
-    # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
-    if table.estimated_rows > MAX_ROWS * (2 if files[0].format in ("csv", "jsonl") else 1):
+    if files[0].format not in COLUMNAR_FORMATS:
+        return Matrices(path, files, settings, pair_on).table(expected)
+    if given := [name for name in PATH_SETTINGS if getattr(settings, name)]:
         raise InputError(
-            f"{path} has about {table.estimated_rows:,} rows, and the limit is {MAX_ROWS:,}. "
-            "Fit on a sample, and run `dtl predict` on the rest in several files."
+            f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
+            f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
+    table = Columns(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
+    # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
+    check_rows(table.estimated_rows, path, exact=files[0].format == "parquet")
     return table

@@ -1,0 +1,72 @@
+"""Labels, ids and feature names, in files beside a matrix."""
+
+import csv
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs.columnar import Columns
+from dtl.inputs.dialect import TITLE_LINES
+from dtl.inputs.files import File
+from dtl.inputs.layout import Layout
+from dtl.inputs.lines import Span
+from dtl.inputs.matrices.arrays import read_array
+from dtl.inputs.matrices.stored import as_column
+from dtl.inputs.names import fold
+from dtl.settings.tables import TableSettings
+
+FEATURE_COLUMN = "feature"
+
+
+def read_beside(
+    files: Sequence[File], column: str, wanted: set[str], length: int, encoding: str
+) -> dict[str, pa.Array]:
+    """Return a table's columns, or a bare list or array as `column`.
+
+    `wanted` holds the folded names of the columns to read, which also tell a header from a value.
+    `length` is how many values there should be: blank lines past it are dropped.
+    """
+    file = files[0]
+    if file.format == "npy" and len(files) == 1:
+        with file.open(seekable=True) as stream:
+            return {column: as_column(read_array(stream, file.name))}
+    if file.format == "csv" and len(files) == 1:
+        lines = list(Span(file, encoding).lines())
+        if not any(_is_header(line, wanted) for line in lines[:TITLE_LINES]):
+            values = _values(file, lines)
+            if values and fold(values[0]) in wanted:
+                column = values.pop(0).strip()
+            while len(values) > length and not values[-1].strip():
+                values.pop()
+            return {column: pa.array(values, pa.string())}
+    table = Columns(file.name, files, TableSettings(encoding=encoding), wanted)
+    names = [name for name in table.header.names if fold(name) in wanted]
+    names = names or [table.header.require(column, "which should lie beside the matrix")]
+    return {name: _whole_column(table, name) for name in names}
+
+
+def _is_header(line: str, wanted: set[str]) -> bool:
+    cells = re.split("[,;\t|]", line)
+    return len(cells) > 1 and any(fold(cell.strip().strip('"')) in wanted for cell in cells)
+
+
+def _whole_column(table: Columns, name: str) -> pa.Array:
+    return pa.array(np.concatenate([rows["text"] for rows in table.read(Layout(text=name))]))
+
+
+def _values(file: File, lines: Sequence[str]) -> list[str]:
+    """In a list a blank line is an unknown value, and only a CSV's quotes are not text."""
+    if ".csv" not in PurePosixPath(file.url.lower()).suffixes:
+        return [line.rstrip("\r\n") for line in lines]
+    with file.reading(csv.Error):
+        rows = list(csv.reader(lines, strict=True))
+    if any(len(row) > 1 for row in rows):
+        raise InputError(
+            f"{file.name} has several columns, and no header that says which to read. Name them "
+            f"`id` and `label`, or `{FEATURE_COLUMN}`; or give one value to a line."
+        )
+    return ["".join(row) for row in rows]

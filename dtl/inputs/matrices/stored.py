@@ -1,0 +1,97 @@
+"""What each reader of a matrix hands over."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs import scan
+from dtl.inputs.files import File
+from dtl.inputs.names import fold, listing
+from dtl.settings.tables import TableSettings
+
+_FEATURES = ("x", "data", "features", "embeddings")
+_LABELS = ("y", "labels", "target")
+
+
+@dataclass(frozen=True)
+class Slab:
+    """Consecutive rows of one file, which `load` yields as dense or sparse blocks."""
+
+    file: File
+    start: int
+    stop: int
+    load: Callable[[File, int, int], Iterator[Any]] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Stored:
+    file: File
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+    n_values: int  # fewer than the shape holds, if sparse
+    slabs: Sequence[Slab]
+    annotations: Mapping[str, Any] = field(default_factory=dict)  # one value a row, by column
+    feature_names: Sequence[str] | None = None
+    first_index: int = 0  # the number that the file gives its first column
+
+
+def check_matrix(shape: Sequence[int], dtype: np.dtype[Any], name: str) -> tuple[int, int]:
+    if dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} holds values of type {dtype}, where real numbers are needed. "
+            "Save it with astype(float), or as a table if it has text."
+        )
+    if len(shape) != 2:
+        raise InputError(
+            f"{name} has the shape {tuple(shape)}, where rows by features is needed. "
+            "Save it with reshape(len(X), -1); if these are labels, `labels_file` names them."
+        )
+    if 0 in shape:
+        raise InputError(f"{name} is empty: its shape is {tuple(shape)}. Export it again.")
+    return int(shape[0]), int(shape[1])
+
+
+def split_rows(n_rows: int, n_bytes: int, chunk_rows: int = 1) -> list[tuple[int, int]]:
+    """Return ranges of rows of about one part's size, that end where stored chunks do."""
+    step = max(1, scan.PART_BYTES * n_rows // max(n_bytes, 1) // chunk_rows) * chunk_rows
+    return [(start, min(n_rows, start + step)) for start in range(0, n_rows, step)]
+
+
+def choose_features(shapes: Mapping[str, Sequence[int]], file: File) -> str:
+    """Among an archive's arrays, take the only matrix, or the one named as features are."""
+    matrices = [key for key, shape in shapes.items() if len(shape) > 1]
+    named = [key for key in shapes if fold(key) in _FEATURES]
+    if len(named or matrices) != 1:
+        raise InputError(
+            f"{file.name} holds the arrays {listing(list(shapes)) or '(none)'}. "
+            "Save the features as `X`, and any labels as `y`."
+        )
+    return (named or matrices)[0]
+
+
+def read_companions(
+    keys: Sequence[str], read: Callable[[str], Any], settings: TableSettings, wanted: set[str]
+) -> tuple[dict[str, pa.Array], list[str] | None]:
+    """Return the annotations and the feature names among an archive's other arrays."""
+    roles = dict.fromkeys(_LABELS, settings.label_column) | {"ids": settings.id_column}
+    found = {fold(key): key for key in keys}
+    columns = {key: key for name, key in found.items() if name in wanted}
+    for name, role in roles.items():
+        if name in found and fold(role) not in found:
+            columns.setdefault(role, found[name])
+    names = found.get("feature_names")
+    return (
+        {column: as_column(read(key)) for column, key in columns.items()},
+        None if names is None else as_column(read(names)).cast(pa.string()).to_pylist(),
+    )
+
+
+def as_column(values: Any) -> pa.Array:
+    """Return one cell for each row; a row of several values becomes a list."""
+    values = np.atleast_1d(values)
+    values = values.ravel() if values.size == len(values) else values
+    return pa.array(values.tolist())

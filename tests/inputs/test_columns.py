@@ -1,0 +1,115 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from dtl.encoding.rows import Schema
+from dtl.errors import InputError
+from dtl.inputs.suspects import suspect_columns
+
+FRAME = pd.DataFrame(
+    {
+        "id": ["a", "b", "c"],
+        "label": ["yes", "no", None],
+        "x1": [1.0, None, 3.0],
+        "x2": [4, 5, 6],
+        "city": ["Köln", None, "Bonn"],
+        "member": [True, False, True],
+    }
+)
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "parquet": lambda frame, path: frame.to_parquet(path, index=False),
+    "jsonl": lambda frame, path: frame.to_json(path, orient="records", lines=True),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+}
+
+
+@pytest.fixture(params=WRITERS)
+def save(request, tmp_path):
+    def save(frame):
+        path = tmp_path / f"table.{request.param}"
+        WRITERS[request.param](frame, path)
+        return path
+
+    return save
+
+
+def test_numbers_categories_and_missing_cells(read, save):
+    found = read(save(FRAME))
+    assert found.table.schema == Schema(("x1", "x2", "member"), ("city",))
+    assert_array_equal(found.numbers, [[1, 4, 1], [np.nan, 5, 0], [3, 6, 1]])
+    assert found.categories == [["Köln"], [""], ["Bonn"]]
+    assert found.labels == ["yes", "no", ""]
+
+
+def test_columns_can_be_chosen_ignored_or_called_categorical(read, save):
+    path = save(FRAME)
+    assert read(path, columns="X*").table.schema == Schema(("x1", "x2"))
+    assert read(path, ignore="x1, City").table.schema == Schema(("x2", "member"))
+    assert read(path, columns="x1", categorical="x2").categories == [["4"], ["5"], ["6"]]
+    with pytest.raises(InputError, match=r"no column 'citty'.*Did you mean 'city'"):
+        read(path, ignore="citty")
+
+
+def test_the_three_columns_take_other_names(read, save):
+    frame = pd.DataFrame({"Doc ID": ["a"], "Topic": ["t"], "Body": ["words"]})
+    found = read(save(frame), id_column="doc_id", label_column="topic", text_column="body")
+    assert (found.ids, found.labels, found.text) == (["a"], ["t"], ["words"])
+
+
+def test_beside_text_only_named_columns_are_features(read, save):
+    path = save(FRAME.assign(text=["one", "two", None]))
+    found = read(path)
+    assert found.table.schema == Schema(text="text")
+    assert found.text == ["one", "two", ""]
+    assert "left out 'x1', 'x2', 'city', 'member'" in found.notes
+    assert read(path, columns="x2").table.schema == Schema(("x2",), text="text")
+
+
+def test_dates_and_names_are_left_out_with_a_note(read, save):
+    days = pd.date_range("2024-01-01", periods=60).astype(str)
+    found = read(save(pd.DataFrame({"x": 1.5, "day": days, "who": [f"p{i}" for i in range(60)]})))
+    assert found.table.schema == Schema(("x",))
+    assert "'day', as dates" in found.notes
+    assert "'who', as nearly every value differs" in found.notes
+
+
+def test_a_stray_word_names_its_row_and_column(read, save):
+    with pytest.raises(InputError, match=r"row \d \(id 'b'\), column 'x2': 'five' is not a number"):
+        read(save(FRAME.assign(x2=["4", "five", "6"])))
+
+
+@pytest.mark.parametrize(("value", "fault"), [(np.inf, "infinite"), (-1e300, "past the limit")])
+@pytest.mark.parametrize(("kind", "row"), [("csv", 4), ("parquet", 3)])
+def test_an_infinite_value_names_its_row_and_column(read, tmp_path, value, fault, kind, row):
+    WRITERS[kind](FRAME.assign(x2=[4, 5, value]), tmp_path / f"t.{kind}")
+    with pytest.raises(InputError, match=rf"row {row} \(id 'c'\), column 'x2': .* is {fault}"):
+        read(tmp_path / f"t.{kind}")
+
+
+def test_a_model_gets_its_own_columns_in_its_own_order(read, save):
+    path = save(FRAME.rename(columns=str.upper))
+    found = read(path, expected=Schema(("x2", "x1"), ("member",)))
+    assert_array_equal(found.numbers, [[4, 1], [5, np.nan], [6, 3]])
+    assert found.categories == [["True"], ["False"], ["True"]]
+    with pytest.raises(InputError, match="no column 'z', which the model was fitted on"):
+        read(path, expected=Schema(("x1", "z")))
+
+
+def test_the_pairing_column_is_no_feature(read, save):
+    found = read(save(FRAME), pair_on="x2")
+    assert (found.keys, found.names) == (["4", "5", "6"], ("x1", "member"))
+
+
+def test_row_numbers_and_copies_of_the_label_draw_warnings():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(0, 3, 40)
+    rows = {
+        "labels": np.array(["a", "b", "c"], object)[codes],
+        "numbers": np.c_[rng.normal(size=40), np.arange(40) + 1, codes * 2, rng.poisson(9, 40)],
+        "categories": np.array(["p", "q", "r"], object)[np.c_[codes, rng.integers(0, 3, 40)]],
+    }
+    counter, copies = suspect_columns(rows, Schema(("x", "n", "code", "count"), ("twin", "city")))
+    assert "column 'n' looks like a row number" in counter
+    assert "column 'code', 'twin' looks like a copy of the label" in copies

@@ -1,0 +1,141 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+
+from dtl.errors import InputError
+from dtl.inputs import delimited
+
+CLEAN = "id,label,x,y\n007,cat,1.5,2\n7,dog,-0.25,\n8,,1234.5,4000\n"
+NUMBERS = [[1.5, 2], [-0.25, np.nan], [1234.5, 4000]]
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+FORMS = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": 'id,label,x,y\n007,cat,"1,5",2\n7,dog,"-0,25",\n8,,"1234,5",4000\n',
+    "thousands": EUROPEAN.replace("1234,5", "1.234,5"),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.strip(),
+    "title": "Survey, 2024\n\n" + CLEAN,
+    "padded title": "Survey;;;\n;;;\n" + EUROPEAN,
+    "sep line": "sep=;\n" + EUROPEAN,
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
+    "header case": CLEAN.replace("id,label", "ID,Label"),
+    "header spaces": CLEAN.replace("id,label,x,y", " id , label , x , y "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "pandas index": ",id,label,x,y\n0,007,cat,1.5,2\n1,7,dog,-0.25,\n2,8,,1234.5,4000\n",
+    "saved twice": "Unnamed: 0,id,label,x,y\n0,007,cat,1.5,2\n1,7,dog,-0.25,\n2,8,,1234.5,4000\n",
+    "NA for missing": CLEAN.replace("-0.25,", "-0.25,NA"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_reads_as_the_clean_file_does(read, write, form):
+    found = read(write(FORMS[form]))
+    assert found.ids == ["007", "7", "8"]
+    assert found.labels == ["cat", "dog", ""]
+    assert found.names == ("x", "y")
+    assert found.categories is None
+    assert_array_equal(found.numbers, NUMBERS)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("title", ["", "Readings of March\n\n"])
+def test_sniffs_a_table_with_no_known_column(read, write, delimiter, title):
+    frame = pd.DataFrame(NUMBERS, columns=["width", "height"])
+    decimal = "." if delimiter == "," else ","
+    found = read(write(title + frame.to_csv(sep=delimiter, decimal=decimal, index=False)))
+    assert (found.ids, found.labels, found.names) == (None, None, ("width", "height"))
+    assert_array_equal(found.numbers, NUMBERS)
+
+
+def test_says_what_it_skipped(read, write):
+    assert "the header is row 3" in read(write(FORMS["title"])).notes
+    assert "unnamed index" in read(write(FORMS["pandas index"])).notes
+
+
+def test_an_index_of_names_gives_the_ids(read, write):
+    assert read(write(",x\ncell-a,1\ncell-b,2\n")).ids == ["cell-a", "cell-b"]
+
+
+def test_one_column_keeps_its_semicolons(read, write):
+    assert read(write('text\na;b\n"c, d"\n""\ne;f\n')).text == ["a;b", "c, d", "", "e;f"]
+
+
+def test_quotes_in_unquoted_tabs_are_text(read, write):
+    found = read(write('label\ttext\na\t"Great" she said\nb\t5" disk\n', "t.tsv"))
+    assert found.text == ['"Great" she said', '5" disk']
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_quoted_line_breaks_across_block_boundaries(read, write, small_parts, line_end):
+    # Lines inside a cell look like rows of the table.
+    texts = [f'says "{i}"' + f"\n{i},x,not a row" * (i % 9) for i in range(120)]
+    out = io.StringIO()
+    rows = [("id", "label", "text"), *((i, "a", text) for i, text in enumerate(texts))]
+    csv.writer(out, lineterminator=line_end).writerows(rows)
+    found = read(write(out.getvalue()))
+    assert len(found.table.parts) > 10
+    assert found.text == texts
+    assert found.ids == [str(i) for i in range(120)]
+
+
+def test_a_late_line_break_loses_and_repeats_no_row(read, write, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_BYTES", 64)
+    found = read(write("id,text\n" + "".join(f"{i},a\n\n" for i in range(50)) + '50,"b\nc"\n'))
+    assert found.ids == [str(i) for i in range(51)]
+    assert found.text[-1] == "b\nc"
+
+
+def test_an_error_in_a_later_part_names_the_files_own_row(read, write, small_parts):
+    rows = [f"r{i},{'oops' if i == 150 else i}" for i in range(200)]
+    with pytest.raises(InputError, match=r"row 153 \(id 'r150'\), column 'x': 'oops' is not a"):
+        read(write("Title\nid,x\n" + "\n".join(rows)))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_needs_its_setting(read, write, encoding):
+    path = write("label,text\na,Köln\n".encode(encoding))
+    with pytest.raises(InputError, match="`encoding` setting"):
+        read(path)
+    assert read(path, encoding=encoding).text == ["Köln"]
+
+
+def test_a_comma_that_may_mark_thousands_needs_the_setting(read, write):
+    path = write('id,x\na,"1,234"\nb,7\n')
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(path)
+    assert read(path, decimal=".").numbers.tolist() == [[1234], [7]]
+    assert read(path, decimal=",").numbers.tolist() == [[1.234], [7]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("\n \n", "is empty"),
+        ("\ufeff", "is empty"),
+        ("id,label,x\n", "no rows"),
+        ("id,label\n1,a\n", "no feature columns"),
+        ("id,x,x\n1,2,3\n", "2 columns are named 'x'"),
+        ("1.5,2.5\n3.5,4.5\n", "where a header should be"),
+        ("id,x\n1,2\n,3\n", "row 3, column 'id': the id is empty"),
+        ("id,x,y\n1,2,3\n2,3\n", "row 3: .* has 2 cells, and the header has 3"),
+        ("id,x,,y\n1,2,3,4\n", "column 3 has values but no name"),
+        ('id,text\n1,"open\n2,b\n3,c\n', "row 2: a cell starts with a quote that is not closed"),
+        ("id,x\na,1\nb,2\nTotal,3\n", "looks like totals"),
+        ('id,v\na,"[1.5, 2.5]"\n', "lists of numbers"),
+    ],
+)
+def test_refusals(read, write, content, message):
+    with pytest.raises(InputError, match=message):
+        read(write(content))

@@ -1,0 +1,174 @@
+import bz2
+import gzip
+import io
+import lzma
+import pickle
+import zipfile
+
+import fsspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import scipy.io
+import zarr
+
+from dtl.errors import InputError
+from dtl.inputs import cells, labels, pairs, sizes
+from dtl.settings.tables import TableSettings
+
+X = np.array([[1.5, 2], [3, 4]])
+FRAME = pd.DataFrame(X, columns=["a", "b"]).assign(label=["p", "q"])
+
+
+def saved(save):
+    save(out := io.BytesIO())
+    return out.getvalue()
+
+
+def zipped(content, *names):
+    with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, content)
+    return out.getvalue()
+
+
+CONTENTS = {
+    "csv": FRAME.to_csv(index=False).encode(),
+    "tsv": FRAME.to_csv(index=False, sep="\t").encode(),
+    "jsonl": FRAME.to_json(orient="records", lines=True).encode(),
+    "parquet": FRAME.to_parquet(),
+    "xlsx": saved(lambda out: FRAME.to_excel(out, index=False)),
+    "svm": b"1 1:1.5 2:2\n2 1:3 2:4\n",
+    "npy": saved(lambda out: np.save(out, X)),
+    "npz": saved(lambda out: np.savez(out, X)),
+    "mtx": saved(lambda out: scipy.io.mmwrite(out, X)),
+}
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda content: pa.compress(content, "zstd", asbytes=True),
+    "lz4": lambda content: pa.compress(content, "lz4", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("ending", [*COMPRESSORS, "zip"])
+@pytest.mark.parametrize("kind", CONTENTS)
+def test_compressed(read, write, small_parts, kind, ending):
+    compress = COMPRESSORS.get(ending, lambda content: zipped(content, f"t.{kind}"))
+    path = write(compress(CONTENTS[kind]), f"t.{kind}.{ending}")
+    assert read(path).numbers.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("ending", COMPRESSORS)
+def test_a_compressed_file_cut_short_is_refused(read, write, ending):
+    content = COMPRESSORS[ending](("id,x\n" + "".join(f"{i},1\n" for i in range(999))).encode())
+    with pytest.raises(InputError, match="Check that the file is whole"):
+        read(write(content[:-20], f"t.csv.{ending}"))
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    yield f"memory://{tmp_path.name}"
+    fsspec.filesystem("memory").rm(tmp_path.name, recursive=True)
+
+
+@pytest.mark.parametrize("kind", CONTENTS)
+def test_a_url_of_a_file_or_folder(read, bucket, kind):
+    for i in range(2):
+        fsspec.filesystem("memory").pipe(f"{bucket}/{i}.{kind}", CONTENTS[kind])
+    assert read(f"{bucket}/0.{kind}").numbers.tolist() == X.tolist()
+    assert read(bucket).numbers.tolist() == X.tolist() * 2
+
+
+def test_a_url_of_a_zarr_array(read, bucket):
+    zarr.save_array(f"{bucket}/x.zarr", X)
+    assert read(f"{bucket}/x.zarr").numbers.tolist() == X.tolist()
+
+
+@pytest.mark.parametrize("kind", CONTENTS)
+def test_parts_travel_without_a_file_system_or_its_credentials(read, bucket, monkeypatch, kind):
+    monkeypatch.setitem(fsspec.config.conf, "memory", {"secret": "hunter2"})
+    fsspec.filesystem("memory").pipe(f"{bucket}/t.{kind}", CONTENTS[kind])
+    sent = pickle.dumps(read(f"{bucket}/t.{kind}").table)
+    assert b"hunter2" not in sent
+    assert b"fsspec" not in sent
+    (rows,) = pickle.loads(sent).parts[0].read(10)
+    assert rows["numbers"].sum() == X.sum()
+
+
+def test_a_password_in_a_url_is_refused_and_not_repeated(read):
+    with pytest.raises(InputError, match="holds a password") as caught:
+        read("memory://me:hunter2@bucket/t.csv")
+    assert "hunter2" not in str(caught.value)
+
+
+def test_fingerprints_follow_content_and_settings(read, write):
+    def stamp(content, **settings):
+        return read(write(content), **settings).table.parts[0].fingerprint
+
+    first = stamp("x,y\n1,2\n")
+    assert stamp("x,y\n1,2\n") == first
+    assert stamp("x,y\n1,3\n") != first
+    assert stamp("x,y\n1,2\n", ignore="y") != first
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "message"),
+    [
+        ({}, "t.csv", "no such file"),
+        ({}, "*.csv", "no such file"),
+        ({"t.parquet": b""}, "t.parquet", "is empty"),
+        ({"t.pkl": b"x"}, "t.pkl", "'.pkl' is not that of a format"),
+        ({"d/_SUCCESS": b""}, "d", "holds no data files"),
+        ({"d/a.csv": b"x", "d/b.jsonl": b"x"}, "d", "several formats"),
+        ({"d/_delta_log/0.json": b"x", "d/a.parquet": b"x"}, "d", "Delta table"),
+        ({"t.zip": zipped(b"x", "a.csv", "b.csv")}, "t.zip", "holds 2 files"),
+    ],
+)
+def test_refusals(read, write, tmp_path, files, path, message):
+    for name, content in files.items():
+        write(content, name)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / path)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "npy", "npz", "mtx", "svm"])
+@pytest.mark.parametrize(("limit", "what"), [("MAX_ROWS", "rows"), ("MAX_FEATURES", "features")])
+def test_limits_on_rows_and_features(read, write, monkeypatch, kind, limit, what):
+    path = write(CONTENTS[kind], f"t.{kind}")
+    monkeypatch.setattr(sizes, limit, 2)
+    assert read(path).numbers.shape == (2, 2)
+    monkeypatch.setattr(sizes, limit, 1)
+    with pytest.raises(InputError, match=f"has 2 {what}, and the limit is 1"):
+        read(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("%%MatrixMarket matrix coordinate real general\n9000000000 2 1\n1 1 1\n", "t.mtx"),
+        ("1 2000000000:1\n", "t.svm"),
+    ],
+)
+def test_an_enormous_shape_is_refused_before_it_is_allocated(read, write, content, name):
+    with pytest.raises(InputError, match="the limit is"):
+        read(write(content, name))
+
+
+@pytest.mark.parametrize("row", ["a,{}", 'a,"{}\n"'])
+def test_limit_on_a_cell(read, write, row):
+    assert len(read(write("label,text\n" + row.format("x" * 200_000))).text[0]) >= 200_000
+    with pytest.raises(InputError, match=r"row 2.* over the limit of 10,000,000 bytes"):
+        read(write("label,text\n" + row.format("x" * (cells.MAX_CELL_BYTES + 1))))
+
+
+def test_limits_on_classes_and_pairs(write, monkeypatch):
+    names = np.arange(1001).astype(str).astype(object)
+    assert len(labels.encode_classes(names[:1000], "s")[0]) == 1000
+    with pytest.raises(InputError, match=r"1,001 classes.* the limit is 1,000"):
+        labels.encode_classes(names, "s")
+    monkeypatch.setattr(pairs, "MAX_PAIRS", 1)
+    with pytest.raises(InputError, match="over 1 pairs"):
+        pairs.read_pairs(write("source_id,target_id\n1,1\n2,2\n"), TableSettings(), names, names)

@@ -1,0 +1,235 @@
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse as sp
+import zarr
+from numpy.testing import assert_array_equal
+from sklearn.datasets import dump_svmlight_file
+
+from dtl.encoding.rows import Schema
+from dtl.errors import InputError
+from dtl.inputs.labels import read_labels
+from dtl.settings.tables import TableSettings
+
+X = np.random.default_rng(0).integers(0, 4, (60, 3)) / 2
+Y = np.arange(60) % 3 - 1
+LABELS = [str(label) for label in Y]
+IDS = [f"{i:03}" for i in range(60)]
+NAMES = ("a", "b", "c")
+
+# Each form's writer, whether it stays sparse, and whether workers can share it.
+FORMS = {
+    "rows.npy": (np.save, False, True),
+    "columns.npy": (lambda p, x: np.save(p, np.asfortranarray(x)), False, True),
+    "big-endian.npy": (lambda p, x: np.save(p, x.astype(">f4")), False, True),
+    "dense.npz": (np.savez_compressed, False, False),
+    "csr.npz": (lambda p, x: sp.save_npz(p, sp.csr_matrix(x)), True, False),
+    "csc.npz": (lambda p, x: sp.save_npz(p, sp.csc_array(x)), True, False),
+    "coo.npz": (lambda p, x: sp.save_npz(p, sp.coo_array(x)), True, False),
+    "dense.mtx": (scipy.io.mmwrite, False, False),
+    "sparse.mtx": (lambda p, x: scipy.io.mmwrite(p, sp.coo_array(x)), True, False),
+    "zero.svm": (lambda p, x: dump_svmlight_file(x, Y, str(p)), True, True),
+    "one.svm": (lambda p, x: dump_svmlight_file(x, Y, str(p), zero_based=False), True, True),
+    "3.zarr": (lambda p, x: zarr.create_array(p, data=x, chunks=(16, 2)), False, True),
+    "2.zarr": (
+        lambda p, x: zarr.create_array(p, data=x, chunks=(16, 2), zarr_format=2),
+        False,
+        True,
+    ),
+}
+
+
+@pytest.fixture
+def matrix(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    return tmp_path / "x.npy"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_with_labels_and_names_beside(read, write, tmp_path, small_parts, form):
+    save, sparse, shared = FORMS[form]
+    save(tmp_path / form, X)
+    found = read(
+        tmp_path / form,
+        labels_file=write("\n".join(LABELS[::-1]), "y.txt"),
+        feature_names_file=write("a\nb\nc\n", "names.txt"),
+    )
+    assert_array_equal(found.numbers, X)
+    assert (found.labels, found.names, found.ids) == (LABELS[::-1], NAMES, None)
+    assert isinstance(found.stored, sp.csr_array if sparse else np.ndarray)
+    assert (len(found.table.parts) > 1) == shared
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_infinite_value_names_its_row_and_column(read, write, tmp_path, small_parts, form):
+    spoilt = X.copy()
+    spoilt[50, 2] = 7.5
+    if form.endswith("svm"):  # scikit-learn will not write it
+        FORMS[form][0](tmp_path / form, spoilt)
+        write((tmp_path / form).read_text().replace("7.5", "inf"), form)
+    else:
+        FORMS[form][0](tmp_path / form, np.where(spoilt == 7.5, np.inf, spoilt))
+    with pytest.raises(InputError, match="row 51, column 'c': the value inf is infinite"):
+        read(tmp_path / form, feature_names_file=write("a\nb\nc", "names.txt"), ignore="a")
+
+
+@pytest.mark.parametrize("kind", ["npz", "zarr"])
+def test_an_archive_holds_its_labels_ids_and_names(read, tmp_path, kind):
+    arrays = {"X": X, "y": Y[:, None] * 1.0, "ids": np.array(IDS), "feature_names": np.array(NAMES)}
+    path = tmp_path / f"all.{kind}"
+    np.savez(path, **arrays) if kind == "npz" else zarr.save_group(path, zarr_format=2, **arrays)
+    found = read(path)
+    assert (found.ids, found.labels, found.names) == (IDS, LABELS, NAMES)
+    assert_array_equal(found.numbers, X)
+    assert [values.tolist() for values in read_labels(path, TableSettings())] == [IDS, LABELS]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("layout", [np.array, sp.csr_matrix, sp.csc_matrix])
+@pytest.mark.parametrize("kind", ["h5ad", "zarr"])
+def test_anndata(read, tmp_path, small_parts, kind, layout):
+    obs = pd.DataFrame({"Cell Type": pd.Categorical([None, *LABELS[1:]]), "well": Y + 5}, IDS)
+    cells = anndata.AnnData(layout(X.astype(np.float32)), obs, pd.DataFrame(index=list(NAMES)))
+    getattr(cells, f"write_{kind}")(path := tmp_path / f"cells.{kind}")
+    found = read(path, label_column="cell_type", pair_on="well")
+    assert (found.ids, found.labels, found.names) == (IDS, ["", *LABELS[1:]], NAMES)
+    assert found.keys[:3] == ["4", "5", "6"]
+    assert found.numbers.dtype == np.float32
+    assert_array_equal(found.numbers, X)
+    assert "Did you mean 'Cell Type'" in read(path, label_column="Cell Typo").notes
+
+
+def test_anndata_names_its_extra(read, write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "anndata.io", None)
+    with pytest.raises(InputError, match=r"dask-transfer-learning\[anndata\]"):
+        read(write("x", "cells.h5ad"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("y.txt", "NA\r\n\r\nT, naive\r\n\r\n"),
+        ("y.csv", '\ufeffLabel\nNA\n\n"T, naive"\n'),
+        ("y.csv", 'label\nNA\n""\n"T, naive"'),
+        ("y.csv", "Cells;\nid;label\na;NA\nb;\nc;T, naive\n"),
+        ("y.jsonl", '{"label": "NA"}\n{}\n{"label": "T, naive"}\n'),
+    ],
+)
+def test_forms_of_a_file_of_labels(read, write, tmp_path, name, content):
+    np.save(tmp_path / "x.npy", X[:3])
+    found = read(tmp_path / "x.npy", labels_file=write(content, name))
+    assert found.labels == ["NA", "", "T, naive"]
+
+
+def test_ids_and_keys_come_from_a_table_beside(read, matrix, tmp_path, small_parts):
+    pd.DataFrame({"id": IDS, "label": Y, "well": Y + 5}).to_parquet(tmp_path / "y.parquet")
+    found = read(matrix, labels_file=str(tmp_path / "y.parquet"), pair_on="well", unlabeled=-1)
+    assert (found.ids, found.labels[:3], found.keys[-3:]) == (IDS, ["", "0", "1"], ["4", "5", "6"])
+
+
+def test_other_labels_change_the_fingerprint(read, matrix, tmp_path):
+    stamps = set()
+    for labels in (Y, Y, Y[::-1]):
+        np.save(tmp_path / "y.npy", labels)
+        stamps.add(read(matrix, labels_file=str(tmp_path / "y.npy")).table.parts[0].fingerprint)
+    assert len(stamps) == 2
+
+
+def test_columns_are_chosen_by_number_or_by_a_model(read, matrix):
+    found = read(matrix, ignore="0", categorical="1")
+    assert found.table.schema == Schema(("2",), ("1",))
+    assert found.categories == [[f"{value:g}"] for value in X[:, 1]]
+    found = read(matrix, expected=Schema(("2", "0")))
+    assert_array_equal(found.numbers, X[:, [2, 0]])
+    assert "does not use 1 of its columns" in found.notes
+    with pytest.raises(InputError, match="no column '3', which the model was fitted on"):
+        read(matrix, expected=Schema(("0", "3")))
+
+
+def test_svmlight_names_columns_as_the_file_numbers_them(read, write):
+    path = write("# made by hand\n+1 qid:4 1:0.5 3:2 # first\n\n-1.0\n2:1\n", "t.svm")
+    found = read(path)
+    assert (found.labels, found.names) == (["1", "-1", ""], ("1", "2", "3"))
+    assert found.numbers.tolist() == [[0.5, 0, 2], [0, 0, 0], [0, 1, 0]]
+    fitted = Schema(("0", "1", "2", "4"))
+    assert read(path, expected=fitted).numbers.tolist() == [[0, 0.5, 0, 0], [0] * 4, [0, 0, 1, 0]]
+
+
+def test_svmlight_does_not_guess_where_names_start(read, write):
+    names = write("a\nb\nc\n", "names.txt")
+    with pytest.raises(InputError, match="may belong to 0 or to 1"):
+        read(write("1 1:5 2:6\n", "t.svm"), feature_names_file=names)
+    for line, values in (("1 0:0 1:5 2:6", [0, 5, 6]), ("1 1:5 2:6 3:0", [5, 6, 0])):
+        assert read(write(line, "t.svm"), feature_names_file=names).numbers.tolist() == [values]
+
+
+def test_svmlight_files_of_one_folder_share_their_columns(read, write, tmp_path):
+    write("1 2:5\n", "out/part-0.libsvm")
+    write("2 0:1\n", "out/part-1.libsvm")
+    found = read(tmp_path / "out")
+    assert (found.labels, found.numbers.tolist()) == (["1", "2"], [[0, 0, 5], [1, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("1 1:1\n" * 90 + "1 1:one\n1 1:1\n", "t.svm", "row 91: '1 1:one' is not svmlight"),
+        ("1 1:1\n1,2 1:1\n", "t.svm", "row 2.* several values"),
+        ("# nothing\n", "t.svm", "has no features"),
+        ("%%MatrixMarket matrix array real general\n% é\n1 1\n0,5\n", "t.mtx", "row 4: '0,5'"),
+        ("%%MatrixMarket matrix array integer general\n1 1\n1.5\n", "t.mtx", "not all integers"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n", "t.mtx", "is whole"),
+        *(("x,y\n1,2\n", f"t.{kind}", "cannot be read") for kind in ("npy", "npz", "mtx", "h5ad")),
+    ],
+)
+def test_refusals_of_content(read, write, small_parts, content, name, message):
+    with pytest.raises(InputError, match=message):
+        read(write(content, name))
+
+
+@pytest.mark.parametrize(
+    ("arrays", "message"),
+    [
+        ({"X": Y}, r"the shape \(60,\)"),
+        ({"X": X[:0]}, "is empty"),
+        ({"X": X.astype(object)}, "values of type object"),
+        ({"x_train": X, "x_test": X}, "Save the features as `X`"),
+        ({"X": X, "y": Y.astype(object)}, "array 'y', holds pickled"),
+        ({"X": X, "y": Y[1:]}, "60 rows, and 59 values"),
+        ({"X": X, "y": np.eye(3)[Y]}, "several values"),
+    ],
+)
+def test_refusals_of_arrays(read, tmp_path, arrays, message):
+    np.savez(tmp_path / "t.npz", **arrays)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / "t.npz")
+
+
+def test_refusals_of_what_lies_beside(read, write, matrix):
+    with pytest.raises(InputError, match=r"has 3 labels, .* has 60 rows. Transpose"):
+        read(matrix, labels_file=write("a\nb\nc\n", "y.txt"))
+    with pytest.raises(InputError, match="has 59 labels"):
+        read(matrix, labels_file=write("label\n" + "a\n" * 59, "y.txt"))
+    with pytest.raises(InputError, match=r"has 4 feature names, .* a header must read `feature`"):
+        read(matrix, feature_names_file=write("gene\na\nb\nc\n", "names.txt"))
+    with pytest.raises(InputError, match="several columns, and no header"):
+        read(matrix, labels_file=write("1,a\n" * 60, "y.csv"))
+    with pytest.raises(InputError, match="`labels_file` is for a matrix"):
+        read(write("x\n1\n"), labels_file="y.txt")
+
+
+def test_refusals_of_damaged_or_unlike_files(read, write, matrix, tmp_path):
+    np.save(tmp_path / "x2.npy", X[:, :2])
+    with pytest.raises(InputError, match="their columns differ"):
+        read(tmp_path / "*.npy")
+    with pytest.raises(InputError, match="Check that the file is whole"):
+        read(write(matrix.read_bytes()[:-8], "cut.npy"))
+    wild = sp.csr_array(X)
+    wild.indices[0] = 99
+    sp.save_npz(tmp_path / "wild.npz", wild)
+    with pytest.raises(InputError, match="Check that the file is whole"):
+        read(tmp_path / "wild.npz")
