@@ -11,7 +11,7 @@ import scipy.sparse as sp
 
 from dtl.encoding.rows import Rows, Schema
 from dtl.encoding.text import Counts, count_grams, count_runs, count_words
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, TextArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray
 
 MOSTLY_ZERO = 0.1
 
@@ -51,6 +51,14 @@ def _in_order(found: Counts, known: TextArray) -> Sparse:
 class Encoded(NamedTuple):
     features: Matrix  # (n_rows, n_features): sparse if there is text, or if the input was
     grams: Sparse | None = None  # hashed character n-grams, where asked for
+
+    @property
+    def filled(self) -> BoolArray:
+        """Whether each row has anything to go by: a document may have no known word."""
+        if isinstance(self.features, np.ndarray):
+            return np.ones(len(self.features), bool)
+        held = [np.diff(X.indptr) > 0 for X in self if X is not None]
+        return np.logical_or.reduce(held)
 
     def take(self, rows: IntArray | slice) -> "Encoded":
         return Encoded(self.features[rows], None if self.grams is None else self.grams[rows])
@@ -94,7 +102,9 @@ class Encoder:
         """Readable names of the features."""
         keys = (level.partition("=") for level in self.levels)
         levels = np.array([f"{self.categories[int(c)]}={value}" for c, _, value in keys], object)
-        return np.concatenate([self.numbers, levels, self.spellings if self.stemming else self.words])
+        return np.concatenate(
+            [self.numbers, levels, self.spellings if self.stemming else self.words]
+        )
 
     def for_new_rows(self) -> "Encoder":
         return replace(self, spellings=self.words[:0])

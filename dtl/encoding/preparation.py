@@ -17,8 +17,8 @@ EXACT_PCA_BELOW = 1024
 class Preparation:
     """A fitted map from encoded rows to single-precision rows, each row on its own.
 
-    With an `offset` the result is dense: centred, weighted and perhaps projected. With none it is
-    sparse: damped where they are counts, weighted, and scaled to unit length.
+    With an `offset`, rows are centred and weighted. With none they stay sparse: damped where they
+    are counts, weighted, and scaled to unit length. `components` project either kind to dense rows.
     """
 
     name: str
@@ -28,17 +28,19 @@ class Preparation:
     components: FloatArray | None = None  # (len(columns), dimensions)
     damped: bool = False
     grams: bool = False
+    directions: bool = False  # dense rows get unit length before they are centred
 
     @property
     def sparse(self) -> bool:
-        return self.offset is None
+        return self.offset is None and self.components is None
 
     def apply(self, encoded: Encoded) -> Matrix:
         X: Matrix = encoded.grams if self.grams else encoded.features
         if len(self.columns) < X.shape[1]:
             X = X[:, self.columns]
-        if self.sparse:
-            return self._apply_sparse(sp.csr_array(X))
+        if self.offset is None:
+            X = self._apply_sparse(sp.csr_array(X))
+            return X if self.components is None else unit_rows(X @ self.components)
         starts = range(0, max(X.shape[0], 1), ROW_CHUNK)
         return np.vstack([self._apply_dense(X[start : start + ROW_CHUNK]) for start in starts])
 
@@ -51,7 +53,7 @@ class Preparation:
 
     def _apply_dense(self, X: Matrix) -> FloatArray:
         # In double precision, so that the rounded result does not depend on the batch.
-        centred = dense(X) - self.offset
+        centred = (unit_rows(dense(X).astype(float)) if self.directions else dense(X)) - self.offset
         if self.components is None:
             return (centred * self.weights).astype(np.float32)
         return (centred @ (self.weights[:, None] * self.components)).astype(np.float32)
@@ -63,17 +65,18 @@ class Preparation:
         return replace(self, columns=self.columns[kept], weights=self.weights[kept], offset=offset)
 
     def projected(self, sample: Encoded, dimensions: int) -> "Preparation":
-        """Return this dense preparation followed by the sample's leading principal components."""
-        if self.sparse or not 0 < dimensions < len(self.columns):
+        """Return this preparation followed by the sample's leading principal components."""
+        if not 0 < dimensions < len(self.columns):
             return self
-        X = dense(self.apply(sample))
-        if X.shape[1] < EXACT_PCA_BELOW:
+        X = self.apply(sample)
+        if isinstance(X, np.ndarray) and X.shape[1] < EXACT_PCA_BELOW:
             X = X.astype(np.float64)
             axes = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :dimensions]
         else:
-            axes = randomized_svd(X, dimensions, random_state=0)[2].T
+            axes = randomized_svd(X, dimensions, n_iter=3, random_state=0)[2].T
         # An axis has no sign of its own; fix one, so that rounding cannot flip it.
-        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        axes = np.ascontiguousarray(axes * signs, np.float32)
         return replace(self, name=f"{self.name}, {axes.shape[1]} components", components=axes)
 
 
@@ -92,6 +95,13 @@ def standardised(encoder: Encoder) -> Preparation:
     weights = varies / np.where(varies, encoder.deviation, 1) / np.sqrt(max(varies.sum(), 1))
     offset = None if encoder.sparse else encoder.mean
     return Preparation("standardised", np.arange(len(weights)), weights, offset)
+
+
+def unit_length(sample: FloatArray) -> Preparation:
+    """Keep only each dense row's direction: for counts and embeddings, its size is noise."""
+    offset = unit_rows(sample.astype(float)).mean(axis=0)
+    columns = np.arange(len(offset))
+    return Preparation("unit length", columns, np.ones(len(offset)), offset, directions=True)
 
 
 def _inverse_frequency(frequency: FloatArray, n_rows: int) -> FloatArray:

@@ -14,6 +14,10 @@ class Schema:
     categories: tuple[str, ...] = ()
     text: str | None = None
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*self.numbers, *self.categories, *filter(None, [self.text]))
+
 
 class Rows(TypedDict, total=False):
     """Consecutive rows of a table. A key is absent where the table has no such column.

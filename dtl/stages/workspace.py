@@ -147,15 +147,22 @@ class Workspace:
         """Call `kernel(*items, **shared)` on the workers, once for each item of the columns."""
         return [blocks[0] for blocks in self.expand(kernel, *columns, **shared)]
 
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """Delete the blocks made within, once they have served."""
+        first = len(self.used)
+        yield
+        self.store.discard(set(self.used[first:]) - set(self.used[:first]))
+        del self.used[first:]
+
     def once(self, kernel: Callable[..., Block], *arguments: Any) -> Block:
         """Call `kernel` here, on the single node, unless its block is already stored.
 
         It may be handed this workspace. The blocks that it makes on the way are then deleted.
         """
-        name, first = self.store.name(_step(kernel), arguments), len(self.used)
-        outcome = _outcome(self.store, name, lambda: kernel(*arguments))
-        self.store.discard(set(self.used[first:]) - set(self.used[:first]))
-        del self.used[first:]
+        name = self.store.name(_step(kernel), arguments)
+        with self.scratch():
+            outcome = _outcome(self.store, name, lambda: kernel(*arguments))
         return self._count(name, outcome)[0]
 
     def reduce(self, kernel: Callable[[Sequence[Block]], Block], blocks: Sequence[Block]) -> Block:

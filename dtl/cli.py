@@ -1,0 +1,137 @@
+"""The `dtl` command: its arguments and exit codes. Each command imports what it needs itself."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dtl.errors import DtlError, InputError
+
+if TYPE_CHECKING:
+    from dtl.settings.job import JobSettings
+
+DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
+_SETTING_FLAGS = (
+    *("source", "target", "pairs", "out", "method", "features", "seed"),
+    *("workers", "scheduler", "require_reliable"),
+)
+
+
+def _settings(arguments: argparse.Namespace) -> "JobSettings":
+    from dtl.settings.loading import load_job
+
+    flags = {name: getattr(arguments, name, None) for name in _SETTING_FLAGS}
+    return load_job(getattr(arguments, "job", None), flags, arguments.set)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.run import run
+    from dtl.report.wording import describe
+
+    summary = run(settings)
+    print(describe(summary))
+    return UNRELIABLE if settings.require_reliable and summary["verdict"] == "unreliable" else DONE
+
+
+def _demo(arguments: argparse.Namespace) -> int:
+    from dtl.job.demo import demo
+
+    print(demo(arguments.out))
+    return DONE
+
+
+def _screen(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.screen import screen_table
+    from dtl.report.wording import describe_screening
+
+    print(describe_screening(screen_table(settings), str(settings.out)))
+    return DONE
+
+
+def _predict(arguments: argparse.Namespace) -> int:
+    from dtl.job.predict import predict_file
+
+    print(predict_file(arguments.model, _settings(arguments)))
+    return DONE
+
+
+def _evaluate(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.evaluate import evaluate
+
+    print(evaluate(arguments.predictions, settings.target))
+    return DONE
+
+
+def _add_set(parser: argparse.ArgumentParser) -> None:
+    help_text = "any setting, such as label_column=topic or target.features=500; may be repeated"
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=help_text)
+
+
+def _add_cluster(parser: argparse.ArgumentParser) -> None:
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers", type=int, metavar="N", help="local workers (default: one a core)"
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask cluster")
+    _add_set(parser)
+
+
+def _add_job(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("job", nargs="?", metavar="JOB.toml", help="a file of settings, which the flags override")
+    add("--source", metavar="FILE", help="the table that has labels")
+    add("--target", metavar="FILE", help="the table to classify")
+    add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
+    add("--out", metavar="DIR", help="the run's folder; running again resumes")
+    add("--method", choices=["auto", "induction", "analogy"], help="default: auto")
+    add("--features", type=int, metavar="W", help="how many features screening keeps")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    help_text = "exit 3 if the verdict is unreliable"
+    add("--require-reliable", action="store_true", default=None, help=help_text)
+    _add_cluster(parser)
+
+
+def _parser() -> argparse.ArgumentParser:
+    description = "Train on labels in one feature space, and classify rows in another."
+    parser = argparse.ArgumentParser(prog="dtl", description=description, allow_abbrev=False)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, action: Callable[[Any], int], text: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.set_defaults(action=action)
+        return added
+
+    demo = command("demo", _demo, "transfer between two parts of digit images")
+    demo.add_argument("--out", default="dtl-demo", metavar="DIR", help="default: dtl-demo")
+
+    _add_job(command("run", _run, "classify a target table from a source's labels"))
+
+    screen = command("screen", _screen, "rank a labelled table's features by HSIC")
+    screen.add_argument("source", metavar="FILE", help="the labelled table")
+    screen.add_argument("--out", required=True, metavar="DIR", help="where features.csv goes")
+    screen.add_argument("--features", type=int, metavar="W", help="how many to keep (default: all)")
+    _add_cluster(screen)
+
+    predict = command("predict", _predict, "classify new target rows with a run's model")
+    predict.add_argument("model", metavar="MODEL", help="a model.zarr, or the run's folder")
+    predict.add_argument("target", metavar="FILE", help="rows with the target's columns")
+    predict.add_argument("--out", required=True, metavar="FILE", help="a .parquet or .csv file")
+    _add_cluster(predict)
+
+    evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")
+    evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a file, or the run's folder")
+    evaluate.add_argument("target", metavar="LABELS", help="a table with id and label")
+    _add_set(evaluate)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return int(arguments.action(arguments))
+    except DtlError as error:
+        print(f"dtl: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED

@@ -1,0 +1,112 @@
+"""What the three estimators share: `fit`, which runs the job's own recipe in memory."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from dtl.encoding.encoder import tokenised
+from dtl.errors import InputError
+from dtl.estimators.predictor import BLOCK_ROWS, Predictor
+from dtl.estimators.supervision import (
+    Domain,
+    class_positions,
+    known_labels,
+    paired_rows,
+    source_classes,
+)
+from dtl.inputs.memory import held_table
+from dtl.methods.problem import Problem
+from dtl.methods.results import Outcome
+from dtl.methods.transfer import transfer
+from dtl.model import Model
+from dtl.settings.loading import settings_from
+from dtl.settings.method import SIDES, Settings
+from dtl.stages.ingest import survey
+from dtl.stages.workspace import Workspace
+
+
+class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
+    prior: Any
+    unlabeled: Any
+    random_state: Any
+    settings: Mapping[str, Any] | None
+
+    def _given_settings(self) -> dict[str, Any]:
+        """Return the subclass's parameters under the names of the job's settings."""
+        raise NotImplementedError
+
+    def _transfer(self, workspace: Workspace, problem: Problem) -> Outcome:
+        return transfer(workspace, problem)
+
+    def _settings(self, classes: np.ndarray) -> Settings:
+        seed, prior = self.random_state, self.prior
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        if isinstance(prior, Mapping):
+            names = {value: str(value) for value in classes.tolist()}
+            prior = {names.get(key, str(key)): share for key, share in prior.items()}
+        elif prior is not None:
+            if len(prior) != len(classes):
+                raise InputError(f"prior has {len(prior)} shares, for {len(classes)} classes.")
+            prior = dict(zip(map(str, classes.tolist()), prior, strict=True))
+        given = self._given_settings() | {"seed": int(seed), "prior": prior}
+        return settings_from(given, self.settings or {})
+
+    def fit(self, X: Any, y: Any = None, *, source: Domain, paired_with: Any = None) -> Self:
+        """Classify the target's rows `X`, and keep a model for new ones.
+
+        `y` has whatever target labels are known. `paired_with` has one entry a target row: the
+        position of the source row that shows the same thing, or None.
+        """
+        if not isinstance(source, Domain):
+            raise InputError("Give the source as source=dtl.Domain(X_source, y_source).")
+        tables = held_table(source.X, "The source"), held_table(X, "X")
+        labels = [
+            known_labels(values, table.n_rows, self.unlabeled, name)
+            for values, table, name in zip((source.y, y), tables, SIDES, strict=True)
+        ]
+        classes = source_classes(labels[0][0])
+        positions = [class_positions(*each, classes) for each in labels]
+        links = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
+        settings, workspace, sides = self._settings(classes), Workspace(), []
+        for name, table, codes in zip(SIDES, tables, positions, strict=True):
+            blocks = workspace.map(tokenised, table.computed().blocks(BLOCK_ROWS))
+            sides.append(
+                survey(workspace, name, blocks, table.schema, codes, getattr(settings, name))
+            )
+        names = tuple(map(str, classes.tolist()))
+        outcome = self._transfer(workspace, Problem(sides[0], sides[1], names, links, settings))
+
+        self._model, self._named, self.classes_ = outcome.model, tables[1].named, classes
+        self.n_features_in_ = len(columns := tables[1].schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
+        self.label_distributions_ = outcome.probabilities
+        self.transduction_ = classes[outcome.probabilities.argmax(axis=1)]
+        self.supported_ = outcome.supported
+        self.verdict_, self.evidence_ = outcome.verdict, outcome.grounds
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy on the rows whose label is known."""
+        predicted = np.asarray(self.predict(X))
+        labels, known = known_labels(y, len(predicted), self.unlabeled, "target")
+        if not known.any():
+            raise InputError("No row has a label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(np.average(predicted[known] == labels, weights=weights))
+
+    def _fitted_model(self) -> Model:
+        check_is_fitted(self)
+        return self._model
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = False
+        return tags

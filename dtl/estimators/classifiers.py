@@ -1,0 +1,95 @@
+"""The default estimator, and Chang et al.'s."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dtl.estimators.base import TransferEstimator
+
+
+class TransferClassifier(TransferEstimator):
+    """Chooses and blends ways to transfer on held-out evidence, and gives a verdict.
+
+    Parameters
+    ----------
+    features : how many features screening keeps in each domain; None keeps all.
+    neighbors : neighbours of each row in the graphs; None is 10, or 30 for text.
+    prior : the target's class shares, as a mapping or in the order of `classes_`.
+    unlabeled : a label that means unknown, beside None and NaN, such as -1.
+    random_state : the seed.
+    settings : any other setting of the job, such as ``{"target.stemming": "de"}``.
+
+    Attributes
+    ----------
+    transduction_ : (n_rows,) the class of each row given to `fit`.
+    label_distributions_ : (n_rows, n_classes) their probabilities.
+    supported_ : (n_rows,) False where no evidence reaches the row.
+    verdict_ : "reliable", "no_gain" or "unreliable".
+    evidence_ : the figures behind the verdict, as in summary.json.
+    """
+
+    def __init__(
+        self,
+        *,
+        features: int | None = None,
+        neighbors: int | None = None,
+        prior: Any = None,
+        unlabeled: Any = None,
+        random_state: Any = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.features = features
+        self.neighbors = neighbors
+        self.prior = prior
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.settings = settings
+
+    def _given_settings(self) -> dict[str, Any]:
+        return {"method": "auto", "features": self.features, "neighbors": self.neighbors}
+
+
+class KernelInduction(TransferEstimator):
+    """Label propagation across a kernel completed from pairs (Chang et al. 2017).
+
+    Minimises the loss on labelled rows + gamma f'Lf over both domains' rows. It has the attributes
+    and the other parameters of `TransferClassifier`.
+
+    Parameters
+    ----------
+    completion : "low_rank", "diffusion", "walk", "source_walk", "target_walk" or "joint_walk".
+    rank : eigenpairs kept of each graph.
+    alpha : how far the kernel diffuses; None chooses on held-out pairs.
+    loss : "squared", "hinge" or "logistic".
+    gamma : the weight of smoothness.
+    """
+
+    def __init__(
+        self,
+        *,
+        features: int | None = None,
+        neighbors: int | None = None,
+        completion: str = "low_rank",
+        rank: int = 128,
+        alpha: float | None = None,
+        loss: str = "squared",
+        gamma: float = 2**-10,
+        prior: Any = None,
+        unlabeled: Any = None,
+        random_state: Any = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.features = features
+        self.neighbors = neighbors
+        self.completion = completion
+        self.rank = rank
+        self.alpha = alpha
+        self.loss = loss
+        self.gamma = gamma
+        self.prior = prior
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.settings = settings
+
+    def _given_settings(self) -> dict[str, Any]:
+        names = ("features", "neighbors", "completion", "rank", "alpha", "loss", "gamma")
+        return {"method": "induction", **{name: getattr(self, name) for name in names}}

@@ -1,0 +1,34 @@
+"""The cluster that a command runs on."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask.array as da
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+
+LOOPBACK = "127.0.0.1"
+
+
+@contextmanager
+def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    """Connect to `scheduler`, or else start a cluster of single-threaded workers on loopback."""
+    with ExitStack() as stack:
+        if scheduler is None:
+            cluster = LocalCluster(
+                n_workers=workers or CPU_COUNT,
+                threads_per_worker=1,
+                host=LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:0",
+                silence_logs=logging.ERROR,
+            )
+            scheduler = stack.enter_context(cluster).scheduler_address
+            print(f"Dashboard: {cluster.dashboard_link}", file=sys.stderr)
+        yield stack.enter_context(Client(scheduler))
+
+
+def on_cluster(tasks: da.Array, stage: str, step: str) -> Iterable[Any]:
+    return tasks.compute()

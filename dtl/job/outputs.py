@@ -1,0 +1,64 @@
+"""The files that a finished run leaves for its user."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dtl.methods.results import Outcome
+from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
+from dtl.report.spreadsheet import to_csv
+from dtl.stages.ingest import Side
+from dtl.stages.screening import Screened
+
+ROW_GROUP = 131_072
+
+
+def prediction_tables(
+    ids: TextArray, probabilities: FloatArray, supported: BoolArray, classes: Sequence[str]
+) -> Iterator[pa.Table]:
+    for start in range(0, len(ids), ROW_GROUP):
+        rows = slice(start, start + ROW_GROUP)
+        chances = np.asfortranarray(probabilities[rows], np.float64)
+        yield pa.table(
+            {
+                "id": pa.array(ids[rows], pa.string()),
+                "label": pa.array(classes, pa.string()).take(chances.argmax(axis=1)),
+                **{f"p_{name}": chances[:, i] for i, name in enumerate(classes)},
+                "supported": supported[rows],
+            }
+        )
+
+
+def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    first = next(rest := iter(tables))
+    with pq.ParquetWriter(file, first.schema, use_dictionary=["label"]) as writer:
+        writer.write_table(first)
+        for table in rest:
+            writer.write_table(table)
+
+
+def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    for number, table in enumerate(tables):
+        file.write(to_csv(table.to_pandas(), header=not number).encode())
+
+
+def feature_table(side: Side, screened: Screened | None, classes: Sequence[str]) -> pd.DataFrame:
+    features, scores, pointed = screened or (np.zeros(0, int),) * 3
+    columns: dict[str, Any] = {"domain": side.name, "feature": side.encoder.names[features]}
+    names = np.array([*classes, ""], object)  # -1, for no class, takes the last
+    return pd.DataFrame(columns | {"score": scores.astype(np.float32), "class": names[pointed]})
+
+
+def side_tables(outcome: Outcome, target_ids: TextArray) -> dict[str, pd.DataFrame]:
+    """Return the small tables, by the name of their file."""
+    problem, views = outcome.problem, (outcome.source, outcome.target)
+    features = [feature_table(view.side, view.screened, problem.classes) for view in views]
+    ranking = {"id": target_ids[outcome.next_rows], "score": outcome.next_scores.astype("float32")}
+    tables = {"features.csv": pd.concat(features), "pair_next.csv": pd.DataFrame(ranking)}
+    if analogy := outcome.trial.analogy:
+        tables["analogy.csv"] = analogy.table().round(3)
+    return tables

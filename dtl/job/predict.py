@@ -1,0 +1,75 @@
+"""`dtl predict`: a stored model, a table of new target rows, and a file of predictions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.encoding.encoder import tokenised
+from dtl.errors import InputError
+from dtl.inputs.tables import Part, open_table
+from dtl.job.cluster import connect, on_cluster
+from dtl.job.loading import tell
+from dtl.job.notes import collected_notes
+from dtl.job.outputs import prediction_tables, write_csv, write_parquet
+from dtl.job.plan import block_rows
+from dtl.model import Model
+from dtl.settings.domain import DomainSettings
+from dtl.settings.job import JobSettings
+from dtl.settings.loading import absolute
+from dtl.stages.prediction import predict_parts
+from dtl.store.files import whole_file
+
+PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
+
+
+@dataclass
+class _Tally:
+    rows: int = 0
+    unsupported: int = 0
+
+
+def _predict_part(model_url: str, size: int, part: Part) -> list[tuple[Any, ...]]:
+    model = Model.load(model_url)
+    return [(rows.get("ids"), *model.predict_block(tokenised(rows))) for rows in part.read(size)]
+
+
+def predict_file(model_path: str, settings: JobSettings) -> str:
+    """Write the predictions to `settings.out`, and return what to print."""
+    url, out, given = absolute(model_path), str(settings.out), settings.target
+    if not out.lower().endswith((".parquet", ".csv")):
+        raise InputError(f"--out is {out}; give a file whose name ends in .parquet or .csv.")
+    if out == given.path:
+        raise InputError(f"--out would overwrite the input, {out}. Give another name.")
+    model, tally = Model.load(url), _Tally()
+    reading = DomainSettings.model_validate(
+        {**model.reading, **given.model_dump(exclude_unset=True)}
+    )
+    with collected_notes():
+        table = open_table(str(given.path), reading, expected=model.encoder.schema)
+        tell(table.notes)
+        if model.verdict == "unreliable":
+            tell(["This model's verdict was `unreliable`, and so are its predictions."])
+    predict = partial(_predict_part, url, settings.block_rows or block_rows(table))
+
+    def tables(batch: int) -> Iterator[pa.Table]:
+        for first in range(0, len(table.parts), batch):
+            tasks = predict_parts(predict, table.parts[first : first + batch])
+            for blocks in on_cluster(tasks, "predictions", "predict"):
+                for ids, probabilities, supported in blocks:
+                    if ids is None:
+                        ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
+                    tally.rows += len(ids)
+                    tally.unsupported += int((~supported).sum())
+                    yield from prediction_tables(ids, probabilities, supported, model.classes)
+        if not tally.rows:
+            raise InputError(f"{table.path} has no rows.")
+
+    write = write_csv if out.lower().endswith(".csv") else write_parquet
+    with connect(settings.scheduler, settings.workers) as client, whole_file(out) as file:
+        write(file, tables(PARTS_A_THREAD * max(1, sum(client.nthreads().values()))))
+    unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
+    return f"{tally.rows:,} rows classified{unknown}: {out}"

@@ -1,0 +1,139 @@
+"""A run's summary in plain words, for the terminal and the page alike."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SHOWN_CLASSES, SHOWN_FEATURES = 40, 6
+
+
+class Account(NamedTuple):
+    headline: str
+    evidence: list[str]
+    estimate: str | None
+    advice: str
+
+
+_HEADLINES = {
+    "passes": "The {link} the classes across far better than chance would.",
+    "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
+    "source_uninformative": (
+        "The source's features do not predict its own labels, so there is nothing to transfer."
+    ),
+    "no_better_than_largest_class": "The transfer does no better than naming the largest class.",
+    "target_labels_suffice": "The target's own labels do as well as any transfer.",
+}
+_ADVICE = {
+    "passes": (
+        "Label a few random target rows and check them with `dtl evaluate`. To improve the "
+        "result, pair or label the rows in pair_next.csv."
+    ),
+    "pairs": (
+        "Check that each pair shows the same thing in both tables. If so, there are too few: pair "
+        "more rows, such as those in pair_next.csv."
+    ),
+    "analogy": (
+        "The two tables' features do not mirror each other closely enough. Pair some rows, such "
+        "as those in pair_next.csv, and give them with --pairs."
+    ),
+    "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
+    "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
+    "target_labels_suffice": (
+        "The predictions are usable, but the source adds nothing. To improve them, label more "
+        "target rows, such as those in pair_next.csv."
+    ),
+}
+
+
+def _link_line(link: Mapping[str, Any]) -> str:
+    outcome = f"p = {link['p_value']:.2g}; it must be at most {link['alpha']}"
+    if link["test"] == "pairs":
+        return (
+            f"{link['pairs']:,} pairs: held-out correlation {link['statistic']:.2f}, where "
+            f"shuffled pairs reach {link['null_99']:.2f} ({outcome})."
+        )
+    return f"{link['matches']:,} matched features, against unrelated structure: {outcome}."
+
+
+def _held_out_line(held_out: Mapping[str, Any]) -> str:
+    truth = (
+        "their labels" if held_out["with_true_label"] == held_out["rows"] else "the source model"
+    )
+    if 0 < held_out["with_true_label"] < held_out["rows"]:
+        truth = "their labels or the source model"
+    own = held_out["target_only"]
+    return (
+        f"Of {held_out['rows']:,} held-out target rows, {held_out['agreement']:.0%} agree with "
+        f"{truth}; the largest class has {held_out['largest_class']:.0%}"
+        + ("." if own is None else f", and the target's own labels reach {own:.0%}.")
+    )
+
+
+def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
+    if not (estimate := grounds["estimated_accuracy"]):
+        if grounds["reason"] != "passes":
+            return None
+        return "Target accuracy cannot be estimated without pairs or target labels."
+    held_out = grounds["held_out"]
+    caveat = (
+        "It holds only for rows like the labelled ones."
+        if held_out["with_true_label"] == held_out["rows"]
+        else "Held-out pairs only show agreement with the source model, and only for rows like "
+        "the pairs."
+    )
+    return (
+        f"Estimated target accuracy: {estimate['value']:.0%} ({estimate['low']:.0%} to "
+        f"{estimate['high']:.0%}). {caveat}"
+    )
+
+
+def account(grounds: Mapping[str, Any]) -> Account:
+    """Explain the `evidence` of a summary."""
+    reason, link = grounds["reason"], grounds["link"]
+    evidence = [
+        _link_line(link),
+        f"The source model is right on {grounds['source_accuracy']:.0%} of held-out source rows; "
+        f"the largest class has {grounds['source_largest_class']:.0%}.",
+    ]
+    if grounds["held_out"]:
+        evidence.append(_held_out_line(grounds["held_out"]))
+    if (fallback := grounds.get("fallback_analogy_p_value")) is not None:
+        evidence.append(
+            "The predictions ignore the pairs. They come from matched features "
+            f"(p = {fallback:.2g}) and any target labels."
+        )
+    carrier = "pairs carry" if link["test"] == "pairs" else "matched features carry"
+    return Account(
+        _HEADLINES[reason].format(link=carrier),
+        evidence,
+        _estimate_line(grounds),
+        _ADVICE[link["test"] if reason == "link_fails_test" else reason],
+    )
+
+
+def describe(summary: Mapping[str, Any]) -> str:
+    """Return what a finished run prints, the verdict first."""
+    told, target = account(summary["evidence"]), summary["target"]
+    unsupported = summary["unsupported_rows"]
+    lines = [
+        f"Verdict: {summary['verdict']}. {told.headline}",
+        *(f"  - {line}" for line in told.evidence),
+        *filter(None, [told.estimate]),
+        f"Next: {told.advice}",
+        "",
+        f"{target['rows']:,} target rows were classified in {summary['seconds']:.0f} s"
+        + (f"; no evidence reaches {unsupported:,} of them." if unsupported else "."),
+        f"See predictions.parquet and report.html in {summary['settings']['out']}",
+    ]
+    return "\n".join(lines)
+
+
+def describe_screening(features: "pd.DataFrame", out: str) -> str:
+    """Return the best features of the first classes, and where the rest are."""
+    best = features[features["score"] > 0].groupby("class")["feature"]
+    lines = [f"{name}: {', '.join(words.iloc[:SHOWN_FEATURES])}" for name, words in best]
+    return "\n".join(
+        [*lines[:SHOWN_CLASSES], "", f"{len(features):,} features: {out}/features.csv"]
+    )

@@ -1,0 +1,21 @@
+"""The settings of a batch job: where its files are, and where it runs."""
+
+from pydantic import Field
+
+from dtl.settings.method import Settings
+from dtl.settings.tables import Name
+
+
+class JobSettings(Settings):
+    pairs: str | None = Field(default=None, description="The table of `source_id`, `target_id`.")
+    pair_on: Name | None = Field(default=None, description="Pair rows on this shared column.")
+    out: str | None = Field(default=None, description="The run's folder.")
+    workers: int | None = Field(
+        default=None, ge=1, le=1024, description="Workers of the local cluster; one a core."
+    )
+    scheduler: str | None = Field(default=None, description="The address of a running cluster.")
+    block_rows: int | None = Field(
+        default=None, ge=1, description="Rows in a block; follows the workers' memory."
+    )
+    csv: bool = Field(default=False, description="Also write predictions.csv.")
+    require_reliable: bool = Field(default=False, description="Exit 3 on the verdict `unreliable`.")

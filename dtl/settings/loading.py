@@ -1,0 +1,131 @@
+"""A job file, flags and `--set` assignments to validated settings, or a message."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from dtl.errors import InputError
+from dtl.settings.domain import DomainSettings
+from dtl.settings.job import JobSettings
+from dtl.settings.method import SIDES, Settings
+from dtl.settings.tables import PATH_SETTINGS
+
+Validated = TypeVar("Validated", bound=BaseModel)
+Flat = dict[tuple[str, ...], Any]
+_PATHS = {"path", "pairs", "out", *PATH_SETTINGS}
+
+
+def setting_names(model: type[BaseModel]) -> Iterator[str]:
+    if issubclass(model, Settings):
+        yield from (name for name in DomainSettings.model_fields if name != "path")
+    for name, field in model.model_fields.items():
+        yield name
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from (f"{name}.{inner}" for inner in setting_names(field.annotation))
+
+
+def validated(model: type[Validated], given: Mapping[str, Any]) -> Validated:
+    try:
+        return model.model_validate(given)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+    place = [str(part) for part in error["loc"]]
+    if len(place) > 1 and place[0] in SIDES and place[1] not in given.get(place[0], {}):
+        del place[0]  # it was given for both domains
+    name = ".".join(place)
+    if error["type"] == "extra_forbidden":
+        (nearest,) = difflib.get_close_matches(name, setting_names(model), n=1, cutoff=0)
+        raise InputError(f"There is no setting {name!r}. Did you mean {nearest!r}?")
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    raise InputError(f"The setting {name!r} cannot be {error['input']!r}: {reason}.")
+
+
+def _flatten(nested: Mapping[str, Any], above: tuple[str, ...] = ()) -> Flat:
+    flat: Flat = {}
+    for key, value in nested.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, (*above, key))
+        elif not above and key in SIDES:
+            flat[key, "path"] = value
+        else:
+            flat[*above, key] = value
+    return flat
+
+
+def _nest(flat: Flat) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for (*groups, key), value in flat.items():
+        group = nested
+        for name in groups:
+            if not isinstance(group := group.setdefault(name, {}), dict):
+                raise InputError(f"The setting {name!r} is given both as a value and as a group.")
+        group[key] = value
+    return nested
+
+
+def absolute(path: str, folder: str | Path = ".") -> str:
+    """Workers have other working directories, so every local path is made absolute."""
+    if "://" in path and not path.startswith("file://"):
+        return path.rstrip("/")
+    return os.path.abspath(Path(folder, os.path.expanduser(path.removeprefix("file://"))))
+
+
+def _anchored(flat: Flat, folder: str | Path) -> Flat:
+    def is_path(key: tuple[str, ...], value: Any) -> bool:
+        return key[0] != "prior" and key[-1] in _PATHS and isinstance(value, str)
+
+    return {k: absolute(v, folder) if is_path(k, v) else v for k, v in flat.items()}
+
+
+def _job_file(path: str | Path) -> Flat:
+    try:
+        given = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"The job file {path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        raise InputError(f"The job file {path} is not TOML in UTF-8: {error}.") from None
+    return _anchored(_flatten(given), Path(path).parent)
+
+
+def _assignment(text: str) -> Flat:
+    """Values stay text, for their setting's own type to read: `unlabeled=007` keeps its zeros."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text} has no value. Write it as KEY=VALUE, such as seed=1.")
+    key = tuple(name.strip().split(".", 2 if name.startswith("analogy.") else 1))
+    if value.startswith(("[", "{")):
+        try:
+            return _flatten(_nest({key: tomllib.loads(f"value = {value}")["value"]}))
+        except ValueError:
+            raise InputError(f"--set {text} is not a list. Write it as a,b,c.") from None
+    return _flatten(_nest({key: value or None}))
+
+
+def settings_from(parameters: Mapping[str, Any], others: Mapping[str, Any]) -> Settings:
+    """Validate an estimator's parameters; `others` may have dotted names, and they win."""
+    flat = _flatten({name: value for name, value in parameters.items() if value is not None})
+    flat |= _flatten(_nest({tuple(name.split(".")): value for name, value in others.items()}))
+    return validated(Settings, _nest(flat))
+
+
+def load_job(
+    job_file: str | Path | None, flags: Mapping[str, Any], assignments: Iterable[str] = ()
+) -> JobSettings:
+    """Later sources win: the file, then the flags that are not None, then the assignments."""
+    flat = _job_file(job_file) if job_file else {}
+    given = _flatten({key: value for key, value in flags.items() if value is not None})
+    for assignment in assignments:
+        given |= _assignment(assignment)
+    for key in given:  # a flag for both domains overrides what the file says of either
+        for side in SIDES:
+            flat.pop((side, *key), None)
+    for one, other in (("workers", "scheduler"), ("pairs", "pair_on")):
+        if (one,) in given or (other,) in given:
+            flat = {key: value for key, value in flat.items() if key not in ((one,), (other,))}
+    flat |= _anchored(given, ".")
+    return validated(JobSettings, _nest({k: v for k, v in flat.items() if v is not None}))

@@ -1,0 +1,54 @@
+"""The settings that decide the result, for the job and the estimators alike."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+
+from dtl.settings.analogy import AnalogySettings
+from dtl.settings.base import Group
+from dtl.settings.domain import DomainSettings
+
+SIDES = ("source", "target")
+Completion = Literal["low_rank", "diffusion", "walk", "source_walk", "target_walk", "joint_walk"]
+Loss = Literal["squared", "hinge", "logistic"]
+
+
+class Settings(Group):
+    source: DomainSettings = DomainSettings()
+    target: DomainSettings = DomainSettings()
+    analogy: AnalogySettings = Field(default_factory=lambda: AnalogySettings.model_validate({}))
+    method: Literal["auto", "induction", "analogy"] = Field(
+        default="auto", description="`auto` chooses and blends on held-out evidence."
+    )
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
+    completion: Completion = Field(
+        default="low_rank", description="How pairs become a kernel between the domains."
+    )
+    steps: int = Field(default=2, ge=0, le=50, description="Steps of the completion `walk`.")
+    loss: Loss = Field(default="squared", description="The loss on labelled rows in propagation.")
+    gamma: float = Field(default=2**-10, gt=0, description="The weight of the graph's smoothness.")
+    tolerance: float = Field(
+        default=1e-3, ge=1e-12, le=0.1, description="The relative error at which propagation stops."
+    )
+    prior: dict[str, NonNegativeFloat] | None = Field(
+        default=None, description="The target's class shares, if known: `prior.spam=0.1`."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share_domain_settings(cls, given: Any) -> Any:
+        """A domain's setting given at the top level is the default of both domains."""
+        shared = {key: given[key] for key in DomainSettings.model_fields if key in given}
+        rest = {key: value for key, value in given.items() if key not in shared}
+        for side in SIDES:
+            if isinstance(own := rest.get(side, {}), Mapping):
+                rest[side] = shared | dict(own)
+        return rest
+
+    @field_validator("prior")
+    @classmethod
+    def _some_share(cls, prior: dict[str, float] | None) -> dict[str, float] | None:
+        if prior is not None and not sum(prior.values()):
+            raise ValueError("at least one class needs a share above 0")
+        return prior

@@ -1,0 +1,28 @@
+"""How much each candidate counts, from its held-out scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+
+from dtl.numerics.arrays import FloatArray
+
+EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
+LEAST_WEIGHT = 0.04
+
+
+def blend_weights(held_out: Sequence[FloatArray], truth: FloatArray) -> FloatArray:
+    """Return non-negative weights, summing to 1, whose blend best tracks the truth.
+
+    With few rows the weights stay near equal, since picking one winner would fit noise. A
+    candidate that would count for almost nothing is dropped, and so need not be computed.
+    """
+    scores = np.stack([(each - each.mean(axis=0)).ravel() for each in held_out], axis=1)
+    aim = (truth - truth.mean(axis=0)).ravel()
+    n = len(held_out)
+    pull = np.sqrt(EVEN_ROWS * np.square(scores).sum(axis=0).mean() / len(truth))
+    weights = nnls(np.vstack([scores, pull * (np.eye(n) - 1 / n)]), np.r_[aim, np.zeros(n)])[0]
+    if not weights.any():
+        weights = np.ones(n)
+    weights[weights < min(LEAST_WEIGHT * weights.sum(), weights.max())] = 0
+    return weights / weights.sum()

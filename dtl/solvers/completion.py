@@ -1,0 +1,151 @@
+"""The kernel between the domains, completed from pairs (Chang et al., eq. 3 to 12).
+
+It has source rows times target rows entries, so it exists only as an operator.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from scipy.stats import poisson
+
+from dtl.numerics.arrays import FloatArray, IntArray, Sparse
+from dtl.numerics.products import times
+from dtl.numerics.spectral import Spectrum
+from dtl.solvers.ridge import agreement
+
+Links = tuple[IntArray, IntArray]  # source rows, and the target row that each is paired with
+Product = Callable[[FloatArray], FloatArray]
+SERIES_TAIL = 1e-9
+LEAST_DEGREE = 0.1  # of the mean, in a low-rank block that had to be made safe
+ROW_CHUNK = 8192
+ALPHAS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
+
+
+class Cross(NamedTuple):
+    """A block C and its degrees, such that [[diag, -C], [-C', diag]] is positive semi-definite."""
+
+    from_target: Product  # F -> C F
+    from_source: Product  # F -> C' F
+    source_degrees: FloatArray
+    target_degrees: FloatArray
+    repaired: bool = False
+
+
+def walk_coefficients(kind: str, steps: int, alphas: tuple[float, float]) -> FloatArray:
+    """Return c such that the completion is the sum of c[i, j] S^i B T^j, up to a factor."""
+    if kind == "diffusion":  # eq. 7, as the series of exp(alpha (S - I))
+        source, target = (
+            poisson.pmf(np.arange(poisson.isf(SERIES_TAIL, a) + 1), a) for a in alphas
+        )
+        return np.outer(source, target)
+    if kind == "walk":  # eq. 9, and eq. 6 where the alphas are equal
+        share = alphas[0] / sum(alphas)
+        terms = [comb(steps, i) * share**i * (1 - share) ** (steps - i) for i in range(steps + 1)]
+        return np.fliplr(np.diag(terms))
+    i, j = {"source_walk": (1, 0), "target_walk": (0, 1), "joint_walk": (1, 1)}[kind]  # eq. 3 to 5
+    return np.outer(np.eye(i + 1)[i], np.eye(j + 1)[j])
+
+
+@dataclass(frozen=True)
+class _Walk:
+    """F -> the sum of c[i, j] S^i B T^j F. Only the paired rows of each T^j F are kept."""
+
+    S: Sparse
+    T: Sparse
+    links: Links
+    coefficients: FloatArray
+
+    def __call__(self, F: FloatArray) -> FloatArray:
+        at_pairs = [F[self.links[1]]]
+        for _ in range(self.coefficients.shape[1] - 1):
+            F = times(self.T, F)
+            at_pairs.append(F[self.links[1]])
+        total = np.zeros((self.S.shape[0], F.shape[1]), F.dtype)
+        for step, crossing in enumerate(np.tensordot(self.coefficients, at_pairs, 1)[::-1]):
+            total = times(self.S, total) if step else total
+            np.add.at(total, self.links[0], crossing.astype(F.dtype))
+        return total
+
+
+def _to_unit_degree(source_degrees: FloatArray, n_target: int) -> float:
+    """Return the factor that gives the mean row of both domains a degree of 1 across."""
+    total = np.maximum(source_degrees, 0).sum(dtype=np.float64)
+    return float((len(source_degrees) + n_target) / (2 * total)) if total > 0 else 0.0
+
+
+def walked(S: Sparse, T: Sparse, links: Links, coefficients: FloatArray) -> Cross:
+    """Return a random-walk or diffusion completion. No entry is negative, so it is safe as is."""
+    n_source, n_target = S.shape[0], T.shape[0]
+    degrees = _Walk(S, T, links, coefficients)(np.ones((n_target, 1)))[:, 0]
+    scale = _to_unit_degree(degrees, n_target)
+    back = _Walk(T, S, (links[1], links[0]), scale * coefficients.T)
+    forth = _Walk(S, T, links, scale * coefficients)
+    return Cross(forth, back, scale * degrees, back(np.ones((n_source, 1)))[:, 0])
+
+
+def _root(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
+    """Return R with R'R = Q' D^-1 Q."""
+    gram = np.zeros((vectors.shape[1], vectors.shape[1]))
+    for start in range(0, len(vectors), ROW_CHUNK):
+        cut = slice(start, start + ROW_CHUNK)
+        scaled = vectors[cut] / np.sqrt(degrees[cut, None])
+        gram += scaled.T @ scaled
+    return scipy.linalg.cholesky(gram + 1e-12 * gram.trace() * np.eye(len(gram)))
+
+
+def low_rank(
+    source: Spectrum, target: Spectrum, links: Links, alphas: tuple[float, float]
+) -> Cross:
+    """Return eq. 12 as factors Q_s A Q_t', made safe where it must be.
+
+    Truncation leaves negative entries, which can make the Laplacian indefinite. It is not, exactly
+    when no singular value of D_s^-1/2 C D_t^-1/2 exceeds 1. So small degrees are raised, and
+    larger singular values are clipped: both within the factors.
+    """
+    U, V = source.vectors, target.vectors
+    gains = [np.exp(a * (s.values - 1.0)) for a, s in zip(alphas, (source, target), strict=True)]
+    core = (U[links[0]].T @ V[links[1]]) * np.outer(*gains).astype(np.float64)
+
+    def row_sums(left: FloatArray, middle: FloatArray, right: FloatArray) -> FloatArray:
+        return left @ (middle @ right.sum(axis=0, dtype=np.float64)).astype(left.dtype)
+
+    core *= _to_unit_degree(row_sums(U, core, V), len(V))
+    degrees = [row_sums(U, core, V), row_sums(V, core.T, U)]
+
+    def whitened() -> tuple[FloatArray, FloatArray, FloatArray]:
+        left, right = _root(U, degrees[0]), _root(V, degrees[1])
+        return left, left @ core @ right.T, right
+
+    repaired = min(d.min() for d in degrees) <= 0 or np.linalg.norm(whitened()[1], 2) > 1 + 1e-7
+    if repaired:
+        degrees = [np.maximum(d, LEAST_DEGREE * (np.abs(d).mean() or 1e-6)) for d in degrees]
+        left, middle, right = whitened()
+        u, sizes, vt = np.linalg.svd(middle, full_matrices=False)
+        core = np.linalg.solve(left, u * sizes.clip(max=1)) @ np.linalg.solve(right, vt.T).T
+    core = core.astype(U.dtype)
+    return Cross(
+        lambda F: U @ (core @ (V.T @ F)),
+        lambda F: V @ (core.T @ (U.T @ F)),
+        degrees[0],
+        degrees[1],
+        bool(repaired),
+    )
+
+
+def best_alpha(values: FloatArray, vectors: FloatArray, targets: FloatArray) -> float:
+    """Return the alpha whose kernel best predicts each paired row's classes from the others'.
+
+    Few pairs need a wide kernel, and a fast-falling spectrum a narrow one.
+    """
+    centred = targets - targets.mean(axis=0)
+
+    def quality(alpha: float) -> float:
+        damped = vectors * np.exp(alpha * (values - 1))
+        own = np.einsum("ij,ij->i", damped, vectors)[:, None]
+        return agreement(damped @ (vectors.T @ centred) - own * centred, targets)
+
+    return max(ALPHAS, key=quality)

@@ -1,0 +1,122 @@
+"""Propagations as tasks: each loads the sparse graphs and their factors onto one node."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.spectral import Spectrum
+from dtl.solvers.adagrad import margin_loss
+from dtl.solvers.completion import Cross, Links, low_rank, walk_coefficients, walked
+from dtl.solvers.laplacian import Graph, Laplacian, reached
+from dtl.solvers.propagation import Solution, squared_loss
+from dtl.stages.graph import GraphBlocks
+from dtl.stages.workspace import Workspace
+from dtl.store.records import Block
+
+
+class StoredGraph(NamedTuple):
+    rows: GraphBlocks
+    spectrum: Block
+
+    def load(self) -> Graph:
+        return Graph(self.rows.affinity(), self.rows.degrees(), Spectrum(**self.spectrum))
+
+
+class Seeds(NamedTuple):
+    """What one propagation starts from. Two graphs' rows are numbered on from the source's."""
+
+    rows: IntArray
+    targets: FloatArray  # (len(rows), n_classes): one-hot labels, or probabilities
+    links: Links | None = None  # between two graphs
+    wanted: IntArray | None = None  # the rows of the last graph to return; None for all
+
+
+@dataclass(frozen=True)
+class Solver:
+    """The settings that a propagation depends on, and no others."""
+
+    gamma: float
+    tolerance: float
+    loss: str = "squared"
+    completion: str = "low_rank"
+    steps: int = 0
+    alphas: tuple[float, float] = (1.0, 1.0)
+
+    def cross(self, source: Graph, target: Graph, links: Links) -> Cross:
+        if self.completion == "low_rank":
+            return low_rank(source.spectrum, target.spectrum, links, self.alphas)
+        coefficients = walk_coefficients(self.completion, self.steps, self.alphas)
+        return walked(source.affinity, target.affinity, links, coefficients)
+
+    def solve(self, laplacian: Laplacian, seeds: Seeds) -> Solution:
+        n_rows = len(laplacian.diagonal)
+        weights = np.zeros(n_rows, np.float32)
+        targets = np.zeros((n_rows, seeds.targets.shape[1]), np.float32)
+        weights[seeds.rows] = 1
+        if self.loss == "squared":  # centred, so that 0 means "no evidence" for every class
+            targets[seeds.rows] = seeds.targets - seeds.targets.sum(axis=0) / (weights.sum() or 1)
+            return squared_loss(laplacian, targets, weights, self.gamma, self.tolerance)
+        classes = np.arange(targets.shape[1])
+        targets[seeds.rows] = np.where(seeds.targets.argmax(axis=1)[:, None] == classes, 1, -1)
+        start = squared_loss(laplacian, targets, weights, self.gamma, self.tolerance).scores
+        return margin_loss(laplacian, targets, start, self.loss, self.gamma, self.tolerance)
+
+
+def _as_shares(scores: FloatArray, typical: FloatArray, prior: FloatArray) -> FloatArray:
+    """Give each class's scores the mean and spread that its 0/1 indicator has under the prior.
+
+    Raw scores rank rows well within a class, but are not comparable between classes.
+    """
+    mean, spread = typical.mean(axis=0, dtype=np.float64), typical.std(axis=0, dtype=np.float64)
+    varies = spread > 1e-4 * np.abs(typical).max(axis=0)
+    if not varies.any():
+        return scores + prior
+    scale = np.sqrt(prior * (1 - prior)) / np.where(varies, spread, np.inf)
+    return prior + (scores - mean) * scale
+
+
+def _propagate(
+    seeds: Seeds, graphs: Sequence[StoredGraph], prior: FloatArray, solver: Solver
+) -> Block:
+    loaded = [graph.load() for graph in graphs]
+    cross = None if seeds.links is None else solver.cross(loaded[0], loaded[1], seeds.links)
+    laplacian = Laplacian(loaded, cross)
+    solution, last = solver.solve(laplacian, seeds), laplacian.cuts[-1]
+    seeded = np.zeros(len(solution.scores), bool)
+    seeded[seeds.rows] = True
+    supported = reached([graph.affinity for graph in loaded], seeds.links, seeded)[last]
+    scores, typical = solution.scores[last], supported & ~seeded[last]
+    scores = _as_shares(scores, scores[typical] if typical.sum() > 1 else scores, prior)
+    scores[~supported] = prior
+    wanted = slice(None) if seeds.wanted is None else seeds.wanted
+    return {
+        "scores": scores[wanted].astype(np.float32),
+        "supported": supported[wanted],
+        "iterations": solution.iterations,
+        "error": solution.error,
+    }
+
+
+def propagate(
+    workspace: Workspace,
+    graphs: Sequence[StoredGraph],
+    runs: Sequence[Seeds],
+    prior: FloatArray,
+    solver: Solver,
+) -> list[Block]:
+    """Return, for each run, `scores` on the scale of probabilities, and `supported`."""
+    with workspace.stage("propagation"):
+        results = workspace.map(_propagate, runs, graphs=graphs, prior=prior, solver=solver)
+    worst = max(results, key=lambda result: result["error"], default=None)
+    if worst and not worst["error"] <= solver.tolerance:
+        message = (
+            f"Propagation did not converge: after {worst['iterations']:,} iterations its error is "
+            f"{worst['error']:.1e}, above tolerance={solver.tolerance:g}."
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+    return results
