@@ -9,6 +9,9 @@ from typing import Any
 import dask.array as da
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from dtl.job.plan import Resources
 
 LOOPBACK = "127.0.0.1"
 
@@ -28,6 +31,11 @@ def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
             scheduler = stack.enter_context(cluster).scheduler_address
             print(f"Dashboard: {cluster.dashboard_link}", file=sys.stderr)
         yield stack.enter_context(Client(scheduler))
+
+
+def local_resources(workers: int | None) -> Resources:
+    count = workers or CPU_COUNT
+    return Resources(count, 1, MEMORY_LIMIT // min(count, CPU_COUNT), MEMORY_LIMIT, shared=True)
 
 
 def on_cluster(tasks: da.Array, stage: str, step: str) -> Iterable[Any]:

@@ -1,11 +1,173 @@
-"""How a job is cut into blocks."""
+"""The plan before the work: how a job is cut into blocks, and what it will need."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
+
+from dtl.errors import InputError
 from dtl.inputs.tables import Table
+from dtl.settings.domain import DomainSettings
+from dtl.settings.job import JobSettings
 
-BLOCK_BYTES = 64 * 2**20
+MIB, GIB = 2**20, 2**30
+BLOCK_BYTES = 64 * MIB
+FEWEST_BLOCK_ROWS, ENOUGH_BLOCKS = 4096, 4
+# Measured with benchmarks/scaling.py
+PROCESS_BYTES = 330 * MIB  # Python, the libraries and their compiled kernels
+FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
+BLOCK_COPIES = 6  # of a block, while it is read and encoded
+TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 
 
-def block_rows(table: Table) -> int:
-    """Enough blocks to keep a few workers busy, none of them tiny or too large."""
+class Resources(NamedTuple):
+    workers: int
+    threads: int  # of each worker
+    worker_bytes: int  # the smallest worker's memory limit
+    driver_bytes: int  # the memory of the machine that drives the job
+    shared: bool  # whether the workers live on that machine too
+
+
+def block_rows(table: Table, resources: Resources) -> int:
+    """Enough blocks to keep the workers busy, none of them tiny or too large for a worker."""
+    spare = max(resources.worker_bytes - PROCESS_BYTES, 0) / resources.threads
+    most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
-    return int(max(256, min(max(4096, table.estimated_rows / 4), BLOCK_BYTES / row_bytes)))
+    even = ceil(table.estimated_rows / max(ENOUGH_BLOCKS, resources.workers * resources.threads))
+    return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
+
+
+@dataclass(frozen=True)
+class _Domain:
+    table: Table
+    settings: DomainSettings
+    block_rows: int
+
+    @property
+    def rows(self) -> int:
+        return max(self.table.estimated_rows, 1)
+
+    @property
+    def blocks(self) -> int:
+        return max(ceil(self.rows / self.block_rows), len(self.table.parts))
+
+    @property
+    def block_bytes(self) -> float:
+        return self.table.estimated_bytes * min(1, self.block_rows / self.rows)
+
+    @property
+    def graph_bytes(self) -> int:
+        k = self.settings.neighbors or (30 if self.table.schema.text else 10)
+        return 13 * k * self.rows  # 8 bytes an edge, and about 1.6 edges a neighbour
+
+    @property
+    def factor_bytes(self) -> int:
+        return 4 * min(self.settings.rank, self.rows) * self.rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    domains: tuple[_Domain, ...]
+    resources: Resources
+
+    @property
+    def sizes(self) -> list[int]:
+        """Rows in a block of each table."""
+        return [domain.block_rows for domain in self.domains]
+
+    @property
+    def task_bytes(self) -> float:
+        """What the largest task needs: a propagation holds both graphs and their factors."""
+        held = sum(d.graph_bytes + d.factor_bytes for d in self.domains)
+        solving = held + 8 * 4 * TYPICAL_CLASSES * sum(d.rows for d in self.domains)
+        return max(solving, FITTING_BYTES, *(BLOCK_COPIES * d.block_bytes for d in self.domains))
+
+    @property
+    def worker_bytes(self) -> float:
+        return PROCESS_BYTES + self.resources.threads * self.task_bytes
+
+    @property
+    def driver_bytes(self) -> float:
+        """It holds ids and labels, and during an eigensolve one graph and its search space."""
+        solving = max(d.graph_bytes + 2.5 * d.factor_bytes for d in self.domains)
+        return PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + max(solving, FITTING_BYTES)
+
+    @property
+    def peak_bytes(self) -> float:
+        """Over all processes. The driver and the workers do not peak together."""
+        workers = self.resources.workers
+        resting = PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + FITTING_BYTES
+        return max(
+            self.driver_bytes + workers * PROCESS_BYTES, resting + workers * self.worker_bytes
+        )
+
+    @property
+    def disk_bytes(self) -> float:
+        kept = sum(
+            d.table.estimated_bytes + 5 * d.graph_bytes + d.factor_bytes + 600 * d.rows
+            for d in self.domains
+        )
+        return kept + 4 * max(d.factor_bytes for d in self.domains)
+
+    def check(self) -> None:
+        """Refuse a job that cannot fit."""
+        have, lower = self.resources, "a lower --set rank=N or --set neighbors=N"
+        if self.worker_bytes > have.worker_bytes:
+            in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
+            raise InputError(
+                f"A worker needs about {_size(self.worker_bytes)} for this job, and has "
+                f"{_size(have.worker_bytes)}. Use {'fewer --workers' if have.shared else 'larger workers'}"
+                f", or {'a lower --set block_rows=N' if in_blocks else lower}."
+            )
+        needed = self.peak_bytes if have.shared else self.driver_bytes
+        if needed > have.driver_bytes:
+            raise InputError(
+                f"This job needs about {_size(needed)} on this machine, which has "
+                f"{_size(have.driver_bytes)}. Use {'fewer --workers, or ' * have.shared}{lower}."
+            )
+
+    def describe(self) -> str:
+        """Return what `--dry-run` prints."""
+        blocks, have = sum(d.blocks for d in self.domains), self.resources
+        slabs = sum(ceil(1.2 * d.settings.rank / 32) for d in self.domains)
+        stages = {
+            "ingest, screening": f"{blocks} blocks of rows",
+            "knn, laplacian": f"{blocks} blocks of rows, exchanged within each domain",
+            "eigensolve": f"{slabs} slabs of columns a round",
+            "bridge, propagation": "one task a candidate and fold, each on one node",
+            "calibration, model": "on samples of at most 20,000 rows",
+            "predictions": f"{self.domains[-1].blocks} blocks of rows",
+        }
+        return "\n".join(
+            [
+                *(
+                    f"{name}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks of "
+                    f"{min(d.block_rows, d.rows):,} rows"
+                    for name, d in zip(("Source", "Target"), self.domains, strict=True)
+                ),
+                "Stages:",
+                *(f"  {stage:21}{work}" for stage, work in stages.items()),
+                f"Memory: about {_size(self.peak_bytes)} over all processes; at most "
+                f"{_size(self.worker_bytes)} in each of {have.workers} workers, which have "
+                f"{_size(have.worker_bytes)}, and {_size(self.driver_bytes)} in the driver.",
+                f"Disk: about {_size(self.disk_bytes)} in work.zarr.",
+            ]
+        )
+
+
+def _size(n_bytes: float) -> str:
+    return f"{n_bytes / GIB:.1f} GiB" if n_bytes >= GIB else f"{ceil(n_bytes / MIB)} MiB"
+
+
+def make_plan(
+    tables: Sequence[Table],
+    settings: JobSettings,
+    resources: Resources,
+    stored_sizes: Sequence[int] | None = None,
+) -> Plan:
+    """`stored_sizes` are those of the run's first start, so that it resumes on any cluster."""
+    sizes = stored_sizes or [block_rows(table, resources) for table in tables]
+    domains = zip(tables, (settings.source, settings.target), sizes, strict=True)
+    return Plan(
+        tuple(_Domain(t, own, settings.block_rows or n) for t, own, n in domains), resources
+    )

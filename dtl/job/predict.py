@@ -11,7 +11,7 @@ import pyarrow as pa
 from dtl.encoding.encoder import tokenised
 from dtl.errors import InputError
 from dtl.inputs.tables import Part, open_table
-from dtl.job.cluster import connect, on_cluster
+from dtl.job.cluster import connect, local_resources, on_cluster
 from dtl.job.loading import tell
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import prediction_tables, write_csv, write_parquet
@@ -53,7 +53,11 @@ def predict_file(model_path: str, settings: JobSettings) -> str:
         tell(table.notes)
         if model.verdict == "unreliable":
             tell(["This model's verdict was `unreliable`, and so are its predictions."])
-    predict = partial(_predict_part, url, settings.block_rows or block_rows(table))
+    predict = partial(
+        _predict_part,
+        url,
+        settings.block_rows or block_rows(table, local_resources(settings.workers)),
+    )
 
     def tables(batch: int) -> Iterator[pa.Table]:
         for first in range(0, len(table.parts), batch):

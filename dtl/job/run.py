@@ -10,10 +10,10 @@ import fsspec
 
 from dtl.errors import InputError
 from dtl.job import outputs, summary
-from dtl.job.cluster import connect, on_cluster
+from dtl.job.cluster import connect, local_resources, on_cluster
 from dtl.job.loading import load_problem, open_tables
 from dtl.job.notes import collected_notes
-from dtl.job.plan import block_rows
+from dtl.job.plan import make_plan
 from dtl.methods.transfer import transfer
 from dtl.report.spreadsheet import to_csv
 from dtl.settings.job import JobSettings
@@ -34,11 +34,12 @@ def run(settings: JobSettings) -> dict[str, Any]:
     started = time.perf_counter()
     with collected_notes() as notes:
         tables = open_tables(settings)
-        sizes = [settings.block_rows or block_rows(table) for table in tables]
+        plan = make_plan(tables, settings, local_resources(settings.workers))
+        plan.check()
         with connect(settings.scheduler, settings.workers):
             store = WorkStore.open(f"{out}/work.zarr")
             workspace = Workspace(store, on_cluster)
-            problem, ids = load_problem(workspace, settings, tables, sizes)
+            problem, ids = load_problem(workspace, settings, tables, plan.sizes)
             outcome = transfer(workspace, problem)
     with workspace.stage("predictions"):
         predicted = ids, outcome.probabilities, outcome.supported, problem.classes

@@ -5,7 +5,7 @@ import pandas as pd
 
 from dtl.inputs.labels import class_notes, encode_classes
 from dtl.inputs.tables import open_table
-from dtl.job.cluster import connect, on_cluster
+from dtl.job.cluster import connect, local_resources, on_cluster
 from dtl.job.loading import ingest, tell
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table
@@ -29,7 +29,11 @@ def screen_table(settings: JobSettings) -> pd.DataFrame:
         with connect(settings.scheduler, settings.workers):
             store = WorkStore.open(f"{settings.out}/work.zarr")
             workspace = Workspace(store, on_cluster)
-            (read,) = ingest(workspace, [table], [settings.block_rows or block_rows(table)])
+            (read,) = ingest(
+                workspace,
+                [table],
+                [settings.block_rows or block_rows(table, local_resources(settings.workers))],
+            )
             classes, labels = encode_classes(read.labels, table.path)
             tell(class_notes(classes, table.path))
             side = survey(workspace, "source", read.blocks, table.schema, labels, domain)
