@@ -36,7 +36,7 @@ class ProfileSums:
         members = one_hot(labels, n_classes)
         return cls(
             X.shape[0],
-            np.asarray(X.astype(np.float64).sum(axis=0)),
+            X.sum(axis=0, dtype=np.float64),
             dense(X.T @ X).astype(np.float64),
             marginals,
             members.sum(axis=0, dtype=np.float64),

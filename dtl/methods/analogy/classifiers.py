@@ -1,0 +1,106 @@
+"""Ridge regressions on the expanded training set, blended on its held-out rows."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from dtl.encoding.encoder import Encoded
+from dtl.encoding.preparation import Preparation
+from dtl.methods.analogy.expansion import Expanded
+from dtl.methods.candidates import Blend, Candidate
+from dtl.methods.view import View
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense
+from dtl.numerics.sampling import sample
+from dtl.solvers.blending import blend_weights
+from dtl.solvers.ridge import EXACT_ROWS, Scorer, fit_ridge, rbf, scaled_sharpness
+from dtl.store.records import Block
+
+COMPONENTS, SHARPER = 40, 2.0
+FACTORED_ROWS, PENALTY = 6000, 0.1
+Fit = tuple[Scorer, FloatArray]  # with its held-out scores
+
+
+class Recipe(NamedTuple):
+    preparation: Preparation
+    kind: str  # "linear", "smooth", or "sharp", which works on the principal components
+
+
+def _linear(preparation: Preparation, rows: Encoded, Y: FloatArray, checked: IntArray) -> Fit:
+    """Dense ridge regression, with each checked row held out in closed form."""
+    X, bias = dense(preparation.apply(rows)), Y.mean(axis=0, dtype=np.float64)
+    gram = (X.T @ X).astype(np.float64)
+    inverse = np.linalg.inv(gram + (1 + 1e-4 * len(X)) * np.eye(len(gram)))
+    weights = inverse @ (X.T @ (Y - bias))
+    X, Y = X[checked], Y[checked]
+    leverage = ((X @ inverse) * X).sum(axis=1, keepdims=True).clip(max=1 - 1e-6)
+    return Scorer(preparation, weights, bias), Y - (Y - bias - X @ weights) / (1 - leverage)
+
+
+def _kernel(
+    preparation: Preparation, rows: Encoded, Y: FloatArray, checked: IntArray, sharpness: float
+) -> Fit:
+    """At middling sizes one exact factorisation costs no more than landmarks, and fits better."""
+    if preparation.sparse or not EXACT_ROWS < len(Y) <= FACTORED_ROWS:
+        return fit_ridge(preparation, rows, Y, checked, sharpness)
+    X, bias = dense(preparation.apply(rows)), Y.mean(axis=0, dtype=np.float64)
+    fitted, sharpness = np.delete(X, checked, axis=0), scaled_sharpness(X, sharpness)
+    system = rbf(fitted, fitted, sharpness)
+    system[np.diag_indices(len(system))] += PENALTY
+    factor = scipy.linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+    dual = scipy.linalg.cho_solve(factor, np.delete(Y - bias, checked, axis=0).astype(X.dtype))
+    scorer = Scorer(preparation, dual.astype(np.float64), bias, fitted, sharpness)
+    return scorer, scorer.of_prepared(X[checked])
+
+
+def _fit_expanded(recipe: Recipe, X: Matrix, Y: FloatArray, checked: IntArray) -> Block:
+    preparation, rows = recipe.preparation, Encoded(X)
+    if recipe.kind == "linear":
+        scorer, held_out = _linear(preparation, rows, Y, checked)
+    elif recipe.kind == "sharp":
+        preparation = preparation.projected(rows.take(sample(len(Y), EXACT_ROWS, 0)), COMPONENTS)
+        scorer, held_out = _kernel(preparation, rows, Y, checked, SHARPER)
+    else:
+        scorer, held_out = _kernel(preparation, rows, Y, checked, 1)
+    return {"scorer": scorer.record(), "held_out": held_out}
+
+
+@dataclass(frozen=True)
+class Classified:
+    expanded: Expanded
+    blend: Blend  # its held-out scores are those of the target's checked rows
+    space: Preparation  # of the expanded rows: the one that the best fit used
+    source_held_out: FloatArray  # of the checked translated rows
+
+    @property
+    def source_checked(self) -> IntArray:
+        """Positions in the expanded set."""
+        return self.expanded.checked[: len(self.source_held_out)]
+
+    @property
+    def source_truth(self) -> FloatArray:
+        return self.expanded.Y[self.source_checked]
+
+
+def classify(target: View, expanded: Expanded) -> Classified:
+    translation, X, Y, source_rows, checked = expanded
+    spaces = expanded.spaces(target)
+    recipes = [Recipe(space, "smooth") for space in spaces]
+    if not spaces[0].sparse:
+        recipes += [Recipe(spaces[0], "linear"), *(Recipe(space, "sharp") for space in spaces)]
+    fits = target.workspace.map(_fit_expanded, recipes, X=X, Y=Y, checked=checked)
+    each = [fit["held_out"] for fit in fits]
+    weights, translated, candidates = (
+        blend_weights(each, Y[checked]),
+        checked < len(source_rows),
+        [],
+    )
+    for recipe, fit, held_out in zip(recipes, fits, each, strict=True):
+        scorer = Scorer.of(fit["scorer"])
+        on_whole_rows = replace(scorer.preparation, columns=translation.target)
+        scorer, detail = replace(scorer, preparation=on_whole_rows), recipe.preparation.name
+        detail += f", {recipe.kind}" * (len(recipes) > 1)
+        candidates.append(Candidate("analogy", detail, held_out[~translated], scorer))
+    best, on_source = recipes[weights.argmax()], np.tensordot(weights, each, 1)[translated]
+    return Classified(expanded, Blend(candidates, weights), best.preparation, on_source)
