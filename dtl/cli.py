@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError
@@ -10,6 +11,7 @@ from dtl.errors import DtlError, InputError
 if TYPE_CHECKING:
     from dtl.settings.job import JobSettings
 
+DISTRIBUTION = "dask-transfer-learning"
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
     *("source", "target", "pairs", "out", "method", "features", "seed"),
@@ -26,9 +28,12 @@ def _settings(arguments: argparse.Namespace) -> "JobSettings":
 
 def _run(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.run import run
+    from dtl.job.run import dry_run, run
     from dtl.report.wording import describe
 
+    if arguments.dry_run:
+        print(dry_run(settings))
+        return DONE
     summary = run(settings)
     print(describe(summary))
     return UNRELIABLE if settings.require_reliable and summary["verdict"] == "unreliable" else DONE
@@ -97,6 +102,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
 def _parser() -> argparse.ArgumentParser:
     description = "Train on labels in one feature space, and classify rows in another."
     parser = argparse.ArgumentParser(prog="dtl", description=description, allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"dtl {version(DISTRIBUTION)}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: Callable[[Any], int], text: str) -> argparse.ArgumentParser:
@@ -107,7 +113,8 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", _demo, "transfer between two parts of digit images")
     demo.add_argument("--out", default="dtl-demo", metavar="DIR", help="default: dtl-demo")
 
-    _add_job(command("run", _run, "classify a target table from a source's labels"))
+    _add_job(run := command("run", _run, "classify a target table from a source's labels"))
+    run.add_argument("--dry-run", action="store_true", help="print the plan, and change nothing")
 
     screen = command("screen", _screen, "rank a labelled table's features by HSIC")
     screen.add_argument("source", metavar="FILE", help="the labelled table")

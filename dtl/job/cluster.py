@@ -38,5 +38,12 @@ def local_resources(workers: int | None) -> Resources:
     return Resources(count, 1, MEMORY_LIMIT // min(count, CPU_COUNT), MEMORY_LIMIT, shared=True)
 
 
+def cluster_resources(client: Client) -> Resources:
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    memory = min(worker["memory_limit"] or MEMORY_LIMIT for worker in workers)
+    threads = max(worker["nthreads"] for worker in workers)
+    return Resources(len(workers), threads, memory, MEMORY_LIMIT, shared=False)
+
+
 def on_cluster(tasks: da.Array, stage: str, step: str) -> Iterable[Any]:
     return tasks.compute()
