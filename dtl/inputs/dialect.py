@@ -2,18 +2,18 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from dtl.inputs.grid import HEAD_ROWS
+from dtl.inputs.grid import HEAD_ROWS, is_blank
 from dtl.inputs.names import fold
 from dtl.settings.limits import MAX_CELL_BYTES
 
 _DELIMITERS = ",\t;|"
-TITLE_LINES = 10
-_SNIFFED_LINES = 30
+_SNIFFED_CHARACTERS = 5_000
 
 
 @dataclass(frozen=True)
@@ -43,40 +43,37 @@ class Dialect:
 
 
 def find_dialect(lines: Sequence[str], delimiter: str | None, known: set[str]) -> Dialect:
-    """Take the delimiter that stands beside a known column's name, or else CleverCSV's choice."""
+    """Keep the delimiters that give the most rows one width, and let CleverCSV choose among them.
+
+    Given all of them, it takes minutes over a wide table, and is misled by punctuation in text.
+    """
     if delimiter is None and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         delimiter = stated[1]
-    if delimiter is None:
-        marks = _beside_names(lines, known)
-        delimiter = marks[0] if len(marks) == 1 else _sniff(lines, marks)
-    return _dialect(lines, delimiter)
+    if delimiter is None and fold(lines[0].strip().strip('"')) in known:
+        delimiter = ","  # one column, whatever its cells hold
+    dialects = {mark: _dialect(lines, mark) for mark in delimiter or _DELIMITERS}
+    scores = {mark: _agreement(dialect, lines) for mark, dialect in dialects.items()}
+    best = [mark for mark, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1 and scores[best[0]]:
+        import clevercsv
+
+        sniffed = clevercsv.Sniffer().sniff("".join(lines)[:_SNIFFED_CHARACTERS], delimiters=best)
+        if sniffed is not None and sniffed.delimiter in best:
+            return dialects[sniffed.delimiter]
+    return dialects[best[0]]
 
 
-def _beside_names(lines: Sequence[str], known: set[str]) -> str:
-    """Return the delimiters that cut the most known names out of one of the first lines."""
-    if fold(lines[0].strip().strip('"')) in known:
-        return ","  # one column, whatever its cells hold
-    most = dict.fromkeys(_DELIMITERS, 0)
-    for line in lines[:TITLE_LINES]:
-        for mark in most:
-            names = {fold(cell.strip().strip('"')) for cell in line.split(mark)} & known
-            most[mark] = max(most[mark], len(names))
-    return "".join(mark for mark in most if most[mark] == max(most.values()))
-
-
-def _sniff(lines: Sequence[str], marks: str) -> str:
-    import clevercsv
-
-    sample = "".join(line for line in lines[:_SNIFFED_LINES] if line.strip())
-    found = clevercsv.Sniffer().sniff(sample, delimiters=list(marks))
-    return found.delimiter if found is not None and found.delimiter in list(marks) else marks[0]
+def _agreement(dialect: Dialect, lines: Sequence[str]) -> float:
+    widths = [len(row) for row in dialect.head(lines) if len(row) > 1 or not is_blank(row)]
+    counts = Counter(width for width in widths if width > 1)
+    return max(counts.values()) / len(widths) if counts else 0
 
 
 def _dialect(lines: Sequence[str], delimiter: str) -> Dialect:
-    some = next((line.rstrip() for line in lines if delimiter in line.rstrip()), "")
-    padded = delimiter != "\t" and f"{delimiter} " in some
-    padded = padded or (delimiter != "\t" and any(f'{delimiter} "' in line for line in lines[:20]))
-    dialect = Dialect(delimiter, padded=padded)
+    dialect = Dialect(delimiter)
+    later_cells = [cell for row in dialect.head(lines) for cell in row[1:] if cell]
+    if 2 * sum(cell.startswith(" ") for cell in later_cells) > len(later_cells):
+        dialect = replace(dialect, padded=True)
     if delimiter == "\t" and not _quotes_balance(dialect, lines):
         # Most programs that write tabs never quote, so a quotation mark is just text.
         bare = replace(dialect, quoted=False)

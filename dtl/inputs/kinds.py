@@ -64,7 +64,10 @@ def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons:
     """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
     spelt = {name: column for name, column in columns.items() if is_text(column.type)}
     chunks = [chunk.cast(pa.string()) for column in spelt.values() for chunk in column.chunks]
-    cells = pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()))
+    cells = pa.chunked_array(chunks, pa.string())
+    if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
+        return Notation()
+    cells = pc.utf8_trim_whitespace(cells)
     commas, points = (
         _count(cells, rf"\d?[{mark}]\d+([eE][+-]?\d+)?$") - _count(cells, _thousands(mark, "+"))
         for mark in ",."

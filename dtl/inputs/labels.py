@@ -29,14 +29,11 @@ _OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled"
 
 
 def check_ids(ids: TextArray, path: str) -> None:
-    """Refuse a table with no rows or too many, or whose ids are empty or repeated."""
+    """Refuse a table with no rows or too many, or whose ids are repeated."""
     if not len(ids):
         raise InputError(f"{path} has no rows. Export it again.")
     check_rows(len(ids), path)
     names, codes = factorize(ids)
-    if (empty := pc.index(names, "").as_py()) >= 0:
-        row = np.argmax(codes == empty) + 1
-        raise InputError(f"{path}, data row {row}: the id is empty. Give it one, or delete it.")
     if len(names) < len(ids):
         # Codes count up from 0 until the first repeat.
         second = int(np.argmax(codes != np.arange(len(ids))))

@@ -1,6 +1,7 @@
 """Text files as ranges of bytes that start and end between records."""
 
 import io
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -42,10 +43,8 @@ class Span:
         with self.file.open() as stream:
             if self.start:
                 stream.seek(self.start)
-            if self.stop is None:
-                yield stream
-            else:
-                yield io.BufferedReader(_Limited(stream, self.stop - self.start), WINDOW_BYTES)
+            size = sys.maxsize if self.stop is None else self.stop - self.start
+            yield io.BufferedReader(_Limited(stream, size), WINDOW_BYTES)
 
     def lines(self) -> Iterator[str]:
         """Yield the lines with their ends, whichever system wrote them."""

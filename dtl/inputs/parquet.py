@@ -31,14 +31,14 @@ class RowGroups:
     size: int
 
     def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        small = self.size <= scan.PART_BYTES
+        remote = "://" in self.file.url  # where each read is a request
         # Each batch costs a call for each column, so short ones are slow.
         n_rows = max(n_rows, min(_BATCH_BYTES * len(self.rows) // self.size, 1 << 16))
         with self.file.open(seekable=True) as stream:
             reader = pq.ParquetFile(
                 stream,
-                buffer_size=_BUFFER_BYTES,
-                pre_buffer=small and "://" in self.file.url,  # one request, not one a column
+                buffer_size=max(_BUFFER_BYTES, remote * scan.PART_BYTES // max(len(columns), 1)),
+                pre_buffer=remote and self.size < 2 * scan.PART_BYTES,
                 page_checksum_verification=True,
             )
             schema = reader.schema_arrow

@@ -58,6 +58,14 @@ def test_sniffs_a_table_with_no_known_column(read, write, delimiter, title):
     assert_array_equal(found.numbers, NUMBERS)
 
 
+def test_punctuation_in_text_or_a_header_is_no_delimiter(read, write):
+    body = ['it; "said" a; cat, dog\nran; far', "a; b", 'it; "said"; no'] * 9
+    path = write(pd.DataFrame({"body": body, "n": 1}).to_csv(index=False))
+    assert read(path, text_column="body").text == body
+    found = read(write("name;price, EUR\na;2,5\nb;3,5\n"))
+    assert (found.names, found.numbers.tolist()) == (("price, EUR",), [[2.5], [3.5]])
+
+
 def test_says_what_it_skipped(read, write):
     assert "the header is row 3" in read(write(FORMS["title"])).notes
     assert "unnamed index" in read(write(FORMS["pandas index"])).notes
@@ -69,6 +77,11 @@ def test_an_index_of_names_gives_the_ids(read, write):
 
 def test_one_column_keeps_its_semicolons(read, write):
     assert read(write('text\na;b\n"c, d"\n""\ne;f\n')).text == ["a;b", "c, d", "", "e;f"]
+
+
+def test_spaces_are_padding_only_where_most_cells_have_them(read, write):
+    assert read(write('id, text\n1, "a, b"\n2, c\n')).text == ["a, b", "c"]
+    assert read(write('id,text\n1,"a, "\n2, c\n')).text == ["a, ", " c"]
 
 
 def test_quotes_in_unquoted_tabs_are_text(read, write):

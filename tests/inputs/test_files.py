@@ -12,6 +12,8 @@ import pyarrow as pa
 import pytest
 import scipy.io
 import zarr
+from fsspec.implementations.memory import MemoryFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from dtl.errors import InputError
 from dtl.inputs import cells, labels, pairs, sizes
@@ -68,16 +70,34 @@ def test_a_compressed_file_cut_short_is_refused(read, write, ending):
         read(write(content[:-20], f"t.csv.{ending}"))
 
 
+class Remote(MemoryFileSystem):
+    """Hands out files as object stores do: by ranges, with less than a local file's interface."""
+
+    protocol = "remote"
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.removeprefix("remote://"))
+
+    def _open(self, path, mode="rb", **options):
+        if mode != "rb":
+            return super()._open(path, mode, **options)
+        return AbstractBufferedFile(self, path, cache_type=options.get("cache_type", "readahead"))
+
+
+fsspec.register_implementation("remote", Remote, clobber=True)
+
+
 @pytest.fixture
 def bucket(tmp_path):
-    yield f"memory://{tmp_path.name}"
-    fsspec.filesystem("memory").rm(tmp_path.name, recursive=True)
+    yield f"remote://{tmp_path.name}"
+    Remote().rm(tmp_path.name, recursive=True)
 
 
 @pytest.mark.parametrize("kind", CONTENTS)
 def test_a_url_of_a_file_or_folder(read, bucket, kind):
     for i in range(2):
-        fsspec.filesystem("memory").pipe(f"{bucket}/{i}.{kind}", CONTENTS[kind])
+        Remote().pipe(f"{bucket}/{i}.{kind}", CONTENTS[kind])
     assert read(f"{bucket}/0.{kind}").numbers.tolist() == X.tolist()
     assert read(bucket).numbers.tolist() == X.tolist() * 2
 
@@ -89,8 +109,8 @@ def test_a_url_of_a_zarr_array(read, bucket):
 
 @pytest.mark.parametrize("kind", CONTENTS)
 def test_parts_travel_without_a_file_system_or_its_credentials(read, bucket, monkeypatch, kind):
-    monkeypatch.setitem(fsspec.config.conf, "memory", {"secret": "hunter2"})
-    fsspec.filesystem("memory").pipe(f"{bucket}/t.{kind}", CONTENTS[kind])
+    monkeypatch.setitem(fsspec.config.conf, "remote", {"secret": "hunter2"})
+    Remote().pipe(f"{bucket}/t.{kind}", CONTENTS[kind])
     sent = pickle.dumps(read(f"{bucket}/t.{kind}").table)
     assert b"hunter2" not in sent
     assert b"fsspec" not in sent
@@ -100,7 +120,7 @@ def test_parts_travel_without_a_file_system_or_its_credentials(read, bucket, mon
 
 def test_a_password_in_a_url_is_refused_and_not_repeated(read):
     with pytest.raises(InputError, match="holds a password") as caught:
-        read("memory://me:hunter2@bucket/t.csv")
+        read("remote://me:hunter2@bucket/t.csv")
     assert "hunter2" not in str(caught.value)
 
 

@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.columnar import Columns
-from dtl.inputs.dialect import TITLE_LINES
 from dtl.inputs.files import File
 from dtl.inputs.layout import Layout
 from dtl.inputs.lines import Span
@@ -20,6 +19,7 @@ from dtl.inputs.names import fold
 from dtl.settings.tables import TableSettings
 
 FEATURE_COLUMN = "feature"
+_TITLE_LINES = 10
 
 
 def read_beside(
@@ -36,7 +36,7 @@ def read_beside(
             return {column: as_column(read_array(stream, file.name))}
     if file.format == "csv" and len(files) == 1:
         lines = list(Span(file, encoding).lines())
-        if not any(_is_header(line, wanted) for line in lines[:TITLE_LINES]):
+        if not any(_is_header(line, wanted) for line in lines[:_TITLE_LINES]):
             values = _values(file, lines)
             if values and fold(values[0]) in wanted:
                 column = values.pop(0).strip()
