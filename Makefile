@@ -20,7 +20,7 @@ benchmark-tools: $(VENV)/.installed-benchmarks
 
 $(BIN)/uv:
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt uv
+	$(BIN)/pip install --quiet --disable-pip-version-check 'uv>=0.9,<0.14'
 
 INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
 

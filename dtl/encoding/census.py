@@ -13,7 +13,7 @@ from dtl.encoding.encoder import Encoder, level_keys
 from dtl.encoding.rows import Schema
 from dtl.encoding.text import Counts, count_words, stemmer
 from dtl.errors import InputError, InputWarning
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, TextArray
+from dtl.numerics.arrays import FloatArray, Matrix, TextArray
 from dtl.numerics.compiled import compiled
 from dtl.settings.domain import DomainSettings
 
@@ -39,7 +39,9 @@ def _dense_moments(X: FloatArray) -> FloatArray:
                 moments[SQUARES, j] += (value - origin[j]) ** 2
                 moments[NON_ZERO, j] += value != 0
                 moments[NEGATIVE, j] += value < 0
-    for j in np.flatnonzero(moments[COUNT]):
+    for j in range(X.shape[1]):
+        if not moments[COUNT, j]:
+            continue
         shift = moments[MEAN, j] / moments[COUNT, j]
         moments[SQUARES, j] -= shift * moments[MEAN, j]
         moments[MEAN, j] = origin[j] + shift
@@ -50,7 +52,7 @@ def _moments(X: Matrix) -> FloatArray:
     if isinstance(X, np.ndarray):
         return _dense_moments(X)
 
-    def total(values: Any) -> FloatArray:
+    def total(values: Any) -> np.ndarray:
         return np.bincount(X.indices, values, X.shape[1])
 
     missing = np.isnan(X.data)
@@ -138,7 +140,7 @@ def _spellings(census: Mapping[str, Any], words: TextArray, stemming: str | None
 
 
 def missing_cells(census: Mapping[str, Any]) -> int:
-    counts: IntArray = census["moments"][COUNT] if "moments" in census else np.empty(0)
+    counts = census["moments"][COUNT] if "moments" in census else np.empty(0)
     return int((census["n_rows"] - counts).sum()) + census["empty_levels"]
 
 

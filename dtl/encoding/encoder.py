@@ -57,7 +57,7 @@ class Encoded(NamedTuple):
         """Whether each row has anything to go by: a document may have no known word."""
         if isinstance(self.features, np.ndarray):
             return np.ones(len(self.features), bool)
-        held = [np.diff(X.indptr) > 0 for X in self if X is not None]
+        held = [np.diff(X.indptr) > 0 for X in (self.features, self.grams) if X is not None]
         return np.logical_or.reduce(held)
 
     def take(self, rows: IntArray | slice) -> "Encoded":

@@ -83,7 +83,7 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
 
         self._model, self._named, self.classes_ = outcome.model, tables[1].named, classes
         self.n_features_in_ = len(columns := tables[1].schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
         self.label_distributions_ = outcome.probabilities

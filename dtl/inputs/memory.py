@@ -131,7 +131,7 @@ def held_table(
         raise InputError(f"The model was fitted on text or categories, and {name} is only numbers.")
     if expected and len(expected.numbers) != len(names):
         raise InputError(
-            f"X has {len(names)} features, but {name} is expecting {len(expected.numbers)} features "
-            "as input. It classifies the target's rows, not the source's."
+            f"X has {len(names)} features, but {name} is expecting {len(expected.numbers)} "
+            "features as input. It classifies the target's rows, not the source's."
         )
     return HeldTable(expected or Schema(tuple(names)), False, X.shape[0], {"numbers": X})

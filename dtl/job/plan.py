@@ -114,10 +114,11 @@ class Plan:
         have, lower = self.resources, "a lower --set rank=N or --set neighbors=N"
         if self.worker_bytes > have.worker_bytes:
             in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
+            more = "fewer --workers" if have.shared else "larger workers"
+            less = "a lower --set block_rows=N" if in_blocks else lower
             raise InputError(
                 f"A worker needs about {_size(self.worker_bytes)} for this job, and has "
-                f"{_size(have.worker_bytes)}. Use {'fewer --workers' if have.shared else 'larger workers'}"
-                f", or {'a lower --set block_rows=N' if in_blocks else lower}."
+                f"{_size(have.worker_bytes)}. Use {more}, or {less}."
             )
         needed = self.peak_bytes if have.shared else self.driver_bytes
         if needed > have.driver_bytes:
@@ -141,8 +142,8 @@ class Plan:
         return "\n".join(
             [
                 *(
-                    f"{name}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks of "
-                    f"{min(d.block_rows, d.rows):,} rows"
+                    f"{name}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks "
+                    f"of {min(d.block_rows, d.rows):,} rows"
                     for name, d in zip(("Source", "Target"), self.domains, strict=True)
                 ),
                 "Stages:",

@@ -31,7 +31,7 @@ def dictionary(teacher: Teacher, target: View, links: Links, evidence: Evidence)
     folds = evidence.held_out_rows
     *by_fold, whole = target.workspace.map(
         _translate,
-        [np.flatnonzero(~np.isin(paired, rows)) for rows in (*folds, [])],
+        [np.flatnonzero(~np.isin(paired, rows)) for rows in (*folds, paired[:0])],
         source=A[: len(paired)],
         target=B[: len(paired)],
         weights=source_model.weights,

@@ -28,7 +28,7 @@ def distil(
 ) -> tuple[list[Scorer], Calibration]:
     """Return scorers and a calibration that reproduce `probabilities` on rows like `rows`.
 
-    `scores` are the sum of what `scorers` give and of `on_graphs`, which exists only for known rows.
+    `scores` are the sum of what `scorers` give and of `on_graphs`, which only known rows have.
     """
     rows = sample(rows, view.most_fitted, view.seed)
     evidence = Evidence.of(rows, (scores if on_graphs is None else on_graphs)[rows], view.seed)

@@ -23,12 +23,12 @@ def completed_kernel(
 ) -> Candidate:
     """Each fold loses its pairs, and its target labels."""
     graphs, settings = [source.connect(), target.connect()], problem.settings
-    alphas = [settings.source.alpha, settings.target.alpha]
-    if None in alphas:
+    alphas = settings.source.alpha or 0.0, settings.target.alpha or 0.0
+    if not all(alphas):
         some = sample(len(evidence.rows), MOST_CHECKED, target.seed)
         arguments = graphs[1].spectrum, evidence.rows[some], evidence.targets[some]
         chosen = target.workspace.once(_choose_alpha, *arguments)["alpha"]
-        alphas = [alpha or chosen for alpha in alphas]
+        alphas = alphas[0] or chosen, alphas[1] or chosen
     labels = np.concatenate([problem.source.labels, problem.target.labels])
     labelled = np.flatnonzero(labels >= 0)
 
@@ -40,7 +40,7 @@ def completed_kernel(
         )
 
     solver = Solver(settings.gamma, settings.tolerance, settings.loss, settings.completion)
-    solver = replace(solver, steps=settings.steps, alphas=tuple(alphas))
+    solver = replace(solver, steps=settings.steps, alphas=alphas)
     prior = problem.source_prior
     candidate = on_graphs(
         "completed kernel", target, graphs, evidence, seeds_without, prior, solver

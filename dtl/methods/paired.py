@@ -4,7 +4,7 @@ import numpy as np
 
 from dtl.encoding.encoder import Encoded
 from dtl.encoding.preparation import Preparation
-from dtl.methods.candidates import Blend, spreading
+from dtl.methods.candidates import Blend, Candidate, spreading
 from dtl.methods.dictionary import dictionary
 from dtl.methods.induction import completed_kernel
 from dtl.methods.own_labels import own_label_candidates
@@ -13,7 +13,7 @@ from dtl.methods.regression import regressions
 from dtl.methods.results import Trial
 from dtl.methods.teacher import Teacher
 from dtl.methods.view import View
-from dtl.numerics.arrays import FloatArray, one_hot
+from dtl.numerics.arrays import FloatArray, IntArray, one_hot
 from dtl.numerics.sampling import sample
 from dtl.solvers.completion import Links
 from dtl.solvers.pair_test import PairTest, shuffle_test
@@ -31,7 +31,7 @@ def _shuffle(rows: Encoded, preparations: list[Preparation], soft: FloatArray, s
 
 def check_pairs(target: View, links: Links, soft: FloatArray) -> PairTest:
     """Test at most one pair of each row: two pairs that share a row would vouch for each other."""
-    chosen = np.sort(np.unique(links[0], return_index=True)[1])
+    chosen: IntArray = np.sort(np.unique(links[0], return_index=True)[1])
     chosen = chosen[np.unique(links[1][chosen], return_index=True)[1]]
     chosen = sample(chosen, MOST_TESTED, target.seed)
     arguments = target.encoded(links[1][chosen]), target.unscreened, soft[chosen], target.seed
@@ -52,7 +52,8 @@ def paired_evidence(problem: Problem, links: Links, soft: FloatArray) -> Evidenc
 def across_pairs(
     problem: Problem, links: Links, teacher: Teacher, target: View, evidence: Evidence
 ) -> Trial:
-    evidence, candidates = target.screen(evidence, problem.width(target.side)), []
+    evidence = target.screen(evidence, problem.width(target.side))
+    candidates: list[Candidate] = []
     if choosing := problem.settings.method == "auto":
         candidates, preparation = regressions("label projection", target, evidence)
         target.connect(preparation)

@@ -47,7 +47,7 @@ class View:
         return gather(self.workspace, self.side, self.sample_rows, grams=True)
 
     def encoded(self, rows: IntArray) -> Encoded:
-        """Return some rows, at most `most_fitted`, with their character n-grams if they have any."""
+        """Return some rows, at most `most_fitted`, with any character n-grams."""
         if np.isin(rows, self.sample_rows).all():
             return self.sample.take(np.searchsorted(self.sample_rows, rows))
         if self._last is None or not np.isin(rows, self._last[0]).all():

@@ -39,7 +39,7 @@ class Cells(NamedTuple):
 
 
 def fit_cells(X: Matrix, n_cells: int, seed: int) -> Cells:
-    """Lloyd's iteration, which unlike scikit-learn's gives the same bits on any number of threads."""
+    """Lloyd's iteration, which unlike scikit-learn's gives the same bits on any thread count."""
     columns, origin = np.arange(X.shape[1]), np.zeros(0)
     if isinstance(X, np.ndarray):
         origin = X.mean(axis=0)

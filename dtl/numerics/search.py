@@ -4,7 +4,7 @@ Each distance is computed once and offered to both of its rows. Its value depend
 rows alone, to the last bit, so ties break the same way under any chunking.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -89,7 +89,7 @@ def _dense_tiles(
     # A zero row is at cosine distance 1 from every row: half of it is not in the difference.
     extras = 0.5 * ~X.any(axis=1) if cosine else np.zeros(len(X))
     halves = (squared_norms(rounded) / 2 + extras * unit**2) * (1 - rounding)
-    fields = (X, points.rows, *points.nearest, halves.astype(np.float32), extras)
+    fields: list[Any] = [X, points.rows, *points.nearest, halves.astype(np.float32), extras]
     cuts = [slice(start, start + DENSE_TILE) for start in range(0, len(X), DENSE_TILE)]
     return [(rounded[cut], _Tile(*(field[cut] for field in fields))) for cut in cuts]
 

@@ -1,8 +1,8 @@
 """The algebraically largest eigenpairs, by Chebyshev-filtered randomized subspace iteration.
 
 Plain randomized SVD ranks by magnitude, which admits negative eigenvalues, and it barely separates
-a graph's crowded spectrum. The filter damps all that lies below the wanted values instead. It treats
-each column alone, so slabs of columns can go to different workers.
+a graph's crowded spectrum. The filter damps all that lies below the wanted values instead. It
+treats each column alone, so slabs of columns can go to different workers.
 """
 
 import warnings

@@ -44,7 +44,7 @@ class Scorer:
     landmarks: FloatArray | None = None  # prepared training rows; None for a linear scorer
     sharpness: float = 0.0
 
-    def of_prepared(self, X: Matrix, precision: type = np.float64) -> FloatArray:
+    def of_prepared(self, X: Matrix, precision: Any = np.float64) -> FloatArray:
         weights = self.weights.astype(precision, copy=False)
         if self.landmarks is None:
             return X @ weights + self.bias
@@ -54,7 +54,7 @@ class Scorer:
             scores[start : start + ROW_CHUNK] = rbf(rows, self.landmarks, self.sharpness) @ weights
         return scores + self.bias
 
-    def __call__(self, encoded: Encoded, precision: type = np.float64) -> FloatArray:
+    def __call__(self, encoded: Encoded, precision: Any = np.float64) -> FloatArray:
         return self.of_prepared(self.preparation.apply(encoded), precision)
 
     def scaled(self, factor: float) -> "Scorer":
@@ -138,7 +138,7 @@ def _on_landmarks(
 
 def _linear(X: Matrix, Y: FloatArray, checks: Matrix) -> Iterator[_Fit]:
     """Conjugate gradients on the dual, for every penalty and class at once."""
-    penalties = np.repeat(np.float32(PENALTIES[1:]), Y.shape[1])
+    penalties = np.repeat(np.array(PENALTIES[1:], np.float32), Y.shape[1])
     residual = np.tile(Y.astype(np.float32), len(PENALTIES[1:]))
     dual, direction = np.zeros_like(residual), residual.copy()
     sizes = first = np.square(residual).sum(axis=0) + 1e-30
@@ -181,7 +181,7 @@ def fit_ridge(
         else:
             fits = _linear(X[rest], Y[rest] - bias, X[checked])
     best = max(fits, key=lambda fit: agreement(fit.held_out, Y[checked]))
-    weights = np.ascontiguousarray(best.weights, np.float32 if landmarks is None else np.float64)
+    weights = best.weights.astype(np.float32 if landmarks is None else np.float64, order="C")
     return Scorer(preparation, weights, bias, landmarks, sharpness), best.held_out + bias
 
 
