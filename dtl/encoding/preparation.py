@@ -1,6 +1,7 @@
 """Encoded features to the space in which rows are compared."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -53,7 +54,8 @@ class Preparation:
 
     def _apply_dense(self, X: Matrix) -> FloatArray:
         # In double precision, so that the rounded result does not depend on the batch.
-        centred = (unit_rows(dense(X).astype(float)) if self.directions else dense(X)) - self.offset
+        rows: Any = unit_rows(dense(X).astype(float)) if self.directions else dense(X)
+        centred = rows - self.offset
         if self.components is None:
             return (centred * self.weights).astype(np.float32)
         return (centred @ (self.weights[:, None] * self.components)).astype(np.float32)

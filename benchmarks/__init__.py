@@ -1,0 +1,1 @@
+"""Measurements beside peers. Run each as `python -m benchmarks.NAME --data FOLDER`."""
