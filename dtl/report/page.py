@@ -1,0 +1,82 @@
+"""report.html: one page that needs no network and runs no script."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from dtl.report import geometry
+from dtl.report.wording import account
+from dtl.settings.job import JobSettings
+
+LONGEST_NAME, LONGEST_VALUE = 80, 600
+
+
+def shortened(value: Any, most: int = LONGEST_NAME) -> str:
+    """Return users' text cut to `most` characters, with U+FFFD for what a page cannot hold."""
+    text = str(value)
+    text = text if len(text) <= most else text[: most - 1] + "…"
+    return "".join(
+        "\ufffd" if unicodedata.category(c) in ("Cc", "Cs") and not c.isspace() else c for c in text
+    )
+
+
+def _flat(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if not above and name in ("source", "target", "analogy"):
+            yield from _flat(value, f"{name}.")
+        else:
+            yield above + name, value
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} = {each}" for key, each in value.items())
+    if isinstance(value, list):
+        return ", ".join(value)
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _settings(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    defaults = dict(_flat(JobSettings().model_dump(mode="json")))
+    groups: dict[str, dict[str, str]] = {"given": {}, "default": {}}
+    for name, value in _flat(settings):
+        group = "default" if value == defaults.get(name) else "given"
+        groups[group][name] = shortened(_typed(value), LONGEST_VALUE)
+    return groups
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("dtl.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["geometry"] = geometry
+    environment.filters |= {
+        "short": shortened,
+        "colour": geometry.class_colour,
+        "grouped": "{:,.0f}".format,
+        "percent": "{:.0%}".format,
+        "fixed": "{:.2f}".format,
+        "tick": lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}",
+    }
+    return environment
+
+
+def render(summary: Mapping[str, Any], exhibits: Mapping[str, Any]) -> str:
+    """Return the page of a finished run. Its size does not grow with the number of rows."""
+    template = _environment().get_template("page.html")
+    return template.render(
+        **exhibits,
+        summary=summary,
+        evidence=summary["evidence"],
+        classes=summary["classes"],
+        told=account(summary["evidence"]),
+        settings=_settings(summary["settings"]),
+    )
