@@ -1,0 +1,170 @@
+"""Wang and Yang's method as an estimator."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.utils.validation import check_is_fitted
+
+from dtl.encoding.encoder import tokenised
+from dtl.errors import InputError
+from dtl.estimators.base import TransferEstimator
+from dtl.estimators.predictor import BLOCK_ROWS
+from dtl.inputs.memory import held_table
+from dtl.methods.analogy.custom import with_classifier
+from dtl.methods.analogy.translation import Glossary
+from dtl.methods.problem import Problem
+from dtl.methods.results import Outcome
+from dtl.methods.transfer import transfer
+from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
+from dtl.solvers.sorting.match import checked_kernel
+from dtl.stages.ingest import Side
+from dtl.stages.workspace import Workspace
+
+
+def _precomputed(K: Any, side: Side) -> FloatArray:
+    name, encoder = f"The {side.name}'s kernel", side.encoder
+    if encoder.text is not None or len(encoder.categories):
+        raise InputError(
+            f"A precomputed kernel needs columns of numbers, and the {side.name} has text or "
+            "categories. Encode them first."
+        )
+    if np.shape(K) != (encoder.n_features,) * 2:
+        raise InputError(
+            f"{name} has shape {np.shape(K)}, and needs a row and a column for each of the "
+            f"{side.name}'s {encoder.n_features:,} features."
+        )
+    return checked_kernel(K, name)
+
+
+class StructuralAnalogy(TransferEstimator):
+    """Transfer with no pairs, through a match of the two domains' features (Wang and Yang 2011).
+
+    It has the attributes and the other parameters of `TransferClassifier`, and ignores pairs.
+
+    Parameters
+    ----------
+    classifier : any scikit-learn classifier, or None for a blend of ridge regressions.
+        A clone is fitted on the translated source rows and the labelled target rows: on the matched
+        columns in the target's units, or on their TF-IDF for documents. It alone predicts, with no
+        propagation, while `verdict_` still judges the match and the default classifier.
+    features : how many features of each domain are matched; None is up to 1,000.
+    kernel : between two features of one domain: "correlation", "cosine" or "rbf"; or a pair of
+        precomputed matrices, the source's and the target's, each over all of its columns.
+    solver : "annealing", or "published" for the paper's Algorithm 1.
+    known : matches that you know, from a source feature's name to a target feature's. An array's
+        columns are named "x0", "x1" and so on, and may be given by position.
+    propagate : also propagate the translated rows' labels on the graphs.
+
+    Attributes
+    ----------
+    analogy_ : a frame of `source_feature`, `target_feature` and `confidence`, surest first.
+    similarity_ : the structural similarity of the matched features, the paper's eq. 7.
+    target_features_ : the names of the columns that `translate` returns.
+    classifier_ : the fitted clone, or None. Its classes are positions in `classes_`.
+    """
+
+    def __init__(
+        self,
+        classifier: Any = None,
+        *,
+        features: int | None = None,
+        kernel: Any = "correlation",
+        solver: str = "annealing",
+        known: Mapping[str | int, str | int] | None = None,
+        propagate: bool = True,
+        prior: Any = None,
+        unlabeled: Any = None,
+        random_state: Any = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.classifier = classifier
+        self.features = features
+        self.kernel = kernel
+        self.solver = solver
+        self.known = known
+        self.propagate = propagate
+        self.prior = prior
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.settings = settings
+
+    def _given_settings(self) -> dict[str, Any]:
+        if self.classifier is not None and not hasattr(self.classifier, "predict"):
+            raise InputError(f"classifier is {self.classifier!r}; give a scikit-learn classifier.")
+        if not isinstance(self.kernel, str) and not (
+            isinstance(self.kernel, tuple | list) and len(self.kernel) == 2
+        ):
+            raise InputError("Give precomputed kernels as a pair: kernel=(K_source, K_target).")
+        analogy = {
+            "kernel": self.kernel if isinstance(self.kernel, str) else "correlation",
+            "solver": self.solver,
+            "propagate": self.propagate and self.classifier is None,
+        }
+        return {"method": "analogy", "features": self.features, "analogy": analogy}
+
+    def _known(self, problem: Problem) -> dict[str, str]:
+        def name(feature: str | int, side: Side) -> str:
+            named = isinstance(feature, str) or str(feature) in side.encoder.numbers
+            if named or not 0 <= feature < len(side.encoder.numbers):  # type: ignore[operator]
+                return str(feature)
+            return side.encoder.numbers[int(feature)]
+
+        pairs = dict(self.known or {}).items()
+        return {name(left, problem.source): name(right, problem.target) for left, right in pairs}
+
+    def _transfer(self, workspace: Workspace, problem: Problem) -> Outcome:
+        settings = problem.settings
+        known = settings.analogy.known | self._known(problem)
+        settings = settings.model_copy(
+            update={"analogy": settings.analogy.model_copy(update={"known": known})}
+        )
+        problem = replace(problem, settings=settings)
+        if not isinstance(self.kernel, str):
+            kernels = map(_precomputed, self.kernel, (problem.source, problem.target))
+            problem = replace(problem, feature_kernels=tuple(kernels))
+        outcome = transfer(workspace, problem)
+        analogy = outcome.trial.analogy
+        assert analogy
+        if self.classifier is not None:
+            outcome = with_classifier(outcome, analogy.translation, self.classifier)
+        self.classifier_ = getattr(outcome.model, "classifier", None)
+        self.analogy_, self.similarity_ = analogy.table(), analogy.similarity
+        self.target_features_ = problem.target.encoder.names
+        self._source, self._translation = problem.source.encoder, analogy.translation
+        return outcome
+
+    def _translated(self, rows: Any) -> Matrix:
+        translation, target = self._translation, self._model.encoder
+        X = translation.translate(self._source.encode(tokenised(rows)).features)
+        if isinstance(translation, Glossary):
+            X = sp.csr_array(X)
+            parts = X.data, translation.target[X.indices], X.indptr
+            return sp.csr_array(parts, shape=(X.shape[0], target.n_features))
+        whole = np.tile(target.mean, (len(X), 1))
+        whole[:, translation.target] = X
+        return whole
+
+    def translate(self, X_source: Any) -> Any:
+        """Return source rows as rows of the target, shape (n_rows, len(target_features_)).
+
+        A table's columns come in the target's units, and one with no counterpart holds its mean; a
+        frame gives a frame. Documents and counts give a sparse matrix, in which each word's count
+        is shared among its likely counterparts.
+        """
+        check_is_fitted(self)
+        numbers = self._source.numbers
+        by_name = not len(numbers) or list(numbers) != [f"x{i}" for i in range(len(numbers))]
+        by_name |= set(numbers) <= set(getattr(X_source, "columns", ()))
+        try:
+            table = held_table(X_source, "translate", self._source.schema, by_name).computed()
+        except InputError as error:
+            cause = str(error).partition(". ")[0]
+            raise InputError(f"{cause}. It takes rows with the source's columns.") from None
+        X = stack_rows([self._translated(rows) for rows in table.blocks(BLOCK_ROWS)])
+        if isinstance(X_source, pd.DataFrame) and isinstance(X, np.ndarray):
+            return pd.DataFrame(X, X_source.index, self.target_features_)
+        return X
