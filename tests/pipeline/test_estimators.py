@@ -1,0 +1,114 @@
+import pickle
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import dtl
+from tests import data
+
+TASK = data.blobs()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return TASK.fit()
+
+
+class OwnSource(dtl.KernelInduction):
+    """scikit-learn's checks cannot pass a source, so each row is paired with itself."""
+
+    def fit(self, X, y):
+        rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
+        return super().fit(X, y, source=dtl.Domain(X, y), paired_with=range(rows))
+
+
+@parametrize_with_checks([OwnSource(rank=8)])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_a_clone_and_a_pickle_give_the_same_probabilities(model):
+    expected = model.predict_proba(TASK.target)
+    for copy in (pickle.loads(pickle.dumps(model)), clone(model).fit(TASK.target, **TASK.given)):
+        np.testing.assert_array_equal(copy.predict_proba(TASK.target), expected)
+
+
+def test_in_a_pipeline():
+    pipeline = make_pipeline(StandardScaler(), dtl.TransferClassifier())
+    given = {f"transferclassifier__{name}": value for name, value in TASK.given.items()}
+    assert pipeline.fit(TASK.target, **given).score(TASK.target, TASK.truth) > 0.9
+
+
+def test_cross_validation_slices_the_pairs_and_not_the_source():
+    y = np.where(np.arange(240) % 8, None, TASK.truth)
+    folds = [(np.flatnonzero(np.arange(240) % 3 != i), np.arange(i, 240, 3)) for i in range(2)]
+    scores = cross_val_score(dtl.KernelInduction(), TASK.target, y, cv=folds, params=TASK.given)
+    assert scores.min() >= 0.8
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, lambda X: da.from_array(X, chunks=(70, 4))])
+def test_frames_and_dask_arrays_give_the_arrays_result(model, form):
+    given = TASK.given | {"source": dtl.Domain(form(TASK.source), pd.Series(TASK.labels))}
+    other = dtl.TransferClassifier().fit(form(TASK.target), **given)
+    np.testing.assert_allclose(other.label_distributions_, model.label_distributions_, atol=1e-4)
+    np.testing.assert_array_equal(other.predict(form(TASK.target)), model.predict(TASK.target))
+
+
+def test_a_rows_score_depends_neither_on_its_batch_nor_on_its_storage(model):
+    together = model.predict_proba(TASK.target)
+    alone = np.vstack([model.predict_proba(row[None]) for row in TASK.target[:20]])
+    np.testing.assert_allclose(alone, together[:20], atol=1e-9)
+    np.testing.assert_allclose(model.predict_proba(sp.csr_array(TASK.target)), together, atol=1e-9)
+    many = model.predict_proba(np.tile(TASK.target, (80, 1)))
+    np.testing.assert_allclose(many[-240:], together, atol=1e-9)
+
+
+def test_columns_are_taken_by_name():
+    frame = pd.DataFrame(TASK.target).add_prefix("c").assign(kind=TASK.truth == "a", shade="red")
+    model = dtl.TransferClassifier().fit(frame, **TASK.given)
+    shuffled = frame[frame.columns[::-1]].assign(extra=1)
+    np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(frame))
+    with pytest.raises(dtl.InputError, match=r"lacks columns.*c3"):
+        model.predict(frame.drop(columns="c3"))
+
+
+def test_source_shaped_rows_are_refused(model):
+    with pytest.raises(dtl.InputError, match="target's rows, not the source's"):
+        model.predict(TASK.source)
+
+
+def test_minus_one_is_a_class_unless_it_is_declared_unknown():
+    signed = pd.Series(TASK.labels).map({"a": -1, "b": 0, "c": 1})
+    given = TASK.given | {"source": dtl.Domain(TASK.source, signed)}
+    assert dtl.KernelInduction().fit(TASK.target, **given).classes_.tolist() == [-1, 0, 1]
+    model = dtl.KernelInduction(unlabeled=-1).fit(TASK.target, np.full(240, -1), **given)
+    assert model.classes_.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"paired_with": [0, 1]}, "one entry for each"),
+        ({"paired_with": [-1] * 240}, r"paired_with\[0\] is -1"),
+        ({"paired_with": None}, "needs pairs"),
+        ({"source": (TASK.source, TASK.labels)}, "dtl.Domain"),
+        ({"source": dtl.Domain(TASK.source, ["a"] * 240)}, "only one class"),
+        ({"y": ["z"] * 240}, "classes that the source lacks"),
+    ],
+)
+def test_refusals_name_the_cause(change, message):
+    with pytest.raises(dtl.InputError, match=message):
+        dtl.KernelInduction().fit(TASK.target, **TASK.given | change)
+
+
+def test_a_misspelt_setting_names_the_nearest():
+    with pytest.raises(dtl.InputError, match=r"Did you mean 'target\.neighbors'"):
+        TASK.fit(settings={"target.neighbours": 5})
