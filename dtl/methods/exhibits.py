@@ -46,8 +46,9 @@ def _ids(side: Side, rows: IntArray) -> list[str]:
 
 
 def _held_out(outcome: Outcome, evidence: Evidence) -> FloatArray:
-    scores = outcome.trial.blend.held_out
-    return calibrate(scores, evidence.truth, scores, outcome.problem.source_prior)(scores)
+    scores, estimate = outcome.trial.blend.held_out, outcome.grounds["estimated_accuracy"]
+    prior, confidence = outcome.problem.source_prior, estimate["value"] if estimate else 0
+    return calibrate(scores, evidence.truth, scores, prior, confidence)(scores)
 
 
 def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:

@@ -1,0 +1,87 @@
+import copy
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dtl.report import geometry
+from dtl.report.page import render
+from tests.report.runs import SCRIPT, digit_tables, finished, hostile_documents
+
+
+def words(page):
+    return " ".join(re.sub("<style>.*</style>|<[^>]*>", " ", page, flags=re.S).split())
+
+
+def test_the_page_states_the_summarys_figures(paired):
+    text, evidence = words(render(*paired[1:])), paired.summary["evidence"]
+    for each in evidence["candidates"]:
+        figures = f"{each['agreement']:.0%} {each['correlation']:.2f}"
+        assert f"{each['name']} {each['detail']} {figures}" in text
+    assert f"Always the largest class {evidence['held_out']['largest_class']:.0%}" in text
+    assert "No evidence reaches 3 of the 360 rows" in text
+    assert "only show agreement with the source model" in text
+
+
+def test_changed_settings_stand_before_the_defaults(unreliable):
+    changed, defaults = words(render(*unreliable[1:])).split(" Settings ")[1].split("defaults")
+    assert "method induction" in changed
+    assert "target.rank 128" in defaults
+
+
+def test_the_largest_input_makes_a_small_page(paired):
+    summary, shown = copy.deepcopy(paired[1:])
+    names = [f"{k}\0\udc80{SCRIPT * 200}" for k in range(1000)]
+    summary |= {"classes": names, "warnings": names}
+    summary["settings"]["prior"] = dict.fromkeys(names, 1.0)
+    shown["picture"]["anchors"] = [[0, 1]] * 1000
+    shown["predictions"] |= {"class_rows": [50_000] * 1000, "source_shares": [0.001] * 1000}
+    shown["spectra"]["source"] = np.linspace(1, -1, 2048).tolist()
+    page = render(summary, shown).encode()
+    assert len(page) < 400_000
+    assert b"<script" not in page
+    assert b"\0" not in page
+
+
+def with_target_labels():
+    tables = hostile_documents()
+    tables["target"]["label"] = tables["source"]["label"]
+    return tables
+
+
+def with_one_pair():
+    tables = digit_tables()
+    return tables | {"pairs": tables["pairs"][:1]}
+
+
+def with_every_target_row_labelled():
+    rng, ids = np.random.default_rng(0), np.arange(12)
+    table = pd.DataFrame({"x": rng.normal(ids % 2), "label": ids % 2})
+    pairs = pd.DataFrame({"source_id": ids, "target_id": ids})
+    return {"source": table, "target": table.assign(x=-table["x"]), "pairs": pairs}
+
+
+@pytest.mark.parametrize(
+    ("tables", "method", "expected"),
+    [
+        (with_target_labels, "auto", "The target's labels alone"),
+        (with_one_pair, "induction", "Too few target rows have a label or a pair"),
+        (with_every_target_row_labelled, "induction", "12 target rows"),
+    ],
+)
+def test_unusual_runs_have_a_page(tmp_path, tables, method, expected):
+    page = render(*finished(tables(), tmp_path, method=method)[1:])
+    assert expected in words(page)
+    assert not re.search(r"\b(nan|inf)\b", page)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.integers(-(10**8), 10**8), min_size=1, max_size=4), st.sampled_from([1, 1e-4]))
+def test_an_axis_holds_its_values_between_a_few_ticks(numbers, unit):
+    values = [number * unit for number in numbers]
+    axis = geometry.linear_axis(values, 10, 400, whole=unit == 1)
+    assert 2 <= len(axis.ticks) <= 7
+    assert all(10 <= axis(value) <= 400 for value in values)
