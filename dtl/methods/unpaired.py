@@ -19,6 +19,6 @@ def without_pairs(problem: Problem, source: View, target: View) -> Trial:
     if evidence is None or len(evidence.checked) < LEAST_CHECKED * problem.n_classes:
         return Trial(blend, transfer=transfer)
     own = own_label_candidates(problem, target, evidence)
-    if problem.settings.method == "auto":
-        blend = Blend.of([*transfer.candidates, *own], evidence)
+    rivals = own if problem.settings.method == "auto" else []
+    blend = Blend.of([*transfer.candidates, *rivals], evidence)
     return Trial(blend, evidence, Blend.of(own, evidence) if own else None, transfer=transfer)

@@ -1,5 +1,6 @@
 """Ridge regressions on the expanded training set, blended on its held-out rows."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,10 +11,12 @@ from dtl.encoding.encoder import Encoded
 from dtl.encoding.preparation import Preparation
 from dtl.methods.analogy.expansion import Expanded
 from dtl.methods.candidates import Blend, Candidate
+from dtl.methods.problem import FOLDS
 from dtl.methods.view import View
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense
-from dtl.numerics.sampling import sample
+from dtl.numerics.sampling import deal, sample
 from dtl.solvers.blending import blend_weights
+from dtl.solvers.relevance import POWERS, fit_by_relevance
 from dtl.solvers.ridge import EXACT_ROWS, Scorer, fit_ridge, rbf, scaled_sharpness
 from dtl.store.records import Block
 
@@ -24,7 +27,9 @@ Fit = tuple[Scorer, FloatArray]  # with its held-out scores
 
 class Recipe(NamedTuple):
     preparation: Preparation
-    kind: str  # "linear", "smooth", or "sharp", which works on the principal components
+    # Of documents, "plain" or one of POWERS. Of tables, "linear", "smooth", or "sharp", which
+    # works on the principal components.
+    kind: str
 
 
 def _linear(preparation: Preparation, rows: Encoded, Y: FloatArray, checked: IntArray) -> Fit:
@@ -58,6 +63,10 @@ def _fit_expanded(recipe: Recipe, X: Matrix, Y: FloatArray, checked: IntArray) -
     preparation, rows = recipe.preparation, Encoded(X)
     if recipe.kind == "linear":
         scorer, held_out = _linear(preparation, rows, Y, checked)
+    elif recipe.kind in POWERS:
+        folds = deal(Y[checked].argmax(axis=1), math.ceil(FOLDS * len(checked) / len(Y)), 0)
+        power = POWERS[recipe.kind]
+        scorer, held_out = fit_by_relevance(preparation, rows, Y, checked, folds, power)
     elif recipe.kind == "sharp":
         preparation = preparation.projected(rows.take(sample(len(Y), EXACT_ROWS, 0)), COMPONENTS)
         scorer, held_out = _kernel(preparation, rows, Y, checked, SHARPER)
@@ -83,24 +92,22 @@ class Classified:
         return self.expanded.Y[self.source_checked]
 
 
-def classify(target: View, expanded: Expanded) -> Classified:
+def classify(target: View, expanded: Expanded, remark: str = "") -> Classified:
     translation, X, Y, source_rows, checked = expanded
     spaces = expanded.spaces(target)
-    recipes = [Recipe(space, "smooth") for space in spaces]
-    if not spaces[0].sparse:
+    recipes = [Recipe(space, "plain" if space.sparse else "smooth") for space in spaces]
+    if spaces[0].sparse:
+        recipes += [Recipe(spaces[0], kind) for kind in POWERS]
+    else:
         recipes += [Recipe(spaces[0], "linear"), *(Recipe(space, "sharp") for space in spaces)]
     fits = target.workspace.map(_fit_expanded, recipes, X=X, Y=Y, checked=checked)
-    each = [fit["held_out"] for fit in fits]
-    weights, translated, candidates = (
-        blend_weights(each, Y[checked]),
-        checked < len(source_rows),
-        [],
-    )
+    each, translated = [fit["held_out"] for fit in fits], checked < len(source_rows)
+    weights, candidates = blend_weights(each, Y[checked]), []
     for recipe, fit, held_out in zip(recipes, fits, each, strict=True):
         scorer = Scorer.of(fit["scorer"])
         on_whole_rows = replace(scorer.preparation, columns=translation.target)
-        scorer, detail = replace(scorer, preparation=on_whole_rows), recipe.preparation.name
-        detail += f", {recipe.kind}" * (len(recipes) > 1)
+        scorer = replace(scorer, preparation=on_whole_rows)
+        detail = f"{recipe.preparation.name}, {recipe.kind}{remark}"
         candidates.append(Candidate("analogy", detail, held_out[~translated], scorer))
     best, on_source = recipes[weights.argmax()], np.tensordot(weights, each, 1)[translated]
     return Classified(expanded, Blend(candidates, weights), best.preparation, on_source)

@@ -8,7 +8,7 @@ import numpy as np
 from dtl.encoding.preparation import Preparation, tf_idf
 from dtl.methods.analogy.translation import Glossary, Translation
 from dtl.methods.problem import Evidence, Problem
-from dtl.methods.view import View
+from dtl.methods.view import MOST_FITTED, View
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, one_hot, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.solvers.ridge import EXACT_ROWS
@@ -40,10 +40,16 @@ class Expanded(NamedTuple):
 
 
 def expand(
-    problem: Problem, translation: Translation, source: View, target: View, own: Evidence | None
+    problem: Problem,
+    translation: Translation,
+    source: View,
+    target: View,
+    own: Evidence | None,
+    most_translated: int = MOST_FITTED,
 ) -> Expanded:
     """Take a bounded sample of each domain's labelled rows."""
     rows = sample(problem.source.labelled, source.most_fitted, source.seed)
+    rows = sample(rows, most_translated, source.seed)
     X = translation.translate(source.encoded(rows).features)
     Y = one_hot(problem.source.labels[rows], problem.n_classes)
     own = own and own.at_most(target.most_fitted // 2, target.seed)

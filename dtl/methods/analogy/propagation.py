@@ -1,8 +1,10 @@
 """Propagation with no pairs: translated rows supply the links, and the target's first scores."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
+from scipy.special import xlogy
 
 from dtl.encoding.encoder import Encoded
 from dtl.encoding.preparation import Preparation
@@ -12,9 +14,8 @@ from dtl.methods.analogy.translation import Renaming
 from dtl.methods.candidates import Candidate
 from dtl.methods.problem import Evidence, Problem
 from dtl.methods.view import View
-from dtl.numerics.arrays import FloatArray, Matrix, dense, one_hot, squared_norms
+from dtl.numerics.arrays import BoolArray, FloatArray, Matrix, dense, one_hot, squared_norms
 from dtl.numerics.sampling import deal, sample
-from dtl.solvers.blending import blend_weights
 from dtl.solvers.calibration import calibrate
 from dtl.solvers.completion import Links
 from dtl.solvers.ridge import EXACT_ROWS
@@ -22,7 +23,9 @@ from dtl.stages.propagation import Seeds, StoredGraph, propagate
 from dtl.store.records import Block
 
 FOLDS = 3
-MOST_WEIGHT = 0.5  # the target's seeds are guesses, which the source's were not
+WEIGHTS = np.linspace(
+    0, 0.5, 6
+)  # no higher: the target's seeds are guesses, which the source's were not
 ALPHA = 3.0  # with no pairs to choose it on
 
 
@@ -68,20 +71,25 @@ def _graph_weight(problem: Problem, source: View, first: Classified) -> float:
     seeds = Seeds(rows, one_hot(problem.source.labels[rows], problem.n_classes), wanted=hidden)
     graphs, prior, own = [source.connect()], problem.source_prior, first.source_held_out[some]
     (spread,) = propagate(source.workspace, graphs, [seeds], prior, problem.solver)
-    weights = blend_weights([own, _like(spread["scores"], own)], first.source_truth[some])
-    return min(float(weights[1]), MOST_WEIGHT)
+    graph, truth = _like(spread["scores"], own), first.source_truth[some]
+
+    def loss(weight: float) -> float:
+        """Of calibrated scores: squared error would favour the graph's for being sharper."""
+        scores = own + weight * (graph - own)
+        return -xlogy(truth, calibrate(scores, truth, scores, prior)(scores) + 1e-12).sum()
+
+    return float(min(WEIGHTS, key=loss))
 
 
-def propagated(
-    problem: Problem, source: View, target: View, first: Classified, evidence: Evidence | None
-) -> tuple[Candidate, float]:
-    """Return the propagated scores, and the weight that they deserve beside the `first`.
+def _spread(
+    problem: Problem, target: View, graphs: list[StoredGraph], first: Classified
+) -> tuple[FloatArray, BoolArray]:
+    """A seed keeps its first score, so the rows take turns.
 
-    A seed keeps its first score, so the rows take turns: each fold is scored from the source's
-    labels and the other folds. A row's own label never reaches it, unless `first` saw it.
+    Each fold is scored from the source's labels and the other folds. A row's own label never
+    reaches it, unless `first` saw it.
     """
     settings, n_source = problem.settings, problem.source.n_rows
-    graphs = _connect(source, target, first)
     with target.workspace.stage("propagation"):
         links = _links(target, first)
         direct, supported = first.blend.scores(target)
@@ -102,7 +110,14 @@ def propagated(
     scores = np.empty_like(direct)
     for run, result in zip(runs, results, strict=True):
         scores[run.wanted] = result["scores"]
-    scores = _like(scores, direct)
-    held_out = scores[evidence.checked_rows] if evidence else scores[:0]
-    graph = Candidate("analogy, propagated", "graph", held_out, solve=lambda: (scores, supported))
+    return _like(scores, direct), supported
+
+
+def propagated(
+    problem: Problem, source: View, target: View, first: Classified, evidence: Evidence | None
+) -> tuple[Candidate, float]:
+    """Return the propagated scores, solved when first needed, and their weight beside `first`."""
+    solve = cache(partial(_spread, problem, target, _connect(source, target, first), first))
+    held_out = solve()[0][evidence.checked_rows] if evidence else first.source_held_out[:0]
+    graph = Candidate("analogy, propagated", "graph", held_out, solve=solve)
     return graph, _graph_weight(problem, source, first)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from dtl.methods.candidates import Blend, Candidate
 from dtl.methods.problem import Evidence, Problem
 from dtl.methods.view import View
 from dtl.numerics.arrays import FloatArray
+from dtl.solvers.calibration import Calibration, calibrate, log_like, matching_bias
+
+OUTNUMBERED = 4  # labelled target rows to each translated one, in the set that favours the target
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class Transfer:
     @property
     def candidates(self) -> list[Candidate]:
         return list(self.blend.candidates)
+
+    def calibration(self, problem: Problem, typical: FloatArray) -> Calibration:
+        """Calibrate with no target labels: on translated rows, and `typical` target scores.
+
+        An analogy assumes like domains, so also like class shares, up to their sampling error.
+        """
+        checked, prior = self.source_held_out, problem.source_prior
+        on_source = calibrate(checked, self.source_truth, checked, prior)
+        sizes = np.array([len(typical), len(problem.source.labelled)])
+        error = np.sqrt(prior * (1 - prior) * (1 / sizes).sum())
+        shares = on_source(typical).mean(axis=0).clip(prior - error, prior + error)
+        logits = on_source.temperature * log_like(typical)
+        return on_source._replace(bias=matching_bias(logits, shares / shares.sum()))
 
 
 def by_analogy(
@@ -45,15 +62,20 @@ def by_analogy(
         evidence = evidence.checking_fewer()
         labels[evidence.checked_rows] = -1
     analogy = find_analogy(problem, (source, target), labels, given)
+    expanded = partial(expand, problem, analogy.translation, source, target)
 
     with target.workspace.stage("bridge"):
-        fitted = classify(target, expand(problem, analogy.translation, source, target, evidence))
-        blend, unseen = fitted.blend, fitted
+        fitted = classify(target, expanded(evidence))
+        candidates, weights = list(fitted.blend.candidates), fitted.blend.weights
         if problem.settings.analogy.propagate:
-            if evidence:  # or a checked row's neighbours would hand it its own label back
-                unseen = classify(
-                    target, expand(problem, analogy.translation, source, target, None)
-                )
+            # Fitted on target labels, a checked row's neighbours would hand it its own label back.
+            unseen = classify(target, expanded(None)) if evidence else fitted
             graph, weight = propagated(problem, source, target, unseen, evidence)
-            blend = Blend([*blend.candidates, graph], np.r_[blend.weights * (1 - weight), weight])
+            candidates, weights = [*candidates, graph], np.r_[weights * (1 - weight), weight]
+        # Where the analogy is loose, many translated rows drown the target's own.
+        if evidence and problem.n_classes <= (few := len(evidence.rows) // OUTNUMBERED):
+            others = classify(target, expanded(evidence, few), ", few translated rows").blend
+            candidates += others.candidates
+            weights = np.r_[weights, np.zeros_like(others.weights)]
+    blend = Blend(candidates, weights)
     return Transfer(analogy, evidence, blend, fitted.source_held_out, fitted.source_truth)
