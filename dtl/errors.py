@@ -1,5 +1,7 @@
 """The failures that dtl explains to its user, with no traceback."""
 
+import warnings
+
 
 class DtlError(Exception):
     """A failure whose message names the cause and the mend."""
@@ -15,3 +17,9 @@ class StoreError(DtlError):
 
 class InputWarning(UserWarning):
     """Something about the input that its owner should know, though the run goes on."""
+
+
+def warn_not_converged(message: str) -> None:
+    from sklearn.exceptions import ConvergenceWarning  # most jobs never pay for this slow import
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 Tables = dict[str, pd.DataFrame]
 
@@ -133,11 +134,32 @@ def disease_tables(folder: Path, seed: int = 0) -> Tables:
     }
 
 
+def gaussian_tables(seed: int = 0) -> Tables:
+    """Wang and Yang's synthetic task: ten correlated features, hidden in the source among noise.
+
+    They give no generator. The best possible classifier of this one is right 96% of the time.
+    """
+    rng = np.random.default_rng(seed)
+    mixing, direction = rng.normal(size=(14, 10)), rng.normal(size=14)
+    mixing /= np.linalg.norm(mixing, axis=0)
+    step = np.sign(direction @ mixing) * rng.uniform(0.5, 1, 10)
+    step *= ndtri(0.96) / np.linalg.norm(step @ np.linalg.pinv(mixing))
+    labels = np.arange(1100) % 2
+    rows = rng.normal(size=(1100, 14)) @ mixing + np.where(labels[:, None], step, -step)
+    source = rng.permutation(np.c_[rows[:1000], rng.normal(size=(1000, 10))], axis=1)
+    return {
+        "source": table(source, labels[:1000]),
+        "target": table(rows[1000:]),
+        "truth": pd.DataFrame({"id": range(100), "label": labels[1000:]}),
+    }
+
+
 TASKS: dict[str, Callable[[Path], Tables]] = {
     "mnist": mnist_tables,
     "reviews-dvd": review_tables,
     "reviews-music": lambda folder: review_tables(folder, "music"),
     "diseases": disease_tables,
+    "gaussians": lambda folder: gaussian_tables(),
     "ohsumed": lambda folder: {"abstracts": single_label(ohsumed(folder))},
 }
 

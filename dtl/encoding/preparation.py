@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils.extmath import randomized_svd
 
 from dtl.encoding.encoder import Encoded, Encoder
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
@@ -75,6 +74,8 @@ class Preparation:
             X = X.astype(np.float64)
             axes = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :dimensions]
         else:
+            from sklearn.utils.extmath import randomized_svd  # slow to import
+
             axes = randomized_svd(X, dimensions, n_iter=3, random_state=0)[2].T
         # An axis has no sign of its own; fix one, so that rounding cannot flip it.
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])

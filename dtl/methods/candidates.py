@@ -67,7 +67,8 @@ class Blend:
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], evidence: Evidence) -> "Blend":
-        return cls(candidates, blend_weights([c.held_out for c in candidates], evidence.truth))
+        held_out, families = [c.held_out for c in candidates], [c.family for c in candidates]
+        return cls(candidates, blend_weights(held_out, evidence.truth, families))
 
     @property
     def members(self) -> list[tuple[Candidate, float]]:

@@ -6,6 +6,7 @@ from dtl.encoding.encoder import Encoded
 from dtl.encoding.preparation import Preparation
 from dtl.methods.candidates import Blend, Candidate, spreading
 from dtl.methods.dictionary import dictionary
+from dtl.methods.diffusion_map import diffusion_map
 from dtl.methods.induction import completed_kernel
 from dtl.methods.own_labels import own_label_candidates
 from dtl.methods.problem import Evidence, Problem
@@ -59,6 +60,7 @@ def across_pairs(
         target.connect(preparation)
         prior, solver = problem.source_prior, problem.solver
         candidates.append(spreading("direct links", target, evidence, evidence, prior, solver))
+        candidates.append(diffusion_map("diffusion map", target, evidence))
         candidates += dictionary(teacher, target, links, evidence)
     candidates.append(completed_kernel(problem, links, teacher.view, target, evidence))
     own = own_label_candidates(problem, target, evidence)

@@ -38,9 +38,9 @@ def source_accuracy(trial: Trial) -> float:
 
 
 def estimated(problem: Problem, trial: Trial, evidence: Evidence, held_out: FloatArray) -> Estimate:
-    agrees = held_out.argmax(axis=1) == evidence.truth.argmax(axis=1)
     labelled = has_true_label(problem, evidence)
-    return estimate_accuracy(agrees, labelled, source_accuracy(trial), problem.n_classes)
+    documents = problem.source.encoder.like_counts and problem.target.encoder.like_counts
+    return estimate_accuracy(held_out, evidence.truth, labelled, source_accuracy(trial), documents)
 
 
 def _link(problem: Problem, trial: Trial) -> dict[str, Any]:

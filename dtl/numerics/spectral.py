@@ -5,14 +5,13 @@ a graph's crowded spectrum. The filter damps all that lies below the wanted valu
 treats each column alone, so slabs of columns can go to different workers.
 """
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
-from sklearn.exceptions import ConvergenceWarning
 
+from dtl.errors import warn_not_converged
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
 from dtl.numerics.compiled import vectorised
 
@@ -159,7 +158,7 @@ def subspace_iteration(
         cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
     else:
         message = f"The eigensolve stopped at a residual of {residual:.1e}, above tol={tol:g}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warn_not_converged(message)
     n_whole, rest = divmod(rank, SLAB)
     vectors = np.hstack([*slabs[:n_whole], slabs[n_whole][:, :rest]])
     return Spectrum(values[:rank], vectors, residual)

@@ -77,7 +77,7 @@ def absolute(path: str, folder: str | Path = ".") -> str:
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
     def is_path(key: tuple[str, ...], value: Any) -> bool:
-        return key[0] != "prior" and key[-1] in _PATHS and isinstance(value, str)
+        return key[0] not in ("prior", "analogy") and key[-1] in _PATHS and isinstance(value, str)
 
     return {k: absolute(v, folder) if is_path(k, v) else v for k, v in flat.items()}
 

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import beta
+from scipy.special import betaincinv
 
 from dtl.numerics.arrays import BoolArray, FloatArray
+
+INDEPENDENCE = 2 / 3  # 1 where two models err independently, 0 where they err alike
 
 
 class Estimate(NamedTuple):
@@ -18,31 +20,39 @@ def _from_agreement(agreement: float, source_accuracy: float, chance: float) -> 
     """Return the accuracy that some agreement with the source model suggests.
 
     Were the two models' errors independent, agreement above chance would be accuracy above chance
-    times the source model's skill. Were they the same errors, accuracy could not pass the source
-    model's. Half the correction, in logarithms, is applied under that cap.
+    times the source model's skill. Some errors are shared, so only part of that is corrected.
     """
     skill = np.clip((source_accuracy - chance) / (1 - chance), 0.25, 1)
-    corrected = agreement if agreement < chance else chance + (agreement - chance) / np.sqrt(skill)
-    return float(min(corrected, source_accuracy))
+    return float(min(agreement, chance) + max(agreement - chance, 0) / skill**INDEPENDENCE)
 
 
 def estimate_accuracy(
-    agrees: BoolArray, labelled: BoolArray, source_accuracy: float, n_classes: int
+    held_out: FloatArray,
+    truth: FloatArray,
+    labelled: BoolArray,
+    source_accuracy: float,
+    translations: bool,
 ) -> Estimate:
     """Combine held-out rows: `labelled` ones have a true label, the others the source model's.
 
-    The interval is Jeffreys' 95%. For the latter rows it is widened to span the two extremes.
+    The target can pass the source model's accuracy only by errors that the two do not share. Those
+    show as disagreement where the target is surest; `translations` are taken to have none. The
+    interval is Jeffreys' 95%, widened for unlabelled rows to span shared and independent errors.
     """
-    bounds, chance = np.zeros(3), 1 / n_classes
+    agrees, chance = held_out.argmax(axis=1) == truth.argmax(axis=1), 1 / truth.shape[1]
+    bounds = np.zeros(3)
     for rows, exact in ((labelled, True), (~labelled, False)):
         if n_rows := int(rows.sum()):
             hits = int(agrees[rows].sum())
             value = (hits + 0.5) / (n_rows + 1)
-            low, high = beta.ppf([0.025, 0.975], hits + 0.5, n_rows - hits + 0.5)
+            low, high = betaincinv(hits + 0.5, n_rows - hits + 0.5, [0.025, 0.975])
             if not exact:
-                value = _from_agreement(value, source_accuracy, chance)
+                surest = np.argsort(-held_out[rows].max(axis=1), kind="stable")[: n_rows // 3 + 1]
+                shared = 1 if translations else max(agrees[rows][surest].mean(), source_accuracy)
+                most = source_accuracy / max(shared, chance)
+                value = min(_from_agreement(value, source_accuracy, chance), most)
                 low = low * source_accuracy
-                high = min(high / max(source_accuracy, chance), (1 + source_accuracy) / 2)
+                high = min(high / max(source_accuracy, chance), (1 + most) / 2)
             bounds += np.array([value, min(low, value), max(high, value)]) * n_rows / len(agrees)
     return Estimate(*bounds.clip(0, 1).tolist())
 

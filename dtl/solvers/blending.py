@@ -11,18 +11,22 @@ EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is wort
 LEAST_WEIGHT = 0.04
 
 
-def blend_weights(held_out: Sequence[FloatArray], truth: FloatArray) -> FloatArray:
+def blend_weights(
+    held_out: Sequence[FloatArray], truth: FloatArray, families: Sequence[str] = ()
+) -> FloatArray:
     """Return non-negative weights, summing to 1, whose blend best tracks the truth.
 
-    With few rows the weights stay near equal, since picking one winner would fit noise. A
-    candidate that would count for almost nothing is dropped, and so need not be computed.
+    With few rows the families' weights stay near equal, since picking one winner would fit noise.
+    A candidate that would count for almost nothing is dropped, and so need not be computed.
     """
     scores = np.stack([(each - each.mean(axis=0)).ravel() for each in held_out], axis=1)
     aim = (truth - truth.mean(axis=0)).ravel()
     n = len(held_out)
+    even = np.array([1 / families.count(family) for family in families] or [1.0] * n)
     pull = np.sqrt(EVEN_ROWS * np.square(scores).sum(axis=0).mean() / len(truth))
-    weights = nnls(np.vstack([scores, pull * (np.eye(n) - 1 / n)]), np.r_[aim, np.zeros(n)])[0]
+    unevenness = np.eye(n) - even[:, None] / even.sum()
+    weights = nnls(np.vstack([scores, pull * unevenness]), np.r_[aim, np.zeros(n)])[0]
     if not weights.any():
-        weights = np.ones(n)
+        weights = even
     weights[weights < min(LEAST_WEIGHT * weights.sum(), weights.max())] = 0
     return weights / weights.sum()

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-from scipy.stats import poisson
 
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
 from dtl.numerics.products import times
@@ -35,13 +34,15 @@ class Cross(NamedTuple):
     repaired: bool = False
 
 
+def _series(alpha: float) -> FloatArray:
+    terms = np.exp(-alpha) * np.cumprod(np.r_[1, alpha / np.arange(1, 3 * alpha + 30)])
+    return terms[: np.searchsorted(terms.cumsum(), 1 - SERIES_TAIL) + 1]
+
+
 def walk_coefficients(kind: str, steps: int, alphas: tuple[float, float]) -> FloatArray:
     """Return c such that the completion is the sum of c[i, j] S^i B T^j, up to a factor."""
     if kind == "diffusion":  # eq. 7, as the series of exp(alpha (S - I))
-        source, target = (
-            poisson.pmf(np.arange(poisson.isf(SERIES_TAIL, a) + 1), a) for a in alphas
-        )
-        return np.outer(source, target)
+        return np.outer(*map(_series, alphas))
     if kind == "walk":  # eq. 9, and eq. 6 where the alphas are equal
         share = alphas[0] / sum(alphas)
         terms = [comb(steps, i) * share**i * (1 - share) ** (steps - i) for i in range(steps + 1)]

@@ -1,13 +1,12 @@
 """Propagations as tasks: each loads the sparse graphs and their factors onto one node."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
+from dtl.errors import warn_not_converged
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.spectral import Spectrum
 from dtl.solvers.adagrad import margin_loss
@@ -114,9 +113,8 @@ def propagate(
         results = workspace.map(_propagate, runs, graphs=graphs, prior=prior, solver=solver)
     worst = max(results, key=lambda result: result["error"], default=None)
     if worst and not worst["error"] <= solver.tolerance:
-        message = (
+        warn_not_converged(
             f"Propagation did not converge: after {worst['iterations']:,} iterations its error is "
             f"{worst['error']:.1e}, above tolerance={solver.tolerance:g}."
         )
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return results
