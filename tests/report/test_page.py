@@ -59,7 +59,7 @@ def with_one_pair():
 
 def with_every_target_row_labelled():
     rng, ids = np.random.default_rng(0), np.arange(12)
-    table = pd.DataFrame({"x": rng.normal(ids % 2), "label": ids % 2})
+    table = pd.DataFrame({"id": ids, "x": rng.normal(ids % 2), "label": ids % 2})
     pairs = pd.DataFrame({"source_id": ids, "target_id": ids})
     return {"source": table, "target": table.assign(x=-table["x"]), "pairs": pairs}
 
