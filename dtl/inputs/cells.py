@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 
 import numpy as np
@@ -25,6 +26,15 @@ class CellError(Exception):
     def __init__(self, index: int, problem: str, column: str = "") -> None:
         super().__init__(index, problem, column)
         self.index, self.problem, self.column = index, problem, column
+
+
+@contextmanager
+def in_column(name: str) -> Iterator[None]:
+    """Give this column's name to a CellError raised within."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(error.index, error.problem, name) from None
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -96,6 +106,8 @@ def as_labels(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
 
 def canonical(cell: str) -> str:
     """Return one spelling for a class or category: trimmed, composed, and `1` for `1.0`."""
+    if cell.isascii() and cell.isalnum():  # most ids, of which there are millions
+        return cell
     cell = unicodedata.normalize("NFC", cell).strip()
     if len(cell) < 40 and _WHOLE.fullmatch(cell):
         number = Decimal(cell.replace(",", "."))

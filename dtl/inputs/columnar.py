@@ -17,7 +17,7 @@ from dtl.inputs.layout import Layout
 from dtl.inputs.names import Header, fold, listing, quoted
 from dtl.inputs.numbers import fits_float32, is_number
 from dtl.inputs.parquet import scan_parquet
-from dtl.inputs.parts import Part, Table, fingerprint, group_by_size
+from dtl.inputs.parts import Part, Table, fingerprint, group_by_size, join
 from dtl.inputs.roles import Roles
 from dtl.inputs.workbook import scan_workbook
 from dtl.settings.tables import TableSettings
@@ -97,6 +97,9 @@ class Columns:
         for piece in self.pieces:
             yield from replace(piece, layout=layout).read(1 << 16)
 
+    def whole(self, layout: Layout) -> Rows:
+        return join(list(self.read(layout)))
+
     def place(self, index: int) -> str:
         """Name the file and the row at this position in the table. It reads the files again."""
         for piece in self.pieces:
@@ -134,6 +137,8 @@ class Columns:
             n_rows,
             round(n_rows * self._row_bytes(layout)),
             (*self.scans[0].notes, *self.roles.notes),
+            has_ids=layout.ids is not None,
+            has_labels=layout.labels is not None,
         )
 
     def _aliases(self, found: scan.Scan) -> tuple[tuple[str, str], ...]:

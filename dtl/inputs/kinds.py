@@ -53,9 +53,12 @@ def _kind_of_words(cells: pa.Array) -> Kind:
         return "date"
     if 2 * _count(cells, _NUMERIC) >= len(cells):
         return "number"
+    # Measurements, though most cells hold a word of the user's own for "missing".
+    if (numbers := _count(distinct := cells.unique(), _NUMERIC)) > 3 * (len(distinct) - numbers):
+        return "number"
     if 2 * _count(cells, r"^\[\s*-?\d.*[,\s]") > len(cells):
         return "other"  # an embedding that a CSV export turned into text
-    if len(cells) >= _FEWEST_NAMES and len(cells.unique()) > 0.9 * len(cells):
+    if len(cells) >= _FEWEST_NAMES and len(distinct) > 0.9 * len(cells):
         return "name"
     return "category"
 

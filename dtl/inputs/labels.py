@@ -1,31 +1,21 @@
-"""Ids and labels of whole tables: their checks, their codes, and files that hold only them."""
+"""Ids and labels of whole tables: their checks and their codes."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
-from dtl.inputs.files import find_files
-from dtl.inputs.layout import Layout
-from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.names import fold, listing, quoted
 from dtl.inputs.numbers import MISSING
 from dtl.inputs.sizes import check_rows
 from dtl.numerics.arrays import IntArray, TextArray
-from dtl.report.spreadsheet import unguard
 from dtl.settings.limits import MAX_CLASSES
-from dtl.settings.tables import TableSettings
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
+_MEASUREMENTS = 20  # so many labels with decimals are no ratings
 
 
 def check_ids(ids: TextArray, path: str) -> None:
@@ -44,15 +34,19 @@ def check_ids(ids: TextArray, path: str) -> None:
         )
 
 
+def no_labels(path: str) -> InputError:
+    return InputError(
+        f"{path} has no labels. Put each known class in a column named `label`, or name the "
+        "column with the `label_column` setting (for a matrix, the file with `labels_file`)."
+    )
+
+
 def encode_classes(labels: TextArray, path: str) -> tuple[tuple[str, ...], IntArray]:
     """Return the sorted classes, and each row's int32 position among them; -1 where unknown."""
     distinct, _ = factorize(labels)
     names = distinct.filter(pc.not_equal(distinct, ""))
     if not len(names):
-        raise InputError(
-            f"{path} has no labels. Put each known class in a column named `label`, or name the "
-            "column with the `label_column` setting (for a matrix, the file with `labels_file`)."
-        )
+        raise no_labels(path)
     if len(names) > MAX_CLASSES:
         raise InputError(
             f"{path} has {len(names):,} classes, such as {listing(names[:3].to_pylist())}, and the "
@@ -99,6 +93,11 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
         f"{path}: {name!r} is read as a class. If it means unknown, use --set unlabeled={name}"
         for name in odd
     ]
+    if sum(bool(re.fullmatch(r"-?\d*[.,]\d+", name)) for name in classes) >= _MEASUREMENTS:
+        notes.append(
+            f"{path}: the labels look like measurements, and each of their {len(classes):,} values "
+            "is read as a class. Group them into ranges first."
+        )
     known = set(classes)
     if joined := [n for n in classes if n not in (pieces := _pieces(n)) and known & set(pieces)]:
         notes.append(f"{path}: {listing(joined)} may hold several labels, but each is one class.")
@@ -110,50 +109,6 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
         for names in spellings.values()
         if len(names) > 1
     ]
-
-
-def read_labels(path: str, settings: TableSettings) -> tuple[TextArray, TextArray]:
-    """Return the ids and labels of a table that needs no features."""
-    files = find_files(path)
-    if files[0].format in COLUMNAR_FORMATS:
-        columns = Columns(path, files, settings)
-        columns.header.require(settings.label_column, "which should hold the true classes")
-        blocks = list(columns.read(columns.roles.identity(None)))
-    else:
-        blocks = [Matrices(path, files, settings).annotations()]
-    if "labels" not in blocks[0]:
-        raise InputError(f"{path} has no labels. Name their file with the `labels_file` setting.")
-    labels = np.concatenate([rows["labels"] for rows in blocks])
-    if "ids" not in blocks[0]:
-        return np.arange(len(labels)).astype(str).astype(object), labels
-    ids = np.concatenate([rows["ids"] for rows in blocks])
-    check_ids(ids, path)
-    return ids, labels
-
-
-def read_predictions(path: str) -> "pd.DataFrame":
-    """Read what dtl wrote, as Parquet or CSV: id, label, p_<class>..., and supported."""
-    import pandas as pd
-
-    files = find_files(path)
-    columns = Columns(path, files, TableSettings())
-    why = "as dtl's predictions do"
-    ids, labels, supported = (columns.header.require(n, why) for n in ("id", "label", "supported"))
-    chances = [name for name in columns.header.names if name.startswith("p_")]
-    if not chances:
-        raise InputError(f"{path} has no columns named p_<class>, {why}. Check the path.")
-    numbers = [*chances, supported]
-    layout = Layout(ids=ids, labels=labels, numbers=tuple((name, None) for name in numbers))
-    notation = columns.roles.notation(numbers, columns.scans[0].semicolons)
-    blocks = list(columns.read(replace(layout, notation=notation)))
-    frame = pd.DataFrame(np.concatenate([rows["numbers"] for rows in blocks]), columns=numbers)
-    frame["supported"] = frame.pop(supported) == 1
-    frame.insert(0, "id", np.concatenate([rows["ids"] for rows in blocks]))
-    frame.insert(1, "label", np.concatenate([rows["labels"] for rows in blocks]))
-    if files[0].format == "csv":
-        frame["id"], frame["label"] = frame["id"].map(unguard), frame["label"].map(unguard)
-        frame = frame.rename(columns=unguard)
-    return frame
 
 
 def factorize(values: TextArray) -> tuple[pa.Array, IntArray]:

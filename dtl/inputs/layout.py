@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -52,6 +52,7 @@ class Layout:
             rows["keys"] = _convert(batch, self.keys, cells.as_ids)
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
+        self._refuse_header(rows)
         if self.categories:
             columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
             rows["categories"] = np.stack(columns, axis=1)
@@ -62,6 +63,15 @@ class Layout:
                 raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
         return rows
 
+    def _refuse_header(self, rows: Rows) -> None:
+        """Files joined end to end repeat their header, which would pass for one more class."""
+        for role, name in (("ids", self.ids), ("text", self.text)):
+            if name is not None and self.labels is not None:
+                suspects = np.flatnonzero(rows["labels"] == self.labels)
+                for index in suspects[cast(Any, rows)[role][suspects] == name]:
+                    problem = "the row repeats the header. Delete it."
+                    raise cells.CellError(int(index), problem, self.labels)
+
 
 def spread(name: str, width: int | None) -> list[str]:
     """Return the features of a column: itself, or one for each place in its lists."""
@@ -69,7 +79,5 @@ def spread(name: str, width: int | None) -> list[str]:
 
 
 def _convert(batch: pa.Table, name: str, convert: Callable[[pa.ChunkedArray], Any]) -> Any:
-    try:
+    with cells.in_column(name):
         return convert(batch[name])
-    except cells.CellError as error:
-        raise cells.CellError(error.index, error.problem, name) from None

@@ -1,5 +1,6 @@
 """Columns of any type as numbers."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtl.inputs.cells import CellError, first_true, is_list, is_text, plain
+from dtl.inputs.cells import CellError, first_true, in_column, is_list, is_text, plain
 from dtl.inputs.names import quoted
 from dtl.numerics.arrays import FloatArray, Matrix
 from dtl.settings.limits import MAX_MAGNITUDE
@@ -79,12 +80,10 @@ def _parse_together(columns: Mapping[str, pa.ChunkedArray], notation: Notation) 
 def _one_column(
     name: str, column: pa.ChunkedArray, width: int | None, notation: Notation
 ) -> FloatArray:
-    try:
+    with in_column(name):
         if width is None:
             return _numbers(column, notation)[:, None]
         return _embedding(plain(column), width, notation)
-    except CellError as error:
-        raise CellError(error.index, error.problem, name) from None
 
 
 def find_unusable(numbers: Matrix) -> tuple[int, int, str] | None:
@@ -112,10 +111,9 @@ def parse(cells: pa.Array, notation: Notation) -> FloatArray:
     tidy = _tidy(cells, notation)
     if (index := first_true(pc.invert(pc.match_substring_regex(tidy, _NUMBER)))) is not None:
         cell = cells[index].as_py()
-        if set(cell.strip()) <= set("0123456789+-.,") and set(cell) & set(".,"):
-            mend = "Check that the `decimal` setting names the file's decimal mark, '.' or ','"
-        else:
-            mend = "Correct it or leave the cell empty"
+        mend = "Correct it or leave the cell empty"
+        if re.fullmatch(r"[+-]?[0-9]+([.,][0-9]+)+", cell.strip()):
+            mend = "Name the file's decimal mark, '.' or ',', with the `decimal` setting"
         raise CellError(
             index,
             f"{quoted(cell)} is not a number, in a column of numbers. {mend}; "
@@ -147,9 +145,11 @@ def _tidy(cells: pa.Array, notation: Notation) -> pa.Array:
 
 
 def _swap_marks(cells: pa.Array) -> pa.Array:
-    for old, new in ((".", "\ue000"), (",", "."), ("\ue000", ",")):
-        cells = pc.replace_substring(cells, old, new)
-    return cells
+    """Swap points and commas in one pass over the bytes, where no other character holds theirs."""
+    *index, content = cells.buffers()
+    swapped = bytes(content or b"").translate(bytes.maketrans(b".,", b",."))
+    buffers = [*index, pa.py_buffer(swapped)]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
 
 
 def _cast(cells: pa.Array | pa.ChunkedArray) -> FloatArray:

@@ -15,23 +15,28 @@ from dtl.inputs.layout import Layout
 from dtl.inputs.names import listing, quoted
 from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.limits import MAX_PAIRS
+from dtl.settings.method import SIDES
 from dtl.settings.tables import TableSettings
 
-SIDES = ("source", "target")
 # A join on a key gives at most one pair a row, unless the key repeats on both sides.
 _MOST_PAIRS_A_ROW = 20
 
 
+def open_pairs(path: str, encoding: str) -> Columns:
+    """Read the header of a table of pairs."""
+    names = [f"{side}_id" for side in SIDES]
+    columns = Columns(path, find_files(path), TableSettings(encoding=encoding), names)
+    for name in names:
+        columns.header.require(name, "which a table of pairs needs")
+    return columns
+
+
 def read_pairs(
-    path: str, settings: TableSettings, source_ids: TextArray, target_ids: TextArray
+    columns: Columns, source_ids: TextArray, target_ids: TextArray
 ) -> tuple[IntArray, IntArray]:
     """Return each pair's row positions in the two tables, in file order and without repeats."""
-    # The domains' delimiter and sheet say nothing of this file's.
-    settings = TableSettings(encoding=settings.encoding)
-    columns = Columns(path, find_files(path), settings, [f"{side}_id" for side in SIDES])
-    first, second = (
-        columns.header.require(f"{side}_id", "which a table of pairs needs") for side in SIDES
-    )
+    path = columns.path
+    first, second = (columns.header.find(f"{side}_id") for side in SIDES)
     names: list[list[TextArray]] = [[], []]
     count = 0
     for rows in columns.read(Layout(ids=first, keys=second)):
@@ -41,7 +46,7 @@ def read_pairs(
             raise InputError(f"{path} has over {MAX_PAIRS:,} pairs, the limit. Use a sample.")
     named = [np.concatenate(blocks) for blocks in names]
     ids = (source_ids, target_ids)
-    found = [_find(named[side], ids[side]) for side in (0, 1)]
+    found = [find_ids(named[side], ids[side]) for side in (0, 1)]
     for side in (0, 1):
         if (found[side] < 0).any():
             _refuse_unknown(columns, side, named[side], found[side], ids)
@@ -80,8 +85,11 @@ def pair_on_keys(
     return source_rows, by_key[starts[source[source_rows]] + within]
 
 
-def _find(names: TextArray, ids: TextArray) -> IntArray:
-    """Match exactly, or else `7.0` to `7` and one Unicode form to another, where only one fits."""
+def find_ids(names: TextArray, ids: TextArray) -> IntArray:
+    """Return each name's position among the ids, or -1.
+
+    Match exactly, or else `7.0` to `7` and one Unicode form to another, where only one fits.
+    """
     found = positions(names, pa.array(ids, pa.large_string())).astype(np.int64)
     if (lost := np.flatnonzero(found < 0)).size:
         spelt, codes = factorize(_canonical(ids.tolist()))
@@ -104,7 +112,7 @@ def _refuse_unknown(
     place = f"{columns.place(int(lost[0]))}: {here}_id {quoted(name)}"
     if not name:
         raise InputError(f"{place} is empty. Fill it in, or delete the row.")
-    if (_find(names, ids[1 - side]) >= 0).all():
+    if (find_ids(names, ids[1 - side]) >= 0).all():
         raise InputError(
             f"{place} is not in the {here} table, but is in the {other}. "
             "Are the two columns swapped?"

@@ -77,9 +77,11 @@ def scan_parquet(file: File) -> scan.Scan:
     # Runs of one value take almost no room in the file, but do once read.
     sizes = [max(group.total_byte_size, 4 * group.num_rows * len(types)) for group in groups]
     pieces = []
-    for run in group_by_size(sizes, scan.PART_BYTES):
+    # Each piece of a compressed file would unpack all of it.
+    most = sum(sizes) + 1 if file.compression else scan.PART_BYTES
+    for run in group_by_size(sizes, most):
         n_rows, size = starts[run.stop] - starts[run.start], sum(sizes[run.start : run.stop])
-        shares = max(1, min(_MOST_SHARES, size // (2 * scan.PART_BYTES)))
+        shares = max(1, min(_MOST_SHARES, size // (2 * most)))
         edges = sorted({n_rows * share // shares for share in range(shares + 1)})
         pieces += [
             RowGroups(file, run, starts[run.start], range(start, stop), size // shares)

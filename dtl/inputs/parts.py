@@ -40,10 +40,10 @@ class Part:
                     n_held += stop - start
                     start = stop
                     if n_held == block_rows:
-                        yield _join(held)
+                        yield join(held)
                         held, n_held = [], 0
         if held:
-            yield _join(held)
+            yield join(held)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ class Table:
     estimated_rows: int  # exact where the format knows
     estimated_bytes: int  # in memory, once read
     notes: tuple[str, ...] = ()  # what the user should be told
+    has_ids: bool = True
+    has_labels: bool = True
 
 
 def fingerprint(*facts: Any) -> str:
@@ -84,7 +86,7 @@ def group_by_size(sizes: Iterable[int], most: int) -> list[range]:
     return groups
 
 
-def _join(blocks: Sequence[Rows]) -> Rows:
+def join(blocks: Sequence[Rows]) -> Rows:
     if len(blocks) == 1:
         return blocks[0]
     return cast(Rows, {key: stack_rows([_arrays(b)[key] for b in blocks]) for key in blocks[0]})

@@ -1,5 +1,8 @@
 """Feature columns that would teach a model nothing, or give the answer away."""
 
+from collections.abc import Sequence
+from typing import Any, cast
+
 import numpy as np
 
 from dtl.encoding.rows import Rows, Schema
@@ -8,32 +11,57 @@ from dtl.inputs.names import listing
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 
 _FEWEST_ROWS = 10  # with fewer, chance alone draws warnings
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 500_000
 
 
-def suspect_columns(rows: Rows, schema: Schema) -> list[str]:
-    """Return a warning for columns that look like a row number, and for copies of the label."""
-    numbers = rows.get("numbers")
-    counters, copies = [], []
-    # Neither kind of column is mostly zero, so sparse rows have none.
-    if isinstance(numbers, np.ndarray) and len(numbers) >= _FEWEST_ROWS:
-        counters = [schema.numbers[i] for i in np.flatnonzero(_count_rows(numbers))]
-    if "labels" in rows:
-        known = rows["labels"] != ""
-        classes, codes = factorize(rows["labels"][known])
-        if len(classes) > 1 and len(codes) >= max(_FEWEST_ROWS, 2 * len(classes)):
-            if isinstance(numbers, np.ndarray):
-                copied = _follow_labels(numbers[known], codes)
-                copies += [schema.numbers[i] for i in np.flatnonzero(copied)]
-            for position, name in enumerate(schema.categories):
-                _, values = factorize(rows["categories"][known, position])
-                if _follow_labels(values[:, None].astype(float), codes)[0]:
-                    copies.append(name)
+def inspect_block(rows: Rows) -> dict[str, Any]:
+    """Return which columns count the block's rows, and a bounded sample of its labelled rows."""
+    found: dict[str, Any] = {}
+    # Neither kind of suspect is mostly zero, so sparse rows have none.
+    keys = [key for key in ("numbers", "categories") if isinstance(rows.get(key), np.ndarray)]
+    if "numbers" in keys and len(rows["numbers"]) >= _FEWEST_ROWS:
+        found["counters"] = _count_rows(rows["numbers"])
+    if keys and "labels" in rows:
+        arrays = cast(dict[str, Any], rows)
+        known = np.flatnonzero(rows["labels"] != "")
+        width = sum(arrays[key].shape[1] for key in keys)
+        size = min(len(known), _SAMPLE_ROWS, max(_FEWEST_ROWS, _SAMPLE_CELLS // width))
+        chosen = np.random.default_rng(0).choice(known, size, replace=False)
+        found |= {key: arrays[key][chosen] for key in (*keys, "labels")}
+    return found
+
+
+def suspect_columns(blocks: Sequence[dict[str, Any]], schema: Schema, side: str) -> list[str]:
+    """Warn of row numbers and copies of the label, given what `inspect_block` found.
+
+    The blocks should span the table: where it is sorted by class, each may hold only one.
+    """
+    counted = [block["counters"] for block in blocks if "counters" in block]
+    counters = [schema.numbers[i] for i in np.flatnonzero(np.all(counted, 0))] if counted else []
+    copies = _copies(blocks, schema) if "labels" in blocks[0] else []
     return [
-        f"The column {listing(names)} looks like {what}. "
-        f"If it is, leave it out with the `ignore` setting."
+        f"{listing(names)} {'looks' if len(names) == 1 else 'each look'} like {what}. "
+        f"If so, leave it out with the setting `{side}.ignore`."
         for names, what in ((counters, "a row number"), (copies, "a copy of the label"))
         if names
     ]
+
+
+def _copies(blocks: Sequence[dict[str, Any]], schema: Schema) -> list[str]:
+    keys = [key for key in ("labels", "numbers", "categories") if key in blocks[0]]
+    sample = {key: np.concatenate([block[key] for block in blocks]) for key in keys}
+    classes, codes = factorize(sample["labels"])
+    if len(classes) < 2 or len(codes) < max(_FEWEST_ROWS, 2 * len(classes)):
+        return []
+    copies = []
+    if "numbers" in sample:
+        copied = _follow_labels(sample["numbers"], codes)
+        copies += [schema.numbers[i] for i in np.flatnonzero(copied)]
+    for position, name in enumerate(schema.categories):
+        _, values = factorize(sample["categories"][:, position])
+        if _follow_labels(values[:, None].astype(float), codes)[0]:
+            copies.append(name)
+    return copies
 
 
 def _count_rows(numbers: FloatArray) -> BoolArray:

@@ -1,32 +1,44 @@
 """`dtl evaluate`: predictions against however few true labels there are."""
 
-import fsspec
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from dtl.errors import InputError
-from dtl.inputs.labels import read_labels, read_predictions
+from dtl.inputs.answers import read_labels, read_predictions
+from dtl.inputs.files import locate
 from dtl.inputs.names import listing
+from dtl.inputs.pairs import find_ids
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import absolute
 
 
 def _joined(predictions: str, settings: DomainSettings) -> tuple[pd.DataFrame, pd.Series, int]:
     """Return the predictions and labels of the ids that have both, and how many labels lack one."""
-    url = absolute(predictions)
-    filesystem, path = fsspec.url_to_fs(url)
-    url += "/predictions.parquet" * filesystem.exists(f"{path}/predictions.parquet")
-    predicted = read_predictions(url).drop_duplicates("id").set_index("id")
-    ids, labels = read_labels(str(settings.path), settings)
-    truth = pd.Series(labels, ids)[labels != ""]
-    if not (shared := truth.index.isin(predicted.index)).any():
+    url, path = absolute(predictions), str(settings.path)
+    filesystem, inner = locate(url)
+    url += "/predictions.parquet" * filesystem.exists(f"{inner}/predictions.parquet")
+    predicted, true = read_predictions(url), read_labels(path, settings)
+    ids, labels = predicted["id"].to_numpy(object), true["labels"]
+    if "ids" in true:
+        rows = find_ids(true["ids"], ids)
+    elif np.array_equal(ids, np.arange(len(labels)).astype(str)):
+        rows = np.arange(len(labels))
+    else:  # numbering its rows from 0 could match the wrong ids
         raise InputError(
-            f"No labelled id of {settings.path} is in {url}. The first has "
-            f"{listing(list(truth.index[:3])) or 'none'}; the second {listing(list(predicted.index[:3]))}."
+            f"{path} has no ids, so it must hold one label for each of the rows numbered from 0. "
+            f"It has {len(labels):,} rows, and {url} has {len(ids):,}, with the ids "
+            f"{listing(ids[:3].tolist())}. Add a column `id`, or name one with `id_column`."
         )
-    return predicted.loc[truth.index[shared]], truth[shared], int((~shared).sum())
+    known = labels != ""
+    if not (shared := known & (rows >= 0)).any():
+        raise InputError(
+            f"No labelled id of {path} is in {url}. The first has "
+            f"{listing(true['ids'][known][:3].tolist())}; the second {listing(ids[:3].tolist())}."
+        )
+    matched = predicted.iloc[rows[shared]].reset_index(drop=True)
+    return matched, pd.Series(labels[shared]), int(known.sum() - shared.sum())
 
 
 def evaluate(predictions: str, settings: DomainSettings) -> str:

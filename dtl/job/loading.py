@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from dtl.encoding.rows import Rows, Schema
+import numpy as np
+
+from dtl.encoding.rows import Rows
 from dtl.errors import InputError, InputWarning
-from dtl.inputs.files import find_files
-from dtl.inputs.labels import check_ids, class_notes, encode_labels
-from dtl.inputs.pairs import pair_on_keys, read_pairs
-from dtl.inputs.suspects import suspect_columns
+from dtl.inputs.columnar import Columns
+from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
+from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
+from dtl.inputs.suspects import inspect_block, suspect_columns
 from dtl.inputs.tables import Table, open_table
 from dtl.methods.problem import Problem
 from dtl.numerics.arrays import TextArray
@@ -19,6 +21,8 @@ from dtl.settings.method import SIDES
 from dtl.stages.ingest import read_blocks, survey, text_column
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
+
+INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 
 
 @dataclass(frozen=True)
@@ -46,31 +50,49 @@ def open_tables(settings: JobSettings) -> list[Table]:
     if settings.method == "analogy" and (settings.pairs or settings.pair_on):
         tell(["--method analogy uses no pairs, so they are ignored."])
     if settings.pairs:
-        find_files(settings.pairs)
+        _open_pairs(settings.pairs, settings)
     tables = []
     for name, domain in zip(SIDES, (settings.source, settings.target), strict=True):
         if domain.path is None:
             raise InputError(f"No {name} table is given. Add --{name} FILE.")
-        tables.append(open_table(domain.path, domain, pair_on=settings.pair_on))
-        tell(tables[-1].notes)
+        tables.append(table := open_table(domain.path, domain, pair_on=settings.pair_on))
+        tell(table.notes)
+        if name == "source" and not table.has_labels:
+            raise no_labels(table.path)
+        if settings.pairs and not table.has_ids:
+            note = f"{table.path} has no ids, so {name}_id in the pairs counts its rows from 0."
+            tell([f"{note} The `id_column` setting names a column of ids."])
     return tables
 
 
-def _suspects(block: Block, schema: Schema) -> Block:
-    return {"notes": suspect_columns(cast(Rows, block), schema)}
+def _open_pairs(path: str, settings: JobSettings) -> Columns:
+    """An encoding that only one domain has says nothing of this file's."""
+    shared = settings.source.encoding == settings.target.encoding
+    return open_pairs(path, settings.source.encoding if shared else "utf-8")
+
+
+def _inspect(block: Block) -> Block:
+    return inspect_block(cast(Rows, block))
+
+
+def _warn_of_columns(
+    workspace: Workspace, side: str, table: Table, blocks: Sequence[Block]
+) -> None:
+    if table.schema.numbers or table.schema.categories:
+        spread = np.unique(np.linspace(0, len(blocks) - 1, INSPECTED_BLOCKS).astype(int))
+        found = [dict(block) for block in workspace.map(_inspect, [blocks[i] for i in spread])]
+        tell(f"{table.path}: {note}" for note in suspect_columns(found, table.schema, side))
 
 
 def ingest(workspace: Workspace, tables: Sequence[Table], sizes: Sequence[int]) -> list[Ingested]:
-    """Read the tables side by side, in blocks of `sizes` rows."""
+    """Read the source, and any target beside it, in blocks of `sizes` rows."""
     ingested = []
     read = read_blocks(workspace, [table.parts for table in tables], sizes)
-    for table, blocks in zip(tables, read, strict=True):
+    for side, table, blocks in zip(SIDES, tables, read, strict=False):
         ids = text_column(blocks, "ids")
         check_ids(ids, table.path)
         ingested.append(Ingested(table, blocks, ids, text_column(blocks, "labels")))
-    firsts, schemas = [blocks[0] for blocks in read], [table.schema for table in tables]
-    for table, found in zip(tables, workspace.map(_suspects, firsts, schemas), strict=True):
-        tell(f"{table.path}: {note}" for note in found["notes"])
+        _warn_of_columns(workspace, side, table, blocks)
     return ingested
 
 
@@ -84,7 +106,7 @@ def load_problem(
     tell(class_notes(classes, source.table.path))
     links = None
     if settings.pairs:
-        links = read_pairs(settings.pairs, settings.source, source.ids, target.ids)
+        links = read_pairs(_open_pairs(settings.pairs, settings), source.ids, target.ids)
     elif settings.pair_on:
         keys = (text_column(side.blocks, "keys") for side in (source, target))
         links = pair_on_keys(next(keys), next(keys), settings.pair_on)

@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 
 from dtl.encoding.rows import Schema
 from dtl.errors import InputError
-from dtl.inputs.suspects import suspect_columns
+from dtl.inputs.suspects import inspect_block, suspect_columns
 
 FRAME = pd.DataFrame(
     {
@@ -88,6 +88,13 @@ def test_an_infinite_value_names_its_row_and_column(read, tmp_path, value, fault
         read(tmp_path / f"t.{kind}")
 
 
+def test_a_word_for_missing_in_most_cells_makes_no_categories(read, save):
+    with pytest.raises(InputError, match="column 'dose': 'n.d.' is not a number"):
+        read(save(pd.DataFrame({"dose": ["n.d."] * 30 + ["1.5", "2", "0.25", "7"]})))
+    sizes = ["small", "small", "large", "large", "0"]
+    assert read(save(pd.DataFrame({"size": sizes}))).table.schema == Schema((), ("size",))
+
+
 def test_a_model_gets_its_own_columns_in_its_own_order(read, save):
     path = save(FRAME.rename(columns=str.upper))
     found = read(path, expected=Schema(("x2", "x1"), ("member",)))
@@ -110,6 +117,12 @@ def test_row_numbers_and_copies_of_the_label_draw_warnings():
         "numbers": np.c_[rng.normal(size=40), np.arange(40) + 1, codes * 2, rng.poisson(9, 40)],
         "categories": np.array(["p", "q", "r"], object)[np.c_[codes, rng.integers(0, 3, 40)]],
     }
-    counter, copies = suspect_columns(rows, Schema(("x", "n", "code", "count"), ("twin", "city")))
-    assert "column 'n' looks like a row number" in counter
-    assert "column 'code', 'twin' looks like a copy of the label" in copies
+    schema = Schema(("x", "n", "code", "count"), ("twin", "city"))
+    by_class = [{key: rows[key][codes == code] for key in rows} for code in range(3)]
+    counter, copies = suspect_columns([inspect_block(rows)], schema, "source")
+    assert counter.startswith("'n' looks like a row number")
+    assert copies.startswith("'code', 'twin' each look like a copy of the label")
+    assert (
+        suspect_columns([inspect_block(block) for block in by_class], schema, "source")[-1]
+        == copies
+    )

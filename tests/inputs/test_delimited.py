@@ -145,6 +145,8 @@ def test_a_comma_that_may_mark_thousands_needs_the_setting(read, write):
         ("id,x,y\n1,2,3\n2,3\n", "row 3: .* has 2 cells, and the header has 3"),
         ("id,x,,y\n1,2,3,4\n", "column 3 has values but no name"),
         ('id,text\n1,"open\n2,b\n3,c\n', "row 2: a cell starts with a quote that is not closed"),
+        ("label,text\na,b\nlabel,text\nc,d\n", "row 3, .* repeats the header"),
+        ("id,label,city\n1,a,b\nid,label,city\n", "row 3 .* repeats the header"),
         ("id,x\na,1\nb,2\nTotal,3\n", "looks like totals"),
         ('id,v\na,"[1.5, 2.5]"\n', "lists of numbers"),
     ],

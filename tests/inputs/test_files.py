@@ -17,7 +17,6 @@ from fsspec.spec import AbstractBufferedFile
 
 from dtl.errors import InputError
 from dtl.inputs import cells, labels, pairs, sizes
-from dtl.settings.tables import TableSettings
 
 X = np.array([[1.5, 2], [3, 4]])
 FRAME = pd.DataFrame(X, columns=["a", "b"]).assign(label=["p", "q"])
@@ -190,5 +189,6 @@ def test_limits_on_classes_and_pairs(write, monkeypatch):
     with pytest.raises(InputError, match=r"1,001 classes.* the limit is 1,000"):
         labels.encode_classes(names, "s")
     monkeypatch.setattr(pairs, "MAX_PAIRS", 1)
+    two = pairs.open_pairs(write("source_id,target_id\n1,1\n2,2\n"), "utf-8")
     with pytest.raises(InputError, match="over 1 pairs"):
-        pairs.read_pairs(write("source_id,target_id\n1,1\n2,2\n"), TableSettings(), names, names)
+        pairs.read_pairs(two, names, names)

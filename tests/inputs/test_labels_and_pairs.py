@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from dtl.errors import InputError
-from dtl.inputs.labels import check_ids, class_notes, encode_classes, encode_labels, read_labels
-from dtl.inputs.pairs import pair_on_keys, read_pairs
+from dtl.inputs.answers import read_labels
+from dtl.inputs.labels import check_ids, class_notes, encode_classes, encode_labels
+from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.settings.tables import TableSettings
 
 
@@ -28,8 +29,8 @@ def test_one_number_is_one_class_and_no_name_is_lost(read, write):
 
 def test_float_labels_with_gaps_match_integers(tmp_path):
     pd.DataFrame({"label": [1.0, np.nan, -1.0, 0.0]}).to_parquet(tmp_path / "t.parquet")
-    ids, labels = read_labels(tmp_path / "t.parquet", TableSettings())
-    assert (ids.tolist(), labels.tolist()) == (["0", "1", "2", "3"], ["1", "", "-1", "0"])
+    labels = read_labels(tmp_path / "t.parquet", TableSettings())["labels"]
+    assert labels.tolist() == ["1", "", "-1", "0"]
 
 
 def test_both_domains_share_the_sources_codes():
@@ -44,6 +45,8 @@ def test_doubtful_classes_draw_notes():
     assert "unlabeled=-1" in notes
     assert "'Cat', 'cat' are read as different classes" in notes
     assert "'cat,dog' may hold several labels" in notes
+    assert class_notes([str(stars / 2) for stars in range(11)], "s") == []
+    assert "look like measurements" in class_notes([f"{i}.25" for i in range(30)], "s")[0]
 
 
 @pytest.mark.parametrize("cell", ["a,b", "a; b", "a|z", "['a', 'z']", "['y' 'z']"])
@@ -82,7 +85,7 @@ def test_duplicate_ids():
 
 def test_repeated_and_one_to_many_pairs(write):
     path = write("Target ID;Source ID;note\nb;7;\na;007;x\nb;7;\nc;7;\nc;8.0;\n")
-    found = read_pairs(path, TableSettings(), SOURCE, TARGET)
+    found = read_pairs(open_pairs(path, "utf-8"), SOURCE, TARGET)
     assert paired(found) == [(1, 1), (0, 0), (1, 2), (2, 2)]
 
 
@@ -91,7 +94,7 @@ def test_ids_match_between_parquet_integers_and_csv(read, write, tmp_path):
     pd.DataFrame({"id": [5, big], "x": 0.5}).to_parquet(tmp_path / "s.parquet")
     ids = texts(*read(tmp_path / "s.parquet").ids)
     path = write(f"source_id,target_id\n{big},a\n5,b\n")
-    assert paired(read_pairs(path, TableSettings(), ids, TARGET)) == [(1, 0), (0, 1)]
+    assert paired(read_pairs(open_pairs(path, "utf-8"), ids, TARGET)) == [(1, 0), (0, 1)]
 
 
 @pytest.mark.parametrize(
@@ -107,7 +110,7 @@ def test_ids_match_between_parquet_integers_and_csv(read, write, tmp_path):
 )
 def test_refusals_of_pairs(write, rows, message):
     with pytest.raises(InputError, match=message):
-        read_pairs(write(f"source_id,target_id\n{rows}\n"), TableSettings(), SOURCE, TARGET)
+        read_pairs(open_pairs(write(f"source_id,target_id\n{rows}\n"), "utf-8"), SOURCE, TARGET)
 
 
 def test_pairing_on_a_shared_column_is_a_join():

@@ -1,3 +1,4 @@
+import gzip
 import sys
 
 import anndata
@@ -12,7 +13,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from dtl.encoding.rows import Schema
 from dtl.errors import InputError
-from dtl.inputs.labels import read_labels
+from dtl.inputs.answers import read_labels
 from dtl.settings.tables import TableSettings
 
 X = np.random.default_rng(0).integers(0, 4, (60, 3)) / 2
@@ -85,7 +86,10 @@ def test_an_archive_holds_its_labels_ids_and_names(read, tmp_path, kind):
     found = read(path)
     assert (found.ids, found.labels, found.names) == (IDS, LABELS, NAMES)
     assert_array_equal(found.numbers, X)
-    assert [values.tolist() for values in read_labels(path, TableSettings())] == [IDS, LABELS]
+    assert [cells.tolist() for cells in read_labels(path, TableSettings()).values()] == [
+        IDS,
+        LABELS,
+    ]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -159,6 +163,20 @@ def test_svmlight_names_columns_as_the_file_numbers_them(read, write):
     assert read(path, expected=fitted).numbers.tolist() == [[0, 0.5, 0, 0], [0] * 4, [0, 0, 1, 0]]
 
 
+def test_svmlight_finds_its_width_in_long_lines(read, write):
+    found = read(write("1 qid:1 0:1 1:2 2:3 5:4 # 9:9\n2 1:1 2:1 3:1\n", "t.svm"))
+    assert found.numbers.tolist() == [[1, 2, 3, 0, 0, 4], [0, 1, 1, 1, 0, 0]]
+
+
+@pytest.mark.parametrize("kind", ["npy", "parquet"])
+def test_a_compressed_file_is_unpacked_by_one_part(read, write, matrix, small_parts, kind):
+    table = pd.DataFrame(X, columns=NAMES).to_parquet(row_group_size=5)
+    content = matrix.read_bytes() if kind == "npy" else table
+    found = read(write(gzip.compress(content), f"t.{kind}.gz"))
+    assert len(found.table.parts) == 1
+    assert_array_equal(found.numbers, X)
+
+
 def test_svmlight_does_not_guess_where_names_start(read, write):
     names = write("a\nb\nc\n", "names.txt")
     with pytest.raises(InputError, match="may belong to 0 or to 1"):
@@ -178,6 +196,7 @@ def test_svmlight_files_of_one_folder_share_their_columns(read, write, tmp_path)
     ("content", "name", "message"),
     [
         ("1 1:1\n" * 90 + "1 1:one\n1 1:1\n", "t.svm", "row 91: '1 1:one' is not svmlight"),
+        ("1 1:1\n1 1:1 2:1 9:1 3:1 4:1\n", "t.svm", "row 2: .* is not svmlight"),
         ("1 1:1\n1,2 1:1\n", "t.svm", "row 2.* several values"),
         ("# nothing\n", "t.svm", "has no features"),
         ("%%MatrixMarket matrix array real general\n% é\n1 1\n0,5\n", "t.mtx", "row 4: '0,5'"),
@@ -218,6 +237,8 @@ def test_refusals_of_what_lies_beside(read, write, matrix):
         read(matrix, feature_names_file=write("gene\na\nb\nc\n", "names.txt"))
     with pytest.raises(InputError, match="several columns, and no header"):
         read(matrix, labels_file=write("1,a\n" * 60, "y.csv"))
+    with pytest.raises(InputError, match="several columns, and no header"):
+        read(matrix, labels_file=write("1\ta\n" * 60, "y.tsv"))
     with pytest.raises(InputError, match="`labels_file` is for a matrix"):
         read(write("x\n1\n"), labels_file="y.txt")
 

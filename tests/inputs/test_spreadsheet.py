@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dtl.inputs.labels import read_predictions
+from dtl.inputs.answers import read_predictions
 from dtl.report.spreadsheet import guard, to_csv, unguard
 
 
@@ -42,4 +42,4 @@ def test_predictions_read_back_as_written(write, kind):
         }
     )
     path = write(to_csv(frame) if kind == "csv" else frame.to_parquet(), f"p.{kind}")
-    assert read_predictions(path).to_dict("list") == frame.to_dict("list")
+    assert read_predictions(path).to_dict("list") == frame.drop(columns="supported").to_dict("list")

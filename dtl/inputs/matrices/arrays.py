@@ -1,7 +1,7 @@
 """NumPy's and SciPy's own files, and Matrix Market."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import IO, Any
 
@@ -26,11 +26,7 @@ def scan_npy(file: File) -> Stored:
     with file.open() as stream:
         shape, _, dtype = _header(stream)
     n_rows, width = shape = check_matrix(shape, dtype, file.name)
-    if file.compression:
-        slabs = [Slab(file, 0, n_rows, _load_whole_npy)]
-    else:
-        ranges = split_rows(n_rows, n_rows * width * dtype.itemsize)
-        slabs = [Slab(file, start, stop, _load_npy) for start, stop in ranges]
+    slabs = split_rows(file, n_rows, n_rows * width * dtype.itemsize, _load_npy)
     return Stored(file, shape, dtype, n_rows * width, slabs)
 
 
@@ -51,7 +47,7 @@ def scan_npz(file: File, settings: TableSettings, wanted: set[str]) -> Stored:
             shape = values
         shape = check_matrix(shape, dtype, file.name)
         companions = read_companions(list(members), read, settings, wanted)
-    slabs = [Slab(file, 0, shape[0], partial(_load_npz, key))]
+    slabs = [Slab(file, 0, shape[0], partial(_load_npz, file, key))]
     return Stored(file, shape, dtype, int(np.prod(values)), slabs, *companions)
 
 
@@ -62,7 +58,8 @@ def scan_matrix_market(file: File) -> Stored:
         n_rows, width, n_values, _, kind, _ = scipy.io.mminfo(path)
     dtype = np.dtype(complex if kind == "complex" else float)
     shape = check_matrix((n_rows, width), dtype, file.name)
-    return Stored(file, shape, dtype, n_values, [Slab(file, 0, n_rows, _load_matrix_market)])
+    slabs = [Slab(file, 0, n_rows, partial(_load_matrix_market, file))]
+    return Stored(file, shape, dtype, n_values, slabs)
 
 
 def read_array(stream: IO[bytes], name: str) -> Any:
@@ -82,7 +79,7 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     return np.lib.format.read_array_header_2_0(stream)
 
 
-def _load_npy(file: File, start: int, stop: int) -> Iterator[Any]:
+def _load_npy(file: File, ranges: Iterable[tuple[int, int]]) -> Iterator[Any]:
     with file.open(seekable=True) as stream:
         (n_rows, width), by_column, dtype = _header(stream)
         origin = stream.tell()
@@ -91,23 +88,19 @@ def _load_npy(file: File, start: int, stop: int) -> Iterator[Any]:
             stream.seek(origin + first * dtype.itemsize)
             return np.frombuffer(stream.read(count * dtype.itemsize), dtype, count)
 
-        if by_column:
-            yield np.stack([values(j * n_rows + start, stop - start) for j in range(width)]).T
-        else:
-            yield values(start * width, (stop - start) * width).reshape(-1, width)
+        for start, stop in ranges:
+            if by_column:
+                yield np.stack([values(j * n_rows + start, stop - start) for j in range(width)]).T
+            else:
+                yield values(start * width, (stop - start) * width).reshape(-1, width)
 
 
-def _load_whole_npy(file: File, start: int, stop: int) -> Iterator[Any]:
-    with file.open(seekable=True) as stream:
-        yield read_array(stream, file.name)
-
-
-def _load_npz(key: str | None, file: File, start: int, stop: int) -> Iterator[Any]:
+def _load_npz(file: File, key: str | None) -> Iterator[Any]:
     with file.open(seekable=True) as stream:
         yield sp.load_npz(stream) if key is None else np.load(stream)[key]
 
 
-def _load_matrix_market(file: File, start: int, stop: int) -> Iterator[Any]:
+def _load_matrix_market(file: File) -> Iterator[Any]:
     import scipy.io
 
     with file.local() as path, file.reading(OverflowError):

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-import numpy as np
 import pyarrow as pa
 
 from dtl.errors import InputError
@@ -46,7 +45,7 @@ def read_beside(
     table = Columns(file.name, files, TableSettings(encoding=encoding), wanted)
     names = [name for name in table.header.names if fold(name) in wanted]
     names = names or [table.header.require(column, "which should lie beside the matrix")]
-    return {name: _whole_column(table, name) for name in names}
+    return {name: pa.array(table.whole(Layout(text=name))["text"]) for name in names}
 
 
 def _is_header(line: str, wanted: set[str]) -> bool:
@@ -54,16 +53,13 @@ def _is_header(line: str, wanted: set[str]) -> bool:
     return len(cells) > 1 and any(fold(cell.strip().strip('"')) in wanted for cell in cells)
 
 
-def _whole_column(table: Columns, name: str) -> pa.Array:
-    return pa.array(np.concatenate([rows["text"] for rows in table.read(Layout(text=name))]))
-
-
 def _values(file: File, lines: Sequence[str]) -> list[str]:
     """In a list a blank line is an unknown value, and only a CSV's quotes are not text."""
-    if ".csv" not in PurePosixPath(file.url.lower()).suffixes:
-        return [line.rstrip("\r\n") for line in lines]
-    with file.reading(csv.Error):
-        rows = list(csv.reader(lines, strict=True))
+    if ".csv" in PurePosixPath(file.url.lower()).suffixes:
+        with file.reading(csv.Error):
+            rows = list(csv.reader(lines, strict=True))
+    else:
+        rows = [line.strip().split("\t") for line in lines]
     if any(len(row) > 1 for row in rows):
         raise InputError(
             f"{file.name} has several columns, and no header that says which to read. Name them "

@@ -1,6 +1,6 @@
 """Zarr arrays and groups, and AnnData in either of its containers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -10,7 +10,6 @@ import pyarrow as pa
 from dtl.errors import InputError
 from dtl.inputs.files import File
 from dtl.inputs.matrices.stored import (
-    Slab,
     Stored,
     check_matrix,
     choose_features,
@@ -42,14 +41,15 @@ def scan_chunked(file: File, settings: TableSettings, wanted: set[str]) -> Store
             chunk_rows = 1 if matrix.format == "csr" else n_rows
         else:
             n_values, chunk_rows = n_rows * width, (matrix.chunks or (1,))[0]
-        ranges = split_rows(n_rows, n_values * matrix.dtype.itemsize, chunk_rows)
-        slabs = [Slab(file, start, stop, partial(_load, key)) for start, stop in ranges]
+        n_bytes = n_values * matrix.dtype.itemsize
+        slabs = split_rows(file, n_rows, n_bytes, partial(_load, key), chunk_rows)
         return Stored(file, shape, matrix.dtype, n_values, slabs, annotations, names)
 
 
-def _load(key: str | None, file: File, start: int, stop: int) -> Iterator[Any]:
+def _load(key: str | None, file: File, ranges: Iterable[tuple[int, int]]) -> Iterator[Any]:
     with _open(file) as root:
-        yield _matrix(root, key)[start:stop]
+        for start, stop in ranges:
+            yield _matrix(root, key)[start:stop]
 
 
 @contextmanager

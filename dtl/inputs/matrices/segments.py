@@ -37,7 +37,7 @@ class MatrixRows:
 
     def read(self, block_rows: int) -> Iterator[Rows]:
         done = 0
-        for loaded in self.slab.load(self.slab.file, self.slab.start, self.slab.stop):
+        for loaded in self.slab.load():
             matrix = self._by_rows(loaded) if sp.issparse(loaded) else loaded
             for start in range(0, matrix.shape[0], block_rows):
                 block = matrix[start : start + block_rows]

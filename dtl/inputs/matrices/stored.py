@@ -1,7 +1,9 @@
 """What each reader of a matrix hands over."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,7 @@ class Slab:
     file: File
     start: int
     stop: int
-    load: Callable[[File, int, int], Iterator[Any]] = field(repr=False)
+    load: Callable[[], Iterator[Any]] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,24 @@ def check_matrix(shape: Sequence[int], dtype: np.dtype[Any], name: str) -> tuple
     return int(shape[0]), int(shape[1])
 
 
-def split_rows(n_rows: int, n_bytes: int, chunk_rows: int = 1) -> list[tuple[int, int]]:
-    """Return ranges of rows of about one part's size, that end where stored chunks do."""
+def split_rows(
+    file: File,
+    n_rows: int,
+    n_bytes: int,
+    load: Callable[[File, Iterable[tuple[int, int]]], Iterator[Any]],
+    chunk_rows: int = 1,
+) -> list[Slab]:
+    """Cut where stored chunks end, at about one part's size; `load` yields each range of rows.
+
+    A compressed file stays one slab, which is still loaded in ranges: each would unpack it all.
+    """
     step = max(1, scan.PART_BYTES * n_rows // max(n_bytes, 1) // chunk_rows) * chunk_rows
-    return [(start, min(n_rows, start + step)) for start in range(0, n_rows, step)]
+    ranges = _ranges(0, n_rows, n_rows if file.compression else step)
+    return [Slab(file, a, b, partial(load, file, _ranges(a, b, step))) for a, b in ranges]
+
+
+def _ranges(start: int, stop: int, step: int) -> list[tuple[int, int]]:
+    return list(pairwise([*range(start, stop, step), stop]))
 
 
 def choose_features(shapes: Mapping[str, Sequence[int]], file: File) -> str:

@@ -78,9 +78,17 @@ class Matrices:
         n_values = sum(found.n_values for found in self.stored)
         value_bytes = np.dtype(selection.dtype).itemsize
         value_bytes += 4 * (n_values < self.shape[0] * self.shape[1])
-        urls = tuple(file.url for file in self.files)
-        size = n_values * value_bytes + 70 * self.shape[0]
-        return Table(self.path, schema, tuple(parts), urls, self.shape[0], size, tuple(self.notes))
+        return Table(
+            self.path,
+            schema,
+            tuple(parts),
+            tuple(file.url for file in self.files),
+            self.shape[0],
+            n_values * value_bytes + 70 * self.shape[0],
+            tuple(self.notes),
+            has_ids="ids" in annotations,
+            has_labels="labels" in annotations,
+        )
 
     def _joined(self, name: str) -> pa.Array:
         blocks = []
