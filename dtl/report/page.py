@@ -1,8 +1,10 @@
 """report.html: one page that needs no network and runs no script."""
 
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -15,9 +17,11 @@ LONGEST_NAME, LONGEST_VALUE = 80, 600
 
 
 def shortened(value: Any, most: int = LONGEST_NAME) -> str:
-    """Return users' text cut to `most` characters, with U+FFFD for what a page cannot hold."""
-    text = str(value)
-    text = text if len(text) <= most else text[: most - 1] + "…"
+    """Return users' text cut to a width of `most` letters, with U+FFFD for what no page holds."""
+    text = str(value)[: most + 1]
+    ends = list(accumulate(1 + (unicodedata.east_asian_width(c) in "WF") for c in text))
+    if ends and ends[-1] > most:
+        text = text[: bisect_left(ends, most)] + "…"
     return "".join(
         "\ufffd" if unicodedata.category(c) in ("Cc", "Cs") and not c.isspace() else c for c in text
     )

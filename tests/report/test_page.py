@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dtl.report import geometry
-from dtl.report.page import render
+from dtl.report.page import render, shortened
 from tests.report.runs import SCRIPT, digit_tables, finished, hostile_documents
 
 
@@ -44,6 +44,20 @@ def test_the_largest_input_makes_a_small_page(paired):
     assert len(page) < 400_000
     assert b"<script" not in page
     assert b"\0" not in page
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("", ""),
+        ("sports", "sports"),
+        ("science", "scien…"),
+        ("日本語", "日本語"),
+        ("日本語訳", "日本…"),
+    ],
+)
+def test_names_are_cut_by_their_width(text, shown):
+    assert shortened(text, 6) == shown
 
 
 def with_target_labels():

@@ -18,6 +18,7 @@ from dtl.stages.matching import Sorting, best_match, chance_test, extended, stab
 from dtl.stages.profiles import Profiles, feature_kernels, take_profiles
 
 EXCERPT = 40
+SOLID = 0.05
 MISFIT = 4.0  # times the median pair's
 
 
@@ -81,6 +82,7 @@ def find_analogy(
         left, right = match["source"], match["target"]
         S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]
         real = _real_counterparts(S, T, confidence) | (left < n_known)
+        real |= test.p_value > SOLID  # in a loose analogy, no pair is truer than the others
         left, right, S, T = left[real], right[real], S[np.ix_(real, real)], T[np.ix_(real, real)]
 
         translation: Translation

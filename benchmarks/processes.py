@@ -1,0 +1,58 @@
+"""Commands measured from outside: wall-clock time, and the memory of all their processes."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import psutil
+
+from benchmarks.harness import class_aucs
+
+GIB = 2**30
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gib: float  # resident, summed over the processes, so shared pages count in each
+    largest_gib: float  # of any one process
+
+
+def measured(*arguments: Any) -> Usage:
+    """Run `python -m` with the arguments."""
+    start, peak, largest = time.perf_counter(), 0, 0
+    command = [sys.executable, "-m", *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(command, stdout=log, stderr=log)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                sizes = [p.memory_info().rss for p in (process, *process.children(recursive=True))]
+                peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+            time.sleep(0.1)
+        if process.returncode:
+            log.seek(0)
+            raise subprocess.SubprocessError(log.read())
+    return Usage(time.perf_counter() - start, peak / GIB, largest / GIB)
+
+
+def run_dtl(inputs: Path, out: Path, *flags: Any) -> tuple[Usage, dict[str, Any]]:
+    """Run the job on the three tables in `inputs`, and return its usage and summary."""
+    tables = [f"--{name}={inputs / name}.parquet" for name in ("source", "target", "pairs")]
+    usage = measured("dtl", "run", *tables, "--out", out, *flags)
+    return usage, json.loads((out / "summary.json").read_text())
+
+
+def stage_seconds(summary: dict[str, Any]) -> dict[str, float]:
+    return {stage["name"]: stage["seconds"] for stage in summary["stages"]}
+
+
+def macro_auc(inputs: Path, out: Path) -> float:
+    truth = pd.read_parquet(inputs / "truth.parquet")
+    scores = pd.read_parquet(out / "predictions.parquet").filter(like="p_").iloc[truth["id"]]
+    columns = scores.columns.get_indexer("p_" + truth["label"].astype(str))
+    return float(class_aucs(scores.to_numpy(), columns).mean())
