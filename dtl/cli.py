@@ -1,17 +1,18 @@
 """The `dtl` command: its arguments and exit codes. Each command imports what it needs itself."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Callable, Sequence
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError
+from dtl.job.secrets import redacted
+from dtl.job.versions import own_version
 
 if TYPE_CHECKING:
     from dtl.settings.job import JobSettings
 
-DISTRIBUTION = "dask-transfer-learning"
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
     *("source", "target", "pairs", "out", "method", "features", "seed"),
@@ -35,8 +36,30 @@ def _run(arguments: argparse.Namespace) -> int:
         print(dry_run(settings))
         return DONE
     summary = run(settings)
-    print(describe(summary))
+    print(describe(summary, str(settings.out)))
     return UNRELIABLE if settings.require_reliable and summary["verdict"] == "unreliable" else DONE
+
+
+def _submit(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.detached import submit
+
+    print(submit(settings))
+    return DONE
+
+
+def _status(arguments: argparse.Namespace) -> int:
+    from dtl.job.control import status
+
+    print(status(arguments.folder))
+    return DONE
+
+
+def _cancel(arguments: argparse.Namespace) -> int:
+    from dtl.job.control import cancel
+
+    print(cancel(arguments.folder))
+    return DONE
 
 
 def _demo(arguments: argparse.Namespace) -> int:
@@ -48,17 +71,24 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def _screen(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.screen import screen_table
-    from dtl.report.wording import describe_screening
+    from dtl.job.template import worker_template
 
-    print(describe_screening(screen_table(settings), str(settings.out)))
+    with worker_template(settings.scheduler):
+        from dtl.job.screen import screen_table
+        from dtl.report.wording import describe_screening
+
+        print(describe_screening(screen_table(settings), str(settings.out)))
     return DONE
 
 
 def _predict(arguments: argparse.Namespace) -> int:
-    from dtl.job.predict import predict_file
+    settings = _settings(arguments)
+    from dtl.job.template import worker_template
 
-    print(predict_file(arguments.model, _settings(arguments)))
+    with worker_template(settings.scheduler):
+        from dtl.job.predict import predict_file
+
+        print(predict_file(arguments.model, settings))
     return DONE
 
 
@@ -102,7 +132,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
 def _parser() -> argparse.ArgumentParser:
     description = "Train on labels in one feature space, and classify rows in another."
     parser = argparse.ArgumentParser(prog="dtl", description=description, allow_abbrev=False)
-    parser.add_argument("--version", action="version", version=f"dtl {version(DISTRIBUTION)}")
+    parser.add_argument("--version", action="version", version=f"dtl {own_version()}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, action: Callable[[Any], int], text: str) -> argparse.ArgumentParser:
@@ -132,13 +162,27 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a file, or the run's folder")
     evaluate.add_argument("target", metavar="LABELS", help="a table with id and label")
     _add_set(evaluate)
+
+    _add_job(command("submit", _submit, "start a run on a cluster, and return at once"))
+    for added in (
+        command("status", _status, "say how far a run has come, or how it ended"),
+        command("cancel", _cancel, "stop a run, so that it can be resumed"),
+    ):
+        added.add_argument("folder", metavar="DIR", help="the run's folder")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    # Batch systems stop a job with SIGTERM, which should end it as cleanly as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(arguments.action(arguments))
+    except KeyboardInterrupt:
+        print("dtl: Interrupted. Run the same command to resume.", file=sys.stderr)
+        return FAILED
     except DtlError as error:
-        print(f"dtl: {error}", file=sys.stderr)
+        print(f"dtl: {redacted(str(error))}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILED
+    finally:
+        signal.signal(signal.SIGTERM, before)

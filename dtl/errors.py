@@ -15,6 +15,10 @@ class StoreError(DtlError):
     """Stored data is missing or damaged."""
 
 
+class SchedulerLost(DtlError):
+    """The connection to the scheduler broke in the middle of the work."""
+
+
 class InputWarning(UserWarning):
     """Something about the input that its owner should know, though the run goes on."""
 

@@ -58,6 +58,10 @@ class Table:
     has_ids: bool = True
     has_labels: bool = True
 
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint([part.fingerprint for part in self.parts])
+
 
 def fingerprint(*facts: Any) -> str:
     """Hash values whose `repr` is whole, and the same in every process."""

@@ -1,49 +1,85 @@
 """The cluster that a command runs on."""
 
 import logging
-import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import dask.array as da
+import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.comm.addressing import get_address_host_port
 from distributed.system import MEMORY_LIMIT
+from distributed.versions import VersionMismatchWarning
 
+from dtl.errors import DtlError, InputError
 from dtl.job.plan import Resources
+from dtl.job.preflight import check_versions
+from dtl.job.progress import say
+from dtl.job.runner import wait_for_a_worker
+from dtl.job.template import START_METHOD, environment
+from dtl.settings.job import JobSettings
 
 LOOPBACK = "127.0.0.1"
+CONNECT_SECONDS = 5
+LOCAL_CONFIG = {
+    "distributed.worker.multiprocessing-method": START_METHOD,
+    # Results are small handles on stored blocks: spilling frees nothing, and a pause never ends.
+    **{f"distributed.worker.memory.{step}": False for step in ("target", "spill", "pause")},
+}
 
 
 @contextmanager
-def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
-    """Connect to `scheduler`, or else start a cluster of single-threaded workers on loopback."""
-    with ExitStack() as stack:
-        if scheduler is None:
-            cluster = LocalCluster(
-                n_workers=workers or CPU_COUNT,
-                threads_per_worker=1,
-                host=LOOPBACK,
-                dashboard_address=f"{LOOPBACK}:0",
-                silence_logs=logging.ERROR,
-            )
-            scheduler = stack.enter_context(cluster).scheduler_address
-            print(f"Dashboard: {cluster.dashboard_link}", file=sys.stderr)
-        yield stack.enter_context(Client(scheduler))
+def _local(settings: JobSettings) -> Iterator[Client]:
+    profiling = {"distributed.worker.profile.enabled": settings.performance_report}
+    with environment({}), dask.config.set(LOCAL_CONFIG | profiling):
+        cluster = LocalCluster(
+            n_workers=settings.workers or CPU_COUNT,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            silence_logs=logging.CRITICAL,
+        )
+        with cluster, Client(cluster) as client:
+            say(f"Dashboard: {cluster.dashboard_link}")
+            yield client
 
 
-def local_resources(workers: int | None) -> Resources:
-    count = workers or CPU_COUNT
-    return Resources(count, 1, MEMORY_LIMIT // min(count, CPU_COUNT), MEMORY_LIMIT, shared=True)
+def _reach(address: str) -> Client:
+    try:
+        get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        raise InputError(f"--scheduler is {address!r}; write it as tcp://HOST:8786.") from None
+    try:
+        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+            return Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, RuntimeError, TypeError) as error:  # the last two for TLS with no certificate
+        raise DtlError(
+            f"The scheduler at {address} cannot be reached: {error.__cause__ or error}. Check that "
+            "it is running, and that both sides have the same TLS settings."
+        ) from error
 
 
-def cluster_resources(client: Client) -> Resources:
+@contextmanager
+def connect(settings: JobSettings) -> Iterator[Client]:
+    """Connect to the scheduler, or else start a cluster of single-threaded workers on loopback."""
+    if settings.scheduler is None:
+        with _local(settings) as client:
+            yield client
+        return
+    with _reach(settings.scheduler) as client:
+        wait_for_a_worker(client, settings.worker_timeout)
+        check_versions(client)
+        yield client
+
+
+def resources(settings: JobSettings, client: Client | None = None) -> Resources:
+    if client is None or settings.scheduler is None:
+        count = settings.workers or CPU_COUNT
+        return Resources(count, 1, MEMORY_LIMIT // min(count, CPU_COUNT), MEMORY_LIMIT, shared=True)
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    memory = min(worker["memory_limit"] or MEMORY_LIMIT for worker in workers)
-    threads = max(worker["nthreads"] for worker in workers)
-    return Resources(len(workers), threads, memory, MEMORY_LIMIT, shared=False)
-
-
-def on_cluster(tasks: da.Array, stage: str, step: str) -> Iterable[Any]:
-    return tasks.compute()
+    memory = min(
+        (worker["memory_limit"] or MEMORY_LIMIT for worker in workers), default=MEMORY_LIMIT
+    )
+    threads = max((worker["nthreads"] for worker in workers), default=1)
+    return Resources(max(len(workers), 1), threads, memory, MEMORY_LIMIT, shared=False)

@@ -50,7 +50,7 @@ def demo(out: str) -> str:
     truth = tables["truth.csv"].astype(str).set_index("id")["label"]
     predicted = pd.read_parquet(folder / "run/predictions.parquet").set_index("id")["label"]
     return (
-        f"{describe(summary)}\n\n"
+        f"{describe(summary, out + '/run')}\n\n"
         f"The demo had labels for the left {SOURCE_COLUMNS} pixel columns of {LABELLED} digits, "
         f"and {PAIRS} unlabelled pairs.\nOn the right {8 - SOURCE_COLUMNS} columns of "
         f"{len(truth)} other digits: accuracy {(predicted[truth.index] == truth).mean():.1%}, "

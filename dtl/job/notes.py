@@ -1,14 +1,12 @@
 """Warnings as plain lines for the user."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
-
 from dtl.errors import InputWarning
+from dtl.job.progress import say
 
 
 @contextmanager
@@ -18,14 +16,14 @@ def collected_notes() -> Iterator[list[str]]:
     show_other = warnings.showwarning
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **rest: Any) -> None:
-        if not issubclass(category, InputWarning | ConvergenceWarning):
+        # By name, since importing scikit-learn takes as long as a small job.
+        if category is not InputWarning and category.__name__ != "ConvergenceWarning":
             show_other(message, category, *place, **rest)
         elif str(message) not in notes:
             notes.append(str(message))
-            print(f"Warning: {message}", file=sys.stderr)
+            say(f"Warning: {message}")
 
     with warnings.catch_warnings():
-        for category in (InputWarning, ConvergenceWarning):
-            warnings.simplefilter("always", category)
+        warnings.filterwarnings("always", category=UserWarning, module=r"dtl\.")
         warnings.showwarning = show
         yield notes

@@ -13,6 +13,8 @@ from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
 from dtl.report.spreadsheet import to_csv
 from dtl.stages.ingest import Side
 from dtl.stages.screening import Screened
+from dtl.store.files import new_file
+from dtl.store.folder import MODEL, RunFolder
 
 ROW_GROUP = 131_072
 
@@ -53,12 +55,21 @@ def feature_table(side: Side, screened: Screened | None, classes: Sequence[str])
     return pd.DataFrame(columns | {"score": scores.astype(np.float32), "class": names[pointed]})
 
 
-def side_tables(outcome: Outcome, target_ids: TextArray) -> dict[str, pd.DataFrame]:
-    """Return the small tables, by the name of their file."""
-    problem, views = outcome.problem, (outcome.source, outcome.target)
-    features = [feature_table(view.side, view.screened, problem.classes) for view in views]
-    ranking = {"id": target_ids[outcome.next_rows], "score": outcome.next_scores.astype("float32")}
-    tables = {"features.csv": pd.concat(features), "pair_next.csv": pd.DataFrame(ranking)}
+def write_table(url: str, table: pd.DataFrame) -> None:
+    with new_file(url) as file:
+        file.write(to_csv(table).encode())
+
+
+def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
+    """Stage all that a run leaves, bar its report and summary. `ids` are the target's."""
+    classes, views = outcome.problem.classes, (outcome.source, outcome.target)
+    for ending, write in {"parquet": write_parquet, **({"csv": write_csv} if csv else {})}.items():
+        with new_file(folder.staged(f"predictions.{ending}")) as file:
+            write(file, prediction_tables(ids, outcome.probabilities, outcome.supported, classes))
+    features = [feature_table(view.side, view.screened, classes) for view in views]
+    write_table(folder.staged("features.csv"), pd.concat(features))
+    ranking = {"id": ids[outcome.next_rows], "score": outcome.next_scores.astype("float32")}
+    write_table(folder.staged("pair_next.csv"), pd.DataFrame(ranking))
     if analogy := outcome.trial.analogy:
-        tables["analogy.csv"] = analogy.table().round(3)
-    return tables
+        write_table(folder.staged("analogy.csv"), analogy.table().round(3))
+    outcome.model.save(folder.staged(MODEL))

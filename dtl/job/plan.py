@@ -161,14 +161,7 @@ def _size(n_bytes: float) -> str:
 
 
 def make_plan(
-    tables: Sequence[Table],
-    settings: JobSettings,
-    resources: Resources,
-    stored_sizes: Sequence[int] | None = None,
+    tables: Sequence[Table], settings: JobSettings, resources: Resources, sizes: Sequence[int]
 ) -> Plan:
-    """`stored_sizes` are those of the run's first start, so that it resumes on any cluster."""
-    sizes = stored_sizes or [block_rows(table, resources) for table in tables]
-    domains = zip(tables, (settings.source, settings.target), sizes, strict=True)
-    return Plan(
-        tuple(_Domain(t, own, settings.block_rows or n) for t, own, n in domains), resources
-    )
+    domains = map(_Domain, tables, (settings.source, settings.target), sizes)
+    return Plan(tuple(domains), resources)

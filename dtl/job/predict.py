@@ -11,11 +11,16 @@ import pyarrow as pa
 from dtl.encoding.encoder import tokenised
 from dtl.errors import InputError
 from dtl.inputs.tables import Part, open_table
-from dtl.job.cluster import connect, local_resources, on_cluster
+from dtl.job.attempt import writing_to
+from dtl.job.cluster import connect, resources
 from dtl.job.loading import tell
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import prediction_tables, write_csv, write_parquet
 from dtl.job.plan import block_rows
+from dtl.job.preflight import check_storage
+from dtl.job.progress import Progress
+from dtl.job.runner import Runner
+from dtl.job.secrets import refuse_secrets
 from dtl.model import Model
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
@@ -39,6 +44,7 @@ def _predict_part(model_url: str, size: int, part: Part) -> list[tuple[Any, ...]
 
 def predict_file(model_path: str, settings: JobSettings) -> str:
     """Write the predictions to `settings.out`, and return what to print."""
+    refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
     if not out.lower().endswith((".parquet", ".csv")):
         raise InputError(f"--out is {out}; give a file whose name ends in .parquet or .csv.")
@@ -53,16 +59,14 @@ def predict_file(model_path: str, settings: JobSettings) -> str:
         tell(table.notes)
         if model.verdict == "unreliable":
             tell(["This model's verdict was `unreliable`, and so are its predictions."])
-    predict = partial(
-        _predict_part,
-        url,
-        settings.block_rows or block_rows(table, local_resources(settings.workers)),
-    )
 
-    def tables(batch: int) -> Iterator[pa.Table]:
+    def tables(runner: Runner) -> Iterator[pa.Table]:
+        have = resources(settings, runner.client)
+        predict = partial(_predict_part, url, settings.block_rows or block_rows(table, have))
+        batch = PARTS_A_THREAD * have.workers * have.threads
         for first in range(0, len(table.parts), batch):
             tasks = predict_parts(predict, table.parts[first : first + batch])
-            for blocks in on_cluster(tasks, "predictions", "predict"):
+            for blocks in runner(tasks, "predictions", "predict"):
                 for ids, probabilities, supported in blocks:
                     if ids is None:
                         ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
@@ -73,7 +77,10 @@ def predict_file(model_path: str, settings: JobSettings) -> str:
             raise InputError(f"{table.path} has no rows.")
 
     write = write_csv if out.lower().endswith(".csv") else write_parquet
-    with connect(settings.scheduler, settings.workers) as client, whole_file(out) as file:
-        write(file, tables(PARTS_A_THREAD * max(1, sum(client.nthreads().values()))))
+    with writing_to(out), whole_file(out) as file, connect(settings) as client:
+        if settings.scheduler:
+            check_storage(client, [table.path])
+        with (progress := Progress()).shown():
+            write(file, tables(Runner(client, progress, settings.worker_timeout)))
     unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
     return f"{tally.rows:,} rows classified{unknown}: {out}"

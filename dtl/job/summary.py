@@ -1,22 +1,12 @@
 """The content of summary.json."""
 
-import platform
 from collections.abc import Sequence
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 from dtl.methods.results import Outcome
 from dtl.methods.view import View
 from dtl.stages.workspace import Workspace
-
-RUN_FORMAT = 1
-PACKAGES = ("dask", "distributed", "numba", "numpy", "scipy", "zarr")
-
-
-def versions() -> dict[str, str]:
-    own = {"dtl": version("dask-transfer-learning"), "python": platform.python_version()}
-    return own | {name: version(name) for name in PACKAGES}
 
 
 def stage_costs(workspace: Workspace) -> list[dict[str, Any]]:

@@ -113,7 +113,7 @@ def account(grounds: Mapping[str, Any]) -> Account:
     )
 
 
-def describe(summary: Mapping[str, Any]) -> str:
+def describe(summary: Mapping[str, Any], out: str) -> str:
     """Return what a finished run prints, the verdict first."""
     told, target = account(summary["evidence"]), summary["target"]
     unsupported = summary["unsupported_rows"]
@@ -125,7 +125,7 @@ def describe(summary: Mapping[str, Any]) -> str:
         "",
         f"{target['rows']:,} target rows were classified in {summary['seconds']:.0f} s"
         + (f"; no evidence reaches {unsupported:,} of them." if unsupported else "."),
-        f"See predictions.parquet and report.html in {summary['settings']['out']}",
+        f"See predictions.parquet and report.html in {out}",
     ]
     return "\n".join(lines)
 

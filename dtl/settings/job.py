@@ -14,6 +14,10 @@ class JobSettings(Settings):
         default=None, ge=1, le=1024, description="Workers of the local cluster; one a core."
     )
     scheduler: str | None = Field(default=None, description="The address of a running cluster.")
+    worker_timeout: float = Field(
+        default=60, gt=0, description="Seconds to wait while the cluster has no worker."
+    )
+    performance_report: bool = Field(default=False, description="Also write performance.html.")
     block_rows: int | None = Field(
         default=None, ge=1, description="Rows in a block; follows the workers' memory."
     )

@@ -1,4 +1,4 @@
-"""Ridge regression on a graph's diffusion map: the best use of very few labels on clear clusters."""
+"""Ridge regression on a graph's diffusion map: the best use of few labels on clear clusters."""
 
 from collections.abc import Iterator
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import dask.array as da
 import numpy as np
+from dask.task_spec import Task
 from threadpoolctl import ThreadpoolController
 
 from dtl.stages.cargo import Cargo, unpack
@@ -70,9 +71,8 @@ def _outcome(store: Store, name: str, compute: Callable[[], Block | Iterable[Blo
     return _Outcome(store.keep(name, [result] if isinstance(result, Mapping) else result), False)
 
 
-def _run(store: Store, kernel: Callable[..., Any], shared: Any, chunk: np.ndarray) -> np.ndarray:
-    name, arguments = chunk[0]
-    return _boxed([_outcome(store, name, lambda: kernel(*unpack(arguments), **unpack(shared)))])
+def _run(store: Store, name: str, kernel: Callable[..., Any], call: Any, shared: Any) -> np.ndarray:
+    return _boxed([_outcome(store, name, lambda: kernel(*unpack(call), **unpack(shared)))])
 
 
 def _step(kernel: Callable[..., Any]) -> str:
@@ -129,14 +129,13 @@ class Workspace:
         names = [self.store.name(step, (common, i, call)) for i, call in enumerate(calls)]
         if not calls:
             return []
-        cargo, token = Cargo(self.store), uuid.uuid4().hex
-        tasks = _boxed(list(zip(names, cargo.pack(calls), strict=True)))
-        results = da.map_blocks(
-            partial(_run, self.store, kernel, cargo.pack(shared)),
-            da.from_array(tasks, chunks=1, name=f"{stage}_{step}-arguments{token}"),
-            name=f"{stage}_{step}-{token}",
-            meta=np.empty(0, object),
-        )
+        cargo, key = Cargo(self.store), f"{stage}_{step}-{uuid.uuid4().hex}"
+        packed, common = cargo.pack((calls, shared))
+        graph = {
+            (key, i): Task((key, i), partial(_run, self.store, name, kernel, call, common))
+            for i, (name, call) in enumerate(zip(names, packed, strict=True))
+        }
+        results = da.Array(graph, key, ((1,) * len(calls),), meta=np.empty(0, object))
         outcomes = list(self._execute(results, stage, step))
         cargo.clear()
         return [self._count(name, outcome) for name, outcome in zip(names, outcomes, strict=True)]

@@ -1,23 +1,92 @@
-"""Single files that appear whole or not at all."""
+"""Files on a disk or in object storage, which appear whole or not at all."""
 
+import json
+import posixpath
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import IO
+from typing import IO, Any
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+PARTIAL = ".partial"
+
+
+def locate(url: str) -> tuple[Any, str]:
+    """Return a file system with no stale listings, and the path within it."""
+    filesystem, path = fsspec.url_to_fs(url)
+    filesystem.invalidate_cache()
+    return filesystem, path
+
+
+def is_local(url: str) -> bool:
+    return isinstance(locate(url)[0], LocalFileSystem)
+
+
+def names_in(url: str) -> set[str]:
+    """Return what a folder holds; nothing, if it does not exist."""
+    filesystem, path = locate(url)
+    try:
+        entries = {entry.rstrip("/") for entry in filesystem.ls(path, detail=False)}
+    except FileNotFoundError:
+        return set()
+    return {posixpath.basename(entry) for entry in entries - {path}}
+
+
+def remove_file(url: str) -> None:
+    filesystem, path = locate(url)
+    with suppress(FileNotFoundError):
+        filesystem.rm_file(path)
+
+
+def remove_folder(url: str) -> None:
+    filesystem, path = locate(url)
+    with suppress(FileNotFoundError):
+        filesystem.rm(path, recursive=True)
+
+
+def move_file(origin: str, url: str) -> None:
+    """Replace `url` in one step: a rename on a disk, a copy in object storage."""
+    filesystem, path = locate(origin)
+    filesystem.mv(path, locate(url)[1])
+
+
+@contextmanager
+def new_file(url: str, mode: str = "wb") -> Iterator[IO[bytes]]:
+    filesystem, path = locate(url)
+    if is_local(url):  # in object storage this would make a mistyped bucket
+        filesystem.makedirs(posixpath.dirname(path), exist_ok=True)
+    with filesystem.open(path, mode) as file:
+        yield file
 
 
 @contextmanager
 def whole_file(url: str) -> Iterator[IO[bytes]]:
     """Write beside `url`, and take its place only if the block ends without an error."""
-    filesystem, path = fsspec.url_to_fs(url)
-    draft = f"{path}.{uuid.uuid4().hex[:8]}.partial"
+    draft = f"{url}.{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
-        with fsspec.open(filesystem.unstrip_protocol(draft), "wb", expand=False) as file:
+        with new_file(draft) as file:
             yield file
-        filesystem.mv(draft, path)
+        move_file(draft, url)
     except BaseException:
         with suppress(OSError):
-            filesystem.rm_file(draft)
+            remove_file(draft)
         raise
+
+
+def write_json(url: str, content: Mapping[str, Any]) -> None:
+    """An object appears whole by itself, so only a disk needs a draft."""
+    text = json.dumps(content, indent=2).encode()
+    with (whole_file if is_local(url) else new_file)(url) as file:
+        file.write(text)
+
+
+def read_json(url: str) -> dict[str, Any]:
+    """Return a JSON object; an empty one if the file is missing or holds anything else."""
+    filesystem, path = locate(url)
+    try:
+        content = json.loads(filesystem.cat_file(path))
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}

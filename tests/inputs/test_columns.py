@@ -89,7 +89,7 @@ def test_an_infinite_value_names_its_row_and_column(read, tmp_path, value, fault
 
 
 def test_a_word_for_missing_in_most_cells_makes_no_categories(read, save):
-    with pytest.raises(InputError, match="column 'dose': 'n.d.' is not a number"):
+    with pytest.raises(InputError, match=r"column 'dose': 'n\.d\.' is not a number"):
         read(save(pd.DataFrame({"dose": ["n.d."] * 30 + ["1.5", "2", "0.25", "7"]})))
     sizes = ["small", "small", "large", "large", "0"]
     assert read(save(pd.DataFrame({"size": sizes}))).table.schema == Schema((), ("size",))

@@ -9,6 +9,7 @@ from sklearn.datasets import load_breast_cancer
 from dtl.job import summary
 from dtl.job.demo import demo_tables
 from dtl.job.loading import load_problem, open_tables
+from dtl.job.versions import versions
 from dtl.methods.exhibits import exhibits
 from dtl.methods.results import Outcome
 from dtl.methods.transfer import transfer
@@ -38,7 +39,7 @@ def finished(tables, folder, **settings):
         "seconds": sum(cost.seconds for cost in workspace.costs.values()),
         "stages": summary.stage_costs(workspace),
         "settings": job.model_dump(mode="json"),
-        "versions": summary.versions(),
+        "versions": versions(),
     }
     return Run(outcome, content, shown)
 

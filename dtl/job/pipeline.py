@@ -1,0 +1,62 @@
+"""The batch job itself: tables in, a run's outputs out."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from distributed import Client, performance_report
+
+from dtl.inputs.tables import Table
+from dtl.job.attempt import Attempt
+from dtl.job.cluster import resources
+from dtl.job.loading import load_problem
+from dtl.job.outputs import write_outputs
+from dtl.job.plan import Plan, Resources, make_plan
+from dtl.job.summary import results
+from dtl.job.work import block_sizes, work
+from dtl.methods.exhibits import exhibits
+from dtl.methods.transfer import transfer
+from dtl.report.page import render
+from dtl.settings.job import JobSettings
+from dtl.stages.workspace import Workspace
+from dtl.store.files import new_file
+from dtl.store.folder import RunFolder
+
+
+def plan_for(
+    folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
+) -> Plan:
+    """Return the plan of a job that fits."""
+    plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
+    plan.check()
+    return plan
+
+
+def run_pipeline(
+    current: Attempt,
+    client: Client,
+    settings: JobSettings,
+    tables: Sequence[Table],
+    notes: Sequence[str],
+) -> dict[str, Any]:
+    """Return the summary, once the outputs are in place."""
+    folder = current.folder
+    plan = plan_for(folder, settings, tables, resources(settings, client))
+    current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
+
+    def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:
+        problem, ids = load_problem(workspace, settings, tables, plan.sizes)
+        outcome = transfer(workspace, problem)
+        shown = exhibits(outcome)
+        current.lock.check(afresh=True)
+        with workspace.stage("predictions"):
+            write_outputs(folder, outcome, ids, settings.csv)
+        return results(outcome, notes), shown
+
+    timing = performance_report(folder.staged("performance.html"))
+    with timing if settings.performance_report else nullcontext():
+        found, shown = work(current, client, settings, steps)
+    summary = current.summary("done", found | {"estimated_memory_bytes": round(plan.peak_bytes)})
+    with new_file(folder.staged("report.html")) as file:
+        file.write(render(summary, shown).encode())
+    return current.publish(summary)

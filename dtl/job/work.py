@@ -1,0 +1,58 @@
+"""A workspace on a cluster and a run's folder, for any command that keeps its blocks."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from distributed import Client
+
+from dtl.errors import StoreError
+from dtl.inputs.tables import Table
+from dtl.job.attempt import Attempt, input_paths
+from dtl.job.plan import Resources, block_rows
+from dtl.job.preflight import check_storage
+from dtl.job.progress import say
+from dtl.job.runner import Runner
+from dtl.job.summary import stage_costs
+from dtl.settings.job import JobSettings
+from dtl.stages.workspace import Workspace
+from dtl.store.folder import RunFolder
+from dtl.store.work import WorkStore
+
+Result = TypeVar("Result")
+REPAIRS = 2
+
+
+def block_sizes(
+    folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
+) -> list[int]:
+    """Keep the sizes of the run's first start, so that it resumes on any cluster."""
+    stored = (folder.summary().get("block_rows") or {}) if folder else {}
+    return [
+        settings.block_rows or stored.get(table.fingerprint) or block_rows(table, have)
+        for table in tables
+    ]
+
+
+def work(
+    current: Attempt, client: Client, settings: JobSettings, steps: Callable[[Workspace], Result]
+) -> Result:
+    """Do the steps. If a block turns out damaged, start again: that recomputes just that block."""
+    if settings.scheduler:
+        check_storage(client, input_paths(settings), current.lock.url)
+    store = WorkStore.open(current.folder.work)
+    runner = Runner(client, current.progress, settings.worker_timeout, current.lock.check)
+    repairs = 0
+    with current.progress.shown():
+        while True:
+            workspace = Workspace(store, runner)
+            current.stages = lambda workspace=workspace: stage_costs(workspace)  # type: ignore[misc]
+            try:
+                result = steps(workspace)
+                break
+            except StoreError as error:
+                if (repairs := repairs + 1) > REPAIRS:
+                    raise StoreError(f"{error} The storage keeps losing data.") from error
+                say(f"{error} Computing it again.")
+    current.lock.check(afresh=True)
+    store.sweep(workspace.used)
+    return result

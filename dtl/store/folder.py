@@ -1,0 +1,129 @@
+"""A run's folder: whose it is, its summary, and outputs that replace earlier ones together.
+
+New outputs are written to `outputs.partial`, their summary last. Only then do they move into
+place, the summary again last. If that is cut short, the next run finishes the move.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dtl.errors import InputError
+from dtl.store import files
+from dtl.store.lock import OWN_FILE
+
+RUN_FORMAT = 1
+MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
+SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
+OUTPUT_FILES = (
+    *("predictions.parquet", "predictions.csv", "features.csv", "analogy.csv", "pair_next.csv"),
+    *("report.html", "performance.html"),
+)
+OWN_NAMES = (*OUTPUT_FILES, SUMMARY, MODEL, WORK, STAGING)
+_DRAFT = re.compile(r"summary\.json\.\w+\.partial")
+# What an operating system or git leaves in a folder that its owner calls empty.
+_LITTER = {".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    url: str
+
+    @property
+    def work(self) -> str:
+        return f"{self.url}/{WORK}"
+
+    def staged(self, name: str) -> str:
+        return f"{self.url}/{STAGING}/{name}"
+
+    def summary(self) -> dict[str, Any]:
+        """Return the summary; an empty one if there is none, or it is damaged or not dtl's."""
+        summary = files.read_json(f"{self.url}/{SUMMARY}")
+        if summary.get("format") != MARK["format"]:
+            return {}
+        if (version := summary.get("format_version")) != RUN_FORMAT:
+            raise InputError(
+                f"{self.url} has format version {version}, and this dtl reads version "
+                f"{RUN_FORMAT}. Upgrade dtl."
+            )
+        return summary
+
+    def result(self) -> dict[str, Any] | None:
+        """Return the summary of the run whose outputs the folder holds, if any."""
+        summary = self.summary()
+        return summary if summary.get("status") == "done" else summary.get("earlier_result")
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        files.write_json(f"{self.url}/{SUMMARY}", MARK | dict(summary))
+
+    def _has_store(self, name: str) -> bool:
+        attributes = files.read_json(f"{self.url}/{name}/zarr.json").get("attributes", {})
+        return attributes.get("format") in ("dtl-work", "dtl-model")
+
+    def guard(self, mend: str) -> None:
+        """Refuse to write into anything but an empty folder or a run's."""
+        try:
+            filesystem, path = files.locate(self.url)
+            is_file = filesystem.isfile(path)
+            names = set() if is_file else files.names_in(self.url) - _LITTER
+        except Exception as error:  # each remote file system has errors of its own
+            raise InputError(f"{self.url} cannot be opened: {error}") from error
+        if is_file:
+            raise InputError(f"{self.url} is a file, and not a folder. {mend}")
+        foreign = sorted(n for n in names if not (OWN_FILE.fullmatch(n) or _DRAFT.fullmatch(n)))
+        if foreign and not (self.summary() or self._has_store(WORK) or self._has_store(MODEL)):
+            raise InputError(
+                f"{self.url} is not empty and is not a run's folder: it holds {foreign[0]}"
+                f"{' and more' * (len(foreign) > 1)}. {mend}"
+            )
+
+    def recover(self) -> None:
+        """Finish or undo what a killed driver left. Only the lock's holder calls this."""
+        if staged := files.read_json(self.staged(SUMMARY)):
+            self._move_into_place(staged["files"])
+        self.discard_staged()
+        for name in filter(_DRAFT.fullmatch, files.names_in(self.url)):
+            files.remove_file(f"{self.url}/{name}")
+
+    def discard_staged(self) -> None:
+        """Delete new outputs, unless they are whole and only wait to be moved."""
+        if not files.read_json(self.staged(SUMMARY)):
+            files.remove_folder(f"{self.url}/{STAGING}")
+
+    def publish(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+        """Replace the outputs with the staged ones, and return the summary as written."""
+        names = sorted(files.names_in(f"{self.url}/{STAGING}") & {*OUTPUT_FILES, MODEL})
+        content: dict[str, Any] = {**MARK, **summary, "files": names}
+        files.write_json(self.staged(SUMMARY), content)
+        self._move_into_place(names)
+        self.discard_staged()
+        return content
+
+    def _move_into_place(self, names: list[str]) -> None:
+        """Every step can be repeated. Until the last, no summary claims the outputs."""
+        self.write_summary(self.summary() | {"status": "running", "earlier_result": None})
+        waiting, present = files.names_in(f"{self.url}/{STAGING}"), files.names_in(self.url)
+        for name in OUTPUT_FILES:
+            if name in waiting:
+                files.move_file(self.staged(name), f"{self.url}/{name}")
+            elif name in present and name not in names:
+                files.remove_file(f"{self.url}/{name}")
+        if files.read_json(self.staged(f"{MODEL}/zarr.json")):
+            self._replace_model(MODEL in present)
+        files.move_file(self.staged(SUMMARY), f"{self.url}/{SUMMARY}")
+
+    def _replace_model(self, present: bool) -> None:
+        filesystem, path = files.locate(f"{self.url}/{MODEL}")
+        staged = files.locate(self.staged(MODEL))[1]
+        if files.is_local(self.url):
+            if present:
+                filesystem.mv(path, f"{staged}.old")
+            filesystem.mv(staged, path)
+            return
+        # Object storage has no rename, so the completion mark goes first and comes back last.
+        files.remove_file(f"{self.url}/{MODEL}/zarr.json")
+        files.remove_folder(f"{self.url}/{MODEL}")
+        chunks = [name for name in filesystem.find(staged) if name != f"{staged}/zarr.json"]
+        filesystem.copy(chunks, [path + name.removeprefix(staged) for name in chunks])
+        files.move_file(self.staged(f"{MODEL}/zarr.json"), f"{self.url}/{MODEL}/zarr.json")
