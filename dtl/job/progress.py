@@ -61,7 +61,8 @@ class Progress:
             self._bars.update(self._bar_of[stage], completed=done, total=total, step=doing)
         elif first or now - self._last_line > LINE_SECONDS:
             self._last_line = now
-            say(f"[{now - self._started:4.0f} s] {stage}: {step}, {done} of {total} tasks done")
+            count = f", {done} of {total} tasks done" * (not first)
+            say(f"[{now - self._started:4.0f} s] {stage}: {step.replace('_', ' ')}{count}")
 
     def snapshot(self) -> dict[str, Any]:
         """Return what `dtl status` shows. The heartbeat's thread calls this."""

@@ -27,6 +27,7 @@ def _domain(view: View) -> dict[str, Any]:
             "preparation": view.compared.name,
             "search": "exact" if graph.rows.recall is None else "approximate",
             "sampled_recall": graph.rows.recall,
+            "components": graph.spectrum["components"],
             "eigensolve_residual": graph.spectrum["residual"],
         }
     return facts
@@ -41,5 +42,6 @@ def results(outcome: Outcome, notes: Sequence[str]) -> dict[str, Any]:
         "source": _domain(outcome.source),
         "target": _domain(outcome.target),
         "unsupported_rows": int((~outcome.supported).sum()),
+        "propagation_iterations": outcome.target.workspace.most_iterations,
         "warnings": list(notes),
     }

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from scipy.sparse.csgraph import connected_components
+
 from dtl.numerics.arrays import FloatArray, Sparse, stack_rows
 from dtl.numerics.spectral import Filter, Slabs, Spectrum, filter_slab, subspace_iteration
 from dtl.stages.graph import GraphBlocks
@@ -30,11 +32,12 @@ def eigenpairs(
 
 
 def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
-    found = eigenpairs(workspace, graph.affinity(), graph.blocks, rank, GRAPH_TOLERANCE, seed)
-    return found._replace(vectors=found.vectors.astype("float32", copy=False))._asdict()
+    found = eigenpairs(workspace, S := graph.affinity(), graph.blocks, rank, GRAPH_TOLERANCE, seed)
+    found = found._replace(vectors=found.vectors.astype("float32", copy=False))
+    return found._asdict() | {"components": connected_components(S, connection="strong")[0]}
 
 
 def graph_spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
-    """Return the fields of `Spectrum`."""
+    """Return the fields of `Spectrum`, and the number of the graph's `components`."""
     with workspace.stage("eigensolve"):
         return workspace.once(_spectrum, workspace, graph, rank, seed)

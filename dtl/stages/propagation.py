@@ -23,7 +23,8 @@ class StoredGraph(NamedTuple):
     spectrum: Block
 
     def load(self) -> Graph:
-        return Graph(self.rows.affinity(), self.rows.degrees(), Spectrum(**self.spectrum))
+        spectrum = Spectrum(*(self.spectrum[name] for name in Spectrum._fields))
+        return Graph(self.rows.affinity(), self.rows.degrees(), spectrum)
 
 
 class Seeds(NamedTuple):
@@ -111,6 +112,8 @@ def propagate(
     """Return, for each run, `scores` on the scale of probabilities, and `supported`."""
     with workspace.stage("propagation"):
         results = workspace.map(_propagate, runs, graphs=graphs, prior=prior, solver=solver)
+    for result in results:
+        workspace.most_iterations = max(workspace.most_iterations, result["iterations"])
     worst = max(results, key=lambda result: result["error"], default=None)
     if worst and not worst["error"] <= solver.tolerance:
         warn_not_converged(

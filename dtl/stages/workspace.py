@@ -93,6 +93,7 @@ class Workspace:
         self.store = store or Memory()
         self.costs = {name: StageCost(name) for name in STAGES}
         self.used: list[str] = []
+        self.most_iterations = 0  # of any propagation
         self._execute = execute
         self._open_stages = ["ingest"]
         self._since = time.perf_counter()

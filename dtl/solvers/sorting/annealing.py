@@ -5,8 +5,8 @@ is m by n: its rows sum to 1 and its columns to at most 1.
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from dtl.numerics.arrays import FloatArray
 from dtl.solvers.sorting.dependence import centred
@@ -25,7 +25,7 @@ def signature_affinity(A: FloatArray, B: FloatArray) -> FloatArray:
 
     def signatures(K: FloatArray) -> FloatArray:
         quantiles = np.sort(K, axis=1)[:, np.rint(levels * (len(K) - 1)).astype(int)]
-        return ndtri((rankdata(quantiles, axis=0) - 0.5) / len(K)).astype(np.float32)
+        return ndtri((pd.DataFrame(quantiles).rank().to_numpy() - 0.5) / len(K)).astype(np.float32)
 
     a, b = signatures(A), signatures(B)
     return (2 * a @ b.T - (a * a).sum(axis=1)[:, None] - (b * b).sum(axis=1)) / len(levels)

@@ -1,0 +1,64 @@
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests import data
+from tests.cluster.machines import Cluster, Command, predictions
+
+TASK = data.blobs(rows=640, pairs=60)
+SMALL = "--set", "rank=16", "--set", "block_rows=400"
+
+
+@dataclass
+class Job:
+    folder: Path
+    tables: dict
+    address: str
+    clean: Path | None = None
+
+    @property
+    def out(self):
+        return self.folder / "run"
+
+    @property
+    def flags(self):
+        return [*(f"--{k}={path}" for k, path in self.tables.items()), "--out", self.out, *SMALL]
+
+    def dtl(self, *arguments, **options):
+        return Command(self.folder, *arguments, **options)
+
+    def start(self, *flags, command="run", on=None, **options):
+        address = on.address if on else self.address
+        return self.dtl(command, *self.flags, "--scheduler", address, *flags, **options)
+
+    def status(self):
+        return self.dtl("status", self.out).ends()
+
+    def copy_clean_run(self):
+        shutil.copytree(self.clean, self.out)
+
+    def assert_clean(self, found=None):
+        found = predictions(self.out) if found is None else found
+        pd.testing.assert_frame_equal(found, predictions(self.clean), atol=1e-5)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def first_job(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clean")
+    job = Job(folder, TASK.write(folder), cluster.address)
+    job.start().ends()
+    return job
+
+
+@pytest.fixture
+def job(first_job, tmp_path):
+    return Job(tmp_path, dict(first_job.tables), first_job.address, first_job.out)

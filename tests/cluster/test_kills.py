@@ -1,0 +1,114 @@
+"""Whatever is killed, and whenever, the run ends in the predictions of a clean one."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import psutil
+import pytest
+
+from dtl.stages.workspace import STAGES
+from tests.cluster.machines import Cluster, at_stages, kill, pause, summary, until
+
+
+def test_a_worker_is_killed_in_every_stage(job):
+    gate = job.folder / "gate"
+    with Cluster(n_workers=1) as cluster:
+        run = job.start(on=cluster, prepare=partial(at_stages, STAGES, partial(pause, gate)))
+        for _ in STAGES:
+            until(gate.exists)
+            cluster.workers[-1].kill()
+            cluster.add_worker()
+            gate.unlink()
+        run.ends()
+    job.assert_clean()
+
+
+def test_the_driver_is_killed_in_every_stage(job):
+    for stage in STAGES:
+        job.start(prepare=partial(at_stages, [stage], kill)).ends(-signal.SIGKILL)
+        assert not (job.out / "predictions.parquet").exists()
+    assert job.status().startswith("Status: dead.")
+    job.start().ends()
+    job.assert_clean()
+    assert not [path for path in job.out.rglob("*") if path.suffix in (".partial", ".lock")]
+
+
+def test_the_scheduler_is_killed_in_every_stage(job):
+    for stage in STAGES:
+        with Cluster(n_workers=1) as cluster:
+            killing = partial(at_stages, [stage], partial(kill, cluster.scheduler.pid))
+            assert "scheduler was lost" in job.start(on=cluster, prepare=killing).ends(1)
+    assert job.status().startswith("Status: failed. The connection to the scheduler")
+    job.start().ends()
+    job.assert_clean()
+
+
+def marks(out):
+    """Return each finished task's completion mark: when it was written, and its blocks."""
+    paths = (p for p in out.glob("work.zarr/*/zarr.json") if "argument" not in p.parent.name)
+    return {
+        path: (path.stat().st_mtime_ns, len(json.loads(path.read_text())["attributes"]["records"]))
+        for path in paths
+    }
+
+
+def test_a_run_killed_halfway_recomputes_no_finished_block(job):
+    with Cluster() as cluster:
+        killing = partial(at_stages, ["propagation"], kill)
+        job.start(on=cluster, prepare=killing).ends(-signal.SIGKILL)
+    finished = marks(job.out)
+    job.start().ends()
+    stages = summary(job.out)["stages"]
+    reused, blocks = (sum(stage[key] for stage in stages) for key in ("blocks_reused", "blocks"))
+    assert 20 < sum(n_blocks for _, n_blocks in finished.values()) <= reused < blocks
+    assert finished.items() <= marks(job.out).items()
+    job.assert_clean()
+
+
+def _kill_after_moves(count):
+    from dtl.store import files
+
+    move, moved = files.move_file, []
+
+    def moving(origin, url):
+        move(origin, url)
+        if "outputs.partial" in origin and "outputs.partial" not in url:
+            moved.append(url)
+        if len(moved) == count:
+            kill()
+
+    files.move_file = moving
+
+
+def test_a_kill_between_two_outputs_is_never_called_done(job):
+    job.copy_clean_run()
+    job.start("--seed", 1, prepare=partial(_kill_after_moves, 2)).ends(-signal.SIGKILL)
+    assert (summary(job.out)["status"], summary(job.out)["earlier_result"]) == ("running", None)
+    job.start().ends()
+    job.assert_clean()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_process_of_the_local_cluster(job, number):
+    command = [sys.executable, "-m", "dtl", "run", *map(str, job.flags), "--workers", "2"]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
+        assert next(run.stderr).startswith("Dashboard: http://127.0.0.1:")
+        assert any("knn" in line for line in run.stderr)
+        family = [run, *run.children(recursive=True)]
+        sockets = [each for process in family for each in process.net_connections("tcp")]
+        # A terminal sends Ctrl-C to the whole group.
+        (os.killpg if number == signal.SIGINT else os.kill)(run.pid, number)
+        printed = run.stderr.read()
+    assert len(family) >= 3
+    assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 20)
+    if number != signal.SIGKILL:
+        assert (run.returncode, summary(job.out)["status"]) == (1, "cancelled")
+        assert "Interrupted" in printed
+        assert "Traceback" not in printed
+    job.start().ends()
+    job.assert_clean()

@@ -1,0 +1,73 @@
+"""Inputs and the run's folder in object storage, on a mock server with dummy credentials."""
+
+import logging
+from functools import partial
+
+import pandas as pd
+import pytest
+import s3fs
+from moto.server import ThreadedMotoServer
+
+from tests.cluster.machines import Cluster, predictions
+
+KEY, SECRET = "dummy-key-id", "dummy-secret-0123456789"
+
+
+@pytest.fixture
+def endpoint():
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+def _record_messages(path):
+    """Copy all that a client sends to its scheduler."""
+    from distributed.comm import tcp
+
+    to_frames = tcp.to_frames
+
+    async def recording(*arguments, **options):
+        frames = await to_frames(*arguments, **options)
+        with open(path, "ab") as file:
+            file.writelines(frames)
+        return frames
+
+    tcp.to_frames = recording
+
+
+def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
+    options = {"key": KEY, "secret": SECRET, "endpoint_url": endpoint}
+    (storage := s3fs.S3FileSystem(**options, use_listings_cache=False)).mkdir("bucket")
+    for name, path in job.tables.items():
+        job.tables[name] = f"s3://bucket/{name}.parquet"
+        storage.put_file(path, job.tables[name])
+    environment = {
+        "AWS_ACCESS_KEY_ID": KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    out, sent = "s3://bucket/run", job.folder / "sent"
+    with Cluster(environment=environment) as cluster:
+        there = {"environment": environment, "prepare": partial(_record_messages, sent)}
+        printed = job.start("--out", out, on=cluster, **there).ends()
+        new = job.tables["target"], "--out", "s3://bucket/new.csv", "--scheduler", cluster.address
+        printed += job.dtl("predict", out, *new, **there).ends()
+        printed += job.dtl("status", out, **there).ends()
+        assert "typo" in job.start("--out", "s3://typo/run", on=cluster, **there).ends(2)
+    job.assert_clean(predictions(out, storage_options=options))
+    assert len(pd.read_csv("s3://bucket/new.csv", storage_options=options)) == 640
+    assert "Status: done." in printed
+    assert b"s3://bucket/source.parquet" in sent.read_bytes()
+    written = storage.cat([f"{out}/summary.json", f"{out}/report.html"]).values()
+    for content in (printed.encode(), sent.read_bytes(), *written):
+        assert SECRET.encode() not in content
+    assert storage.ls("") == ["bucket"]
+
+
+def test_a_password_in_a_url_is_refused_and_not_repeated(job):
+    printed = job.start("--out", f"s3://{KEY}:{SECRET}@bucket/run").ends(2)
+    assert "holds a password" in printed
+    assert SECRET not in printed
