@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint benchmark-tools
+.PHONY: demo test lint rehearsal benchmark-tools
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
@@ -15,6 +15,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs root. With REHEARSAL=--seaweedfs it uses that S3 server in place of moto.
+rehearsal: $(VENV)/.installed-dev
+	$(BIN)/python -m deploy.rehearsal $(REHEARSAL)
 
 benchmark-tools: $(VENV)/.installed-benchmarks
 
@@ -31,5 +35,3 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 $(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e '.[$*]'
 	touch $@
-
--include deploy/rehearsal.mk

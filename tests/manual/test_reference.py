@@ -84,7 +84,7 @@ def test_printed_commands_are_valid(path):
         words = shlex.split(re.split(r" (?:\||&&|>)", line)[0], comments=True)
         load_job(None, {}, cli._parser().parse_args(words).set)
     for target in re.findall(r"^make ([\w-]+)", text, re.M):
-        assert any(f"\n{target}:" in read(each) for each in ["Makefile", *ROOT.glob("deploy/*.mk")])
+        assert f"\n{target}:" in read("Makefile")
 
 
 @pytest.mark.parametrize("path", [*PAGES, *ROOT.glob("notebooks/*.ipynb")], ids=lambda p: p.name)

@@ -1,0 +1,60 @@
+# A job and a cluster of its own, for the Dask Kubernetes operator. See README.md.
+# Change the image, the bucket and the sizes. The secret `dtl-s3` holds AWS_* variables.
+apiVersion: kubernetes.dask.org/v1
+kind: DaskJob
+metadata:
+  name: dtl
+spec:
+  job:
+    spec:
+      restartPolicy: OnFailure  # the same command resumes
+      containers:
+        - name: job
+          image: &image dtl:0.1.0
+          envFrom: &credentials
+            - secretRef: {name: dtl-s3}
+          # The operator adds DASK_SCHEDULER_ADDRESS to the job's and the workers' environment.
+          args:
+            - dtl
+            - run
+            - --source=s3://my-bucket/source.parquet
+            - --target=s3://my-bucket/target.parquet
+            - --pairs=s3://my-bucket/pairs.csv
+            - --out=s3://my-bucket/run
+            - --scheduler=$(DASK_SCHEDULER_ADDRESS)
+            - --set=worker_timeout=600
+          resources:
+            requests: {cpu: "1", memory: 4Gi}
+  cluster:
+    spec:
+      worker:
+        replicas: 4
+        spec:
+          containers:
+            - name: worker
+              image: *image
+              envFrom: *credentials
+              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1"]
+              resources:
+                requests: {cpu: "1", memory: 4Gi}
+                limits: {memory: 4Gi}
+      scheduler:
+        spec:
+          containers:
+            - name: scheduler
+              image: *image
+              args: [dask, scheduler, --port, "8786", --dashboard-address, ":8787"]
+              ports:
+                - {name: tcp-comm, containerPort: 8786, protocol: TCP}
+                - {name: http-dashboard, containerPort: 8787, protocol: TCP}
+              readinessProbe:
+                httpGet: {port: http-dashboard, path: /health}
+                periodSeconds: 5
+        service:
+          type: ClusterIP
+          selector:
+            dask.org/cluster-name: dtl
+            dask.org/component: scheduler
+          ports:
+            - {name: tcp-comm, port: 8786, targetPort: tcp-comm, protocol: TCP}
+            - {name: http-dashboard, port: 8787, targetPort: http-dashboard, protocol: TCP}
