@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from dtl.inputs.tables import open_table
+from dtl.numerics.arrays import dense
+from dtl.settings.tables import TableSettings
 from tests.manual.pages import examples
 from tests.report.runs import hostile_documents
 
@@ -60,6 +63,18 @@ def test_verdict(demo, monkeypatch):
 def test_settings(demo):
     assert "memory" in follow("docs/settings.md", demo).lower()
     assert not (demo / "tuned").exists()
+
+
+def test_inputs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert follow("docs/inputs.md", tmp_path).count("0: width\n1: height") == 2
+    paths = [path for path in tmp_path.iterdir() if path.stem[:5] in ("table", "matri", "embed")]
+    assert len(paths) == 12
+    for path in paths:
+        settings = TableSettings(labels_file="labels.txt" if path.stem == "matrix" else None)
+        (rows,) = open_table(str(path), settings).parts[0].read(10)
+        assert dense(rows["numbers"])[:, 0].tolist() == [1.5, 2.5, 2, 0, 0, 1], path.name
+        assert "".join(rows["labels"]) == "000111", path.name
 
 
 def test_api(tmp_path, monkeypatch):

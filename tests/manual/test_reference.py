@@ -11,6 +11,7 @@ import pytest
 import dtl
 from dtl import cli
 from dtl.report import wording
+from dtl.settings import limits
 from dtl.settings.analogy import AnalogySettings
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
@@ -69,6 +70,12 @@ def test_every_reason_for_a_verdict_is_documented():
     assert set(reasons) == set(wording._HEADLINES)
 
 
+def test_the_stated_limits_are_the_codes():
+    stated = re.findall(r"^\| [\w' ]+ \| ([\d,e]+) \|$", read("docs/inputs.md"), re.M)
+    limit_values = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
+    assert [float(value.replace(",", "")) for value in stated] == limit_values
+
+
 def test_every_layer_and_page_is_listed():
     layers = {path.stem for path in ROOT.glob("dtl/[a-z]*")}
     assert layers == set(re.findall(r"^\| `([a-z]+)` \|", read("docs/architecture.md"), re.M))
@@ -87,7 +94,11 @@ def test_printed_commands_are_valid(path):
         assert f"\n{target}:" in read("Makefile")
 
 
-@pytest.mark.parametrize("path", [*PAGES, *ROOT.glob("notebooks/*.ipynb")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path",
+    [*PAGES, ROOT / "deploy/README.md", *ROOT.glob("notebooks/*.ipynb")],
+    ids=lambda p: p.name,
+)
 def test_links_lead_somewhere(path):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", read(path)):
         target = path.parent / name if name else path
