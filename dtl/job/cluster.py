@@ -1,6 +1,7 @@
 """The cluster that a command runs on."""
 
 import logging
+import socket
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,19 +46,27 @@ def _local(settings: JobSettings) -> Iterator[Client]:
             yield client
 
 
+def _why_unreachable(place: tuple[str, int], error: Exception) -> str:
+    """Dask keeps only its last attempt's error, which is often a bare timeout."""
+    try:
+        socket.create_connection(place, timeout=1).close()
+    except OSError as refusal:
+        return f"{refusal}. Check the address, and that the scheduler is running."
+    cause = str(error.__cause__ or "") or str(error)
+    return f"{cause.rstrip('.')}. Its port is open, so check that both sides' TLS settings agree."
+
+
 def _reach(address: str) -> Client:
     try:
-        get_address_host_port(address)
+        place = get_address_host_port(address)
     except (ValueError, NotImplementedError):
         raise InputError(f"--scheduler is {address!r}; write it as tcp://HOST:8786.") from None
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             return Client(address, timeout=CONNECT_SECONDS)
     except (OSError, RuntimeError, TypeError) as error:  # the last two for TLS with no certificate
-        raise DtlError(
-            f"The scheduler at {address} cannot be reached: {error.__cause__ or error}. Check that "
-            "it is running, and that both sides have the same TLS settings."
-        ) from error
+        cause = _why_unreachable(place, error)
+        raise DtlError(f"The scheduler at {address} cannot be reached: {cause}") from error
 
 
 @contextmanager

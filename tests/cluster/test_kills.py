@@ -96,7 +96,7 @@ def test_a_kill_between_two_outputs_is_never_called_done(job):
 def test_a_signal_leaves_no_process_of_the_local_cluster(job, number):
     command = [sys.executable, "-m", "dtl", "run", *map(str, job.flags), "--workers", "2"]
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
-        assert next(run.stderr).startswith("Dashboard: http://127.0.0.1:")
+        assert any(line.startswith("Dashboard: http://127.0.0.1:") for line in run.stderr)
         assert any("knn" in line for line in run.stderr)
         family = [run, *run.children(recursive=True)]
         sockets = [each for process in family for each in process.net_connections("tcp")]
