@@ -23,7 +23,7 @@ def _score_on_map(graph: StoredGraph, fit: Block, rows: IntArray) -> Block:
     spectrum = graph.spectrum
     scores = scores_on_map(spectrum["values"], spectrum["vectors"], fit["alpha"], fit["weights"])
     seeded = np.isin(np.arange(len(scores)), rows)
-    return {"scores": scores, "supported": reached([graph.rows.affinity()], None, seeded)}
+    return {"scores": scores, "supported": reached([spectrum["component"]], None, seeded)}
 
 
 def diffusion_map(family: str, view: View, evidence: Evidence) -> Candidate:

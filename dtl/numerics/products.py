@@ -1,40 +1,87 @@
-"""Products with sparse matrices that SciPy does slowly."""
+"""Products that SciPy does slowly, or with large copies."""
 
 import numpy as np
 
+from dtl.numerics import lanes
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
-from dtl.numerics.compiled import vectorised
+from dtl.numerics.compiled import compiled
+from dtl.numerics.lanes import LANES
 
-LANES = 16
+AHEAD = 48  # edges: a neighbour's row is asked for this long before it is needed
+CACHE_LINE = 64
 FREQUENT = 1 / 30  # a column that this share of rows has is cheaper in a dense product
-DENSE_COLUMNS = 2048
+DENSE_COLUMNS = ROW_CHUNK = 2048
 
 
-@vectorised
-def _times(indptr: IntArray, indices: IntArray, data: FloatArray, F: FloatArray) -> FloatArray:
-    product, total = np.empty((len(indptr) - 1, F.shape[1]), F.dtype), np.empty(LANES, F.dtype)
-    width, flat = F.shape[1], F.ravel()
-    for row in range(len(product)):
+def in_lanes(F: FloatArray) -> FloatArray:
+    """Return a copy that starts on a cache line, padded with zeros to a multiple of LANES."""
+    shape = len(F), -(-F.shape[1] // LANES) * LANES
+    room = np.zeros(shape[0] * shape[1] + CACHE_LINE, F.dtype)
+    first = -room.ctypes.data % CACHE_LINE // room.itemsize
+    padded = room[first : first + shape[0] * shape[1]].reshape(shape)
+    padded[:, : F.shape[1]] = F
+    return padded
+
+
+@compiled
+def _add_product(
+    indptr: IntArray,
+    indices: IntArray,
+    data: FloatArray,
+    F: FloatArray,
+    out: FloatArray,
+    factors: FloatArray,
+) -> None:
+    a, b, c, width, last = factors[0], factors[1], factors[2], F.shape[1], len(indices) - 1
+    for row in range(len(out)):
         for first in range(0, width, LANES):
-            for lane in range(LANES):
-                total[lane] = 0
-            for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                start, weight = np.uint64(np.int64(indices[at]) * width + first), data[at]
-                if start + np.uint64(LANES) <= np.uint64(len(flat)):
-                    # Lanes past the width read the next row, and are then ignored.
-                    for lane in range(LANES):
-                        total[lane] += weight * flat[start + np.uint64(lane)]
-                else:
-                    for lane in range(min(LANES, width - first)):
-                        total[lane] += weight * flat[start + np.uint64(lane)]
-            for lane in range(min(LANES, width - first)):
-                product[row, first + lane] = total[lane]
-    return product
+            total = lanes.zeros(out)
+            if b != 0:
+                total = lanes.add_multiple(F, row * width + first, b, total)
+            if c != 0:
+                total = lanes.add_multiple(out, row * width + first, c, total)
+            for at in range(indptr[row], indptr[row + 1]):
+                lanes.prefetch(F, indices[np.uint64(min(at + AHEAD, last))] * width + first)
+                other, weight = indices[np.uint64(at)], a * data[np.uint64(at)]
+                total = lanes.add_multiple(F, other * width + first, weight, total)
+            lanes.store(out, row * width + first, total)
+
+
+def add_product(S: Sparse, F: FloatArray, out: FloatArray, *factors: float) -> FloatArray:
+    """With factors a, b and c, set `out` to a S F + b F + c out. Both come from `in_lanes`."""
+    assert S.shape == (len(out), len(F)) and F.shape[1] == out.shape[1] and not F.shape[1] % LANES
+    _add_product(S.indptr, S.indices, S.data, F, out, np.array(factors, F.dtype))
+    return out
 
 
 def times(S: Sparse, F: FloatArray) -> FloatArray:
     """Return S F in the precision of F: the inner loop of propagation."""
-    return _times(S.indptr, S.indices, S.data, np.ascontiguousarray(F))
+    padded = in_lanes(F) if F.shape[1] % LANES else np.ascontiguousarray(F)
+    product = np.empty((S.shape[0], padded.shape[1]), F.dtype)
+    return add_product(S, padded, product, 1, 0, 0)[:, : F.shape[1]]
+
+
+@compiled
+def _row_sums(indptr: IntArray, data: FloatArray) -> FloatArray:
+    sums = np.zeros(len(indptr) - 1)
+    for row in range(len(sums)):
+        for at in range(indptr[row], indptr[row + 1]):
+            sums[row] += data[at]
+    return sums
+
+
+def row_sums(S: Sparse) -> FloatArray:
+    """Return S 1 in double precision, with no such copy of S."""
+    return _row_sums(S.indptr, S.data)
+
+
+def weighted_gram(Q: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return Q' diag(weights) Q in double precision, for weights that are not negative."""
+    gram, roots = np.zeros((Q.shape[1],) * 2), np.sqrt(weights, dtype=Q.dtype)[:, None]
+    for start in range(0, len(Q), ROW_CHUNK):
+        scaled = Q[start : start + ROW_CHUNK] * roots[start : start + ROW_CHUNK]
+        gram += scaled.T @ scaled
+    return gram
 
 
 def inner_products(A: Sparse, B: Sparse) -> FloatArray:

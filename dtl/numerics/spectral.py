@@ -5,22 +5,20 @@ a graph's crowded spectrum. The filter damps all that lies below the wanted valu
 treats each column alone, so slabs of columns can go to different workers.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.linalg
 
-from dtl.errors import warn_not_converged
-from dtl.numerics.arrays import FloatArray, IntArray, Sparse
-from dtl.numerics.compiled import vectorised
+from dtl.numerics.arrays import FloatArray, Sparse
+from dtl.numerics.lanes import LANES
+from dtl.numerics.products import add_product, in_lanes
 
-SLAB = 32  # columns filtered together: two cache lines a row in single precision
+SLAB = LANES  # columns filtered together: one cache line a row in single precision
 MAX_DEGREE = 60
-MAX_ROUNDS = 300
 MAX_GAIN = 1e4  # of the top eigenvector over the damped ones; more would lose the smaller ones
-DENSE_BELOW = 600
-ROW_CHUNK = 4096
+FIRST_FILTERS, CROWDED = 5, 3
+ROW_CHUNK = 2048
 
 
 class Spectrum(NamedTuple):
@@ -30,57 +28,31 @@ class Spectrum(NamedTuple):
 
 
 class Filter(NamedTuple):
-    """The Chebyshev polynomial of this degree that is small between `low` and `cut`."""
+    """Damps the eigenvalues from -`radius` to `cut`, beside those up to `top`."""
 
-    degree: int
-    low: float
+    radius: float
     cut: float
+    top: float
+
+    def __call__(self, S: Sparse, slab: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return p(S) slab, for a Chebyshev polynomial p, and S times that."""
+        low, margin = -1.001 * self.radius, 1e-3 * self.radius
+        # Below a crowd of equal eigenvalues, or the filter could not tell them from the damped.
+        cut = max(min(self.cut, self.top - margin), low + margin)
+        centre, half = (cut + low) / 2, (cut - low) / 2
+        growth = np.arccosh(max((self.top - centre) / half, 1 + 1e-9))
+        before, now = in_lanes(slab), in_lanes(slab)
+        add_product(S, before, now, 1 / half, -centre / half, 0)
+        for _ in range(int(min(np.arccosh(MAX_GAIN) / growth, MAX_DEGREE)) - 1):
+            before, now = now, add_product(S, now, before, 2 / half, -2 * centre / half, -1)
+        return now, add_product(S, now, before, 1, 0, 0)
 
 
-Slabs = list[FloatArray]
-FilterSlabs = Callable[[Slabs, Filter], list[tuple[FloatArray, FloatArray]]]
+def working_precision(tol: float) -> type[np.floating[Any]]:
+    return np.float32 if tol >= 1e-4 else np.float64
 
 
-@vectorised
-def _recur(
-    indptr: IntArray,
-    indices: IntArray,
-    data: FloatArray,
-    now: FloatArray,
-    before: FloatArray,
-    factors: FloatArray,
-) -> None:
-    """Set `before` to a S now + b now + c before; the fixed width keeps a row in registers."""
-    a, b, c = factors[0], factors[1], factors[2]
-    total = np.empty(SLAB, now.dtype)
-    for row in range(len(indptr) - 1):
-        for column in range(SLAB):
-            total[column] = 0
-        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            other, weight = np.uint64(indices[at]), data[at]
-            for column in range(SLAB):
-                total[column] += weight * now[other, column]
-        for column in range(SLAB):
-            before[row, column] = a * total[column] + b * now[row, column] + c * before[row, column]
-
-
-def filter_slab(S: Sparse, slab: FloatArray, polynomial: Filter) -> tuple[FloatArray, FloatArray]:
-    """Return p(S) slab, shape (n, SLAB), and S times that."""
-
-    def step(now: FloatArray, before: FloatArray, *factors: float) -> FloatArray:
-        _recur(S.indptr, S.indices, S.data, now, before, np.array(factors, now.dtype))
-        return before
-
-    degree, low, cut = polynomial
-    centre, radius = (cut + low) / 2, (cut - low) / 2
-    before = np.array(slab, order="C")
-    now = step(before, np.zeros_like(before), 1 / radius, -centre / radius, 0)
-    for _ in range(degree - 1):
-        before, now = now, step(now, before, 2 / radius, -2 * centre / radius, -1)
-    return now, step(now, before, 1, 0, 0)
-
-
-def _radius_bound(S: Sparse) -> float:
+def radius_bound(S: Sparse) -> float:
     """Bound every |eigenvalue| from above, by Collatz and Wielandt's quotient for |S|."""
     magnitudes, vector, bound = abs(S), np.ones(S.shape[0], S.dtype), np.inf
     for _ in range(6):
@@ -92,73 +64,60 @@ def _radius_bound(S: Sparse) -> float:
     return bound
 
 
-def _rayleigh_ritz(
-    filtered: list[tuple[FloatArray, FloatArray]],
-) -> tuple[FloatArray, Slabs, FloatArray]:
-    """Return the Ritz values in the span of the slabs, their vectors and residual norms."""
-    n, width = len(filtered[0][0]), SLAB * len(filtered)
-    cuts = [slice(start, start + ROW_CHUNK) for start in range(0, n, ROW_CHUNK)]
-    dtype = filtered[0][0].dtype
+def first_slab(
+    S: Sparse, radius: float, width: int, rng: np.random.Generator
+) -> tuple[FloatArray, FloatArray]:
+    """Filter random columns for as long as they are far from the `width` leading eigenvectors.
 
-    def rows(cut: slice, precision: Any) -> list[FloatArray]:
-        return [np.hstack([pair[i][cut] for pair in filtered], dtype=precision) for i in (0, 1)]
+    So long, a slab needs no word from the others. Its columns' mean squared cosine is one over the
+    number of eigenvectors that they still mix, and their Rayleigh quotient is the next cut.
+    """
+    slab = (rng.random((S.shape[0], SLAB), np.float32) - 0.5).astype(S.dtype)
+    cut, size = 0.0, 1.0
+    for _ in range(FIRST_FILTERS):
+        slab, image = Filter(radius, cut, radius)(S, slab / size)
+        gram = (slab.T @ slab).astype(np.float64)
+        lengths = np.sqrt(gram.diagonal()) + 1e-30
+        cosines = (gram / np.outer(lengths, lengths))[np.triu_indices(SLAB, 1)]
+        if np.square(cosines).mean() * CROWDED * width > 1:
+            break
+        cut, size = float(np.vdot(slab, image) / (gram.trace() or 1)), float(lengths.max())
+    return slab, image
 
-    gram, projected = np.zeros((width, width)), np.zeros((width, width))
-    for cut in cuts:
-        basis, image = rows(cut, np.float64)
-        gram += basis.T @ basis
-        projected += basis.T @ image
+
+def _side_by_side(pieces: Sequence[FloatArray], precision: Any) -> Iterator[FloatArray]:
+    for start in range(0, pieces[0].shape[1], ROW_CHUNK):
+        rows = [piece[:, start : start + ROW_CHUNK] for piece in pieces]
+        yield np.concatenate(rows, axis=2, dtype=precision)
+
+
+def inner_sums(pieces: Sequence[FloatArray]) -> FloatArray:
+    """Return B'B and B'SB over some rows. Each piece has those rows of a slab of B, then of SB."""
+    sums = np.zeros((2, SLAB * len(pieces), SLAB * len(pieces)))
+    for basis, image in _side_by_side(pieces, np.float64):
+        sums[0] += basis.T @ basis
+        sums[1] += basis.T @ image
+    return sums
+
+
+def rayleigh_ritz(gram: FloatArray, projected: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the Ritz values, descending, and the matrix that turns B into their vectors."""
     scale = gram.diagonal() ** -0.5
     sizes, axes = np.linalg.eigh(gram * np.outer(scale, scale))
     whiten = scale[:, None] * axes / np.sqrt(np.maximum(sizes, 1e-15 * sizes[-1]))
     values, turn = np.linalg.eigh(whiten.T @ ((projected + projected.T) / 2) @ whiten)
-    values, turn = values[::-1].astype(dtype), (whiten @ turn[:, ::-1]).astype(dtype)
-    slabs, squares = [np.empty((n, SLAB), dtype) for _ in filtered], np.zeros(width)
-    for cut in cuts:
-        basis, image = (part @ turn for part in rows(cut, dtype))
+    return values[::-1].copy(), whiten @ turn[:, ::-1]
+
+
+def ritz_rows(
+    pieces: Sequence[FloatArray], values: FloatArray, turn: FloatArray
+) -> tuple[list[FloatArray], FloatArray]:
+    """Return the pieces' rows of the Ritz vectors in slabs, and their squared residuals."""
+    dtype, parts, squares = pieces[0].dtype, [], np.zeros(len(values))
+    values, turn = values.astype(dtype), turn.astype(dtype)
+    for both in _side_by_side(pieces, dtype):
+        basis, image = both @ turn
         image -= basis * values
         squares += np.einsum("ij,ij->j", image, image)
-        for number, slab in enumerate(slabs):
-            slab[cut] = basis[:, number * SLAB : (number + 1) * SLAB]
-    return values, slabs, np.sqrt(squares)
-
-
-def working_precision(tol: float) -> type[np.floating[Any]]:
-    return np.float32 if tol >= 1e-4 else np.float64
-
-
-def subspace_iteration(
-    S: Sparse, rank: int, tol: float, seed: int, filter_slabs: FilterSlabs
-) -> Spectrum:
-    """Iterate until every wanted pair's residual is at most `tol`; warn if it never is.
-
-    `filter_slabs` applies `filter_slab` to each slab, wherever it likes.
-    """
-    n = S.shape[0]
-    rank, n_slabs = min(rank, n), -(-(rank + max(rank // 5, 8)) // SLAB)
-    if n <= max(DENSE_BELOW, 2 * n_slabs * SLAB):
-        values, vectors = scipy.linalg.eigh(S.toarray().astype(np.float64), driver="evd")
-        return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
-    radius, dtype = _radius_bound(S), working_precision(tol)
-    if radius == 0:
-        return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
-    rng = np.random.default_rng(seed)
-    slabs = [(rng.random((n, SLAB), np.float32) - 0.5).astype(dtype) for _ in range(n_slabs)]
-    low, top, cut = -1.001 * radius, radius, float(S.diagonal().mean())
-    for _ in range(MAX_ROUNDS):
-        # Below a crowd of equal eigenvalues, or the filter could not tell them from the damped.
-        cut = max(min(cut, top - 1e-3 * radius), low + 1e-3 * radius)
-        growth = np.arccosh(max(1 + 2 * (top - cut) / (cut - low), 1 + 1e-9))
-        degree = int(np.clip(np.arccosh(MAX_GAIN) / growth, 1, MAX_DEGREE))
-        values, slabs, residuals = _rayleigh_ritz(filter_slabs(slabs, Filter(degree, low, cut)))
-        residual = float(residuals[:rank].max()) / radius
-        if residual <= tol:
-            break
-        top = min(radius, float(values[0] + 2 * residuals[0]))
-        cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
-    else:
-        message = f"The eigensolve stopped at a residual of {residual:.1e}, above tol={tol:g}."
-        warn_not_converged(message)
-    n_whole, rest = divmod(rank, SLAB)
-    vectors = np.hstack([*slabs[:n_whole], slabs[n_whole][:, :rest]])
-    return Spectrum(values[:rank], vectors, residual)
+        parts.append(np.hsplit(basis.copy(), len(pieces)))
+    return [np.vstack(slab) for slab in zip(*parts, strict=True)], squares

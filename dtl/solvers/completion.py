@@ -12,7 +12,7 @@ import numpy as np
 import scipy.linalg
 
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
-from dtl.numerics.products import times
+from dtl.numerics.products import times, weighted_gram
 from dtl.numerics.spectral import Spectrum
 from dtl.solvers.ridge import agreement
 
@@ -20,7 +20,6 @@ Links = tuple[IntArray, IntArray]  # source rows, and the target row that each i
 Product = Callable[[FloatArray], FloatArray]
 SERIES_TAIL = 1e-9
 LEAST_DEGREE = 0.1  # of the mean, in a low-rank block that had to be made safe
-ROW_CHUNK = 8192
 ALPHAS = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 
 
@@ -32,6 +31,7 @@ class Cross(NamedTuple):
     source_degrees: FloatArray
     target_degrees: FloatArray
     repaired: bool = False
+    core: FloatArray | None = None  # A, where C is Q_s A Q_t' on the graphs' eigenvectors
 
 
 def _series(alpha: float) -> FloatArray:
@@ -90,11 +90,7 @@ def walked(S: Sparse, T: Sparse, links: Links, coefficients: FloatArray) -> Cros
 
 def _root(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
     """Return R with R'R = Q' D^-1 Q."""
-    gram = np.zeros((vectors.shape[1], vectors.shape[1]))
-    for start in range(0, len(vectors), ROW_CHUNK):
-        cut = slice(start, start + ROW_CHUNK)
-        scaled = vectors[cut] / np.sqrt(degrees[cut, None])
-        gram += scaled.T @ scaled
+    gram = weighted_gram(vectors, 1 / degrees)
     return scipy.linalg.cholesky(gram + 1e-12 * gram.trace() * np.eye(len(gram)))
 
 
@@ -111,11 +107,10 @@ def low_rank(
     gains = [np.exp(a * (s.values - 1.0)) for a, s in zip(alphas, (source, target), strict=True)]
     core = (U[links[0]].T @ V[links[1]]) * np.outer(*gains).astype(np.float64)
 
-    def row_sums(left: FloatArray, middle: FloatArray, right: FloatArray) -> FloatArray:
-        return left @ (middle @ right.sum(axis=0, dtype=np.float64)).astype(left.dtype)
-
-    core *= _to_unit_degree(row_sums(U, core, V), len(V))
-    degrees = [row_sums(U, core, V), row_sums(V, core.T, U)]
+    totals = [Q.sum(axis=0, dtype=np.float64) for Q in (U, V)]
+    degrees = [U @ (core @ totals[1]).astype(U.dtype), V @ (totals[0] @ core).astype(V.dtype)]
+    scale = _to_unit_degree(degrees[0], len(V))
+    core, degrees = scale * core, [scale * own for own in degrees]
 
     def whitened() -> tuple[FloatArray, FloatArray, FloatArray]:
         left, right = _root(U, degrees[0]), _root(V, degrees[1])
@@ -134,6 +129,7 @@ def low_rank(
         degrees[0],
         degrees[1],
         bool(repaired),
+        core,
     )
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from dtl.numerics.arrays import BoolArray, FloatArray, Sparse
-from dtl.numerics.products import times
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Sparse
+from dtl.numerics.products import row_sums, times
 from dtl.numerics.spectral import Spectrum
 from dtl.solvers.completion import Cross, Links
 
@@ -27,9 +27,7 @@ class Laplacian:
         self.graphs, self.cross = graphs, cross
         ends = np.cumsum([0, *(len(graph.degrees) for graph in graphs)])
         self.cuts = [slice(start, stop) for start, stop in pairwise(ends)]
-        self.diagonal = np.concatenate(
-            [times(g.affinity, np.ones((len(g.degrees), 1))) for g in graphs]
-        )
+        self.diagonal = np.concatenate([row_sums(graph.affinity) for graph in graphs])[:, None]
         if cross:
             self.diagonal[:, 0] += np.r_[cross.source_degrees, cross.target_degrees]
 
@@ -43,14 +41,15 @@ class Laplacian:
         return np.concatenate(parts)
 
 
-def reached(affinities: Sequence[Sparse], links: Links | None, labelled: BoolArray) -> BoolArray:
-    """Return, for the rows of all graphs, whether a path leads to them from a labelled row."""
+def reached(of_graphs: Sequence[IntArray], links: Links | None, labelled: BoolArray) -> BoolArray:
+    """Return, for the rows of all graphs, whether a path leads to them from a labelled row.
+
+    `of_graphs` has, for each graph, the connected component of each row.
+    """
     count, parts = 0, []
-    for affinity in affinities:
-        # On a symmetric graph the strong components are the same, and need no transposed copy.
-        found, components = connected_components(affinity, connection="strong")
-        parts.append(components + count)
-        count += found
+    for own in of_graphs:
+        parts.append(own + count)
+        count += int(own.max()) + 1
     components = np.concatenate(parts)
     if links is not None:
         ends = parts[0][links[0]], parts[1][links[1]]

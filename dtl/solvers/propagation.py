@@ -1,18 +1,21 @@
 """Label propagation: minimise the loss on labelled rows + gamma f'Lf (Chang et al., eq. 13)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
 from dtl.errors import DtlError
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, Sparse
+from dtl.numerics.lanes import LANES
+from dtl.numerics.products import in_lanes, times, weighted_gram
+from dtl.solvers.completion import Cross
 from dtl.solvers.laplacian import Laplacian
 
 MAX_ITERATIONS = 1000
 LEAK = 1e-6  # of each row's score, to nowhere: it makes the solution unique, and 0 where unreached
-COARSE_COLUMNS = 32
+ROW_CHUNK = 8192
 
 
 class Solution(NamedTuple):
@@ -25,6 +28,28 @@ def _dots(A: FloatArray, B: FloatArray) -> FloatArray:
     return np.einsum("ij,ij->j", A, B, dtype=np.float64)
 
 
+def _within(S: Sparse, basis: FloatArray, bend: FloatArray, diagonal: FloatArray) -> FloatArray:
+    """Return Z'(diagonal - S)Z for Z = bend * basis, a few rows at a time."""
+    coarse = np.zeros((basis.shape[1],) * 2)
+    padded = in_lanes(basis) if basis.shape[1] % LANES else basis
+    for start in range(0, len(basis), ROW_CHUNK):
+        rows = S[cut := slice(start, start + ROW_CHUNK)]
+        rows.data *= bend[rows.indices, 0]
+        Z = basis[cut] * bend[cut]
+        coarse += Z.T @ (diagonal[cut] * Z - times(rows, padded)[:, : basis.shape[1]])
+    return coarse
+
+
+def _across(cross: Cross, bases: Sequence[FloatArray], bends: Sequence[FloatArray]) -> FloatArray:
+    """Return Z_s' C Z_t."""
+    if cross.core is not None:
+        left, right = (weighted_gram(Q, bend[:, 0]) for Q, bend in zip(bases, bends, strict=True))
+        return left @ cross.core @ right
+    starts = range(0, bases[1].shape[1], LANES)
+    images = (cross.from_target(bases[1][:, at : at + LANES] * bends[1]) for at in starts)
+    return np.hstack([bases[0].T @ (image * bends[0]) for image in images])
+
+
 def _preconditioner(
     laplacian: Laplacian, diagonal: FloatArray, free: FloatArray
 ) -> Callable[[FloatArray], FloatArray]:
@@ -33,31 +58,35 @@ def _preconditioner(
     Those are the slow modes, whose number of iterations would grow with rows per label. They are
     bent to zero at the labelled rows, where `free` is small.
     """
-    dtype = diagonal.dtype
-    degrees = np.concatenate([graph.degrees for graph in laplacian.graphs])[:, None]
+    dtype, graphs, cuts = diagonal.dtype, laplacian.graphs, laplacian.cuts
+    degrees = np.concatenate([graph.degrees for graph in graphs])[:, None]
     bend = (free / np.sqrt(np.where(degrees > 0, degrees, 1))).astype(dtype)
-    bases = [graph.spectrum.vectors.astype(dtype, copy=False) for graph in laplacian.graphs]
-    sides = list(zip(bases, laplacian.cuts, strict=True))
-    ends = np.cumsum([basis.shape[1] for basis in bases])
-
-    def restrict(R: FloatArray) -> FloatArray:
-        R = R * bend
-        return np.vstack([basis.T @ R[cut] for basis, cut in sides])
-
-    def extend(coarse: FloatArray) -> FloatArray:
-        parts = zip(bases, np.split(coarse.astype(dtype), ends[:-1]), strict=True)
-        F = np.vstack([basis @ part for basis, part in parts])
-        F *= bend
-        return F
-
-    columns = []
-    for start in range(0, ends[-1], COARSE_COLUMNS):
-        F = extend(np.eye(ends[-1])[:, start : start + COARSE_COLUMNS])
-        columns.append(restrict(diagonal * F - laplacian.neighbours(F)))
-    sizes, axes = scipy.linalg.eigh(np.hstack(columns).astype(np.float64))
+    bases = [np.ascontiguousarray(graph.spectrum.vectors, dtype) for graph in graphs]
+    sides, ends = list(zip(bases, cuts, strict=True)), np.cumsum([Q.shape[1] for Q in bases])
+    coarse = scipy.linalg.block_diag(
+        *(
+            _within(graph.affinity, basis, bend[cut], diagonal[cut])
+            for graph, (basis, cut) in zip(graphs, sides, strict=True)
+        )
+    )
+    if laplacian.cross:
+        coarse[: ends[0], ends[0] :] = -_across(laplacian.cross, bases, [bend[cut] for cut in cuts])
+    sizes, axes = np.linalg.eigh(coarse, "U")
     # Below this floor the sizes are rounding; a negative one must not reach the preconditioner.
     inverse = (axes / np.maximum(sizes, 100 * np.finfo(dtype).eps * sizes[-1])) @ axes.T
-    return lambda R: R / diagonal + extend(inverse @ restrict(R))
+
+    def precondition(R: FloatArray) -> FloatArray:
+        F = R * bend
+        solved = inverse @ np.vstack([basis.T @ F[cut] for basis, cut in sides])
+        for (basis, cut), part in zip(
+            sides, np.split(solved.astype(dtype), ends[:-1]), strict=True
+        ):
+            np.matmul(basis, part, out=F[cut])
+        F *= bend
+        F += R / diagonal
+        return F
+
+    return precondition
 
 
 def squared_loss(

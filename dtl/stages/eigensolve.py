@@ -1,43 +1,115 @@
-"""A graph's leading eigenpairs, with the filter's slabs of columns spread over the workers."""
+"""A graph's leading eigenpairs. Workers filter slabs of columns, then combine groups of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
+import numpy as np
+import scipy.linalg
 from scipy.sparse.csgraph import connected_components
 
+from dtl.errors import warn_not_converged
+from dtl.numerics import spectral
 from dtl.numerics.arrays import FloatArray, Sparse, stack_rows
-from dtl.numerics.spectral import Filter, Slabs, Spectrum, filter_slab, subspace_iteration
+from dtl.numerics.spectral import SLAB, Filter, Spectrum
 from dtl.stages.graph import GraphBlocks
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
 GRAPH_TOLERANCE = 1e-2
+MAX_ROUNDS = 300
+DENSE_BELOW = 600
+GROUP_ROWS, SPLIT_ABOVE = 65_536, 8192
 
 
-def _filter(slab: FloatArray, blocks: Sequence[Block], polynomial: Filter) -> Block:
-    S = stack_rows([block["affinity"] for block in blocks])
-    return dict(zip(("basis", "image"), filter_slab(S, slab, polynomial), strict=True))
+def _whole(blocks: Sequence[Block]) -> Sparse:
+    return blocks[0]["affinity"] if len(blocks) == 1 else GraphBlocks(blocks).affinity()
+
+
+def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[Block]:
+    n_groups = 2 * -(-len(basis) // (2 * GROUP_ROWS)) if len(basis) > SPLIT_ABOVE else 1
+    for start, stop in pairwise(np.linspace(0, len(basis), n_groups + 1).astype(int)):
+        yield {"piece": np.stack([basis[start:stop], image[start:stop]])}
+
+
+def _filter_random(
+    number: int, blocks: Sequence[Block], radius: float, width: int, seed: int
+) -> Iterator[Block]:
+    rng = np.random.default_rng([seed, number])
+    return _by_group(*spectral.first_slab(_whole(blocks), radius, width, rng))
+
+
+def _filter(rows: Sequence[Block], blocks: Sequence[Block], damping: Filter) -> Iterator[Block]:
+    return _by_group(*damping(_whole(blocks), stack_rows([each["slab"] for each in rows])))
+
+
+def _project(group: Sequence[Block]) -> Block:
+    return {"sums": spectral.inner_sums([each["piece"] for each in group])}
+
+
+def _rotate(group: Sequence[Block], values: FloatArray, turn: FloatArray) -> list[Block]:
+    slabs, squares = spectral.ritz_rows([each["piece"] for each in group], values, turn)
+    return [*({"slab": slab} for slab in slabs), {"squares": squares}]
+
+
+def _leading(slabs: Sequence[Sequence[Block]], n_rows: int, rank: int, like: Sparse) -> FloatArray:
+    vectors, start = np.empty((n_rows, rank), like.dtype), 0
+    for group in zip(*slabs[: -(-rank // SLAB)], strict=True):
+        rows = np.hstack([each["slab"] for each in group])[:, :rank]
+        vectors[start : (start := start + len(rows))] = rows
+    return vectors
 
 
 def eigenpairs(
     workspace: Workspace, S: Sparse, blocks: Sequence[Block], rank: int, tol: float, seed: int
 ) -> Spectrum:
-    """`blocks` hold the rows of S where the workers can read them."""
+    """Iterate until every wanted pair's residual is at most `tol`; warn if it never is.
 
-    def filter_slabs(slabs: Slabs, polynomial: Filter) -> list[tuple[FloatArray, FloatArray]]:
-        filtered = workspace.map(_filter, slabs, blocks=blocks, polynomial=polynomial)
-        slabs.clear()  # each is as large as a fifth of the result
-        return [(block["basis"], block["image"]) for block in filtered]
-
-    return subspace_iteration(S, rank, tol, seed, filter_slabs)
+    `blocks` hold the rows of S where the workers can read them.
+    """
+    n = S.shape[0]
+    rank, n_slabs = min(rank, n), -(-(rank + max(rank // 5, 8)) // SLAB)
+    if n <= max(DENSE_BELOW, 2 * n_slabs * SLAB):
+        values, vectors = scipy.linalg.eigh(S.toarray().astype(np.float64), driver="evd")
+        return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
+    if (radius := spectral.radius_bound(S)) == 0:
+        return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
+    filtered = workspace.expand(
+        _filter_random,
+        range(n_slabs),
+        blocks=blocks,
+        radius=radius,
+        width=n_slabs * SLAB,
+        seed=seed,
+    )
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        groups = list(zip(*filtered, strict=True))
+        sums = np.sum([each["sums"] for each in workspace.map(_project, groups)], axis=0)
+        values, turn = spectral.rayleigh_ritz(*sums)
+        rotated = workspace.expand(_rotate, groups, values=values, turn=turn)
+        *slabs, ends = zip(*rotated, strict=True)
+        residuals = np.sqrt(sum(each["squares"] for each in ends))
+        residual = float(residuals[:rank].max()) / radius
+        del filtered, groups  # in memory, they are twice as large as the result
+        if residual <= tol or not rounds_left:
+            break
+        cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
+        damping = Filter(radius, cut, min(radius, float(values[0] + 2 * residuals[0])))
+        filtered = workspace.expand(_filter, slabs, blocks=blocks, damping=damping)
+    if not residual <= tol:
+        message = f"The eigensolve stopped at a residual of {residual:.1e}, above tol={tol:g}."
+        warn_not_converged(message)
+    return Spectrum(values[:rank].astype(S.dtype), _leading(slabs, n, rank, S), residual)
 
 
 def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
     found = eigenpairs(workspace, S := graph.affinity(), graph.blocks, rank, GRAPH_TOLERANCE, seed)
     found = found._replace(vectors=found.vectors.astype("float32", copy=False))
-    return found._asdict() | {"components": connected_components(S, connection="strong")[0]}
+    # On a symmetric graph the strong components are the same, and need no transposed copy.
+    count, component = connected_components(S, connection="strong")
+    return found._asdict() | {"components": count, "component": component}
 
 
 def graph_spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
-    """Return the fields of `Spectrum`, and the number of the graph's `components`."""
+    """Return the fields of `Spectrum`, the number of `components`, and each row's `component`."""
     with workspace.stage("eigensolve"):
         return workspace.once(_spectrum, workspace, graph, rank, seed)

@@ -19,7 +19,7 @@ from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
 # Rows above which approximate search is the faster; see docs/benchmarks.md
-DENSE_CROSSOVER, SPARSE_CROSSOVER = 100_000, 200_000
+DENSE_CROSSOVER, SPARSE_CROSSOVER = 30_000, 200_000
 
 
 class GraphBlocks(NamedTuple):

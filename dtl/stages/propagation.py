@@ -89,7 +89,7 @@ def _propagate(
     solution, last = solver.solve(laplacian, seeds), laplacian.cuts[-1]
     seeded = np.zeros(len(solution.scores), bool)
     seeded[seeds.rows] = True
-    supported = reached([graph.affinity for graph in loaded], seeds.links, seeded)[last]
+    supported = reached([g.spectrum["component"] for g in graphs], seeds.links, seeded)[last]
     scores, typical = solution.scores[last], supported & ~seeded[last]
     scores = _as_shares(scores, scores[typical] if typical.sum() > 1 else scores, prior)
     scores[~supported] = prior

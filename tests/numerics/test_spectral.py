@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 
 import dtl
-from dtl.numerics import spectral
 from dtl.numerics.products import inner_products, times
+from dtl.stages import eigensolve
 from tests import oracles
 
 
@@ -48,7 +48,7 @@ def test_a_rank_above_the_rows_gives_every_pair():
 
 
 def test_stopping_short_warns(monkeypatch):
-    monkeypatch.setattr(spectral, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(eigensolve, "MAX_ROUNDS", 1)
     with pytest.warns(ConvergenceWarning, match="residual"):
         dtl.top_eigenpairs(sp.csr_array(graph()), 20, tol=1e-8)
 

@@ -153,7 +153,7 @@ def test_stopping_short_warns(monkeypatch):
 
 
 def test_a_label_reaches_rows_through_edges_and_pairs_only():
-    two_couples = sp.csr_array(np.kron(np.eye(2), [[0, 1], [1, 0]]))
+    two_couples = np.array([0, 0, 1, 1])
     labelled, links = np.arange(8) == 0, (np.array([1, 2]), np.array([3, 0]))
     found = reached([two_couples, two_couples], links, labelled)
     assert np.flatnonzero(found).tolist() == [0, 1, 6, 7]
