@@ -15,6 +15,9 @@ import psutil
 
 START_METHOD = "forkserver" if sys.platform == "linux" else "spawn"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+# Kernels make and drop large arrays all the time. Without these, glibc faults each one in anew.
+TUNABLES = ("hugetlb=1", f"mmap_threshold={2**25}", f"trim_threshold={2**27}")
+ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in TUNABLES)}
 
 
 @contextmanager
@@ -51,7 +54,7 @@ def _start() -> list[psutil.Process]:
     # Workers inherit the blocked signal: Ctrl-C is for the driver, which then ends them.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        with environment(ONE_THREAD):
+        with environment(ALLOCATOR | dict(os.environ) | ONE_THREAD):
             forkserver.ensure_running()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)

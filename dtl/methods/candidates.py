@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -35,15 +35,13 @@ def on_graphs(
     prior: FloatArray,
     solver: Solver,
 ) -> Candidate:
-    """Propagate once for each fold. The run with no row held out waits until it is needed."""
+    """Propagate once with no row held out, and beside that once for each fold."""
     runs = [seeds_without(rows)._replace(wanted=rows) for rows in evidence.held_out_rows]
-    folds = propagate(view.workspace, graphs, runs, prior, solver)
+    runs.append(seeds_without(evidence.rows[:0]))
+    *folds, whole = propagate(view.workspace, graphs, runs, prior, solver)
 
-    @cache
     def solve() -> tuple[FloatArray, BoolArray]:
-        seeds = seeds_without(evidence.rows[:0])
-        (result,) = propagate(view.workspace, graphs, [seeds], prior, solver)
-        return result["scores"], result["supported"]
+        return whole["scores"], whole["supported"]
 
     return Candidate(family, "graph", evidence.joined([f["scores"] for f in folds]), solve=solve)
 

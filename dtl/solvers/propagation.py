@@ -8,6 +8,7 @@ import scipy.linalg
 
 from dtl.errors import DtlError
 from dtl.numerics.arrays import FloatArray, Sparse
+from dtl.numerics.compiled import compiled
 from dtl.numerics.lanes import LANES
 from dtl.numerics.products import in_lanes, times, weighted_gram
 from dtl.solvers.completion import Cross
@@ -24,8 +25,13 @@ class Solution(NamedTuple):
     error: float  # estimated, relative to the scores
 
 
+@compiled
 def _dots(A: FloatArray, B: FloatArray) -> FloatArray:
-    return np.einsum("ij,ij->j", A, B, dtype=np.float64)
+    sums = np.zeros(A.shape[1])
+    for row in range(len(A)):
+        for column in range(len(sums)):
+            sums[column] += np.float64(A[row, column]) * B[row, column]
+    return sums
 
 
 def _within(S: Sparse, basis: FloatArray, bend: FloatArray, diagonal: FloatArray) -> FloatArray:
@@ -78,9 +84,8 @@ def _preconditioner(
     def precondition(R: FloatArray) -> FloatArray:
         F = R * bend
         solved = inverse @ np.vstack([basis.T @ F[cut] for basis, cut in sides])
-        for (basis, cut), part in zip(
-            sides, np.split(solved.astype(dtype), ends[:-1]), strict=True
-        ):
+        parts = np.split(solved.astype(dtype), ends[:-1])
+        for (basis, cut), part in zip(sides, parts, strict=True):
             np.matmul(basis, part, out=F[cut])
         F *= bend
         F += R / diagonal
@@ -103,7 +108,7 @@ def squared_loss(
     precondition = _preconditioner(laplacian, diagonal, own / diagonal)
     # Starting from the labelled rows' own answers keeps their large terms out of the residual.
     scores = (targets * (pull / (pull + own))).astype(dtype)
-    residual = laplacian.neighbours(scores)
+    residual = np.ascontiguousarray(laplacian.neighbours(scores))
     direction, before = np.zeros_like(scores), np.ones(scores.shape[1])
     for iteration in range(MAX_ITERATIONS + 1):
         step = precondition(residual)

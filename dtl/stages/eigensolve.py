@@ -73,14 +73,8 @@ def eigenpairs(
         return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
     if (radius := spectral.radius_bound(S)) == 0:
         return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
-    filtered = workspace.expand(
-        _filter_random,
-        range(n_slabs),
-        blocks=blocks,
-        radius=radius,
-        width=n_slabs * SLAB,
-        seed=seed,
-    )
+    start = {"radius": radius, "width": n_slabs * SLAB, "seed": seed}
+    filtered = workspace.expand(_filter_random, range(n_slabs), blocks=blocks, **start)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         groups = list(zip(*filtered, strict=True))
         sums = np.sum([each["sums"] for each in workspace.map(_project, groups)], axis=0)
@@ -89,7 +83,7 @@ def eigenpairs(
         *slabs, ends = zip(*rotated, strict=True)
         residuals = np.sqrt(sum(each["squares"] for each in ends))
         residual = float(residuals[:rank].max()) / radius
-        del filtered, groups  # in memory, they are twice as large as the result
+        filtered, groups = [], []  # in memory, they are twice as large as the result
         if residual <= tol or not rounds_left:
             break
         cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
