@@ -9,12 +9,13 @@ from dtl.methods.view import View
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.solvers.calibration import Calibration, calibrate
-from dtl.solvers.ridge import Scorer, merged
+from dtl.solvers.ridge import EXACT_ROWS, Scorer, merged
 
 
-def _recipes(view: View) -> list[Recipe]:
-    if view.compared.sparse:
-        return [Recipe(preparation) for preparation in view.preparations if preparation.sparse]
+def _recipes(view: View, n_rows: int) -> list[Recipe]:
+    if view.compared.sparse:  # n-grams cost several times more, and help only where words are few
+        affordable = (each for each in view.preparations if n_rows <= EXACT_ROWS or not each.grams)
+        return [Recipe(preparation) for preparation in affordable if preparation.sparse]
     return [Recipe(view.reduced(view.compared), sharpness) for sharpness in (1, SHARPER)]
 
 
@@ -34,7 +35,7 @@ def distil(
     evidence = Evidence.of(rows, (scores if on_graphs is None else on_graphs)[rows], view.seed)
     checked, imitated = evidence.checked_rows, scores[evidence.checked_rows]
     if on_graphs is not None:
-        blend = Blend.of(regress("model", view, evidence, _recipes(view)), evidence)
+        blend = Blend.of(regress("model", view, evidence, _recipes(view, len(rows))), evidence)
         centred = blend.held_out - blend.held_out.mean(axis=0)
         # Ridge shrinks, which would lower this part's weight beside the others.
         slope = np.clip((centred * evidence.truth).sum() / (np.square(centred).sum() or 1), 1, 3)
