@@ -12,7 +12,7 @@ class TransferClassifier(TransferEstimator):
     Parameters
     ----------
     features : how many features screening keeps in each domain; None keeps all.
-    neighbors : neighbours of each row in the graphs; None is 10, or 30 for text.
+    neighbors : neighbours of each row in the graphs; None is 10, or 30 to 100 for text.
     prior : the target's class shares, as a mapping or in the order of `classes_`.
     unlabeled : a label that means unknown, beside None and NaN, such as -1.
     random_state : the seed.

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 from dtl.errors import InputError
 from dtl.inputs.tables import Table
+from dtl.numerics.spectral import SLAB
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
+from dtl.stages.graph import usual_neighbours
 
 MIB, GIB = 2**20, 2**30
 BLOCK_BYTES = 64 * MIB
 FEWEST_BLOCK_ROWS, ENOUGH_BLOCKS = 4096, 4
 # Measured with benchmarks/scaling.py
-PROCESS_BYTES = 330 * MIB  # Python, the libraries and their compiled kernels
+PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
@@ -42,6 +44,7 @@ class _Domain:
     table: Table
     settings: DomainSettings
     block_rows: int
+    screened: bool
 
     @property
     def rows(self) -> int:
@@ -57,7 +60,8 @@ class _Domain:
 
     @property
     def graph_bytes(self) -> int:
-        k = self.settings.neighbors or (30 if self.table.schema.text else 10)
+        text = self.table.schema.text is not None
+        k = self.settings.neighbors or usual_neighbours(self.rows, text, text and self.screened)
         return 13 * k * self.rows  # 8 bytes an edge, and about 1.6 edges a neighbour
 
     @property
@@ -79,7 +83,7 @@ class Plan:
     def task_bytes(self) -> float:
         """What the largest task needs: a propagation holds both graphs and their factors."""
         held = sum(d.graph_bytes + d.factor_bytes for d in self.domains)
-        solving = held + 8 * 4 * TYPICAL_CLASSES * sum(d.rows for d in self.domains)
+        solving = held + 10 * 4 * TYPICAL_CLASSES * sum(d.rows for d in self.domains)
         return max(solving, FITTING_BYTES, *(BLOCK_COPIES * d.block_bytes for d in self.domains))
 
     @property
@@ -88,8 +92,8 @@ class Plan:
 
     @property
     def driver_bytes(self) -> float:
-        """It holds ids and labels, and during an eigensolve one graph and its search space."""
-        solving = max(d.graph_bytes + 2.5 * d.factor_bytes for d in self.domains)
+        """It holds ids and labels, and after an eigensolve one graph and its eigenvectors."""
+        solving = max(2 * d.graph_bytes + 1.5 * d.factor_bytes for d in self.domains)
         return PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + max(solving, FITTING_BYTES)
 
     @property
@@ -107,7 +111,7 @@ class Plan:
             d.table.estimated_bytes + 5 * d.graph_bytes + d.factor_bytes + 600 * d.rows
             for d in self.domains
         )
-        return kept + 4 * max(d.factor_bytes for d in self.domains)
+        return kept + 8 * max(d.factor_bytes for d in self.domains)
 
     def check(self) -> None:
         """Refuse a job that cannot fit."""
@@ -130,7 +134,7 @@ class Plan:
     def describe(self) -> str:
         """Return what `--dry-run` prints."""
         blocks, have = sum(d.blocks for d in self.domains), self.resources
-        slabs = sum(ceil(1.2 * d.settings.rank / 32) for d in self.domains)
+        slabs = sum(ceil(1.2 * d.settings.rank / SLAB) for d in self.domains)
         stages = {
             "ingest, screening": f"{blocks} blocks of rows",
             "knn, laplacian": f"{blocks} blocks of rows, exchanged within each domain",
@@ -163,5 +167,7 @@ def _size(n_bytes: float) -> str:
 def make_plan(
     tables: Sequence[Table], settings: JobSettings, resources: Resources, sizes: Sequence[int]
 ) -> Plan:
-    domains = map(_Domain, tables, (settings.source, settings.target), sizes)
+    sides = settings.source, settings.target
+    screened = [settings.method == "induction" or side.features is not None for side in sides]
+    domains = map(_Domain, tables, sides, sizes, screened)
     return Plan(tuple(domains), resources)

@@ -13,7 +13,7 @@ from dtl.numerics.hsic import MIN_ROWS
 from dtl.numerics.sampling import sample
 from dtl.solvers.ridge import EXACT_ROWS
 from dtl.stages.eigensolve import graph_spectrum
-from dtl.stages.graph import build_graph
+from dtl.stages.graph import build_graph, usual_neighbours
 from dtl.stages.ingest import Side, gather
 from dtl.stages.propagation import StoredGraph
 from dtl.stages.screening import Screened, screen
@@ -21,7 +21,6 @@ from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
 COMPONENTS, TOPICS = 40, 64
-DENSE_NEIGHBOURS, SPARSE_NEIGHBOURS = 10, 30
 MOST_LISTED = 2000  # features in the ranking, where none is dropped
 # Bounds on the rows that a regression is fitted on, and on the values that they hold
 MOST_FITTED, MOST_VALUES = 20_000, 20_000_000
@@ -126,7 +125,7 @@ class View:
             if not sparse or self._kept is None:
                 with self.workspace.stage("knn"):
                     preparation = self.reduced(preparation)
-            k = settings.neighbors or (SPARSE_NEIGHBOURS if sparse else DENSE_NEIGHBOURS)
+            k = settings.neighbors or usual_neighbours(self.side.n_rows, sparse, preparation.sparse)
             cosine = sparse if settings.similarity == "auto" else settings.similarity == "cosine"
             rows = build_graph(self.workspace, self.side, preparation, k, cosine, self.seed)
             spectrum = graph_spectrum(self.workspace, rows, settings.rank, self.seed)

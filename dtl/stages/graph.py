@@ -36,6 +36,13 @@ class GraphBlocks(NamedTuple):
         return np.concatenate([block["degrees"] for block in self.blocks])
 
 
+def usual_neighbours(n_rows: int, documents: bool, unreduced: bool) -> int:
+    """Similarity between documents is noisy, most of all on raw words, so they need more."""
+    if unreduced:
+        return int(np.clip(1.5 * np.sqrt(n_rows), 30, 100))
+    return 30 if documents else 10
+
+
 def _prepare(block: Block, encoder: Encoder, preparation: Preparation, cosine: bool) -> Block:
     X = preparation.apply(encoder.encode(block, grams=preparation.grams))
     return {"X": unit_rows(X) if cosine else X, "n_rows": block["n_rows"]}
