@@ -51,6 +51,15 @@ def stage_seconds(summary: dict[str, Any]) -> dict[str, float]:
     return {stage["name"]: stage["seconds"] for stage in summary["stages"]}
 
 
+def choosing_over_shared(summary: dict[str, Any]) -> float:
+    """Return the time to fit, check and blend all candidates, over that of what they share."""
+    seconds = stage_seconds(summary)
+    shared = sum(
+        seconds[name] for name in ("ingest", "screening", "knn", "laplacian", "eigensolve")
+    )
+    return sum(seconds[name] for name in ("bridge", "propagation", "calibration")) / shared
+
+
 def macro_auc(inputs: Path, out: Path) -> float:
     truth = pd.read_parquet(inputs / "truth.parquet")
     scores = pd.read_parquet(out / "predictions.parquet").filter(like="p_").iloc[truth["id"]]

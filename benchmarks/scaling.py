@@ -12,7 +12,14 @@ from distributed import LocalCluster
 
 from benchmarks import synthetic
 from benchmarks.harness import print_table, run_parts
-from benchmarks.processes import GIB, macro_auc, measured, run_dtl, stage_seconds
+from benchmarks.processes import (
+    GIB,
+    choosing_over_shared,
+    macro_auc,
+    measured,
+    run_dtl,
+    stage_seconds,
+)
 from jobs import public_data
 
 DISTRIBUTED = ("ingest", "screening", "knn", "laplacian", "eigensolve", "predictions")
@@ -30,6 +37,7 @@ def _figures(folder: Path) -> dict[str, Any]:
     return {
         "Seconds": usage.seconds,
         **{f"- {name}": seconds for name, seconds in stage_seconds(summary).items()},
+        "Choosing over shared stages": choosing_over_shared(summary),
         "Peak memory, GiB": usage.peak_gib,
         "Planned memory, GiB": summary["estimated_memory_bytes"] / GIB,
         "work.zarr, GiB": sum(f.stat().st_size for f in (out / "work.zarr").rglob("*")) / GIB,
