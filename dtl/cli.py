@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError
-from dtl.job.secrets import redacted
 from dtl.job.versions import own_version
+from dtl.store.secrets import redacted
 
 if TYPE_CHECKING:
     from dtl.settings.job import JobSettings

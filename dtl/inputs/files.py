@@ -15,11 +15,12 @@ from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
 
-import fsspec
 import pyarrow as pa
 import xxhash
 
 from dtl.errors import InputError
+from dtl.store.files import locate
+from dtl.store.secrets import refuse_secrets
 
 FORMATS = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
@@ -106,24 +107,10 @@ class File:
             ) from error
 
 
-def locate(url: str) -> tuple[Any, str]:
-    """Return a file system with no stale listings, and the path within it."""
-    try:
-        fs, path = fsspec.core.url_to_fs(url)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"{url} cannot be opened: {error}") from error
-    fs.invalidate_cache()
-    return fs, path
-
-
 def find_files(path: str) -> list[File]:
     """Return the files that a path, folder or glob names, in the order that people number them."""
     path = os.fspath(path)
-    if re.search(r"://[^/]*:[^/]*@", path):
-        raise InputError(
-            "An input's URL holds a password, which would be sent to the workers and stored with "
-            "the run. Give it in the environment or in fsspec's configuration."
-        )
+    refuse_secrets({"path": path})
     fs, inner = locate(path)
     try:
         return _find(fs, path, inner)

@@ -10,12 +10,12 @@ from typing import Any
 
 from dtl.errors import DtlError, InputError, SchedulerLost
 from dtl.job.progress import Progress, say
-from dtl.job.secrets import redacted, refuse_secrets
 from dtl.job.versions import versions
 from dtl.settings.job import JobSettings
 from dtl.settings.tables import PATH_SETTINGS
 from dtl.store.folder import OWN_NAMES, RunFolder
 from dtl.store.lock import Cancelled, Holder, Lock, Superseded
+from dtl.store.secrets import redacted, refuse_secrets
 
 
 def input_paths(settings: JobSettings) -> list[str]:

@@ -7,11 +7,11 @@ from sklearn.metrics import roc_auc_score
 
 from dtl.errors import InputError
 from dtl.inputs.answers import read_labels, read_predictions
-from dtl.inputs.files import locate
 from dtl.inputs.names import listing
 from dtl.inputs.pairs import find_ids
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import absolute
+from dtl.store.files import locate
 
 
 def _joined(predictions: str, settings: DomainSettings) -> tuple[pd.DataFrame, pd.Series, int]:

@@ -20,13 +20,13 @@ from dtl.job.plan import block_rows
 from dtl.job.preflight import check_storage
 from dtl.job.progress import Progress
 from dtl.job.runner import Runner
-from dtl.job.secrets import refuse_secrets
 from dtl.model import Model
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import absolute
 from dtl.stages.prediction import predict_parts
 from dtl.store.files import whole_file
+from dtl.store.secrets import refuse_secrets
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 

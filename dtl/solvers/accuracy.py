@@ -52,7 +52,9 @@ def estimate_accuracy(
                 most = source_accuracy / max(shared, chance)
                 value = min(_from_agreement(value, source_accuracy, chance), most)
                 low = low * source_accuracy
-                high = min(high / max(source_accuracy, chance), (1 + most) / 2)
+                high = min(
+                    high / max(source_accuracy, chance), (1 + most) / 2 if translations else 1
+                )
             bounds += np.array([value, min(low, value), max(high, value)]) * n_rows / len(agrees)
     return Estimate(*bounds.clip(0, 1).tolist())
 

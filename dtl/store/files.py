@@ -10,12 +10,17 @@ from typing import IO, Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
+from dtl.errors import InputError
+
 PARTIAL = ".partial"
 
 
 def locate(url: str) -> tuple[Any, str]:
     """Return a file system with no stale listings, and the path within it."""
-    filesystem, path = fsspec.url_to_fs(url)
+    try:
+        filesystem, path = fsspec.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{url} cannot be opened: {error}") from error
     filesystem.invalidate_cache()
     return filesystem, path
 

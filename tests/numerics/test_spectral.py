@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 
 import dtl
-from dtl.numerics.products import inner_products, times
+from dtl.numerics.products import inner_products, row_sums, times, weighted_gram
 from dtl.stages import eigensolve
 from tests import oracles
 
@@ -65,3 +65,6 @@ def test_sparse_products_are_the_dense_ones(seed, rows, width):
     F, S = rng.normal(size=(50, width)), sp.csr_array(A)
     np.testing.assert_allclose(times(S, F), A @ F, atol=1e-12)
     np.testing.assert_allclose(inner_products(S, S), A @ A.T, atol=1e-12)
+    np.testing.assert_allclose(row_sums(S), A.sum(axis=1), atol=1e-12)
+    weights = rng.random(50)
+    np.testing.assert_allclose(weighted_gram(F, weights), F.T @ np.diag(weights) @ F, atol=1e-12)

@@ -5,20 +5,23 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import expm
 from scipy.special import softmax
-from scipy.stats import kstest
+from scipy.stats import beta, kstest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from dtl.encoding.encoder import Encoded
 from dtl.encoding.preparation import Preparation
-from dtl.solvers import ridge
+from dtl.solvers import diffusion_map, ridge
+from dtl.solvers.accuracy import estimate_accuracy
 from dtl.solvers.blending import blend_weights
 from dtl.solvers.calibration import calibrate, log_like, matching_bias
 from dtl.solvers.dictionary import translate_weights
 from dtl.solvers.next_pairs import NOISE, most_informative
 from dtl.solvers.pair_test import shuffle_test
+from tests import oracles
 
 
 def regression_task(rows, sparse):
@@ -108,3 +111,48 @@ def test_a_dictionary_carries_each_weight_to_its_translation():
     source, order, weights = rng.random((400, 30)) < 0.15, rng.permutation(30), rng.random((30, 2))
     found = translate_weights(sp.csr_array(source), sp.csr_array(source[:, order]), weights)
     np.testing.assert_allclose(found, weights[order], atol=0.03)
+
+
+def test_a_fit_on_the_diffusion_map_is_ridge_with_the_diffusion_kernel(monkeypatch):
+    monkeypatch.setattr(diffusion_map, "PENALTIES", (0.5,))
+    X, Y, *_ = regression_task(50, sparse=False)
+    S, Y = oracles.affinity(X, 6)[0], Y[:30] - Y[:30].mean(axis=0)
+    values, vectors = np.linalg.eigh(S)
+    alpha, weights, held_out = diffusion_map.fit_on_map(values, vectors[:30], Y, np.arange(30))
+    K = expm(alpha * S)
+    K /= np.sqrt(np.outer(K.diagonal(), K.diagonal()))
+    oracle = KernelRidge(alpha=0.5, kernel="precomputed")
+    refitted = cross_val_predict(oracle, K[:30, :30], Y, cv=LeaveOneOut())
+    np.testing.assert_allclose(held_out, refitted, atol=1e-8)
+    np.testing.assert_allclose(
+        diffusion_map.scores_on_map(values, vectors, alpha, weights),
+        oracle.fit(K[:30, :30], Y).predict(K[:, :30]),
+        atol=1e-8,
+    )
+
+
+def test_accuracy_on_true_labels_has_jeffreys_interval():
+    said, truth = np.eye(2)[[0] * 50], np.eye(2)[[0] * 40 + [1] * 10]
+    estimate = estimate_accuracy(said, truth, np.ones(50, bool), 0.6, translations=False)
+    posterior = beta(40.5, 10.5)
+    assert estimate == pytest.approx((posterior.mean(), *posterior.interval(0.95)))
+
+
+@given(
+    source=st.floats(0.6, 0.98),
+    target=st.floats(0.6, 0.98),
+    classes=st.integers(2, 10),
+    shared=st.booleans(),
+)
+def test_the_interval_from_agreement_spans_shared_and_independent_errors(
+    source, target, classes, shared
+):
+    rng = np.random.default_rng(0)
+    truth, luck = rng.integers(classes, size=4000), rng.random((2, 4000))
+    wrong = (truth + rng.integers(1, classes, (2, 4000))) % classes
+    teacher = np.where(luck[0] < source, truth, wrong[0])
+    # With shared errors, the target copies the source model and adds errors of its own.
+    said = np.where(luck[1] < target, teacher if shared else truth, wrong[1])
+    scores = np.eye(classes)[said] * (1 - luck[1] / 2)[:, None]
+    estimate = estimate_accuracy(scores, np.eye(classes)[teacher], luck[0] < 0, source, False)
+    assert estimate.low - 0.02 <= np.mean(said == truth) <= estimate.high + 0.02

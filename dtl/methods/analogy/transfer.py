@@ -14,7 +14,6 @@ from dtl.methods.candidates import Blend, Candidate
 from dtl.methods.problem import Evidence, Problem
 from dtl.methods.view import View
 from dtl.numerics.arrays import FloatArray
-from dtl.solvers.calibration import Calibration, calibrate, log_like, matching_bias
 
 OUTNUMBERED = 4  # labelled target rows to each translated one, in the set that favours the target
 
@@ -30,19 +29,6 @@ class Transfer:
     @property
     def candidates(self) -> list[Candidate]:
         return list(self.blend.candidates)
-
-    def calibration(self, problem: Problem, typical: FloatArray) -> Calibration:
-        """Calibrate with no target labels: on translated rows, and `typical` target scores.
-
-        An analogy assumes like domains, so also like class shares, up to their sampling error.
-        """
-        checked, prior = self.source_held_out, problem.source_prior
-        on_source = calibrate(checked, self.source_truth, checked, prior)
-        sizes = np.array([len(typical), len(problem.source.labelled)])
-        error = np.sqrt(prior * (1 - prior) * (1 / sizes).sum())
-        shares = on_source(typical).mean(axis=0).clip(prior - error, prior + error)
-        logits = on_source.temperature * log_like(typical)
-        return on_source._replace(bias=matching_bias(logits, shares / shares.sum()))
 
 
 def by_analogy(
