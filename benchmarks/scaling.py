@@ -31,6 +31,13 @@ def _folder() -> Iterator[Path]:
         yield Path(name)
 
 
+def _compile_kernels(data: Path, write: Callable[[Path, Path, int], None]) -> None:
+    """Or the first run would pay for it, and flatter the ratio."""
+    with _folder() as folder:
+        write(data, folder, 8000)
+        run_dtl(folder, folder / "run", "--set=search=approximate")
+
+
 def _figures(folder: Path) -> dict[str, Any]:
     usage, summary = run_dtl(folder, out := folder / "run")
     graphs = [summary[side]["graph"] for side in ("source", "target")]
@@ -49,6 +56,7 @@ def _figures(folder: Path) -> dict[str, Any]:
 
 
 def _growth(data: Path, write: Callable[[Path, Path, int], None], sizes: Sequence[int]) -> None:
+    _compile_kernels(data, write)
     columns = []
     for n_rows in sizes:
         with _folder() as folder:
@@ -99,6 +107,7 @@ def mnist(data: Path) -> None:
 
 
 def workers(data: Path) -> None:
+    _compile_kernels(data, synthetic.write_images)
     runs = []
     with _folder() as folder:
         synthetic.write_images(data, folder, 300_000)

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import fsspec
 import numpy as np
 
 from dtl.encoding.encoder import Encoder
@@ -13,6 +12,7 @@ from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.solvers.calibration import Calibration
 from dtl.solvers.ridge import Scorer
 from dtl.store import records
+from dtl.store.files import locate
 
 MODEL_FORMAT = 1
 ROW_CHUNK = 8192
@@ -56,7 +56,7 @@ class Model:
     @classmethod
     def load(cls, url: str) -> "Model":
         """Open a model.zarr, or the one in a run's folder."""
-        filesystem, path = fsspec.url_to_fs(url)
+        filesystem, path = locate(url)
         url += "/model.zarr" * filesystem.exists(f"{path}/model.zarr")
         try:
             attributes = records.read_attributes(url)

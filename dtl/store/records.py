@@ -5,12 +5,10 @@ completion mark. The mark has a digest of every array, checked on every read, be
 missing chunk as zeros. docs/formats.md has the layout.
 """
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import fsspec
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
@@ -18,6 +16,7 @@ import zarr
 from zarr.codecs import Crc32cCodec
 
 from dtl.errors import StoreError
+from dtl.store.files import remove_folder
 from dtl.store.fingerprints import fingerprint, text_buffers
 
 Block: TypeAlias = Mapping[str, Any]
@@ -116,13 +115,6 @@ class StoredBlock(Mapping[str, Any]):
                 value.verify()
 
 
-def remove(url: str) -> None:
-    filesystem, path = fsspec.url_to_fs(url)
-    filesystem.invalidate_cache()
-    with contextlib.suppress(FileNotFoundError):
-        filesystem.rm(path, recursive=True)
-
-
 def write_attributes(url: str, attributes: Mapping[str, Any]) -> None:
     """Make `url` a group, which it must not be yet, and leave what lies in it alone."""
     zarr.create_group(url, attributes={**attributes, "checksum": fingerprint(attributes)})
@@ -146,7 +138,7 @@ def blocks_of(url: str, attributes: Mapping[str, Any]) -> list[StoredBlock]:
 
 def write_records(url: str, records: Iterable[Block], **attributes: Any) -> list[StoredBlock]:
     """Replace whatever is at `url` with the records, holding one in memory at a time."""
-    remove(url)
+    remove_folder(url)
     attributes["records"] = [
         _write_field(f"{url}/{i}", record)["fields"] for i, record in enumerate(records)
     ]

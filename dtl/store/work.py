@@ -1,15 +1,12 @@
 """Where the blocks of a computation are kept: in work.zarr, or in memory."""
 
 import contextlib
-import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import fsspec
-
 from dtl.errors import InputError, StoreError
-from dtl.store import records
+from dtl.store import files, records
 from dtl.store.fingerprints import code_fingerprint, fingerprint
 from dtl.store.records import Block
 
@@ -56,7 +53,7 @@ class WorkStore:
         try:
             version = records.read_attributes(url).get("format_version")
         except StoreError:
-            records.remove(f"{url}/zarr.json")
+            files.remove_file(f"{url}/zarr.json")
             records.write_attributes(url, {"format": "dtl-work", "format_version": WORK_FORMAT})
             return cls(url)
         if version != WORK_FORMAT:
@@ -85,11 +82,8 @@ class WorkStore:
 
     def discard(self, names: Iterable[str]) -> None:
         for name in names:
-            records.remove(f"{self.url}/{name}")
+            files.remove_folder(f"{self.url}/{name}")
 
     def sweep(self, used: Collection[str]) -> None:
         """Delete the blocks of earlier inputs and settings, and what killed tasks left."""
-        filesystem, path = fsspec.url_to_fs(self.url)
-        filesystem.invalidate_cache()
-        present = {posixpath.basename(entry) for entry in filesystem.ls(path, detail=False)}
-        self.discard(present - {*used, "zarr.json"})
+        self.discard(files.names_in(self.url) - {*used, "zarr.json"})
