@@ -11,11 +11,11 @@ from dtl.errors import InputError, StoreError
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.solvers.calibration import Calibration
 from dtl.solvers.ridge import Scorer
+from dtl.stages.scoring import summed_scores
 from dtl.store import records
 from dtl.store.files import locate
 
 MODEL_FORMAT = 1
-ROW_CHUNK = 8192
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,9 @@ class Model:
 
     def predict_block(self, block: Mapping[str, Any]) -> tuple[FloatArray, BoolArray]:
         """Return the probabilities of a tokenised block's rows, and which are supported."""
-        block, grams = dict(block), any(scorer.preparation.grams for scorer in self.scorers)
-        probabilities = np.empty((block["n_rows"], len(self.classes)))
-        supported = np.empty(block["n_rows"], bool)
-        for start in range(0, block["n_rows"], ROW_CHUNK):
-            rows = slice(start, start + ROW_CHUNK)
-            encoded = self.encoder.encode(block, rows, grams)
-            scores = sum((scorer(encoded) for scorer in self.scorers), np.zeros(1))
-            probabilities[rows], supported[rows] = self.calibration(scores), encoded.filled
+        rows = np.arange(block["n_rows"])
+        scores, supported = summed_scores(block, rows, self.encoder, self.scorers, np.float64)
+        probabilities = self.calibration(scores)
         probabilities[~supported] = self.prior
         return probabilities, supported
 

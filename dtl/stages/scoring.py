@@ -1,6 +1,7 @@
 """Fitted scorers applied to a domain's blocks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,28 @@ from dtl.stages.ingest import Side, rows_by_block
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
+ROW_CHUNK = 4096  # encoded at a time: character n-grams are many times the size of their text
 
-def _score(block: Block, rows: IntArray | slice, encoder: Encoder, scorers: list[Scorer]) -> Block:
-    encoded = encoder.encode(block, rows, grams=any(each.preparation.grams for each in scorers))
-    scores = sum((scorer(encoded, np.float32) for scorer in scorers), np.zeros(1))
-    return {"scores": scores.astype(np.float32), "filled": encoded.filled}
+
+def summed_scores(
+    block: Block, rows: IntArray, encoder: Encoder, scorers: Sequence[Scorer], precision: Any
+) -> tuple[FloatArray, BoolArray]:
+    """Return the scorers' sum on some rows of a tokenised block, and which have any feature."""
+    block, grams = dict(block), any(scorer.preparation.grams for scorer in scorers)
+    scores, filled = np.zeros((len(rows), len(scorers[0].bias))), np.empty(len(rows), bool)
+    for start in range(0, len(rows), ROW_CHUNK):
+        cut = slice(start, start + ROW_CHUNK)
+        encoded = encoder.encode(block, rows[cut], grams)
+        filled[cut] = encoded.filled
+        for scorer in scorers:
+            scores[cut] += scorer(encoded, precision)
+    return scores, filled
+
+
+def _score(block: Block, rows: IntArray | None, encoder: Encoder, scorers: list[Scorer]) -> Block:
+    rows = np.arange(block["n_rows"]) if rows is None else rows
+    scores, filled = summed_scores(block, rows, encoder, scorers, np.float32)
+    return {"scores": scores.astype(np.float32), "filled": filled}
 
 
 def score_rows(
@@ -23,7 +41,7 @@ def score_rows(
 ) -> tuple[FloatArray, BoolArray]:
     """Return the scorers' sum on the ascending rows, or on all, and which have any feature."""
     blocks, within = (
-        (side.blocks, [slice(None)] * len(side.blocks))
+        (side.blocks, [None] * len(side.blocks))
         if rows is None
         else rows_by_block(side.blocks, rows)
     )
