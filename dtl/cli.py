@@ -1,6 +1,8 @@
 """The `dtl` command: its arguments and exit codes. Each command imports what it needs itself."""
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -174,6 +176,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if argv is None:  # our own process: spare it searching the libraries' objects for garbage
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     # Batch systems stop a job with SIGTERM, which should end it as cleanly as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

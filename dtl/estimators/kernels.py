@@ -105,5 +105,5 @@ def top_eigenpairs(
     if not (isinstance(rank, int | np.integer) and rank >= 1 and tol > 0):
         raise InputError(f"rank is {rank!r} and tol is {tol!r}; both must be above 0.")
     S = S.astype(working_precision(tol))
-    values, vectors, _ = eigenpairs(Workspace(), S, [{"affinity": S}], int(rank), tol, random_state)
+    values, vectors, _ = eigenpairs(Workspace(), S, int(rank), tol, random_state)
     return values, vectors

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Worker, WorkerPlugin
 from distributed.comm.addressing import get_address_host_port
 from distributed.system import MEMORY_LIMIT
 from distributed.versions import VersionMismatchWarning
+from threadpoolctl import threadpool_limits
 
 from dtl.errors import DtlError, InputError
 from dtl.job.plan import Resources
@@ -30,6 +31,13 @@ LOCAL_CONFIG = {
 }
 
 
+class _OneThread(WorkerPlugin):
+    """Workers forked from a program's own fork server have loaded BLAS with a thread a core."""
+
+    def setup(self, worker: Worker) -> None:
+        threadpool_limits(1)
+
+
 @contextmanager
 def _local(settings: JobSettings) -> Iterator[Client]:
     profiling = {"distributed.worker.profile.enabled": settings.performance_report}
@@ -42,6 +50,7 @@ def _local(settings: JobSettings) -> Iterator[Client]:
             silence_logs=logging.CRITICAL,
         )
         with cluster, Client(cluster) as client:
+            client.register_plugin(_OneThread())
             say(f"Dashboard: {cluster.dashboard_link}")
             yield client
 

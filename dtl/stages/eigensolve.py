@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 import scipy.linalg
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from dtl.errors import warn_not_converged
 from dtl.numerics import spectral
-from dtl.numerics.arrays import FloatArray, Sparse, stack_rows
+from dtl.numerics.arrays import FloatArray, IntArray, Sparse, stack_rows
 from dtl.numerics.spectral import SLAB, Filter, Spectrum
 from dtl.stages.graph import GraphBlocks
 from dtl.stages.workspace import Workspace
@@ -21,8 +21,13 @@ DENSE_BELOW = 600
 GROUP_ROWS, SPLIT_ABOVE = 65_536, 8192
 
 
-def _whole(blocks: Sequence[Block]) -> Sparse:
-    return blocks[0]["affinity"] if len(blocks) == 1 else GraphBlocks(blocks).affinity()
+def _renumber(S: Sparse) -> Block:
+    """Number neighbours close together, so that a product finds more of them in the cache."""
+    order = reverse_cuthill_mckee(S, symmetric_mode=True)
+    S = S[order]
+    S.indices = np.argsort(order).astype(S.indices.dtype)[S.indices]
+    S.has_sorted_indices = False
+    return {"affinity": S, "order": order}
 
 
 def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[Block]:
@@ -32,14 +37,14 @@ def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[Block]:
 
 
 def _filter_random(
-    number: int, blocks: Sequence[Block], radius: float, width: int, seed: int
+    number: int, graph: Block, radius: float, width: int, seed: int
 ) -> Iterator[Block]:
     rng = np.random.default_rng([seed, number])
-    return _by_group(*spectral.first_slab(_whole(blocks), radius, width, rng))
+    return _by_group(*spectral.first_slab(graph["affinity"], radius, width, rng))
 
 
-def _filter(rows: Sequence[Block], blocks: Sequence[Block], damping: Filter) -> Iterator[Block]:
-    return _by_group(*damping(_whole(blocks), stack_rows([each["slab"] for each in rows])))
+def _filter(rows: Sequence[Block], graph: Block, damping: Filter) -> Iterator[Block]:
+    return _by_group(*damping(graph["affinity"], stack_rows([each["slab"] for each in rows])))
 
 
 def _project(group: Sequence[Block]) -> Block:
@@ -51,21 +56,18 @@ def _rotate(group: Sequence[Block], values: FloatArray, turn: FloatArray) -> lis
     return [*({"slab": slab} for slab in slabs), {"squares": squares}]
 
 
-def _leading(slabs: Sequence[Sequence[Block]], n_rows: int, rank: int, like: Sparse) -> FloatArray:
-    vectors, start = np.empty((n_rows, rank), like.dtype), 0
+def _leading(
+    slabs: Sequence[Sequence[Block]], order: IntArray, rank: int, like: Sparse
+) -> FloatArray:
+    vectors, start = np.empty((len(order), rank), like.dtype), 0
     for group in zip(*slabs[: -(-rank // SLAB)], strict=True):
         rows = np.hstack([each["slab"] for each in group])[:, :rank]
-        vectors[start : (start := start + len(rows))] = rows
+        vectors[order[start : (start := start + len(rows))]] = rows
     return vectors
 
 
-def eigenpairs(
-    workspace: Workspace, S: Sparse, blocks: Sequence[Block], rank: int, tol: float, seed: int
-) -> Spectrum:
-    """Iterate until every wanted pair's residual is at most `tol`; warn if it never is.
-
-    `blocks` hold the rows of S where the workers can read them.
-    """
+def eigenpairs(workspace: Workspace, S: Sparse, rank: int, tol: float, seed: int) -> Spectrum:
+    """Iterate until every wanted pair's residual is at most `tol`; warn if it never is."""
     n = S.shape[0]
     rank, n_slabs = min(rank, n), -(-(rank + max(rank // 5, 8)) // SLAB)
     if n <= max(DENSE_BELOW, 2 * n_slabs * SLAB):
@@ -73,8 +75,9 @@ def eigenpairs(
         return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
     if (radius := spectral.radius_bound(S)) == 0:
         return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
+    graph = workspace.once(_renumber, S)
     start = {"radius": radius, "width": n_slabs * SLAB, "seed": seed}
-    filtered = workspace.expand(_filter_random, range(n_slabs), blocks=blocks, **start)
+    filtered = workspace.expand(_filter_random, range(n_slabs), graph=graph, **start)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         groups = list(zip(*filtered, strict=True))
         sums = np.sum([each["sums"] for each in workspace.map(_project, groups)], axis=0)
@@ -88,15 +91,17 @@ def eigenpairs(
             break
         cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
         damping = Filter(radius, cut, min(radius, float(values[0] + 2 * residuals[0])))
-        filtered = workspace.expand(_filter, slabs, blocks=blocks, damping=damping)
+        filtered = workspace.expand(_filter, slabs, graph=graph, damping=damping)
     if not residual <= tol:
         message = f"The eigensolve stopped at a residual of {residual:.1e}, above tol={tol:g}."
         warn_not_converged(message)
-    return Spectrum(values[:rank].astype(S.dtype), _leading(slabs, n, rank, S), residual)
+    return Spectrum(
+        values[:rank].astype(S.dtype), _leading(slabs, graph["order"], rank, S), residual
+    )
 
 
 def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
-    found = eigenpairs(workspace, S := graph.affinity(), graph.blocks, rank, GRAPH_TOLERANCE, seed)
+    found = eigenpairs(workspace, S := graph.affinity(), rank, GRAPH_TOLERANCE, seed)
     found = found._replace(vectors=found.vectors.astype("float32", copy=False))
     # On a symmetric graph the strong components are the same, and need no transposed copy.
     count, component = connected_components(S, connection="strong")

@@ -1,7 +1,7 @@
 """Propagations as tasks: each loads the sparse graphs and their factors onto one node."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from dtl.solvers.propagation import Solution, squared_loss
 from dtl.stages.graph import GraphBlocks
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
+
+FOLD_TOLERANCE = 1e-2  # a fold's scores only weigh candidates, on a sample that errs by more
 
 
 class StoredGraph(NamedTuple):
@@ -83,6 +85,10 @@ def _as_shares(scores: FloatArray, typical: FloatArray, prior: FloatArray) -> Fl
 def _propagate(
     seeds: Seeds, graphs: Sequence[StoredGraph], prior: FloatArray, solver: Solver
 ) -> Block:
+    if seeds.wanted is not None:
+        solver = replace(
+            solver, tolerance=max(solver.tolerance, min(10 * solver.tolerance, FOLD_TOLERANCE))
+        )
     loaded = [graph.load() for graph in graphs]
     cross = None if seeds.links is None else solver.cross(loaded[0], loaded[1], seeds.links)
     laplacian = Laplacian(loaded, cross)
@@ -99,6 +105,7 @@ def _propagate(
         "supported": supported[wanted],
         "iterations": solution.iterations,
         "error": solution.error,
+        "tolerance": solver.tolerance,
     }
 
 
@@ -114,8 +121,8 @@ def propagate(
         results = workspace.map(_propagate, runs, graphs=graphs, prior=prior, solver=solver)
     for result in results:
         workspace.most_iterations = max(workspace.most_iterations, result["iterations"])
-    worst = max(results, key=lambda result: result["error"], default=None)
-    if worst and not worst["error"] <= solver.tolerance:
+    if short := [result for result in results if not result["error"] <= result["tolerance"]]:
+        worst = max(short, key=lambda result: result["error"])
         warn_not_converged(
             f"Propagation did not converge: after {worst['iterations']:,} iterations its error is "
             f"{worst['error']:.1e}, above tolerance={solver.tolerance:g}."

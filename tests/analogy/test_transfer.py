@@ -106,7 +106,8 @@ def test_any_classifier_learns_from_the_translated_and_the_labelled_rows():
     y = np.where(np.arange(len(TRUTH)) < 40, TRUTH, None)
     custom = fit(y=y, classifier=DecisionTreeClassifier(random_state=0))
     assert custom.classifier_.tree_.n_node_samples[0] == len(LABELS) + 40
-    assert custom.score(TARGET[40:], TRUTH[40:]) > 0.8
+    at_home = DecisionTreeClassifier(random_state=0).fit(FIRST, LABELS).score(SECOND, TRUTH)
+    assert custom.score(TARGET[40:], TRUTH[40:]) > at_home - 0.05
 
 
 def test_documents_transfer_into_unknown_words():
