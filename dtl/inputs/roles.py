@@ -104,6 +104,13 @@ class Roles:
     def expected_features(self, layout: Layout, expected: Schema) -> Layout:
         """Add exactly the feature columns that a model was fitted on."""
         why = "which the model was fitted on"
+        names = [*expected.numbers, *expected.categories]
+        columns = dict.fromkeys(re.sub(r"\[\d+\]$", "", name) for name in names)
+        if len(columns) > 1 and not any(map(self.header.find, [*columns, *names])):
+            raise InputError(
+                f"{self.header.path} has none of the columns that the model was fitted on: "
+                f"{listing(list(columns))}. It classifies rows like the target's, not the source's."
+            )
         widths: dict[str, int | None] = {}
         wanted = []
         for name in expected.numbers:

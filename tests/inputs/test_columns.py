@@ -100,6 +100,8 @@ def test_a_model_gets_its_own_columns_in_its_own_order(read, save):
     found = read(path, expected=Schema(("x2", "x1"), ("member",)))
     assert_array_equal(found.numbers, [[4, 1], [5, np.nan], [6, 3]])
     assert found.categories == [["True"], ["False"], ["True"]]
+    with pytest.raises(InputError, match=r"none of the columns.* not the source's"):
+        read(path, expected=Schema(("p", "q")))
     with pytest.raises(InputError, match="no column 'z', which the model was fitted on"):
         read(path, expected=Schema(("x1", "z")))
 
