@@ -20,24 +20,23 @@ GIB = 2**30
 class Usage(NamedTuple):
     seconds: float
     peak_gib: float  # resident, summed over the processes, so shared pages count in each
-    largest_gib: float  # of any one process
 
 
 def measured(*arguments: Any) -> Usage:
     """Run `python -m` with the arguments."""
-    start, peak, largest = time.perf_counter(), 0, 0
+    start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen(command, stdout=log, stderr=log)
         while process.poll() is None:
             with suppress(psutil.Error):
                 sizes = [p.memory_info().rss for p in (process, *process.children(recursive=True))]
-                peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
+                peak = max(peak, sum(sizes))
             time.sleep(0.1)
         if process.returncode:
             log.seek(0)
             raise subprocess.SubprocessError(log.read())
-    return Usage(time.perf_counter() - start, peak / GIB, largest / GIB)
+    return Usage(time.perf_counter() - start, peak / GIB)
 
 
 def run_dtl(inputs: Path, out: Path, *flags: Any) -> tuple[Usage, dict[str, Any]]:

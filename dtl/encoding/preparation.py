@@ -10,6 +10,7 @@ from dtl.encoding.encoder import Encoded, Encoder
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
 
 ROW_CHUNK = 4096
+FEW_ROWS = 2000
 EXACT_PCA_BELOW = 1024
 
 
@@ -120,8 +121,12 @@ def tf_idf(encoder: Encoder) -> Preparation:
 
 
 def gram_tf_idf(grams: Sparse) -> Preparation:
-    """TF-IDF of the character n-grams that at least two rows of a sample have."""
+    """TF-IDF of the character n-grams that at least two rows of a sample have.
+
+    Among few rows one is enough: a rare n-gram is often all that ties a new row to a known one.
+    """
     documents = np.bincount(grams.indices, minlength=grams.shape[1])
-    columns = np.flatnonzero(documents >= min(2, documents.max()))
+    least = 1 if grams.shape[0] < FEW_ROWS else min(2, documents.max())
+    columns = np.flatnonzero(documents >= least)
     weights = _inverse_frequency(documents[columns] / grams.shape[0], grams.shape[0])
     return Preparation("character n-grams", columns, weights, damped=True, grams=True)

@@ -67,7 +67,7 @@ def cancel(path: str) -> str:
     folder, holder, summary = _open(path)
     if summary["status"] != "running":
         return f"Nothing to cancel: the run's status is {summary['status']}."
-    deadline, job = time.monotonic() + CANCEL_SECONDS, holder and holder.job
+    deadline, job = time.monotonic() + CANCEL_SECONDS, holder.job if holder else None
     if holder:
         ask_to_cancel(folder.url, holder)
     while holder and holder.job == job and holder.alive and not holder.queued:

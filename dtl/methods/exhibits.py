@@ -152,8 +152,8 @@ def _predictions(outcome: Outcome) -> Exhibit:
 def _features(view: View) -> list[Exhibit]:
     if view.screened is None:
         return []
-    features, scores, classes = (each[:LISTED_FEATURES] for each in view.screened)
-    columns = view.side.encoder.names[features], scores.tolist(), classes.tolist()
+    (features, scores, classes), top = view.screened, slice(LISTED_FEATURES)
+    columns = view.side.encoder.names[features[top]], scores[top].tolist(), classes[top].tolist()
     return [{"name": n, "score": s, "class": c} for n, s, c in zip(*columns, strict=True)]
 
 

@@ -1,5 +1,7 @@
 """Products that SciPy does slowly, or with large copies."""
 
+from typing import Any
+
 import numpy as np
 
 from dtl.numerics import lanes
@@ -35,7 +37,7 @@ def _add_product(
     a, b, c, width, last = factors[0], factors[1], factors[2], F.shape[1], len(indices) - 1
     for row in range(len(out)):
         for first in range(0, width, LANES):
-            total = lanes.zeros(out)
+            total: Any = lanes.zeros(out)  # type: ignore[call-arg]
             if b != 0:
                 total = lanes.add_multiple(F, row * width + first, b, total)
             if c != 0:

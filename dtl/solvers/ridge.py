@@ -181,7 +181,9 @@ def fit_ridge(
         else:
             fits = _linear(X[rest], Y[rest] - bias, X[checked])
     best = max(fits, key=lambda fit: agreement(fit.held_out, Y[checked]))
-    weights = best.weights.astype(np.float32 if landmarks is None else np.float64, order="C")
+    weights: FloatArray = np.ascontiguousarray(
+        best.weights, np.float32 if landmarks is None else np.float64
+    )
     return Scorer(preparation, weights, bias, landmarks, sharpness), best.held_out + bias
 
 

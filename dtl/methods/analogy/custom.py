@@ -42,10 +42,10 @@ class CustomModel(Model):
         if not isinstance(self.translation, Glossary):
             return X
         words = tf_idf(self.encoder).keeping(self.translation.target)
-        X = replace(words, columns=np.arange(X.shape[1])).apply(Encoded(X))
+        rows: Any = replace(words, columns=np.arange(X.shape[1])).apply(Encoded(X))
         # Several of scikit-learn's solvers refuse 64-bit indices.
-        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-        return X
+        rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+        return rows
 
     def predict_block(self, block: Mapping[str, Any]) -> tuple[FloatArray, BoolArray]:
         X = self.translation.visible(self.encoder.encode(block).features)
@@ -70,10 +70,10 @@ def _predicted(model: Model, side: Side) -> tuple[FloatArray, BoolArray]:
 def with_classifier(outcome: Outcome, translation: Translation, classifier: Any) -> Outcome:
     """Replace the outcome's model and predictions. Its verdict stays."""
     problem, target = outcome.problem, outcome.problem.target
-    plain = {"scorers": (), "calibration": Calibration(1.0, np.zeros(problem.n_classes))}
-    model = CustomModel(
-        **vars(outcome.model) | plain, translation=translation, classifier=clone(classifier)
+    plain = replace(
+        outcome.model, scorers=(), calibration=Calibration(1.0, np.zeros(problem.n_classes))
     )
+    model = CustomModel(**vars(plain), translation=translation, classifier=clone(classifier))
     parts = [(translation.translate(X), y) for X, y in _labelled(problem.source)]
     parts += [(translation.visible(X), y) for X, y in _labelled(target)]
     rows, labels = map(stack_rows, zip(*parts, strict=True))
