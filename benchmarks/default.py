@@ -1,7 +1,7 @@
 """The default method: its accuracy, how far its own claims hold, and what choosing costs."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -42,12 +42,15 @@ def _claims(task: Task) -> list[float]:
     return [*aucs, task.accuracy(scores), task.accuracy(new), estimate["value"], error]
 
 
+def _mean_claims(folder: Path, build: Callable[[Path, Rng], Task]) -> np.ndarray:
+    """Few scored rows make noisy figures, so those tasks get more seeds."""
+    seeds = 10 if build(folder, np.random.default_rng(0)).scored < 1000 else 3
+    return np.mean([_claims(build(folder, rng)) for rng in _generators(seeds)], axis=0)
+
+
 def claims(folder: Path) -> None:
     header = ["Task, pairs", "AUC, label projection", "AUC", "Accuracy", "On new rows"]
-    rows = (
-        [name, *np.mean([_claims(build(folder, rng)) for rng in _generators(3)], axis=0)]
-        for name, build in TASKS.items()
-    )
+    rows = ([name, *_mean_claims(folder, build)] for name, build in TASKS.items())
     print_table([*header, "Estimated", "Calibration error"], rows)
 
 

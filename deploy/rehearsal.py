@@ -35,7 +35,7 @@ def _certificates(folder: Path) -> dict[str, str]:
     return {f"DASK_DISTRIBUTED__COMM__{name}": value for name, value in settings.items()}
 
 
-def _until(what: str, condition: Callable[[], Any], seconds: float = 300) -> Any:
+def _until(what: str, condition: Callable[[], Any], seconds: float = 900) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
