@@ -62,12 +62,14 @@ def fit_by_relevance(
     Each column is multiplied by its explained share to this `power`. The labels set those shares,
     so each fold gets its own.
     """
-    X, held_out = sp.csr_array(preparation.apply(rows)), np.empty((len(checked), Y.shape[1]))
+    X = sp.csr_array(preparation.apply(rows))
+    held_out = np.full((len(checked), Y.shape[1]), 1 / Y.shape[1])
     for fold in np.unique(folds):
         held = checked[folds == fold]
         rest = np.setdiff1d(np.arange(len(Y)), held)
-        factors, weights, bias = _fit(X[rest], Y[rest], power)
-        held_out[folds == fold] = _reweighted(X[held], factors) @ weights + bias
+        if len(rest):  # a few labels among many pairs may all lie in one fold
+            factors, weights, bias = _fit(X[rest], Y[rest], power)
+            held_out[folds == fold] = _reweighted(X[held], factors) @ weights + bias
     factors, weights, bias = _fit(X, Y, power)
     # Scorers whose preparations share a name are merged, so the name must tell these apart.
     name = f"{preparation.name}, weights {zlib.crc32(factors.tobytes()):08x}"

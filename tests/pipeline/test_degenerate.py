@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import dtl
@@ -88,3 +88,12 @@ def test_tiny_tasks_with_k_and_rank_above_the_rows(estimator, seed, rows, pairs,
     model = task.fit(estimator, y, neighbors=100, features=50)
     assert_probabilities(model, task.target)
     assert model.verdict_ == "unreliable"  # so few pairs cannot pass at 1 in 100
+
+
+@settings(max_examples=6)
+@given(seed=st.integers(0, 99), pairs=st.sampled_from([0, 12, 30]), text=st.booleans())
+@example(seed=4, pairs=30, text=True)  # both labels fall in one fold
+def test_two_target_labels(seed, pairs, text):
+    task = (data.documents if text else data.blobs)(seed=seed, rows=70, pairs=pairs)
+    y = np.where(np.random.default_rng(seed).permutation(70) < 2, task.truth, None)
+    assert_probabilities(task.fit(y=y), task.target)
