@@ -9,7 +9,6 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
 from dtl.numerics.products import times, weighted_gram
@@ -90,8 +89,9 @@ def walked(S: Sparse, T: Sparse, links: Links, coefficients: FloatArray) -> Cros
 
 def _root(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
     """Return R with R'R = Q' D^-1 Q."""
-    gram = weighted_gram(vectors, 1 / degrees)
-    return scipy.linalg.cholesky(gram + 1e-12 * gram.trace() * np.eye(len(gram)))
+    sizes, axes = np.linalg.eigh(weighted_gram(vectors, 1 / degrees))
+    # A degree near 0 leaves the smaller sizes to rounding, which can make them negative.
+    return (axes * np.sqrt(sizes.clip(np.finfo(vectors.dtype).eps * sizes[-1]))).T
 
 
 def low_rank(

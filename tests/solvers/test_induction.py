@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 import dtl
 from dtl.errors import DtlError
 from dtl.numerics.spectral import Spectrum
-from dtl.solvers import propagation
+from dtl.solvers import completion, propagation
 from dtl.solvers.adagrad import margin_loss
 from dtl.solvers.completion import Cross
 from dtl.solvers.laplacian import Graph, Laplacian, reached
@@ -157,3 +157,12 @@ def test_a_label_reaches_rows_through_edges_and_pairs_only():
     labelled, links = np.arange(8) == 0, (np.array([1, 2]), np.array([3, 0]))
     found = reached([two_couples, two_couples], links, labelled)
     assert np.flatnonzero(found).tolist() == [0, 1, 6, 7]
+
+
+def test_a_row_that_the_completed_kernel_barely_reaches():
+    vectors = np.linalg.qr(np.random.default_rng(0).normal(size=(30, 30)))[0].astype(np.float32)
+    degrees = np.r_[1e-12, np.ones(29)]
+    root = completion._root(vectors, degrees)
+    exact = vectors.T.astype(float) @ (vectors / degrees[:, None])
+    np.testing.assert_allclose(root.T @ root, exact, atol=1e-5 * exact.max())
+    assert np.linalg.matrix_rank(root) == 30
