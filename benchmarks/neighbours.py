@@ -43,7 +43,7 @@ def _with_faiss(X: np.ndarray, recipe: str, knob: str, true: np.ndarray) -> Iter
     """It gets the least effort that reaches the recall, and finding that is not timed."""
     index = faiss.index_factory(X.shape[1], recipe)
     building, _ = timed(lambda: (index.train(X[:100_000]), index.add(X)))
-    for effort in np.unique(np.geomspace(4, 512, 36).astype(int)):
+    for effort in np.unique(np.geomspace(4, 512, 36).astype(int)).tolist():
         faiss.ParameterSpace().set_index_parameter(index, knob, effort)
         if _recall(index.search(X[:CHECKED], K + 1)[1], true) >= WANTED:
             break
