@@ -1,7 +1,5 @@
-"""Transfer with no pairs and no target labels: what propagation adds, and how the cost grows."""
+"""Transfer with no pairs and no target labels: what propagation adds."""
 
-import time
-import tracemalloc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,14 +7,13 @@ from typing import Any
 import numpy as np
 
 import dtl
-from benchmarks.analogy_tasks import TASKS, Task, shuffled_pixels
+from benchmarks.analogy_tasks import TASKS, Task
 from benchmarks.harness import class_aucs, print_table, run_parts
 
 SEEDS = range(3)
-ROWS = (8000, 16_000, 32_000)
 
 
-def _fitted(task: Task, propagate: bool = True) -> dtl.StructuralAnalogy:
+def _fitted(task: Task, propagate: bool) -> dtl.StructuralAnalogy:
     model = dtl.StructuralAnalogy(propagate=propagate)
     return model.fit(task.target, source=dtl.Domain(task.source, task.labels))
 
@@ -44,22 +41,5 @@ def ablation(folder: Path) -> None:
     print_table(["Accuracy / AUC", "Translation alone", "With propagation", "Reliable"], rows())
 
 
-def scaling(folder: Path) -> None:
-    """Shuffled MNIST columns. Memory is the peak of NumPy's arrays, beside the input."""
-
-    def rows() -> Iterator[list[Any]]:
-        for n_rows in ROWS:
-            task = shuffled_pixels(folder, np.random.default_rng(0), n_rows, n_rows)
-            tracemalloc.start()
-            start = time.process_time()
-            model = _fitted(task)
-            seconds, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            yield [f"{n_rows:,}", _quality(model, task)[0], round(seconds), peak // 10**6]
-
-    _fitted(shuffled_pixels(folder, np.random.default_rng(0), 200))  # compiles the kernels
-    print_table(["Rows a side", "Accuracy", "CPU seconds", "Peak MB"], rows())
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, {"ablation": ablation, "scaling": scaling})
+    run_parts(__doc__, {"ablation": ablation})
