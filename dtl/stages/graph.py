@@ -18,7 +18,7 @@ from dtl.stages.neighbours import exact_neighbours
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
-# Rows above which approximate search is the faster; see docs/benchmarks.md
+# Up to these rows, approximate search saves nothing; see docs/benchmarks.md
 DENSE_CROSSOVER, SPARSE_CROSSOVER = 30_000, 200_000
 
 

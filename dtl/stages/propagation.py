@@ -17,7 +17,7 @@ from dtl.stages.graph import GraphBlocks
 from dtl.stages.workspace import Workspace
 from dtl.store.records import Block
 
-FOLD_TOLERANCE = 1e-2  # a fold's scores only weigh candidates, on a sample that errs by more
+FOLD_TOLERANCE = 1e-2  # for runs with `wanted` rows: which rows a fold lacks matters more
 
 
 class StoredGraph(NamedTuple):
