@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dtl.bridges.analogy.sorting.match import match_features
     from dtl.errors import InputError
     from dtl.estimators.analogy import StructuralAnalogy
     from dtl.estimators.classifiers import KernelInduction, TransferClassifier
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from dtl.estimators.predictor import load_model
     from dtl.estimators.supervision import Domain
     from dtl.job.run import run_job
-    from dtl.solvers.sorting.match import match_features
 
 __all__ = [
     "Domain",
@@ -39,7 +39,7 @@ _HOMES = {
     "TransferClassifier": "estimators.classifiers",
     "hsic_scores": "estimators.kernels",
     "load_model": "estimators.predictor",
-    "match_features": "solvers.sorting.match",
+    "match_features": "bridges.analogy.sorting.match",
     "nearest_neighbors": "estimators.kernels",
     "run_job": "job.run",
     "top_eigenpairs": "estimators.kernels",

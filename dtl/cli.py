@@ -73,9 +73,9 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def _screen(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.template import worker_template
+    from dtl.job.fork_server import fork_server
 
-    with worker_template(settings.scheduler):
+    with fork_server(settings.scheduler):
         from dtl.job.screen import screen_table
         from dtl.report.wording import describe_screening
 
@@ -85,9 +85,9 @@ def _screen(arguments: argparse.Namespace) -> int:
 
 def _predict(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.template import worker_template
+    from dtl.job.fork_server import fork_server
 
-    with worker_template(settings.scheduler):
+    with fork_server(settings.scheduler):
         from dtl.job.predict import predict_file
 
         print(predict_file(arguments.model, settings))

@@ -9,33 +9,33 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.encoding.encoder import tokenised
+from dtl.bridges.analogy.sorting.match import checked_kernel
+from dtl.bridges.analogy.translation import Glossary
+from dtl.bridges.bridge import Outcome
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator
+from dtl.estimators.custom import with_classifier
 from dtl.estimators.predictor import BLOCK_ROWS
+from dtl.execution.workspace import Workspace
 from dtl.inputs.memory import held_table
-from dtl.methods.analogy.custom import with_classifier
-from dtl.methods.analogy.translation import Glossary
-from dtl.methods.problem import Problem
-from dtl.methods.results import Outcome
-from dtl.methods.transfer import transfer
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
-from dtl.solvers.sorting.match import checked_kernel
-from dtl.stages.ingest import Side
-from dtl.stages.workspace import Workspace
+from dtl.problem import Problem
+from dtl.spaces.codebook import tokenised
+from dtl.spaces.table import StoredTable
+from dtl.transfer import transfer
 
 
-def _precomputed(K: Any, side: Side) -> FloatArray:
-    name, encoder = f"The {side.name}'s kernel", side.encoder
-    if encoder.text is not None or len(encoder.categories):
+def _precomputed(K: Any, side: StoredTable) -> FloatArray:
+    name, codebook = f"The {side.name}'s kernel", side.codebook
+    if codebook.text is not None or len(codebook.categories):
         raise InputError(
             f"A precomputed kernel needs columns of numbers, and the {side.name} has text or "
             "categories. Encode them first."
         )
-    if np.shape(K) != (encoder.n_features,) * 2:
+    if np.shape(K) != (codebook.n_features,) * 2:
         raise InputError(
             f"{name} has shape {np.shape(K)}, and needs a row and a column for each of the "
-            f"{side.name}'s {encoder.n_features:,} features."
+            f"{side.name}'s {codebook.n_features:,} features."
         )
     return checked_kernel(K, name)
 
@@ -107,11 +107,11 @@ class StructuralAnalogy(TransferEstimator):
         return {"method": "analogy", "features": self.features, "analogy": analogy}
 
     def _known(self, problem: Problem) -> dict[str, str]:
-        def name(feature: str | int, side: Side) -> str:
-            named = isinstance(feature, str) or str(feature) in side.encoder.numbers
-            if named or not 0 <= feature < len(side.encoder.numbers):  # type: ignore[operator]
+        def name(feature: str | int, side: StoredTable) -> str:
+            named = isinstance(feature, str) or str(feature) in side.codebook.numbers
+            if named or not 0 <= feature < len(side.codebook.numbers):  # type: ignore[operator]
                 return str(feature)
-            return side.encoder.numbers[int(feature)]
+            return side.codebook.numbers[int(feature)]
 
         pairs = dict(self.known or {}).items()
         return {name(left, problem.source): name(right, problem.target) for left, right in pairs}
@@ -133,12 +133,12 @@ class StructuralAnalogy(TransferEstimator):
             outcome = with_classifier(outcome, analogy.translation, self.classifier)
         self.classifier_ = getattr(outcome.model, "classifier", None)
         self.analogy_, self.similarity_ = analogy.table(), analogy.similarity
-        self.target_features_ = problem.target.encoder.names
-        self._source, self._translation = problem.source.encoder, analogy.translation
+        self.target_features_ = problem.target.codebook.names
+        self._source, self._translation = problem.source.codebook, analogy.translation
         return outcome
 
     def _translated(self, rows: Any) -> Matrix:
-        translation, target = self._translation, self._model.encoder
+        translation, target = self._translation, self._model.codebook
         X = translation.translate(self._source.encode(tokenised(rows)).features)
         if isinstance(translation, Glossary):
             X = sp.csr_array(X)

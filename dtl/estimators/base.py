@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.encoding.encoder import tokenised
+from dtl.bridges.bridge import Outcome
 from dtl.errors import InputError
 from dtl.estimators.predictor import BLOCK_ROWS, Predictor
 from dtl.estimators.supervision import (
@@ -18,15 +18,15 @@ from dtl.estimators.supervision import (
     paired_rows,
     source_classes,
 )
+from dtl.execution.workspace import Workspace
 from dtl.inputs.memory import held_table
-from dtl.methods.problem import Problem
-from dtl.methods.results import Outcome
-from dtl.methods.transfer import transfer
-from dtl.model import Model
+from dtl.model.model import Model
+from dtl.problem import Problem
 from dtl.settings.loading import settings_from
 from dtl.settings.method import SIDES, Settings
-from dtl.stages.ingest import survey
-from dtl.stages.workspace import Workspace
+from dtl.spaces.codebook import tokenised
+from dtl.spaces.table import survey
+from dtl.transfer import transfer
 
 
 class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):

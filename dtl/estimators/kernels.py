@@ -12,14 +12,14 @@ from dask.system import CPU_COUNT
 
 from dtl.errors import InputError
 from dtl.estimators.supervision import known_labels
+from dtl.execution.workspace import Workspace
+from dtl.graph.approximate import approximate_neighbours
+from dtl.graph.eigensolve import eigenpairs
+from dtl.graph.maths.spectral import working_precision
+from dtl.graph.neighbours import exact_neighbours
 from dtl.inputs.memory import checked_numbers
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, unit_rows
-from dtl.numerics.spectral import working_precision
-from dtl.stages.approximate import approximate_neighbours
-from dtl.stages.eigensolve import eigenpairs
-from dtl.stages.neighbours import exact_neighbours
-from dtl.stages.screening import linear_scores, rbf_scores
-from dtl.stages.workspace import Workspace
+from dtl.screening.ranking import linear_scores, rbf_scores
 
 SMALL_BLOCK = 2048
 

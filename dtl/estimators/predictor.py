@@ -7,13 +7,13 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from dtl.encoding.encoder import tokenised
+from dtl.execution.workspace import on_active_scheduler
 from dtl.inputs.memory import held_table
-from dtl.model import Model
+from dtl.model.model import Model
+from dtl.model.parallel import predict_chunks, predict_parts
 from dtl.numerics.arrays import FloatArray
 from dtl.settings.loading import absolute
-from dtl.stages.prediction import predict_chunks, predict_parts
-from dtl.stages.workspace import on_active_scheduler
+from dtl.spaces.codebook import tokenised
 
 BLOCK_ROWS = 16_384
 
@@ -40,7 +40,7 @@ class Predictor:
     def predict_proba(self, X: Any) -> Any:
         """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
         model = self._fitted_model()
-        table = held_table(X, type(self).__name__, model.encoder.schema, self._named)
+        table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
         if isinstance(numbers := table.columns.get("numbers"), da.Array):
             return predict_chunks(partial(_of_numbers, model), numbers, model.classes)
         if table.n_rows <= BLOCK_ROWS:

@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.utils import column_or_1d
 
 from dtl.errors import InputError
+from dtl.graph.maths.completion import Pairs
 from dtl.inputs.names import listing
 from dtl.numerics.arrays import BoolArray, IntArray
 from dtl.settings.limits import MAX_CLASSES
-from dtl.solvers.completion import Links
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +61,7 @@ def class_positions(labels: np.ndarray, known: BoolArray, classes: np.ndarray) -
     return positions
 
 
-def paired_rows(paired_with: Any, n_source: int, n_target: int) -> Links | None:
+def paired_rows(paired_with: Any, n_source: int, n_target: int) -> Pairs | None:
     if paired_with is None:
         return None
     entries = np.asarray(paired_with, object)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dtl.encoding.rows import Rows
 from dtl.errors import InputError
 from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
 from dtl.inputs.files import find_files
@@ -13,8 +12,9 @@ from dtl.inputs.labels import check_ids, no_labels
 from dtl.inputs.layout import Layout
 from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.names import quoted
-from dtl.report.spreadsheet import unguard
+from dtl.inputs.spreadsheet import unguard
 from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Rows
 
 
 def read_labels(path: str, settings: TableSettings) -> Rows:

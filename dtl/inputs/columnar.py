@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from dtl.encoding.rows import Rows, Schema
 from dtl.errors import InputError
 from dtl.inputs import scan
 from dtl.inputs.cells import CellError, as_strings, is_list
@@ -21,6 +20,7 @@ from dtl.inputs.parts import Part, Table, fingerprint, group_by_size, join
 from dtl.inputs.roles import Roles
 from dtl.inputs.workbook import scan_workbook
 from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Rows, Schema
 
 COLUMNAR_FORMATS = ("parquet", "csv", "jsonl", "xlsx")
 SAMPLE_ROWS = 5_000

@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
-from dtl.encoding.rows import Rows
 from dtl.inputs import cells
 from dtl.inputs.numbers import Notation, as_matrix, find_unusable
+from dtl.spaces.rows import Rows
 
 
 @dataclass(frozen=True)

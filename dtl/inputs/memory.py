@@ -11,11 +11,11 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.names import listing
 from dtl.numerics.arrays import Matrix, TextArray, stack_rows
 from dtl.settings.limits import MAX_MAGNITUDE
+from dtl.spaces.rows import Schema
 
 TEXT = "text"
 

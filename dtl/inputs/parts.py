@@ -6,8 +6,8 @@ from typing import Any, Protocol, cast
 
 import xxhash
 
-from dtl.encoding.rows import Rows, Schema
 from dtl.numerics.arrays import stack_rows
+from dtl.spaces.rows import Rows, Schema
 
 # Raise it when the same file would be read differently, so that no run resumes across the change.
 READER_VERSION = 1

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.cells import is_list
 from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of
@@ -16,6 +15,7 @@ from dtl.inputs.names import Header, is_unnamed, listing
 from dtl.inputs.numbers import Notation, is_number
 from dtl.inputs.sizes import check_width
 from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Schema
 
 _DEFAULTS = TableSettings()
 _LEFT_OUT = {

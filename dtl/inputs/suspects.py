@@ -5,10 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from dtl.encoding.rows import Rows, Schema
 from dtl.inputs.labels import factorize
 from dtl.inputs.names import listing
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.spaces.rows import Rows, Schema
 
 _FEWEST_ROWS = 10  # with fewer, chance alone draws warnings
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 500_000

@@ -1,6 +1,5 @@
 """Any supported file as a table of parts that workers read."""
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
 from dtl.inputs.files import find_files
@@ -8,6 +7,7 @@ from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.parts import Part, Table
 from dtl.inputs.sizes import check_rows
 from dtl.settings.tables import PATH_SETTINGS, TableSettings
+from dtl.spaces.rows import Schema
 
 __all__ = ["Part", "Table", "open_table"]
 

@@ -15,11 +15,11 @@ from distributed.versions import VersionMismatchWarning
 from threadpoolctl import threadpool_limits
 
 from dtl.errors import DtlError, InputError
+from dtl.job.fork_server import START_METHOD, environment
 from dtl.job.plan import Resources
 from dtl.job.preflight import check_versions
 from dtl.job.progress import say
 from dtl.job.runner import wait_for_a_worker
-from dtl.job.template import START_METHOD, environment
 from dtl.settings.job import JobSettings
 
 LOOPBACK = "127.0.0.1"

@@ -7,19 +7,19 @@ from typing import cast
 
 import numpy as np
 
-from dtl.encoding.rows import Rows
 from dtl.errors import InputError, InputWarning
+from dtl.execution.workspace import Workspace
 from dtl.inputs.columnar import Columns
 from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.suspects import inspect_block, suspect_columns
 from dtl.inputs.tables import Table, open_table
-from dtl.methods.problem import Problem
 from dtl.numerics.arrays import TextArray
+from dtl.problem import Problem
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES
-from dtl.stages.ingest import read_blocks, survey, text_column
-from dtl.stages.workspace import Workspace
+from dtl.spaces.rows import Rows
+from dtl.spaces.table import read_blocks, survey, text_column
 from dtl.store.records import Block
 
 INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features

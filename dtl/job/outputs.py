@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dtl.methods.results import Outcome
+from dtl.bridges.bridge import Outcome
+from dtl.inputs.spreadsheet import to_csv
 from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
-from dtl.report.spreadsheet import to_csv
-from dtl.stages.ingest import Side
-from dtl.stages.screening import Screened
+from dtl.screening.ranking import Ranking
+from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
 from dtl.store.folder import MODEL, RunFolder
 
@@ -48,9 +48,11 @@ def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
         file.write(to_csv(table.to_pandas(), header=not number).encode())
 
 
-def feature_table(side: Side, screened: Screened | None, classes: Sequence[str]) -> pd.DataFrame:
+def feature_table(
+    side: StoredTable, screened: Ranking | None, classes: Sequence[str]
+) -> pd.DataFrame:
     features, scores, pointed = screened or (np.zeros(0, int),) * 3
-    columns: dict[str, Any] = {"domain": side.name, "feature": side.encoder.names[features]}
+    columns: dict[str, Any] = {"domain": side.name, "feature": side.codebook.names[features]}
     names = np.array([*classes, ""], object)  # -1, for no class, takes the last
     return pd.DataFrame(columns | {"score": scores.astype(np.float32), "class": names[pointed]})
 

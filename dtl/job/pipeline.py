@@ -6,6 +6,7 @@ from typing import Any
 
 from distributed import Client, performance_report
 
+from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
 from dtl.job.attempt import Attempt
 from dtl.job.cluster import resources
@@ -14,13 +15,12 @@ from dtl.job.outputs import write_outputs
 from dtl.job.plan import Plan, Resources, make_plan
 from dtl.job.summary import results
 from dtl.job.work import block_sizes, work
-from dtl.methods.exhibits import exhibits
-from dtl.methods.transfer import transfer
+from dtl.report.figures import exhibits
 from dtl.report.page import render
 from dtl.settings.job import JobSettings
-from dtl.stages.workspace import Workspace
 from dtl.store.files import new_file
 from dtl.store.folder import RunFolder
+from dtl.transfer import transfer
 
 
 def plan_for(

@@ -6,11 +6,11 @@ from math import ceil
 from typing import NamedTuple
 
 from dtl.errors import InputError
+from dtl.graph.build import usual_neighbours
+from dtl.graph.maths.spectral import SLAB
 from dtl.inputs.tables import Table
-from dtl.numerics.spectral import SLAB
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
-from dtl.stages.graph import usual_neighbours
 
 MIB, GIB = 2**20, 2**30
 BLOCK_BYTES = 64 * MIB

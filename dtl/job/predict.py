@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dtl.encoding.encoder import tokenised
 from dtl.errors import InputError
 from dtl.inputs.tables import Part, open_table
 from dtl.job.attempt import writing_to
@@ -20,11 +19,12 @@ from dtl.job.plan import block_rows
 from dtl.job.preflight import check_storage
 from dtl.job.progress import Progress
 from dtl.job.runner import Runner
-from dtl.model import Model
+from dtl.model.model import Model
+from dtl.model.parallel import predict_parts
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import absolute
-from dtl.stages.prediction import predict_parts
+from dtl.spaces.codebook import tokenised
 from dtl.store.files import whole_file
 from dtl.store.secrets import refuse_secrets
 
@@ -55,7 +55,7 @@ def predict_file(model_path: str, settings: JobSettings) -> str:
         {**model.reading, **given.model_dump(exclude_unset=True)}
     )
     with collected_notes():
-        table = open_table(str(given.path), reading, expected=model.encoder.schema)
+        table = open_table(str(given.path), reading, expected=model.codebook.schema)
         tell(table.notes)
         if model.verdict == "unreliable":
             tell(["This model's verdict was `unreliable`, and so are its predictions."])

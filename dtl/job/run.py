@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from dtl.job.attempt import attempt, folder_for
+from dtl.job.fork_server import fork_server
 from dtl.job.notes import collected_notes
-from dtl.job.template import worker_template
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import load_job
 from dtl.store.lock import Holder
@@ -20,7 +20,7 @@ def run_job(path: str | PathLike[str]) -> dict[str, Any]:
 def run(settings: JobSettings) -> dict[str, Any]:
     """Run or resume the job, and return its summary."""
     folder = folder_for(settings)
-    with worker_template(settings.scheduler), collected_notes() as notes:
+    with fork_server(settings.scheduler), collected_notes() as notes:
         from dtl.job.cluster import connect
         from dtl.job.loading import open_tables
         from dtl.job.pipeline import run_pipeline

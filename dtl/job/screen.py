@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from dtl.execution.workspace import Workspace
 from dtl.inputs.labels import class_notes, encode_classes, no_labels
 from dtl.inputs.tables import open_table
 from dtl.job.attempt import attempt, folder_for
@@ -10,11 +11,10 @@ from dtl.job.loading import ingest, tell
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table, write_table
 from dtl.job.work import block_sizes, work
+from dtl.screening.ranking import screen
 from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES
-from dtl.stages.ingest import survey
-from dtl.stages.screening import screen
-from dtl.stages.workspace import Workspace
+from dtl.spaces.table import survey
 from dtl.store.lock import Holder
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from dtl.methods.results import Outcome
-from dtl.methods.view import View
-from dtl.stages.workspace import Workspace
+from dtl.bridges.bridge import Outcome
+from dtl.domain import View
+from dtl.execution.workspace import Workspace
 
 
 def stage_costs(workspace: Workspace) -> list[dict[str, Any]]:
@@ -18,7 +18,7 @@ def _domain(view: View) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "rows": side.n_rows,
         "labelled_rows": len(side.labelled),
-        "features": side.encoder.n_features,
+        "features": side.codebook.n_features,
         "imputed_cells": side.missing_cells,
         "graph": None,
     }

@@ -6,6 +6,7 @@ from typing import TypeVar
 from distributed import Client
 
 from dtl.errors import StoreError
+from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
 from dtl.job.attempt import Attempt, input_paths
 from dtl.job.plan import Resources, block_rows
@@ -14,7 +15,6 @@ from dtl.job.progress import say
 from dtl.job.runner import Runner
 from dtl.job.summary import stage_costs
 from dtl.settings.job import JobSettings
-from dtl.stages.workspace import Workspace
 from dtl.store.folder import RunFolder
 from dtl.store.work import WorkStore
 

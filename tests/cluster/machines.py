@@ -121,8 +121,8 @@ class Command:
 
 def at_stages(stages, action):
     """In a driver: call `action` once in each stage, while its tasks run if it has any."""
+    from dtl.execution.workspace import Workspace
     from dtl.job.runner import Runner
-    from dtl.stages.workspace import Workspace
 
     waiting, watch, count = set(stages), Runner._watch, Workspace._count
 

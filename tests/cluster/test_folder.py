@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import dtl
-from dtl.stages.workspace import STAGES
+from dtl.execution.workspace import STAGES
 from tests.cluster.machines import (
     Cluster,
     at_stages,

@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 import pytest
 
-from dtl.stages.workspace import STAGES
+from dtl.execution.workspace import STAGES
 from tests.cluster.machines import Cluster, at_stages, kill, pause, summary, until
 
 

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.suspects import inspect_block, suspect_columns
+from dtl.spaces.rows import Schema
 
 FRAME = pd.DataFrame(
     {

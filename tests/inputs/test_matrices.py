@@ -11,10 +11,10 @@ import zarr
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
 from dtl.inputs.answers import read_labels
 from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Schema
 
 X = np.random.default_rng(0).integers(0, 4, (60, 3)) / 2
 Y = np.arange(60) % 3 - 1

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from dtl.encoding.rows import Schema
 from dtl.errors import InputError
+from dtl.spaces.rows import Schema
 
 
 @pytest.fixture

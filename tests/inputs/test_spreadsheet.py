@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dtl.inputs.answers import read_predictions
-from dtl.report.spreadsheet import guard, to_csv, unguard
+from dtl.inputs.spreadsheet import guard, to_csv, unguard
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-A1", "@SUM(A1)", " =1", "\t=1", "a;=1", "a\n=1"])

@@ -78,10 +78,10 @@ def test_inputs(tmp_path, monkeypatch):
 
 
 def test_api(tmp_path, monkeypatch):
-    """Hashed words stand in for the pretrained encoder, which would need torch and a download."""
+    """Hashed words stand in for the pretrained codebook, which would need torch and a download."""
     hashing = HashingVectorizer(n_features=384)
-    encoder = SimpleNamespace(encode=lambda texts: hashing.transform(texts).toarray().astype("f4"))
-    package = SimpleNamespace(SentenceTransformer=lambda name: encoder)
+    codebook = SimpleNamespace(encode=lambda texts: hashing.transform(texts).toarray().astype("f4"))
+    package = SimpleNamespace(SentenceTransformer=lambda name: codebook)
     monkeypatch.setitem(sys.modules, "sentence_transformers", package)
     monkeypatch.chdir(tmp_path)
     names = "english.csv", "buginese.csv", "translations.csv"

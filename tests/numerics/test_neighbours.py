@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dtl
+from dtl.execution.workspace import Workspace
+from dtl.graph.approximate import approximate_neighbours
+from dtl.graph.build import laplacian_blocks
+from dtl.graph.neighbours import exact_neighbours
 from dtl.numerics.arrays import stack_rows, unit_rows
-from dtl.stages.approximate import approximate_neighbours
-from dtl.stages.graph import laplacian_blocks
-from dtl.stages.ingest import block_starts
-from dtl.stages.neighbours import exact_neighbours
-from dtl.stages.workspace import Workspace
+from dtl.spaces.table import block_starts
 from tests import oracles
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])

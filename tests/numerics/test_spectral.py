@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from sklearn.exceptions import ConvergenceWarning
 
 import dtl
+from dtl.graph import eigensolve
 from dtl.numerics.products import inner_products, row_sums, times, weighted_gram
-from dtl.stages import eigensolve
 from tests import oracles
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dtl.encoding.text import count_grams, count_runs, count_words
+from dtl.spaces.text import count_grams, count_runs, count_words
 
 
 def words(text, stemming=None, stop_words=None):

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
+from dtl.bridges.bridge import Outcome
+from dtl.execution.workspace import Workspace
 from dtl.job import summary
 from dtl.job.demo import demo_tables
 from dtl.job.loading import load_problem, open_tables
 from dtl.job.versions import versions
-from dtl.methods.exhibits import exhibits
-from dtl.methods.results import Outcome
-from dtl.methods.transfer import transfer
+from dtl.report.figures import exhibits
 from dtl.settings.loading import load_job
-from dtl.stages.workspace import Workspace
+from dtl.transfer import transfer
 
 SCRIPT = "</title></svg><script>document.title=1</script>"
 IMAGE = "\"'><img src=x onerror=alert(1)>"

@@ -6,8 +6,8 @@ import pytest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from dtl.methods import exhibits as module
-from dtl.methods.exhibits import exhibits, growing_agreement
+from dtl.report import figures as module
+from dtl.report.figures import exhibits, growing_agreement
 
 
 def test_exhibits_are_plain_finite_and_repeatable(run):

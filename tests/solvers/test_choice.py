@@ -12,15 +12,16 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from dtl.encoding.encoder import Encoded
-from dtl.encoding.preparation import Preparation
-from dtl.solvers import diffusion_map, ridge
-from dtl.solvers.accuracy import estimate_accuracy
-from dtl.solvers.blending import blend_weights
-from dtl.solvers.calibration import calibrate, log_like, matching_bias
-from dtl.solvers.dictionary import translate_weights
-from dtl.solvers.next_pairs import NOISE, most_informative
-from dtl.solvers.pair_test import shuffle_test
+from dtl.bridges.pairs.cooccurrence import translate_weights
+from dtl.bridges.pairs.shuffles import shuffle_test
+from dtl.learners.maths import diffusion_map
+from dtl.learners.maths import fits as ridge
+from dtl.learners.maths.blending import blend_weights
+from dtl.spaces.codebook import Encoded
+from dtl.spaces.space import Space
+from dtl.tasks.calibration import calibrate, log_like, matching_bias
+from dtl.validation.estimate import estimate_accuracy
+from dtl.validation.information import NOISE, most_informative
 from tests import oracles
 
 
@@ -28,19 +29,19 @@ def regression_task(rows, sparse):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, 5))
     Y = np.eye(3)[X[:, :3].argmax(axis=1)]
-    preparation = Preparation("plain", np.arange(5), np.ones(5), None if sparse else np.zeros(5))
+    space = Space("plain", np.arange(5), np.ones(5), None if sparse else np.zeros(5))
     if sparse:
         X /= np.linalg.norm(X, axis=1, keepdims=True)
     kernel = {"kernel": "linear"} if sparse else {"kernel": "rbf", "gamma": 1 / X.var(0).sum()}
     encoded = Encoded(sp.csr_array(X) if sparse else X)
-    return X, Y, preparation, encoded, KernelRidge(alpha=0.5, **kernel)
+    return X, Y, space, encoded, KernelRidge(alpha=0.5, **kernel)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", (0.5,))
-    X, Y, preparation, encoded, oracle = regression_task(40, sparse)
-    scorer, held_out = ridge.fit_ridge(preparation, encoded, Y, np.arange(40))
+    X, Y, space, encoded, oracle = regression_task(40, sparse)
+    scorer, held_out = ridge.fit_ridge(space, encoded, Y, np.arange(40))
     mean = Y.mean(axis=0)
     refitted = cross_val_predict(oracle, X, Y - mean, cv=LeaveOneOut())
     np.testing.assert_allclose(held_out, refitted + mean, atol=1e-5)
@@ -53,8 +54,8 @@ def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeyp
 def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
     for name, value in {"PENALTIES": (0.5, 0.5), "EXACT_ROWS": 100, "LANDMARKS": 250}.items():
         monkeypatch.setattr(ridge, name, value)
-    X, Y, preparation, encoded, oracle = regression_task(600, sparse)
-    _, held_out = ridge.fit_ridge(preparation, encoded, Y, np.arange(100))
+    X, Y, space, encoded, oracle = regression_task(600, sparse)
+    _, held_out = ridge.fit_ridge(space, encoded, Y, np.arange(100))
     exact = oracle.fit(X[100:], Y[100:] - Y.mean(axis=0)).predict(X[:100]) + Y.mean(axis=0)
     assert np.abs(held_out - exact).mean() < 0.01
 

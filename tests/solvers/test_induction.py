@@ -12,13 +12,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 import dtl
 from dtl.errors import DtlError
-from dtl.numerics.spectral import Spectrum
-from dtl.solvers import completion, propagation
-from dtl.solvers.adagrad import margin_loss
-from dtl.solvers.completion import Cross
-from dtl.solvers.laplacian import Graph, Laplacian, reached
-from dtl.solvers.propagation import LEAK, squared_loss
-from dtl.stages.propagation import Solver
+from dtl.graph.maths import completion
+from dtl.graph.maths import squared_loss as propagation
+from dtl.graph.maths.completion import Cross
+from dtl.graph.maths.laplacian import Graph, Laplacian, reached
+from dtl.graph.maths.margin_loss import margin_loss
+from dtl.graph.maths.spectral import Spectrum
+from dtl.graph.maths.squared_loss import LEAK, squared_loss
+from dtl.graph.propagation import Solver
 from tests import data, oracles
 
 KINDS = ["source_walk", "target_walk", "joint_walk", "walk", "diffusion", "low_rank"]

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from dtl.encoding.rows import Rows
 from dtl.errors import InputError
 from dtl.inputs.cells import as_categories
 from dtl.inputs.matrices.stored import Slab
 from dtl.inputs.numbers import find_unusable
 from dtl.inputs.parts import cut
 from dtl.numerics.arrays import IntArray, dense
+from dtl.spaces.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import cast
 import numpy as np
 import pyarrow as pa
 
-from dtl.encoding.rows import Rows, Schema
 from dtl.errors import InputError
 from dtl.inputs.cells import CellError, as_strings
 from dtl.inputs.files import File, find_files
@@ -21,6 +20,7 @@ from dtl.inputs.parts import Part, Table, cut, fingerprint
 from dtl.inputs.roles import Roles
 from dtl.inputs.sizes import check_rows, check_width
 from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Rows, Schema
 
 
 class Matrices:

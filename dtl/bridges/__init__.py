@@ -1,0 +1,1 @@
+"""The ways across from the source to the target."""

@@ -1,0 +1,83 @@
+"""Encoded source rows, as if they were rows of the target."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from dtl.bridges.analogy.profiles import Columns
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, dense
+
+SAME_UNITS = 3.5  # standard errors
+
+
+def _in_the_same_units(shift: FloatArray, ratio: FloatArray, n_rows: int) -> BoolArray:
+    """Say which columns differ by no more than sampling would, if that holds for most of them."""
+    same = np.maximum(np.abs(shift), np.abs(np.log(ratio))) < SAME_UNITS / np.sqrt(n_rows)
+    return same & (same.mean() > 0.5)
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """For tables: each matched column takes the mean and spread of its counterpart.
+
+    Columns that seem to share their units are copied, since a small target's moments are noisy.
+    """
+
+    source: IntArray
+    target: IntArray  # ascending
+    scale: FloatArray
+    offset: FloatArray
+    mean: FloatArray  # of the translated columns
+    deviation: FloatArray
+
+    @classmethod
+    def of(
+        cls, source: Columns, target: Columns, left: IntArray, right: IntArray, n_rows: int
+    ) -> "Renaming":
+        order = np.argsort(target.features[right])
+        left, right = left[order], right[order]
+        mean, deviation = np.asarray(source.mean)[left], np.asarray(source.deviation)[left]
+        new_mean, ratio = (
+            np.asarray(target.mean)[right],
+            np.asarray(target.deviation)[right] / deviation,
+        )
+        same = _in_the_same_units((new_mean - mean) / deviation, ratio, n_rows)
+        scale, new_mean = np.where(same, 1, ratio), np.where(same, mean, new_mean)
+        features = source.features[left], target.features[right]
+        return cls(*features, scale, new_mean - mean * scale, new_mean, deviation * scale)
+
+    def translate(self, X: Matrix) -> FloatArray:
+        """Return the values of the columns `target`."""
+        return dense(X[:, self.source]) * self.scale + self.offset
+
+    def visible(self, X: Matrix) -> FloatArray:
+        """Return the same columns of target rows."""
+        return dense(X[:, self.target])
+
+
+@dataclass(frozen=True)
+class Glossary:
+    """For documents: each word's count is shared out among its likely counterparts."""
+
+    source: IntArray
+    target: IntArray  # ascending
+    shares: Sparse  # (len(source), len(target))
+
+    @classmethod
+    def of(cls, source: Columns, target: Columns, soft: Sparse) -> "Glossary":
+        used = np.unique(soft.indices)
+        used = used[np.argsort(target.features[used])]
+        return cls(source.features[: soft.shape[0]], target.features[used], soft[:, used])
+
+    def translate(self, X: Matrix) -> Sparse:
+        """Return the counts of the words `target`."""
+        return sp.csr_array(X[:, self.source], dtype=np.float32) @ self.shares
+
+    def visible(self, X: Matrix) -> Sparse:
+        """Return the same columns of target rows."""
+        return sp.csr_array(X[:, self.target], dtype=np.float32)
+
+
+Translation: TypeAlias = Renaming | Glossary

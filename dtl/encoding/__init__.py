@@ -1,1 +1,0 @@
-"""Raw rows to numbers, the same at fit and at predict."""

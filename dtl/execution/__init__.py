@@ -1,0 +1,1 @@
+"""Runs block tasks on Dask, and keeps what they return."""

@@ -1,0 +1,60 @@
+"""Large arguments travel through the store, not through the scheduler."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from dtl.store.records import Block
+from dtl.store.work import Store
+
+HEAVY_BYTES = 2**19
+
+
+@dataclasses.dataclass(frozen=True)
+class _Shipped:
+    block: Block
+
+
+def _rebuild(value: Any, leaf: Callable[[Any], Any]) -> Any:
+    """Apply `leaf` throughout nested containers. What has its own fingerprint is a leaf."""
+    if isinstance(value, _Shipped) or hasattr(value, "fingerprint"):
+        return leaf(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+        return type(value)(**_rebuild(fields, leaf))
+    if isinstance(value, dict):
+        return {key: _rebuild(item, leaf) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        items = [_rebuild(item, leaf) for item in value]
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    return leaf(value)
+
+
+class LargeArguments:
+    """The arrays sent ahead for one round of tasks, each written once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._sent: dict[int, tuple[str, _Shipped]] = {}
+
+    def pack(self, arguments: Any) -> Any:
+        return _rebuild(arguments, self._send)
+
+    def _send(self, value: Any) -> Any:
+        array = value.data if sp.issparse(value) else value
+        if not isinstance(array, np.ndarray) or array.nbytes < HEAVY_BYTES:
+            return value
+        if id(value) not in self._sent:
+            name = self._store.name(f"argument{len(self._sent)}", value)
+            self._sent[id(value)] = name, _Shipped(self._store.keep(name, [{"value": value}])[0])
+        return self._sent[id(value)][1]
+
+    def clear(self) -> None:
+        self._store.discard(name for name, _ in self._sent.values())
+
+
+def unpack(arguments: Any) -> Any:
+    return _rebuild(arguments, lambda v: v.block["value"] if isinstance(v, _Shipped) else v)

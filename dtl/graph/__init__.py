@@ -1,0 +1,1 @@
+"""A domain's neighbour graph, its spectrum, and propagation over it."""

@@ -1,0 +1,114 @@
+"""A graph's leading eigenpairs. Workers filter slabs of columns, then combine groups of rows."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import scipy.linalg
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+from dtl.errors import warn_not_converged
+from dtl.execution.workspace import Workspace
+from dtl.graph.build import GraphBlocks
+from dtl.graph.maths import spectral
+from dtl.graph.maths.spectral import SLAB, Filter, Spectrum
+from dtl.numerics.arrays import FloatArray, IntArray, Sparse, stack_rows
+from dtl.store.records import Block
+
+GRAPH_TOLERANCE = 1e-2
+MAX_ROUNDS = 300
+DENSE_BELOW = 600
+GROUP_ROWS, SPLIT_ABOVE = 65_536, 8192
+
+
+def _renumber(S: Sparse) -> Block:
+    """Number neighbours close together, so that a product finds more of them in the cache."""
+    order = reverse_cuthill_mckee(S, symmetric_mode=True)
+    S = S[order]
+    S.indices = np.argsort(order).astype(S.indices.dtype)[S.indices]
+    S.has_sorted_indices = False
+    return {"affinity": S, "order": order}
+
+
+def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[Block]:
+    n_groups = 2 * -(-len(basis) // (2 * GROUP_ROWS)) if len(basis) > SPLIT_ABOVE else 1
+    for start, stop in pairwise(np.linspace(0, len(basis), n_groups + 1).astype(int)):
+        yield {"piece": np.stack([basis[start:stop], image[start:stop]])}
+
+
+def _filter_random(
+    number: int, graph: Block, radius: float, width: int, seed: int
+) -> Iterator[Block]:
+    rng = np.random.default_rng([seed, number])
+    return _by_group(*spectral.first_slab(graph["affinity"], radius, width, rng))
+
+
+def _filter(rows: Sequence[Block], graph: Block, damping: Filter) -> Iterator[Block]:
+    return _by_group(*damping(graph["affinity"], stack_rows([each["slab"] for each in rows])))
+
+
+def _project(group: Sequence[Block]) -> Block:
+    return {"sums": spectral.inner_sums([each["piece"] for each in group])}
+
+
+def _rotate(group: Sequence[Block], values: FloatArray, turn: FloatArray) -> list[Block]:
+    slabs, squares = spectral.ritz_rows([each["piece"] for each in group], values, turn)
+    return [*({"slab": slab} for slab in slabs), {"squares": squares}]
+
+
+def _leading(
+    slabs: Sequence[Sequence[Block]], order: IntArray, rank: int, like: Sparse
+) -> FloatArray:
+    vectors, start = np.empty((len(order), rank), like.dtype), 0
+    for group in zip(*slabs[: -(-rank // SLAB)], strict=True):
+        rows = np.hstack([each["slab"] for each in group])[:, :rank]
+        vectors[order[start : (start := start + len(rows))]] = rows
+    return vectors
+
+
+def eigenpairs(workspace: Workspace, S: Sparse, rank: int, tol: float, seed: int) -> Spectrum:
+    """Iterate until every wanted pair's residual is at most `tol`; warn if it never is."""
+    n = S.shape[0]
+    rank, n_slabs = min(rank, n), -(-(rank + max(rank // 5, 8)) // SLAB)
+    if n <= max(DENSE_BELOW, 2 * n_slabs * SLAB):
+        values, vectors = scipy.linalg.eigh(S.toarray().astype(np.float64), driver="evd")
+        return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
+    if (radius := spectral.radius_bound(S)) == 0:
+        return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
+    graph = workspace.once(_renumber, S)
+    start = {"radius": radius, "width": n_slabs * SLAB, "seed": seed}
+    filtered = workspace.expand(_filter_random, range(n_slabs), graph=graph, **start)
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        groups = list(zip(*filtered, strict=True))
+        sums = np.sum([each["sums"] for each in workspace.map(_project, groups)], axis=0)
+        values, turn = spectral.rayleigh_ritz(*sums)
+        rotated = workspace.expand(_rotate, groups, values=values, turn=turn)
+        *slabs, ends = zip(*rotated, strict=True)
+        residuals = np.sqrt(sum(each["squares"] for each in ends))
+        residual = float(residuals[:rank].max()) / radius
+        filtered, groups = [], []  # in memory, they are twice as large as the result
+        if residual <= tol or not rounds_left:
+            break
+        cut = float(min(values[-1], values[rank - 1] - residuals[rank - 1] - 1e-3 * radius))
+        damping = Filter(radius, cut, min(radius, float(values[0] + 2 * residuals[0])))
+        filtered = workspace.expand(_filter, slabs, graph=graph, damping=damping)
+    if not residual <= tol:
+        message = f"The eigensolve stopped at a residual of {residual:.1e}, above tol={tol:g}."
+        warn_not_converged(message)
+    return Spectrum(
+        values[:rank].astype(S.dtype), _leading(slabs, graph["order"], rank, S), residual
+    )
+
+
+def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
+    found = eigenpairs(workspace, S := graph.affinity(), rank, GRAPH_TOLERANCE, seed)
+    found = found._replace(vectors=found.vectors.astype("float32", copy=False))
+    # On a symmetric graph the strong components are the same, and need no transposed copy.
+    count, component = connected_components(S, connection="strong")
+    return found._asdict() | {"components": count, "component": component}
+
+
+def graph_spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
+    """Return the fields of `Spectrum`, the number of `components`, and each row's `component`."""
+    with workspace.stage("eigensolve"):
+        return workspace.once(_spectrum, workspace, graph, rank, seed)

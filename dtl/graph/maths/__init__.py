@@ -1,0 +1,1 @@
+"""The graph's mathematics: arrays in, arrays out."""

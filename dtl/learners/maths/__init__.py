@@ -1,0 +1,1 @@
+"""The learners' mathematics: arrays in, arrays out."""

@@ -1,1 +1,0 @@
-"""Each recipe, written once for the job and the estimators."""

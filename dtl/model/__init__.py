@@ -1,0 +1,1 @@
+"""The fitted state, which scores new rows."""

@@ -1,0 +1,1 @@
+"""Which features bear on the labels, by HSIC."""

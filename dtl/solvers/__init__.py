@@ -1,1 +1,0 @@
-"""The single-node steps: sorting, completion, propagation and calibration."""

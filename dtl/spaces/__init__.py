@@ -1,0 +1,1 @@
+"""Blocks of raw rows to matrices, the same in fitting and in prediction."""

@@ -1,0 +1,145 @@
+"""Raw rows to one matrix of named features: numbers, then categories' levels, then words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray
+from dtl.spaces.rows import Rows, Schema
+from dtl.spaces.text import Counts, count_grams, count_runs, count_words
+
+MOSTLY_ZERO = 0.1
+
+
+def tokenised(rows: Rows) -> dict[str, Any]:
+    """Return the block as it is stored: its text cut into runs, and its length as `n_rows`."""
+    block: dict[str, Any] = dict(rows)
+    block["n_rows"] = int(next(iter(block.values())).shape[0])
+    if "text" in block:
+        block["runs"], block["run_counts"] = count_runs(block.pop("text"))
+    return block
+
+
+def level_keys(categories: TextArray) -> Counts:
+    """Count each row's levels, named "<column number>=<value>". An empty cell has none."""
+    n_rows, width = categories.shape
+    keys = np.array([f"{column}=" for column in range(width)], object) + categories
+    filled = categories != ""
+    encoded = pa.array(keys[filled], pa.large_string()).dictionary_encode()
+    indptr = np.r_[0, np.cumsum(filled.sum(axis=1))]
+    parts = (np.ones(len(encoded), np.float32), encoded.indices.to_numpy(), indptr)
+    units = encoded.dictionary.to_numpy(zero_copy_only=False)
+    return Counts(units, sp.csr_array(parts, shape=(n_rows, len(units))))
+
+
+def _in_order(found: Counts, known: TextArray) -> Sparse:
+    """Give the counts the columns of `known`, dropping the units that it lacks."""
+    texts = pa.large_string()
+    places = pc.index_in(pa.array(known, texts), value_set=pa.array(found.units, texts))
+    places = places.fill_null(-1).to_numpy()
+    columns = np.flatnonzero(places >= 0).astype(np.int32)
+    ones = np.ones(len(columns), np.float32)
+    shape = (len(found.units), len(known))
+    return found.counts @ sp.csr_array((ones, (places[columns], columns)), shape=shape)
+
+
+class Encoded(NamedTuple):
+    features: Matrix  # (n_rows, n_features): sparse if there is text, or if the input was
+    grams: Sparse | None = None  # hashed character n-grams, where asked for
+
+    @property
+    def filled(self) -> BoolArray:
+        """Whether each row has anything to go by: a document may have no known word."""
+        if isinstance(self.features, np.ndarray):
+            return np.ones(len(self.features), bool)
+        held = [np.diff(X.indptr) > 0 for X in (self.features, self.grams) if X is not None]
+        return np.logical_or.reduce(held)
+
+    def take(self, rows: IntArray | slice) -> "Encoded":
+        return Encoded(self.features[rows], None if self.grams is None else self.grams[rows])
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What a whole table taught about its columns. The three statistics cover every feature."""
+
+    numbers: TextArray
+    categories: TextArray
+    text: str | None
+    levels: TextArray
+    words: TextArray
+    spellings: TextArray  # of each stem, its commonest form; empty without stemming
+    stemming: str | None
+    stop_words: str | None
+    n_rows: int
+    mean: FloatArray  # 0 for words
+    deviation: FloatArray  # 1 for words
+    frequency: FloatArray  # the share of rows in which the feature is not zero
+    sparse: bool
+    non_negative: bool
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(tuple(self.numbers), tuple(self.categories), self.text)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.mean)
+
+    @property
+    def like_counts(self) -> bool:
+        """Whether the rows look like documents, for which TF-IDF and the cosine make sense."""
+        mostly_zero = self.n_features > 0 and self.frequency.mean() < MOSTLY_ZERO
+        return self.text is not None or bool(self.non_negative and mostly_zero)
+
+    @property
+    def names(self) -> TextArray:
+        """Readable names of the features."""
+        keys = (level.partition("=") for level in self.levels)
+        levels = np.array([f"{self.categories[int(c)]}={value}" for c, _, value in keys], object)
+        return np.concatenate(
+            [self.numbers, levels, self.spellings if self.stemming else self.words]
+        )
+
+    def for_new_rows(self) -> "Codebook":
+        return replace(self, spellings=self.words[:0])
+
+    def _numbers(self, numbers: Matrix) -> Matrix:
+        mean, deviation = self.mean[: len(self.numbers)], self.deviation[: len(self.numbers)]
+        if not isinstance(numbers, np.ndarray):
+            if np.isnan(numbers.data).any():
+                data = np.where(np.isnan(numbers.data), mean[numbers.indices], numbers.data)
+                numbers = sp.csr_array((data, numbers.indices, numbers.indptr), numbers.shape)
+        elif (missing := np.isnan(numbers)).any():
+            numbers = np.where(missing, mean, numbers)
+        if self.text is not None:  # so that no unit drowns the words
+            numbers = (numbers - mean) / np.where(deviation > 0, deviation, 1)
+        return numbers
+
+    def encode(
+        self, block: Mapping[str, Any], rows: IntArray | slice = slice(None), grams: bool = False
+    ) -> Encoded:
+        """Encode some rows of a tokenised block. A missing number becomes its column's mean."""
+        parts: list[Any] = []
+        hashed = None
+        if len(self.numbers):
+            parts.append(self._numbers(block["numbers"][rows]))
+        if len(self.categories):
+            parts.append(_in_order(level_keys(block["categories"][rows]), self.levels))
+        if self.text is not None:
+            counts = block["run_counts"][rows]
+            used = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]))
+            runs = Counts(block["runs"][used], counts[:, used])
+            parts.append(_in_order(count_words(runs, self.stemming, self.stop_words), self.words))
+            hashed = count_grams(runs) if grams else None
+        if not self.sparse:
+            parts = [part.toarray() if sp.issparse(part) else part for part in parts]
+            return Encoded(parts[0] if len(parts) == 1 else np.hstack(parts))
+        features = sp.hstack([sp.csr_array(part) for part in parts], "csr", np.float32)
+        features.sum_duplicates()
+        return Encoded(features, hashed)

@@ -1,0 +1,185 @@
+"""Column statistics of one block, their sum over blocks, and the codebook that they determine."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse as sp
+
+from dtl.errors import InputError, InputWarning
+from dtl.numerics.arrays import FloatArray, Matrix, TextArray
+from dtl.numerics.compiled import compiled
+from dtl.settings.domain import DomainSettings
+from dtl.spaces.codebook import Codebook, level_keys
+from dtl.spaces.rows import Schema
+from dtl.spaces.text import Counts, count_words, stemmer
+
+Statistics = dict[str, Any]
+MAX_LEVELS = 200
+TALLIES = ("levels", "words", "runs")
+# The rows of a statistics's "moments"
+COUNT, MEAN, SQUARES, NON_ZERO, NEGATIVE = range(5)
+
+
+@compiled
+def _dense_moments(X: FloatArray) -> FloatArray:
+    moments = np.zeros((5, X.shape[1]))
+    # Sums about a value of the column keep their digits, and are exactly 0 for a constant.
+    origin = np.full(X.shape[1], np.nan)
+    for row in X:
+        for j, value in enumerate(row):
+            if value == value:
+                if origin[j] != origin[j]:
+                    origin[j] = value
+                moments[COUNT, j] += 1
+                moments[MEAN, j] += value - origin[j]
+                moments[SQUARES, j] += (value - origin[j]) ** 2
+                moments[NON_ZERO, j] += value != 0
+                moments[NEGATIVE, j] += value < 0
+    for j in range(X.shape[1]):
+        if not moments[COUNT, j]:
+            continue
+        shift = moments[MEAN, j] / moments[COUNT, j]
+        moments[SQUARES, j] -= shift * moments[MEAN, j]
+        moments[MEAN, j] = origin[j] + shift
+    return moments
+
+
+def _moments(X: Matrix) -> FloatArray:
+    if isinstance(X, np.ndarray):
+        return _dense_moments(X)
+
+    def total(values: Any) -> np.ndarray:
+        return np.bincount(X.indices, values, X.shape[1])
+
+    missing = np.isnan(X.data)
+    data, count = np.where(missing, 0, X.data).astype(np.float64), X.shape[0] - total(missing)
+    mean = total(data) / np.maximum(count, 1)
+    squares = total(data**2) - count * mean**2
+    return np.stack([count, mean, squares, total(data != 0), total(data < 0)])
+
+
+def _pool(a: FloatArray, b: FloatArray) -> FloatArray:
+    pooled, gap = a + b, b[MEAN] - a[MEAN]
+    share = b[COUNT] / np.maximum(pooled[COUNT], 1)
+    pooled[MEAN] = a[MEAN] + gap * share
+    pooled[SQUARES] += gap**2 * a[COUNT] * share
+    return pooled
+
+
+def _tally(found: Counts) -> dict[str, Any]:
+    documents = np.bincount(found.counts.indices, minlength=len(found.units))
+    return {"units": found.units, "documents": documents}
+
+
+def take_statistics(
+    block: Mapping[str, Any], stemming: str | None, stop_words: str | None
+) -> Statistics:
+    statistics: Statistics = {
+        "n_rows": block["n_rows"],
+        "sparse": "runs" in block,
+        "empty_levels": 0,
+    }
+    if "numbers" in block:
+        numbers = block["numbers"]
+        statistics |= {
+            "moments": _moments(numbers),
+            "sparse": "runs" in block or sp.issparse(numbers),
+        }
+    if "categories" in block:
+        categories = block["categories"]
+        statistics["levels"] = _tally(level_keys(categories))
+        statistics["empty_levels"] = int((categories == "").sum())
+    if "runs" in block:
+        runs = Counts(block["runs"], block["run_counts"])
+        statistics["words"] = _tally(count_words(runs, stemming, stop_words))
+        if stemming:
+            statistics["runs"] = _tally(runs)
+    return statistics
+
+
+def add_statistics(parts: Sequence[Mapping[str, Any]]) -> Statistics:
+    total: Statistics = {key: sum(c[key] for c in parts) for key in ("n_rows", "empty_levels")}
+    total["sparse"] = any(statistics["sparse"] for statistics in parts)
+    for statistics in parts if "moments" in parts[0] else ():
+        moments = statistics["moments"]
+        total["moments"] = _pool(total["moments"], moments) if "moments" in total else moments
+    for key in (key for key in TALLIES if key in parts[0]):
+        schema = pa.schema({"units": pa.large_string(), "documents": pa.int64()})
+        table = pa.concat_tables(pa.table(dict(statistics[key]), schema) for statistics in parts)
+        table = table.group_by("units", use_threads=False).aggregate([("documents", "sum")])
+        total[key] = {
+            "units": table["units"].to_numpy(),
+            "documents": table["documents_sum"].to_numpy(),
+        }
+    return total
+
+
+def _commonest(statistics: Mapping[str, Any], key: str) -> pd.DataFrame:
+    """Return a tally, commonest first, in an order that does not depend on the blocks."""
+    tally = dict(statistics.get(key, {"units": np.empty(0, object), "documents": np.empty(0, int)}))
+    schema = pa.schema({"units": pa.large_string(), "documents": pa.int64()})
+    order = [("documents", "descending"), ("units", "ascending")]
+    return pa.table(tally, schema).sort_by(order).to_pandas()
+
+
+def _levels(statistics: Mapping[str, Any], schema: Schema, name: str) -> pd.DataFrame:
+    levels = _commonest(statistics, "levels")
+    columns = pd.Series([int(key.partition("=")[0]) for key in levels["units"]], dtype=int)
+    for column, count in columns.value_counts().items():
+        if count > MAX_LEVELS:
+            message = (
+                f"{name}: column {schema.categories[column]!r} has {count:,} different values, and "
+                f"only the {MAX_LEVELS} commonest are features. If it is text or a name for the "
+                "row, say so with text_column, id_column or ignore."
+            )
+            warnings.warn(message, InputWarning, stacklevel=2)
+    return levels[columns.groupby(columns).cumcount() < MAX_LEVELS].sort_values("units")
+
+
+def _spellings(statistics: Mapping[str, Any], words: TextArray, stemming: str | None) -> TextArray:
+    if not stemming:
+        return words[:0]
+    stem = stemmer(stemming)
+    spelling = {stem(run): run for run in _commonest(statistics, "runs")["units"][::-1]}
+    return np.array([spelling.get(word, word) for word in words], object)
+
+
+def missing_cells(statistics: Mapping[str, Any]) -> int:
+    counts = statistics["moments"][COUNT] if "moments" in statistics else np.empty(0)
+    return int((statistics["n_rows"] - counts).sum()) + statistics["empty_levels"]
+
+
+def fit_codebook(
+    statistics: Mapping[str, Any], schema: Schema, settings: DomainSettings, name: str
+) -> Codebook:
+    n_rows, moments = statistics["n_rows"], statistics.get("moments", np.zeros((5, 0)))
+    levels, words = _levels(statistics, schema, name), _commonest(statistics, "words")
+    words = words[words["documents"] >= settings.min_documents][: settings.max_words]
+    if len(schema.numbers) + len(levels) + len(words) == 0:
+        raise InputError(
+            f"{name} has no features: its columns are empty, or no word occurs in "
+            f"{settings.min_documents} rows (the min_documents setting)."
+        )
+    vocabulary, shares = words["units"].to_numpy(object), levels["documents"].to_numpy() / n_rows
+    return Codebook(
+        numbers=np.array(schema.numbers, object),
+        categories=np.array(schema.categories, object),
+        text=schema.text,
+        levels=levels["units"].to_numpy(object),
+        words=vocabulary,
+        spellings=_spellings(statistics, vocabulary, settings.stemming),
+        stemming=settings.stemming,
+        stop_words=settings.stop_words,
+        n_rows=n_rows,
+        mean=np.r_[moments[MEAN], shares, np.zeros(len(words))],
+        deviation=np.sqrt(
+            np.r_[moments[SQUARES].clip(0) / n_rows, shares * (1 - shares), np.ones(len(words))]
+        ),
+        frequency=np.r_[moments[NON_ZERO] / n_rows, shares, words["documents"].to_numpy() / n_rows],
+        sparse=statistics["sparse"],
+        non_negative=not moments[NEGATIVE].any(),
+    )

@@ -1,1 +1,0 @@
-"""Dask graphs over stored blocks; the mathematics is in numerics and solvers."""
