@@ -3,12 +3,15 @@
 import argparse
 import atexit
 import gc
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError
+from dtl.job.progress import say
 from dtl.job.versions import own_version
 from dtl.store.secrets import redacted
 
@@ -20,6 +23,24 @@ _SETTING_FLAGS = (
     *("source", "target", "pairs", "out", "method", "features", "seed"),
     *("workers", "scheduler", "require_reliable"),
 )
+
+
+def _show(result: str) -> None:
+    """A reader that has left, as `head` does, is no failure."""
+    try:
+        with suppress(BrokenPipeError):
+            print(result, flush=True)
+    except OSError as error:
+        raise DtlError(f"The work is done, but standard output refuses it: {error}.") from error
+
+
+def _drop_unwritten_output() -> None:
+    """Else Python tries again as it exits, and reports that with exit code 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _settings(arguments: argparse.Namespace) -> "JobSettings":
@@ -35,10 +56,10 @@ def _run(arguments: argparse.Namespace) -> int:
     from dtl.report.wording import describe
 
     if arguments.dry_run:
-        print(dry_run(settings))
+        _show(dry_run(settings))
         return DONE
     summary = run(settings)
-    print(describe(summary, str(settings.out)))
+    _show(describe(summary, str(settings.out)))
     return UNRELIABLE if settings.require_reliable and summary["verdict"] == "unreliable" else DONE
 
 
@@ -46,51 +67,51 @@ def _submit(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.detached import submit
 
-    print(submit(settings))
+    _show(submit(settings))
     return DONE
 
 
 def _status(arguments: argparse.Namespace) -> int:
     from dtl.job.control import status
 
-    print(status(arguments.folder))
+    _show(status(arguments.folder))
     return DONE
 
 
 def _cancel(arguments: argparse.Namespace) -> int:
     from dtl.job.control import cancel
 
-    print(cancel(arguments.folder))
+    _show(cancel(arguments.folder))
     return DONE
 
 
 def _demo(arguments: argparse.Namespace) -> int:
     from dtl.job.demo import demo
 
-    print(demo(arguments.out))
+    _show(demo(arguments.out))
     return DONE
 
 
 def _screen(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.fork_server import fork_server
+    from dtl.job.local_cluster import local_cluster
 
-    with fork_server(settings.scheduler):
+    with local_cluster(settings) as local:
         from dtl.job.screen import screen_table
         from dtl.report.wording import describe_screening
 
-        print(describe_screening(screen_table(settings), str(settings.out)))
+        _show(describe_screening(screen_table(settings, local), str(settings.out)))
     return DONE
 
 
 def _predict(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.fork_server import fork_server
+    from dtl.job.local_cluster import local_cluster
 
-    with fork_server(settings.scheduler):
+    with local_cluster(settings) as local:
         from dtl.job.predict import predict_file
 
-        print(predict_file(arguments.model, settings))
+        _show(predict_file(arguments.model, settings, local))
     return DONE
 
 
@@ -98,7 +119,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.evaluate import evaluate
 
-    print(evaluate(arguments.predictions, settings.target))
+    _show(evaluate(arguments.predictions, settings.target))
     return DONE
 
 
@@ -175,19 +196,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
-    if argv is None:  # our own process: spare it searching the libraries' objects for garbage
-        gc.set_threshold(50_000)
+    if argv is None:  # our own process
+        atexit.register(_drop_unwritten_output)
+        gc.set_threshold(50_000)  # spare it searching the libraries' objects for garbage
         atexit.register(gc.freeze)
+    arguments = _parser().parse_args(argv)
     # Batch systems stop a job with SIGTERM, which should end it as cleanly as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(arguments.action(arguments))
     except KeyboardInterrupt:
-        print("dtl: Interrupted. Run the same command to resume.", file=sys.stderr)
+        say("dtl: Interrupted. Run the same command to resume.")
         return FAILED
     except DtlError as error:
-        print(f"dtl: {redacted(str(error))}", file=sys.stderr)
+        say(f"dtl: {redacted(str(error))}")
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     finally:
         signal.signal(signal.SIGTERM, before)

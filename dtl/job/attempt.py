@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dtl.errors import DtlError, InputError, SchedulerLost
+from dtl.job.overwrites import refuse_overwrites
 from dtl.job.progress import Progress, say
 from dtl.job.versions import versions
 from dtl.settings.job import JobSettings
@@ -29,11 +30,7 @@ def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:
     refuse_secrets(settings.model_dump())
     if (out := settings.out) is None:
         raise InputError("No folder is given for the run. Add --out DIR.")
-    for path in input_paths(settings):
-        if any(f"{path}/".startswith(f"{out}/{name}/") for name in OWN_NAMES):
-            raise InputError(f"The run would overwrite its own input, {path}. Copy it elsewhere.")
-        if f"{out}/".startswith(f"{path}/"):
-            raise InputError(f"{out} lies within the input {path}. Give another folder with --out.")
+    refuse_overwrites([f"{out}/{name}" for name in OWN_NAMES], input_paths(settings))
     (folder := RunFolder(out)).guard("Give a new or empty folder with --out.")
     if command == "screen" and "run" in (
         each.get("command") for each in (folder.summary(), folder.result() or {})

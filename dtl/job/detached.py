@@ -37,8 +37,7 @@ def submit(settings: JobSettings) -> str:
         tables = open_tables(settings)
     holder = Holder.this_process(submitted=True, queued=True)
     with connect(settings) as client:
-        have = resources(settings, client)
-        plan_for(folder, settings, tables, have._replace(driver_bytes=have.worker_bytes))
+        plan_for(folder, settings, tables, resources(settings, client, submitted=True))
         with attempt(folder, settings, holder) as current:
             check_storage(client, input_paths(settings), current.lock.url)
             key = f"driver-{holder.job}"

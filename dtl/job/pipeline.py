@@ -41,7 +41,8 @@ def run_pipeline(
 ) -> dict[str, Any]:
     """Return the summary, once the outputs are in place."""
     folder = current.folder
-    plan = plan_for(folder, settings, tables, resources(settings, client))
+    have = resources(settings, client, submitted=current.lock.holder.submitted)
+    plan = plan_for(folder, settings, tables, have)
     current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
 
     def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:

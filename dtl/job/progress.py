@@ -3,14 +3,17 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 LINE_SECONDS = 10.0
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """The work goes on though no one listens: the pipe may be closed, or the terminal gone."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(message, file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -25,7 +28,7 @@ class Progress:
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        if not sys.stderr.isatty():
+        if not (sys.stderr and sys.stderr.isatty()):
             yield
             return
         from rich import progress as rich
@@ -57,11 +60,11 @@ class Progress:
         self._stage, self._step = stage, step
         (done, total), now = self._counts[stage], time.monotonic()
         if self._bars:
-            doing = step * (done < total)
+            doing = step if done < total else ""
             self._bars.update(self._bar_of[stage], completed=done, total=total, step=doing)
         elif first or now - self._last_line > LINE_SECONDS:
             self._last_line = now
-            count = f", {done} of {total} tasks done" * (not first)
+            count = "" if first else f", {done} of {total} tasks done"
             say(f"[{now - self._started:4.0f} s] {stage}: {step.replace('_', ' ')}{count}")
 
     def snapshot(self) -> dict[str, Any]:

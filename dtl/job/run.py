@@ -1,11 +1,11 @@
-"""The batch job's ways in. They import late, so that the workers' template starts first."""
+"""The batch job's ways in. They import late, so that the local cluster starts first."""
 
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dtl.job.attempt import attempt, folder_for
-from dtl.job.fork_server import fork_server
+from dtl.job.local_cluster import local_cluster
 from dtl.job.notes import collected_notes
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import load_job
@@ -20,14 +20,17 @@ def run_job(path: str | PathLike[str]) -> dict[str, Any]:
 def run(settings: JobSettings) -> dict[str, Any]:
     """Run or resume the job, and return its summary."""
     folder = folder_for(settings)
-    with fork_server(settings.scheduler), collected_notes() as notes:
+    with local_cluster(settings) as local, collected_notes() as notes:
         from dtl.job.cluster import connect
         from dtl.job.loading import open_tables
         from dtl.job.pipeline import run_pipeline
 
         tables = open_tables(settings)
-        with attempt(folder, settings, Holder.this_process()) as current, connect(settings) as on:
-            return run_pipeline(current, on, settings, tables, notes)
+        with (
+            attempt(folder, settings, Holder.this_process()) as current,
+            connect(settings, local) as client,
+        ):
+            return run_pipeline(current, client, settings, tables, notes)
 
 
 def dry_run(settings: JobSettings) -> str:

@@ -8,6 +8,7 @@ from dtl.inputs.tables import open_table
 from dtl.job.attempt import attempt, folder_for
 from dtl.job.cluster import connect, resources
 from dtl.job.loading import ingest, tell
+from dtl.job.local_cluster import SchedulerProcess
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table, write_table
 from dtl.job.work import block_sizes, work
@@ -18,7 +19,7 @@ from dtl.spaces.table import survey
 from dtl.store.lock import Holder
 
 
-def screen_table(settings: JobSettings) -> pd.DataFrame:
+def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
     """Rank the source's features, every word among them unless a setting says otherwise."""
     folder, domain = folder_for(settings, "screen"), settings.source
     everything = {"min_documents": 1, "max_words": MAX_FEATURES}
@@ -38,7 +39,10 @@ def screen_table(settings: JobSettings) -> pd.DataFrame:
         if not table.has_labels:
             raise no_labels(table.path)
         holder = Holder.this_process()
-        with attempt(folder, settings, holder, "screen") as current, connect(settings) as client:
+        with (
+            attempt(folder, settings, holder, "screen") as current,
+            connect(settings, local) as client,
+        ):
             sizes = block_sizes(folder, settings, [table], resources(settings, client))
             current.keep_block_rows([table.fingerprint], sizes)
             features = work(current, client, settings, steps)

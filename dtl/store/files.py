@@ -19,7 +19,7 @@ def locate(url: str) -> tuple[Any, str]:
     """Return a file system with no stale listings, and the path within it."""
     try:
         filesystem, path = fsspec.url_to_fs(url)
-    except (ImportError, ValueError) as error:
+    except Exception as error:  # each remote file system has errors of its own
         raise InputError(f"{url} cannot be opened: {error}") from error
     filesystem.invalidate_cache()
     return filesystem, path
