@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.utils import column_or_1d
 
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
-from dtl.inputs.names import listing
-from dtl.numerics.arrays import BoolArray, IntArray
-from dtl.settings.limits import MAX_CLASSES
+from dtl.inputs.cells import as_labels
+from dtl.inputs.labels import check_class_count, lacking_classes, positions
+from dtl.inputs.memory import spelt
+from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,40 +27,62 @@ class Domain:
     y: Any
 
 
+def _names(labels: np.ndarray, unlabeled: Any = None) -> TextArray:
+    """Return what a file would call each label. Labels of one name are one class."""
+    return as_labels(spelt(labels), [] if unlabeled is None else [str(unlabeled)])
+
+
 def known_labels(y: Any, n_rows: int, unlabeled: Any, name: str) -> tuple[np.ndarray, BoolArray]:
     """Return the labels that are known, and which rows have them."""
     values = np.full(n_rows, None) if y is None else np.asarray(y, object)
     values = values if values.ndim == 1 else column_or_1d(values, warn=True)
     if len(values) != n_rows:
         raise InputError(f"The {name} has {n_rows:,} rows, but {len(values):,} labels.")
-    known = ~pd.isna(values)
-    known[known] = (values[known] != unlabeled) & (values[known] != "")
+    known = _names(values, unlabeled) != ""
+    known[known] = values[known] != unlabeled
     return pd.Series(values[known]).infer_objects().to_numpy(), known
 
 
 def source_classes(labels: np.ndarray) -> np.ndarray:
+    """Return the sorted classes in the labels' own type, each in its commonest spelling."""
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
         raise InputError("Unknown label type: continuous. The source's labels must be classes.")
     try:
-        classes = np.unique(labels)
+        distinct, counts = np.unique(labels, return_counts=True)
     except TypeError:
         raise InputError("The source's labels mix numbers and strings. Use one kind.") from None
-    if not 2 <= len(classes) <= MAX_CLASSES:
-        found = "only one class" if len(classes) == 1 else f"{len(classes):,} classes"
-        raise InputError(f"The source has {found}, and needs from 2 to {MAX_CLASSES:,}.")
-    return classes
+    by_count = np.argsort(-counts, kind="stable")
+    names, first = np.unique(_names(distinct[by_count]), return_index=True)
+    check_class_count(names[:3].tolist(), len(names), "The source")
+    return distinct[np.sort(by_count[first])]
 
 
 def class_positions(labels: np.ndarray, known: BoolArray, classes: np.ndarray) -> IntArray:
-    positions = np.full(len(known), -1, np.int32)
-    positions[known] = found = pd.Index(classes).get_indexer(labels)
+    codes = np.full(len(known), -1, np.int32)
+    codes[known] = found = find_classes(labels, classes)
     if (found < 0).any():
         strange = pd.unique(labels[found < 0]).tolist()
-        raise InputError(
-            f"The target has classes that the source lacks: {listing(strange)}. If that means "
-            f"unknown, pass unlabeled={strange[0]!r}."
-        )
-    return positions
+        if_unknown = f"pass unlabeled={strange[0]!r}."
+        lacking = lacking_classes(list(map(str, strange)), _names(classes).tolist(), if_unknown)
+        raise InputError(f"The target has {lacking}")
+    return codes
+
+
+def find_classes(labels: np.ndarray, classes: np.ndarray) -> IntArray:
+    """Return each label's position among the classes, or -1. Text never stands for a number."""
+    found = positions(_names(labels), pa.array(_names(classes), pa.large_string()))
+    are_text = isinstance(classes[0], str)
+    for label, position in zip(labels.tolist(), found, strict=True):
+        if position >= 0 and isinstance(label, str) != are_text:
+            raise InputError(
+                f"The label {label!r} is {'not ' if are_text else ''}text, and the class "
+                f"{classes.tolist()[position]!r} is{'' if are_text else ' not'}. "
+                "Give the labels in the type of the source's."
+            )
+    # Python's own equality still holds where names differ, as for True and 1.
+    equal = {value: position for position, value in enumerate(classes.tolist())}
+    found[found < 0] = [equal.get(label, -1) for label in labels[found < 0].tolist()]
+    return found
 
 
 def paired_rows(paired_with: Any, n_source: int, n_target: int) -> Pairs | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
+from dtl.inputs.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.files import find_files
 from dtl.inputs.labels import check_ids, no_labels
 from dtl.inputs.layout import Layout
@@ -21,7 +21,7 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
     """Return a table's labels, and its ids if it has any."""
     files = find_files(path)
     if files[0].format in COLUMNAR_FORMATS:
-        columns = Columns(path, files, settings)
+        columns = ColumnarFiles(path, files, settings)
         columns.header.require(settings.label_column, "which should hold the true classes")
         rows = columns.whole(columns.roles.identity(None))
     else:
@@ -36,7 +36,7 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
 def read_predictions(path: str) -> pd.DataFrame:
     """Read what dtl wrote, as Parquet or CSV: id, label and p_<class>..."""
     files = find_files(path)
-    columns = Columns(path, files, TableSettings())
+    columns = ColumnarFiles(path, files, TableSettings())
     why = "as dtl's predictions do"
     ids, labels = (columns.header.require(name, why) for name in ("id", "label"))
     chances = [name for name in columns.header.names if name.startswith("p_")]

@@ -65,7 +65,7 @@ class FileRows:
             yield rows
 
 
-class Columns:
+class ColumnarFiles:
     """The files of one table, scanned. `known` names columns that help to find a header."""
 
     def __init__(

@@ -115,7 +115,7 @@ class Records:
                 ),
                 pyarrow.csv.ParseOptions(
                     delimiter=self.dialect.delimiter,
-                    quote_char=self.dialect.quoted and '"',
+                    quote_char='"' if self.dialect.quoted else False,
                     newlines_in_values=True,
                 ),
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string())),

@@ -24,17 +24,22 @@ _DATE = (
 _FEWEST_NAMES = 50
 
 
-def kind_of(column: pa.ChunkedArray) -> Kind:
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return "category" if is_text(kind.value_type) else kind_of(plain(column))
+def kind_of_type(kind: pa.DataType) -> Kind:
+    """Return what a type says by itself, in a file or a frame."""
     if is_number(kind):
         return "number"
     if is_list(kind):
         return "embedding" if is_number(kind.value_type) else "other"
     if pa.types.is_temporal(kind):
         return "date"
-    if not is_text(kind) or kind == pa.binary():
+    return "category" if is_text(kind) or pa.types.is_dictionary(kind) else "other"
+
+
+def kind_of(column: pa.ChunkedArray) -> Kind:
+    """In a file, text may spell numbers or dates."""
+    if not is_text(column.type):
+        return kind_of_type(column.type)
+    if column.type == pa.binary():
         return "other"
     try:
         column.cast(pa.float64())

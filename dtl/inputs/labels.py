@@ -47,18 +47,33 @@ def encode_classes(labels: TextArray, path: str) -> tuple[tuple[str, ...], IntAr
     names = distinct.filter(pc.not_equal(distinct, ""))
     if not len(names):
         raise no_labels(path)
-    if len(names) > MAX_CLASSES:
-        raise InputError(
-            f"{path} has {len(names):,} classes, such as {listing(names[:3].to_pylist())}, and the "
-            f"limit is {MAX_CLASSES:,}. Check that `label_column` names a column of classes."
-        )
+    check_class_count(names[:3].to_pylist(), len(names), path)
     classes = tuple(sorted(names.to_pylist()))
     _refuse_several(classes, classes, labels, path)
-    if len(classes) == 1:
-        raise InputError(
-            f"{path} has only one class, {quoted(classes[0])}. Label rows of at least two classes."
-        )
     return classes, positions(labels, pa.array(classes, pa.large_string()))
+
+
+def check_class_count(first: Sequence[str], count: int, owner: str) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"{owner} has {count:,} classes, such as {listing(first)}, and the limit is "
+            f"{MAX_CLASSES:,}. Check that its labels (in a file, `label_column`) are classes."
+        )
+    if count < 2:
+        found = f"only one class, {quoted(first[0])}" if count else "no labels"
+        raise InputError(f"{owner} has {found}. Label rows of at least two classes.")
+
+
+def lacking_classes(names: Sequence[str], classes: Sequence[str], if_unknown: str) -> str:
+    """Explain target labels that are no class. `if_unknown` says how to declare the first so."""
+    if alike := [name for name in classes if fold(name) == fold(names[0])]:
+        mend = f"Spell it {quoted(alike[0])}, as the source does."
+    else:
+        mend = (
+            "Leave those labels empty, or add such rows to the source. "
+            f"If it means unknown, {if_unknown}"
+        )
+    return f"classes that the source lacks: {listing(names)}. It has {listing(classes)}. {mend}"
 
 
 def encode_labels(
@@ -70,17 +85,8 @@ def encode_labels(
     if (strange := np.flatnonzero((target_codes < 0) & (target != ""))).size:
         names = factorize(target[strange])[0][: MAX_CLASSES + 1].to_pylist()
         _refuse_several(names, classes, target, target_path)
-        if alike := [name for name in classes if fold(name) == fold(names[0])]:
-            mend = f"Spell it {quoted(alike[0])}, as the source does."
-        else:
-            mend = (
-                "Leave those labels empty, or add such rows to the source. If it means unknown, "
-                f"use --set target.unlabeled={names[0][:60]}"
-            )
-        raise InputError(
-            f"{target_path}, data row {strange[0] + 1}: the target has classes that the source "
-            f"lacks: {listing(names)}. {source_path} has {listing(classes)}. {mend}"
-        )
+        lacking = lacking_classes(names, classes, f"use --set target.unlabeled={names[0][:60]}")
+        raise InputError(f"{target_path}, data row {strange[0] + 1}: the target has {lacking}")
     return classes, source_codes, target_codes
 
 

@@ -1,20 +1,27 @@
 """Arrays, frames and texts that a Python caller holds, as parts like those of a file."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from dtl.errors import InputError
-from dtl.inputs.names import listing
-from dtl.numerics.arrays import Matrix, TextArray, stack_rows
+from dtl.inputs.cells import CellError, is_list, plain
+from dtl.inputs.kinds import kind_of_type
+from dtl.inputs.layout import Layout
+from dtl.inputs.names import Header, listing
+from dtl.inputs.numbers import fits_float32
+from dtl.inputs.roles import Roles
+from dtl.numerics.arrays import Matrix, stack_rows
 from dtl.settings.limits import MAX_MAGNITUDE
+from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
 TEXT = "text"
@@ -62,10 +69,38 @@ def checked_numbers(X: Any, missing: bool = True) -> Matrix:
     return X
 
 
-def _texts(values: Any) -> TextArray:
-    cells = np.array(values, object)
-    cells[pd.isna(cells)] = ""
-    return np.frompyfunc(str, 1, 1)(cells)
+def spelt(values: Any) -> pa.Array:
+    """Return Python's own spelling of each value, and null where it is missing."""
+    cells = [str(value).encode(errors="replace") for value in values]  # text cut within an emoji
+    return pa.array(cells, pa.large_string(), mask=np.asarray(pd.isna(values)))
+
+
+def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
+    """Type a column as Parquet would. What has no usable type is spelt, so that it is used."""
+    sparse = isinstance(column.dtype, pd.SparseDtype)
+    try:
+        cells = pa.array(np.asarray(column) if sparse else column, from_pandas=True)
+        cells = cells.cast(pa.string()) if cells.type == pa.binary() else cells
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        cells = spelt(column)
+    if kind_of_type(plain(cells[:0]).type) == "other" or pa.types.is_null(cells.type):
+        cells = spelt(column)
+    return pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
+
+
+def _as_pandas(X: Any) -> Any:
+    """Return any other library's frame or series as pandas', and all else as it is."""
+    if dask.is_dask_collection(X) and not isinstance(X, da.Array):
+        X = X.compute()
+    if isinstance(X, pd.DataFrame | pd.Series):
+        return X
+    if not hasattr(X, "__arrow_c_stream__") and not hasattr(X, "__arrow_c_array__"):
+        return X
+    if not isinstance(X, pa.Table):  # whose metadata may say which columns are pandas' index
+        X = pa.chunked_array(X if hasattr(X, "__arrow_c_stream__") else [pa.array(X)])
+        X = pa.Table.from_struct_array(X) if pa.types.is_struct(X.type) else X
+    # Lists stay in Arrow, where they take no Python object a row.
+    return X.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if is_list(kind) else None)
 
 
 def _is_text(X: Any) -> bool:
@@ -75,37 +110,60 @@ def _is_text(X: Any) -> bool:
     return listed and not sp.issparse(X) and any(isinstance(cell, str) for cell in X)
 
 
-def _frame_schema(frame: pd.DataFrame) -> Schema:
-    if TEXT in frame and not pd.api.types.is_numeric_dtype(frame[TEXT]):
-        text, frame = TEXT, frame.drop(columns=TEXT)
-    else:
-        text = None
-    numeric = frame.infer_objects().dtypes.map(pd.api.types.is_numeric_dtype).to_numpy(bool)
-    return Schema(tuple(frame.columns[numeric]), tuple(frame.columns[~numeric]), text)
-
-
 def _from_frame(frame: pd.DataFrame, expected: Schema | None, name: str) -> HeldTable:
     frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{name} has two columns named {repeated!r}. Give each its own name.")
-    schema = expected or _frame_schema(frame)
-    if lacking := [column for column in schema.columns if column not in frame]:
+    numeric = {c for c, dtype in frame.dtypes.items() if pd.api.types.is_numeric_dtype(dtype)}
+    cells = cache(lambda column: _as_arrow(frame[column]))
+
+    def sample(column: str) -> pa.ChunkedArray:
+        return pa.chunked_array([[0.0]]) if column in numeric else cells(column)
+
+    roles = Roles(Header(frame.columns, name), sample, TableSettings())
+    if expected and (lacking := roles.lacking(expected)):
         raise InputError(
             f"{name} lacks columns that the model was fitted on: {listing(lacking)}. "
             "The model classifies the target's rows, not the source's."
         )
-    if not schema.columns or frame.empty:
+    if frame.empty:
         raise InputError(f"{name} is empty: it has shape {frame.shape}.")
+    layout = roles.expected_features(Layout(), expected) if expected else roles.every_feature()
+    schema = expected or Schema(layout.number_names, layout.categories, layout.text)
+    numbers = frame[[column for column, _ in layout.numbers]]
     columns: dict[str, Any] = {}
-    if schema.numbers:
-        numbers = frame[list(schema.numbers)]
+    if layout.numbers and numeric.issuperset(numbers):
+        # Taken whole, they stay sparse if they are, and keep their precision.
         columns["numbers"] = checked_numbers(numbers.where(numbers.notna(), np.nan))
-    if schema.categories:
-        columns["categories"] = _texts(frame[list(schema.categories)])
-    if schema.text:
-        columns["text"] = _texts(frame[schema.text])
+        layout = replace(layout, numbers=())
+    elif all(fits_float32(cells(column).type) for column in numbers):
+        layout = replace(layout, dtype="float32")
+    try:
+        columns |= layout.convert(pa.table({column: cells(column) for column in layout.columns}))
+    except CellError as error:
+        place = f"{name}, position {error.index}, column {error.column!r}"
+        raise InputError(f"{place}: {error.problem}") from None
     return HeldTable(schema, True, len(frame), columns)
+
+
+def _by_position(X: pd.DataFrame | pd.Series, name: str) -> Any:
+    """Return the values as an array, in which an embedding takes a column for each number."""
+    frame = pd.DataFrame(X).set_axis(range(X.shape[1] if X.ndim == 2 else 1), axis=1)
+    others = frame.select_dtypes(exclude="number")
+    if any(kind_of_type(_as_arrow(others[c]).type) == "embedding" for c in others):
+        table = _from_frame(frame, None, name)
+        if not table.schema.categories:
+            return table.columns["numbers"]
+    return X.to_numpy()
+
+
+def _in_whole_rows(X: da.Array, name: str) -> da.Array:
+    X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
+    if not X.size:
+        raise InputError(f"{name} is empty: it has shape {X.shape}.")
+    filled = [position for position, size in enumerate(X.chunks[0]) if size]
+    return X.blocks[filled].rechunk({1: -1}).map_blocks(checked_numbers, meta=np.empty((0, 0)))
 
 
 def held_table(
@@ -115,18 +173,15 @@ def held_table(
 
     With `expected`, a frame's columns are taken `by_name`, and anything else's by position.
     """
+    X = _as_pandas(X)
     if _is_text(X):
         X = pd.DataFrame({(expected and expected.text) or TEXT: np.array(X, object)})
-    elif not by_name and isinstance(X, pd.DataFrame):
-        X = X.to_numpy()
+    elif isinstance(X, pd.Series) or (isinstance(X, pd.DataFrame) and not by_name):
+        X = _by_position(X, name)
     if isinstance(X, pd.DataFrame):
         return _from_frame(X, expected, name)
-    if isinstance(X, da.Array) and X.ndim == 2:
-        X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
-        X = X.rechunk({1: -1}).map_blocks(checked_numbers, meta=np.empty((0, 0)))
-    else:
-        X = checked_numbers(X)
-    names: Sequence[str] = [f"x{i}" for i in range(X.shape[1])]
+    X = _in_whole_rows(X, name) if isinstance(X, da.Array) and X.ndim == 2 else checked_numbers(X)
+    names = [f"x{i}" for i in range(X.shape[1])]
     if expected and (expected.text or expected.categories):
         raise InputError(f"The model was fitted on text or categories, and {name} is only numbers.")
     if expected and len(expected.numbers) != len(names):

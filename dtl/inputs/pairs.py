@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.cells import canonical
-from dtl.inputs.columnar import Columns
+from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.files import find_files
 from dtl.inputs.labels import factorize, positions
 from dtl.inputs.layout import Layout
@@ -22,17 +22,17 @@ from dtl.settings.tables import TableSettings
 _MOST_PAIRS_A_ROW = 20
 
 
-def open_pairs(path: str, encoding: str) -> Columns:
+def open_pairs(path: str, encoding: str) -> ColumnarFiles:
     """Read the header of a table of pairs."""
     names = [f"{side}_id" for side in SIDES]
-    columns = Columns(path, find_files(path), TableSettings(encoding=encoding), names)
+    columns = ColumnarFiles(path, find_files(path), TableSettings(encoding=encoding), names)
     for name in names:
         columns.header.require(name, "which a table of pairs needs")
     return columns
 
 
 def read_pairs(
-    columns: Columns, source_ids: TextArray, target_ids: TextArray
+    columns: ColumnarFiles, source_ids: TextArray, target_ids: TextArray
 ) -> tuple[IntArray, IntArray]:
     """Return each pair's row positions in the two tables, in file order and without repeats."""
     path = columns.path
@@ -105,7 +105,7 @@ def _canonical(names: Sequence[str]) -> TextArray:
 
 
 def _refuse_unknown(
-    columns: Columns, side: int, names: TextArray, found: IntArray, ids: Sequence[TextArray]
+    columns: ColumnarFiles, side: int, names: TextArray, found: IntArray, ids: Sequence[TextArray]
 ) -> NoReturn:
     lost = np.flatnonzero(found < 0)
     name, here, other = names[lost[0]], SIDES[side], SIDES[1 - side]

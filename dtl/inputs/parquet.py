@@ -34,10 +34,13 @@ class RowGroups:
         remote = "://" in self.file.url  # where each read is a request
         # Each batch costs a call for each column, so short ones are slow.
         n_rows = max(n_rows, min(_BATCH_BYTES * len(self.rows) // self.size, 1 << 16))
+        buffer_size = _BUFFER_BYTES
+        if remote:
+            buffer_size = max(buffer_size, scan.PART_BYTES // max(len(columns), 1))
         with self.file.open(seekable=True) as stream:
             reader = pq.ParquetFile(
                 stream,
-                buffer_size=max(_BUFFER_BYTES, remote * scan.PART_BYTES // max(len(columns), 1)),
+                buffer_size=buffer_size,
                 pre_buffer=remote and self.size < 2 * scan.PART_BYTES,
                 page_checksum_verification=True,
             )

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from dtl.errors import InputError
 from dtl.inputs.cells import is_list
-from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of
+from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of, kind_of_type
 from dtl.inputs.layout import Layout, spread
 from dtl.inputs.names import Header, is_unnamed, listing
 from dtl.inputs.numbers import Notation, is_number
@@ -101,30 +101,42 @@ class Roles:
         check_width(sum(width or 1 for _, width in numbers) + len(categories), header.path)
         return replace(layout, text=text, numbers=tuple(numbers), categories=tuple(categories))
 
+    def every_feature(self) -> Layout:
+        """Use all of a frame's columns, each as its type says."""
+        kinds = {name: kind_of_type(self.sample(name).type) for name in self.header.names}
+        numbers = [name for name, kind in kinds.items() if kind in ("number", "embedding")]
+        words = [name for name, kind in kinds.items() if kind not in ("number", "embedding")]
+        text = self.settings.text_column if self.settings.text_column in words else None
+        return Layout(
+            text=text,
+            numbers=tuple((name, self._width(name)) for name in numbers),
+            categories=tuple(name for name in words if name != text),
+        )
+
+    def lacking(self, expected: Schema) -> list[str]:
+        """Return the columns that a model was fitted on, and the table does not have."""
+        columns = dict.fromkeys(self._origin(name)[0] for name in expected.columns)
+        return [name for name in columns if self.header.find(name) is None]
+
     def expected_features(self, layout: Layout, expected: Schema) -> Layout:
         """Add exactly the feature columns that a model was fitted on."""
         why = "which the model was fitted on"
-        names = [*expected.numbers, *expected.categories]
-        columns = dict.fromkeys(re.sub(r"\[\d+\]$", "", name) for name in names)
-        if len(columns) > 1 and not any(map(self.header.find, [*columns, *names])):
+        columns = {self._origin(name)[0] for name in expected.columns}
+        if len(lacking := self.lacking(expected)) == len(columns) > 1:
             raise InputError(
                 f"{self.header.path} has none of the columns that the model was fitted on: "
-                f"{listing(list(columns))}. It classifies rows like the target's, not the source's."
+                f"{listing(lacking)}. It classifies rows like the target's, not the source's."
             )
         widths: dict[str, int | None] = {}
         wanted = []
-        for name in expected.numbers:
-            place = re.fullmatch(r"(.*)\[(\d+)\]", name, re.DOTALL)
-            if place and self.header.find(name) is None:
-                column = self.header.require(place[1], why)
-                wanted.append(f"{column}[{place[2]}]")
-                widths[column] = max(widths.get(column) or 0, int(place[2]) + 1)
-            else:
-                wanted.append(self.header.require(name, why))
-                widths[wanted[-1]] = None
+        for name, place in map(self._origin, expected.numbers):
+            column = self.header.require(name, why)
+            wanted.append(column if place is None else f"{column}[{place}]")
+            widths[column] = None if place is None else max(widths.get(column) or 0, place + 1)
         for column, width in widths.items():
-            filled = width and self.sample(column).null_count < len(self.sample(column))
-            if filled and (found := self._width(column)) != width:
+            if width is None or self.sample(column).null_count == len(self.sample(column)):
+                continue
+            if (found := self._width(column)) != width:
                 raise InputError(
                     f"{self.header.path}, column {column!r}: the model was fitted on lists "
                     f"of {width:,} numbers, and the cells here hold {found or 1:,}."
@@ -144,6 +156,13 @@ class Roles:
             return Notation(self.settings.decimal, stated=True)
         columns = {name: self.sample(name) for name in names}
         return find_notation(columns, self.header.path, semicolons)
+
+    def _origin(self, feature: str) -> tuple[str, int | None]:
+        """Return a feature's column and, where it is named as in `v[3]`, its place in the lists."""
+        listed = re.fullmatch(r"(.*)\[(\d+)\]", feature, re.DOTALL)
+        if listed and self.header.find(feature) is None:
+            return listed[1], int(listed[2])
+        return feature, None
 
     def _kind(self, name: str, *, chosen: bool) -> Kind:
         place = f"{self.header.path}, column"

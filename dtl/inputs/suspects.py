@@ -14,7 +14,7 @@ _FEWEST_ROWS = 10  # with fewer, chance alone draws warnings
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 500_000
 
 
-def inspect_block(rows: Rows) -> dict[str, Any]:
+def inspect_block(rows: Rows, seed: int = 0) -> dict[str, Any]:
     """Return which columns count the block's rows, and a bounded sample of its labelled rows."""
     found: dict[str, Any] = {}
     # Neither kind of suspect is mostly zero, so sparse rows have none.
@@ -26,7 +26,7 @@ def inspect_block(rows: Rows) -> dict[str, Any]:
         known = np.flatnonzero(rows["labels"] != "")
         width = sum(arrays[key].shape[1] for key in keys)
         size = min(len(known), _SAMPLE_ROWS, max(_FEWEST_ROWS, _SAMPLE_CELLS // width))
-        chosen = np.random.default_rng(0).choice(known, size, replace=False)
+        chosen = np.random.default_rng(seed).choice(known, size, replace=False)
         found |= {key: arrays[key][chosen] for key in (*keys, "labels")}
     return found
 

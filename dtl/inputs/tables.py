@@ -1,7 +1,7 @@
 """Any supported file as a table of parts that workers read."""
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import COLUMNAR_FORMATS, Columns
+from dtl.inputs.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.files import find_files
 from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.parts import Part, Table
@@ -33,7 +33,7 @@ def open_table(
             f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
             f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
-    table = Columns(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
+    table = ColumnarFiles(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
     # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
     check_rows(table.estimated_rows, path, exact=files[0].format == "parquet")
     return table

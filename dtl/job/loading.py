@@ -9,7 +9,7 @@ import numpy as np
 
 from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
-from dtl.inputs.columnar import Columns
+from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.suspects import inspect_block, suspect_columns
@@ -65,7 +65,7 @@ def open_tables(settings: JobSettings) -> list[Table]:
     return tables
 
 
-def _open_pairs(path: str, settings: JobSettings) -> Columns:
+def _open_pairs(path: str, settings: JobSettings) -> ColumnarFiles:
     """An encoding that only one domain has says nothing of this file's."""
     shared = settings.source.encoding == settings.target.encoding
     return open_pairs(path, settings.source.encoding if shared else "utf-8")

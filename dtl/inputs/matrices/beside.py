@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import pyarrow as pa
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import Columns
+from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.files import File
 from dtl.inputs.layout import Layout
 from dtl.inputs.lines import Span
@@ -42,7 +42,7 @@ def read_beside(
             while len(values) > length and not values[-1].strip():
                 values.pop()
             return {column: pa.array(values, pa.string())}
-    table = Columns(file.name, files, TableSettings(encoding=encoding), wanted)
+    table = ColumnarFiles(file.name, files, TableSettings(encoding=encoding), wanted)
     names = [name for name in table.header.names if fold(name) in wanted]
     names = names or [table.header.require(column, "which should lie beside the matrix")]
     return {name: pa.array(table.whole(Layout(text=name))["text"]) for name in names}

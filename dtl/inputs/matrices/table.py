@@ -77,7 +77,8 @@ class Matrices:
             offset += found.shape[0]
         n_values = sum(found.n_values for found in self.stored)
         value_bytes = np.dtype(selection.dtype).itemsize
-        value_bytes += 4 * (n_values < self.shape[0] * self.shape[1])
+        if n_values < self.shape[0] * self.shape[1]:
+            value_bytes += 4  # a sparse value's index
         return Table(
             self.path,
             schema,
@@ -114,14 +115,17 @@ class Matrices:
     def _check_length(self, length: int, axis: int, place: str) -> None:
         if length == self.shape[axis]:
             return
-        if length == self.shape[1 - axis]:
+        if axis == 0:
+            given, needed, heading = "labels", "rows", self.settings.label_column
+        else:
+            given, needed, heading = "feature names", "columns", FEATURE_COLUMN
+        if length in self.shape:
             mend = "Transpose the matrix, so that its columns are the features."
         else:
-            heading = (self.settings.label_column, FEATURE_COLUMN)[axis]
             mend = f"Give one for each, in order; a header must read `{heading}`."
         raise InputError(
-            f"{place} has {length:,} {('labels', 'feature names')[axis]}, and {self.path} has "
-            f"{self.shape[axis]:,} {('rows', 'columns')[axis]}. {mend}"
+            f"{place} has {length:,} {given}, and {self.path} has {self.shape[axis]:,} {needed}. "
+            + mend
         )
 
     def _feature_names(self) -> tuple[str, ...] | None:
