@@ -1,133 +1,159 @@
-"""One domain as the methods see it: the samples, spaces and graph that they share."""
+"""One domain: its table and labels, and the samples, spaces and graphs that bridges share."""
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
+from dtl.evidence import Evidence
 from dtl.execution.workspace import Workspace
 from dtl.graph.build import build_graph, usual_neighbours
 from dtl.graph.eigensolve import graph_spectrum
 from dtl.graph.propagation import StoredGraph
-from dtl.learners.maths.fits import EXACT_ROWS
-from dtl.numerics.arrays import IntArray, dense
+from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
-from dtl.problem import Evidence
 from dtl.screening.hsic import MIN_ROWS
-from dtl.screening.ranking import Ranking, screen
-from dtl.spaces import space as prepare
-from dtl.spaces.codebook import Encoded
+from dtl.screening.ranking import Ranking, rank_features
+from dtl.settings.sizes import Sizes
+from dtl.spaces.catalogue import SPACES
+from dtl.spaces.codebook import FEATURES, Codebook, Encoded, take
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, gather
-from dtl.store.records import Block
+from dtl.store.fingerprints import fingerprint
+from dtl.tasks.task import Labels, Task
 
-COMPONENTS, TOPICS = 40, 64
+COMPONENTS, TOPICS = 40, 64  # dimensions that dense and sparse rows are reduced to
 MOST_LISTED = 2000  # features in the ranking, where none is dropped
-# Bounds on the rows that a regression is fitted on, and on the values that they hold
-MOST_FITTED, MOST_VALUES = 20_000, 20_000_000
+MOST_VALUES = 20_000_000  # in the rows that a regression is fitted on
+Known = TypeVar("Known")
 
 
-def _principal_axes(space: Space, rows: Encoded, dimensions: int) -> Block:
-    return vars(space.projected(rows, dimensions))
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Screening and choosing a space return a new domain. All such copies share one memory."""
 
+    workspace: Workspace
+    table: StoredTable
+    task: Task
+    labels: Labels
+    seed: int
+    sizes: Sizes = field(default_factory=Sizes)
+    ranking: Ranking | None = None
+    kept: IntArray | None = None  # the features that screening left, if it dropped any
+    chosen: Space | None = None  # the space of its graph
+    _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
-class View:
-    def __init__(self, workspace: Workspace, side: StoredTable, seed: int) -> None:
-        self.workspace, self.side, self.seed = workspace, side, seed
-        self.sample_rows = sample(side.n_rows, EXACT_ROWS, seed)
-        self.screened: Ranking | None = None
-        self.graph: StoredGraph | None = None
-        self._compared: Space | None = None
-        self._kept: IntArray | None = None
-        self._reduced: dict[tuple[str, int], Space] = {}
-        self._last: tuple[IntArray, Encoded] | None = None
+    def _remembered(self, key: Any, compute: Callable[[], Known]) -> Known:
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return self._memory[key]
 
-    @cached_property
+    @property
+    def codebook(self) -> Codebook:
+        return self.table.codebook
+
+    @property
+    def n_rows(self) -> int:
+        return self.codebook.n_rows
+
+    @property
+    def sample_rows(self) -> IntArray:
+        return self._remembered("rows", lambda: sample(self.n_rows, self.sizes.exact, self.seed))
+
+    @property
     def sample(self) -> Encoded:
-        return gather(self.workspace, self.side, self.sample_rows, grams=True)
+        rows = self.sample_rows
+        return self._remembered("sample", lambda: gather(self.workspace, self.table, rows))
+
+    @property
+    def most_fitted(self) -> int:
+        """How many of these rows a regression may be fitted on."""
+        values = sum(X.size for X in self.sample.values()) / len(self.sample_rows)
+        return int(np.clip(MOST_VALUES / max(values, 1), 2 * self.sizes.exact, self.sizes.fitted))
 
     def encoded(self, rows: IntArray) -> Encoded:
-        """Return some rows, at most `most_fitted`, with any character n-grams."""
-        if np.isin(rows, self.sample_rows).all():
-            return self.sample.take(np.searchsorted(self.sample_rows, rows))
-        if self._last is None or not np.isin(rows, self._last[0]).all():
-            distinct = np.unique(rows)
-            self._last = distinct, gather(self.workspace, self.side, distinct, grams=True)
-        held, encoded = self._last
-        return encoded if np.array_equal(held, rows) else encoded.take(np.searchsorted(held, rows))
+        """Return some rows, at most `most_fitted`. The last ones fetched are kept at hand."""
+        held, encoded = self.sample_rows, self.sample
+        if not np.isin(rows, held).all():
+            held, encoded = self._memory.get("last", (held, encoded))
+        if not np.isin(rows, held).all():
+            held = np.unique(rows)
+            encoded = gather(self.workspace, self.table, held)
+            self._memory["last"] = held, encoded
+        return encoded if np.array_equal(held, rows) else take(encoded, np.searchsorted(held, rows))
 
-    @cached_property
-    def most_fitted(self) -> int:
-        values = sum(X.size for X in self.sample if X is not None) / len(self.sample_rows)
-        return int(np.clip(MOST_VALUES / max(values, 1), 2 * EXACT_ROWS, MOST_FITTED))
+    def strata(self, labels: Labels) -> IntArray:
+        """Return the stratum of every row; -1 where these labels have none."""
+        strata = np.full(self.n_rows, -1, np.int32)
+        strata[labels.rows] = self.task.strata(labels.targets)
+        return strata
 
-    @cached_property
+    def evidence(self, labels: Labels) -> Evidence:
+        return Evidence.of(labels, self.task.strata(labels.targets), self.seed, self.sizes)
+
+    @property
     def unscreened(self) -> list[Space]:
-        """The ways to compare rows that are worth trying, the usual one first."""
-        codebook = self.side.codebook
-        if self.sample.grams is not None and self.sample.grams.nnz:
-            return [prepare.tf_idf(codebook), prepare.gram_tf_idf(self.sample.grams)]
-        if codebook.like_counts:
-            return [prepare.tf_idf(codebook), prepare.as_given(codebook)]
-        if codebook.sparse:
-            return [prepare.as_given(codebook), prepare.standardised(codebook)]
-        directions = prepare.unit_length(dense(self.sample.features))
-        return [prepare.as_given(codebook), prepare.standardised(codebook), directions]
+        """The spaces that are worth trying, the usual one first."""
+        fitted = (fit(self.codebook, self.sample) for fit in SPACES)
+        return self._remembered("spaces", lambda: [space for space in fitted if space])
 
     @property
     def spaces(self) -> list[Space]:
         """The same, on the features that screening kept."""
-        if self._kept is None:
+        if self.kept is None:
             return self.unscreened
-        return [each.keeping(self._kept) for each in self.unscreened if not each.grams]
+        return [each.keeping(self.kept) for each in self.unscreened if each.reads == FEATURES]
 
     @property
-    def compared(self) -> Space:
-        """The space under the graph, before any reduction."""
-        return self._compared or self.spaces[0]
+    def space(self) -> Space:
+        """The space in which its rows are compared, before any reduction."""
+        return self.chosen or self.spaces[0]
 
-    def screen(self, evidence: Evidence, width: int | None) -> Evidence:
-        """Rank the features by the evidence, and keep the best `width` from here on, or all.
+    def compared_in(self, space: Space) -> "Domain":
+        return replace(self, chosen=space)
+
+    def ranked_by(self, labels: Labels, width: int | None = None) -> Ranking:
+        strata = self.task.strata(labels.targets)
+        return rank_features(self.workspace, self.table, labels.rows, strata, width)
+
+    def drops_features(self, width: int | None) -> bool:
+        return width is not None and width < self.codebook.n_features
+
+    def screened(self, evidence: Evidence, width: int | None) -> "Domain":
+        """Rank the features, and keep the best `width`, or all.
 
         Rows that chose the features cannot also judge the result. So where any feature is dropped,
-        the evidence comes back with fewer checked rows, which screening has not seen.
+        only the unchecked rows rank them.
         """
-        labels = np.full(self.side.n_rows, -1, np.int32)
-        labels[evidence.rows] = evidence.targets.argmax(axis=1)
-        if dropping := width is not None and width < self.side.codebook.n_features:
-            evidence = evidence.checking_fewer()
-            labels[evidence.checked_rows] = -1
-        if np.count_nonzero(labels >= 0) < MIN_ROWS:
-            return evidence
-        n_classes = evidence.targets.shape[1]
-        self.screened = screen(self.workspace, self.side, labels, n_classes, width or MOST_LISTED)
-        self._kept = self.screened.features if dropping else None
-        return evidence
+        dropping = self.drops_features(width)
+        labels = evidence.unchecked if dropping else evidence.labels
+        if len(labels.rows) < MIN_ROWS:
+            return self
+        ranking = self.ranked_by(labels, width or MOST_LISTED)
+        return replace(self, ranking=ranking, kept=ranking.features if dropping else None)
 
     def reduced(self, space: Space) -> Space:
         """Return the space followed by its leading principal components."""
         dimensions = TOPICS if space.sparse else COMPONENTS
         if len(space.columns) <= dimensions:
             return space
-        key = space.name, len(space.columns)
-        if key not in self._reduced:
-            axes = self.workspace.once(_principal_axes, space, self.sample, dimensions)
-            self._reduced[key] = Space(**axes)
-        return self._reduced[key]
+        arguments = Space.projected, space, self.sample, dimensions, self.seed
+        key = "reduced", fingerprint(space)
+        return self._remembered(key, lambda: self.workspace.once(*arguments))
 
-    def connect(self, space: Space | None = None) -> StoredGraph:
-        """Build the neighbour graph and its spectrum, the first time that they are asked for.
+    @property
+    def graph(self) -> StoredGraph:
+        """The neighbour graph in `space`, with its spectrum. Each space's is built once."""
+        return self._remembered(("graph", fingerprint(self.space)), self._build_graph)
 
-        Ranking words are compared as they are. All else is reduced first, which removes noise.
-        """
-        if self.graph is None:
-            settings, space = self.side.settings, space or self.spaces[0]
-            self._compared, sparse = space, space.sparse
-            if not sparse or self._kept is None:
-                with self.workspace.stage("knn"):
-                    space = self.reduced(space)
-            k = settings.neighbors or usual_neighbours(self.side.n_rows, sparse, space.sparse)
-            cosine = sparse if settings.similarity == "auto" else settings.similarity == "cosine"
-            rows = build_graph(self.workspace, self.side, space, k, cosine, self.seed)
-            spectrum = graph_spectrum(self.workspace, rows, settings.rank, self.seed)
-            self.graph = StoredGraph(rows, spectrum)
-        return self.graph
+    def _build_graph(self) -> StoredGraph:
+        """Screened words are compared as they are. All else is reduced, which removes noise."""
+        settings, space, documents = self.table.settings, self.space, self.space.sparse
+        if not documents or self.kept is None:
+            with self.workspace.stage("knn"):
+                space = self.reduced(space)
+        k = settings.neighbors or usual_neighbours(self.n_rows, documents, space.sparse)
+        cosine = documents if settings.similarity == "auto" else settings.similarity == "cosine"
+        rows = build_graph(self.workspace, self.table, space, k, cosine, self.seed)
+        return StoredGraph(rows, graph_spectrum(self.workspace, rows, settings.rank, self.seed))

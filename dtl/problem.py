@@ -1,101 +1,95 @@
-"""What every method is given, and the evidence on which its candidates are judged."""
+"""All that a transfer is given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtl.domain import Domain
+from dtl.errors import InputError
+from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
-from dtl.graph.propagation import Solver
-from dtl.learners.maths.fits import EXACT_ROWS
-from dtl.numerics.arrays import FloatArray, IntArray, one_hot
-from dtl.numerics.sampling import deal, sample
+from dtl.graph.propagation import Propagation
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.screening.hsic import MIN_ROWS
 from dtl.settings.method import Settings
 from dtl.spaces.table import StoredTable
-
-FOLDS = 5
-MOST_CHECKED = 2000
-SCREENED_WORDS = 2000
+from dtl.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class Problem:
-    source: StoredTable
-    target: StoredTable
-    classes: tuple[str, ...]
-    links: Pairs | None
+    source: Domain
+    target: Domain
     settings: Settings
+    pairs: Pairs | None = None
     feature_kernels: Sequence[FloatArray | None] = (None, None)  # precomputed, for the analogy
 
-    @property
-    def n_classes(self) -> int:
-        return len(self.classes)
+    @classmethod
+    def of(
+        cls,
+        workspace: Workspace,
+        tables: Sequence[StoredTable],
+        task: Task,
+        cells: Sequence[np.ndarray],
+        settings: Settings,
+        pairs: Pairs | None,
+    ) -> "Problem":
+        """Both `tables` and their coded label `cells` have the source first."""
+        source, target = (
+            Domain(workspace, table, task, task.labels(own), settings.seed)
+            for table, own in zip(tables, cells, strict=True)
+        )
+        return cls(source, target, settings, None if settings.method == "analogy" else pairs)
 
     @property
-    def solver(self) -> Solver:
-        """For propagation within one domain."""
-        return Solver(self.settings.gamma, self.settings.tolerance)
+    def workspace(self) -> Workspace:
+        return self.target.workspace
 
-    def width(self, side: StoredTable) -> int | None:
-        """How many features to keep with pairs. A graph on words needs screening; a blend not."""
-        on_words = self.settings.method == "induction" and side.codebook.like_counts
-        return side.settings.features or (SCREENED_WORDS if on_words else None)
+    @property
+    def task(self) -> Task:
+        return self.target.task
 
-    @cached_property
+    @property
     def source_prior(self) -> FloatArray:
-        return np.bincount(self.source.labels[self.source.labelled]) / len(self.source.labelled)
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Rows of one domain whose class is known, or estimated through a pair."""
-
-    rows: IntArray  # ascending
-    targets: FloatArray  # (len(rows), n_classes): one-hot labels, or probabilities
-    checked: IntArray  # ascending positions in `rows`: each candidate scores these held out
-    folds: IntArray  # of each checked row
-
-    @classmethod
-    def of(cls, rows: IntArray, targets: FloatArray, seed: int) -> "Evidence":
-        """Few rows are cross-validated; of many, one share is held out."""
-        if len(rows) <= EXACT_ROWS:
-            folds = deal(targets.argmax(axis=1), FOLDS, seed)
-            return cls(rows, targets, np.arange(len(rows)), folds)
-        checked = sample(len(rows), min(MOST_CHECKED, len(rows) // FOLDS), seed)
-        return cls(rows, targets, checked, np.zeros(len(checked), np.int64))
-
-    @classmethod
-    def of_labels(cls, side: StoredTable, n_classes: int, seed: int) -> "Evidence":
-        return cls.of(side.labelled, one_hot(side.labels[side.labelled], n_classes), seed)
+        """The mean of the source's targets: its class shares."""
+        return self.source.labels.targets.mean(axis=0, dtype=np.float64)
 
     @property
-    def truth(self) -> FloatArray:
-        return self.targets[self.checked]
+    def given_prior(self) -> FloatArray | None:
+        if (given := self.settings.prior) is None:
+            return None
+        return np.array([given[name] for name in self.task.names]) / sum(given.values())
 
     @property
-    def checked_rows(self) -> IntArray:
-        return self.rows[self.checked]
+    def propagation(self) -> Propagation:
+        """How labels spread within one domain."""
+        return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)
+
+    def across(self, alphas: tuple[float, float]) -> Propagation:
+        """Return how labels spread over both domains, whose kernels diffuse by `alphas`."""
+        completion, steps = self.settings.completion, self.settings.steps
+        return replace(self.propagation, completion=completion, steps=steps, alphas=alphas)
 
     @property
-    def held_out_rows(self) -> list[IntArray]:
-        """The rows of each fold."""
-        return [self.checked_rows[self.folds == fold] for fold in np.unique(self.folds)]
+    def known_rows(self) -> IntArray:
+        """The target rows that have a label or a pair."""
+        labelled = self.target.labels.rows
+        return labelled if self.pairs is None else np.union1d(labelled, self.pairs[1])
 
-    def joined(self, parts: list[FloatArray]) -> FloatArray:
-        """Put scores of `held_out_rows` in the order of the checked rows."""
-        return np.concatenate(parts)[np.argsort(np.concatenate(self.held_out_rows))]
-
-    def checking_fewer(self) -> "Evidence":
-        """Check one fold only, or two where one would be too small to tell much."""
-        kept = self.folds < (1 if len(self.rows) >= 100 * FOLDS else 2)
-        return Evidence(self.rows, self.targets, self.checked[kept], self.folds[kept])
-
-    def at_most(self, most: int, seed: int) -> "Evidence":
-        """Drop rows, but none that is checked."""
-        if len(self.rows) <= most:
-            return self
-        rest = np.setdiff1d(np.arange(len(self.rows)), self.checked)
-        kept = np.union1d(self.checked, sample(rest, max(most - len(self.checked), 0), seed))
-        checked = np.searchsorted(kept, self.checked)
-        return Evidence(self.rows[kept], self.targets[kept], checked, self.folds)
+    def check(self) -> None:
+        if self.pairs is None and self.settings.method == "induction":
+            raise InputError(
+                "Kernel induction needs pairs: rows that show the same thing in both domains. Give "
+                "some, or use the method `auto` or `analogy`, which need none."
+            )
+        sizes = {"labelled source": len(self.source.labels.rows), "target": self.target.n_rows}
+        for kind, n_rows in sizes.items():
+            if n_rows < MIN_ROWS:
+                raise InputError(f"A transfer needs {MIN_ROWS} {kind} rows or more, not {n_rows}.")
+        if (prior := self.settings.prior) is not None and set(prior) != set(self.task.names):
+            odd = min(set(prior) ^ set(self.task.names))
+            fault = "is not a class of the source" if odd in prior else "has none"
+            raise InputError(
+                f"The setting `prior` needs a share for each class, and {odd!r} {fault}."
+            )

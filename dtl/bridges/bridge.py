@@ -1,56 +1,73 @@
-"""What the recipes hand on."""
+"""A way across: it has a test against chance, and gives candidates for the target's scores."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
-from dtl.bridges.analogy.bridge import Transfer
-from dtl.bridges.analogy.matching import Analogy
-from dtl.bridges.pairs.shuffles import PairTest
-from dtl.bridges.pairs.source_model import Teacher
-from dtl.domain import View
-from dtl.learners.candidates import Blend
-from dtl.model.model import Model
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.problem import Evidence, Problem
-from dtl.tasks.calibration import calibrate
+import pandas as pd
+
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.learners.candidates import Candidate
+from dtl.numerics.arrays import FloatArray
+from dtl.problem import Problem
+from dtl.tasks.calibration import Calibration
+from dtl.tasks.task import Labels
+
+SIGNIFICANCE = 0.01
 
 
-@dataclass(frozen=True)
-class Trial:
-    """All that a method tried, before the verdict."""
+class Test(NamedTuple):
+    p_value: float
+    facts: dict[str, Any]  # for the summary
 
-    blend: Blend
-    evidence: Evidence | None = None  # the target rows on which its candidates were checked
-    target_only: Blend | None = None  # of the target's own labels, on the same evidence
-    teacher: Teacher | None = None
-    pair_test: PairTest | None = None
-    transfer: Transfer | None = None  # where features were matched
+
+class SourceCheck(NamedTuple):
+    """How a bridge's source model does on source rows that it has not seen."""
+
+    predicted: FloatArray
+    truth: FloatArray
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, problem: Problem, held_out: FloatArray, truth: FloatArray) -> "SourceCheck":
+        calibration = problem.task.calibrate(held_out, truth, held_out, problem.source_prior)
+        return cls(calibration(held_out), truth, calibration)
+
+
+class Crossing(NamedTuple):
+    candidates: list[Candidate]
+    source: Domain  # both as the bridge left them: screened, and compared in some space
+    target: Domain
+    source_check: SourceCheck | None = None
+    weights: FloatArray | None = None  # of the candidates, where no evidence can weigh them
+
+
+class Bridge(ABC):
+    name: ClassVar[str]
+    baseline: ClassVar[bool] = False  # it does not use the source, so the others must beat it
+
+    test: Test | None = None
+    taught: Labels | None = None  # the target rows to which it lends a label, as evidence
+    chooses_features: bool = False  # by the evidence, of which some must then go unchecked
+
+    @classmethod
+    @abstractmethod
+    def find(cls, problem: Problem, earlier: Sequence["Bridge"]) -> Self | None:
+        """Build and test the bridge, if the problem has one and the earlier ones leave a need."""
+
+    @abstractmethod
+    def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
+        """Return candidates whose held-out scores are those of the evidence's checked rows."""
 
     @property
-    def analogy(self) -> Analogy | None:
-        return self.transfer.analogy if self.transfer else None
+    def passed(self) -> bool:
+        return self.test is not None and self.test.p_value <= SIGNIFICANCE
 
-    @cached_property
-    def source_check(self) -> tuple[FloatArray, FloatArray]:
-        """The source model's held-out probabilities on source rows, and their one-hot labels."""
-        if self.teacher:
-            return self.teacher.held_out, self.teacher.evidence.truth
-        assert self.transfer
-        scores, truth = self.transfer.source_held_out, self.transfer.source_truth
-        return calibrate(scores, truth, scores, truth.mean(axis=0))(scores), truth
+    def figures(self) -> dict[str, Any]:
+        """Return what the report draws of it, as JSON values."""
+        return {}
 
-
-@dataclass(frozen=True)
-class Outcome:
-    problem: Problem
-    source: View
-    target: View
-    trial: Trial
-    probabilities: FloatArray  # (target rows, n_classes)
-    supported: BoolArray
-    verdict: str
-    grounds: dict[str, Any]  # the evidence for the verdict, as plain values
-    model: Model
-    next_rows: IntArray  # most worth pairing or labelling, best first
-    next_scores: FloatArray
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Return what it adds to a run's folder, by file name."""
+        return {}

@@ -1,64 +1,57 @@
-"""Candidates that use the target's own labels alone: the baselines that a transfer must beat."""
+"""The target's own labels alone: the baseline that a transfer must beat."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from dtl.domain import View
-from dtl.learners.candidates import Candidate, spreading
-from dtl.learners.maths.fits import Scorer
-from dtl.learners.maths.relevance import POWERS, fit_by_relevance
-from dtl.learners.regression import regressions
-from dtl.numerics.arrays import one_hot
-from dtl.problem import Evidence, Problem
-from dtl.spaces.codebook import Encoded
-from dtl.spaces.space import Space
-from dtl.store.records import Block
+from dtl.bridges.bridge import Bridge, Crossing
+from dtl.evidence import Evidence
+from dtl.learners.regression import BY_RELEVANCE, Regression, in_every_space, regress
+from dtl.learners.spreading import spreading
+from dtl.problem import Problem
 
 FAMILY = "target labels"
+LEAST_CHECKED = 3  # rows a class; fewer can neither weigh candidates nor calibrate them
 
 
-def _regress_by_relevance(space: Space, power: float, rows: Encoded, own: Evidence) -> Block:
-    scorer, held_out = fit_by_relevance(space, rows, own.targets, own.checked, own.folds, power)
-    return {"scorer": scorer.record(), "held_out": held_out}
+@dataclass(frozen=True)
+class OwnLabels(Bridge):
+    name, baseline = "labels", True
+    enough: bool
 
+    @classmethod
+    def find(cls, problem: Problem, earlier: Sequence[Bridge]) -> Self | None:
+        target = problem.target
+        if not len(target.labels.rows):
+            return None
+        checked = target.evidence(target.labels).checking_fewer().checked
+        return cls(len(checked) >= LEAST_CHECKED * len(problem.task.names))
 
-def _by_relevance(target: View, own: Evidence) -> list[Candidate]:
-    recipes = [(each, name) for each in target.spaces if each.sparse for name in POWERS]
-    own = own.at_most(target.most_fitted, target.seed)
-    fits = target.workspace.map(
-        _regress_by_relevance,
-        [space for space, _ in recipes],
-        [POWERS[name] for _, name in recipes],
-        rows=target.encoded(own.rows),
-        own=own,
-    )
-    return [
-        Candidate(FAMILY, f"{space.name}, {name}", fit["held_out"], Scorer.of(fit["scorer"]))
-        for (space, name), fit in zip(recipes, fits, strict=True)
-    ]
+    @property
+    def passed(self) -> bool:
+        return self.enough
 
-
-def own_label_candidates(problem: Problem, target: View, evidence: Evidence) -> list[Candidate]:
-    """Fit on the labelled rows, and check on all of the evidence, which may include pairs."""
-    labels, rows = problem.target.labels, problem.target.labelled
-    if len(np.unique(labels[rows])) < 2:
-        return []
-    is_labelled = labels[evidence.checked_rows] >= 0
-    checked = np.searchsorted(rows, evidence.checked_rows[is_labelled])
-    if not len(checked):
-        return []
-    targets = one_hot(labels[rows], problem.n_classes)
-    own = Evidence(rows, targets, checked, evidence.folds[is_labelled])
-    fitted, space = regressions(FAMILY, target, own)
-    fitted += _by_relevance(target, own)
-    target.connect(space)
-    candidates = [spreading(FAMILY, target, own, evidence, problem.source_prior, problem.solver)]
-    paired = target.encoded(evidence.checked_rows[~is_labelled])
-    for candidate in fitted:
-        held_out = np.zeros(evidence.truth.shape)
-        held_out[is_labelled] = candidate.held_out
-        if candidate.scorer and not is_labelled.all():
-            held_out[~is_labelled] = candidate.scorer(paired)
-        candidates.append(replace(candidate, held_out=held_out))
-    return candidates
+    def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
+        """Fit on the labelled rows, and check on all of the evidence, which may include pairs."""
+        assert evidence
+        target = problem.target
+        own = evidence.where(np.isin(evidence.rows, target.labels.rows))
+        if len(np.unique(problem.task.strata(own.targets))) < 2 or not len(own.checked):
+            return Crossing([], problem.source, target)
+        fitted, best = in_every_space(FAMILY, target, own)
+        sparse = [space for space in target.spaces if space.sparse]
+        by_relevance = [Regression(space, kind) for space in sparse for kind in BY_RELEVANCE]
+        fitted += regress(FAMILY, target, own, by_relevance)
+        target = target.compared_in(target.chosen or best)  # a second graph would add little
+        candidates = [spreading(FAMILY, target, own.labels, evidence, problem.propagation)]
+        is_own = np.isin(evidence.checked_rows, own.rows)
+        others = target.encoded(evidence.checked_rows[~is_own])
+        for candidate in fitted:
+            held_out = np.zeros(evidence.truth.shape)
+            held_out[is_own] = candidate.held_out
+            if candidate.scorer and not is_own.all():
+                held_out[~is_own] = candidate.scorer(others)
+            candidates.append(replace(candidate, held_out=held_out))
+        return Crossing(candidates, problem.source, target)

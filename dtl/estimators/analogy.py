@@ -9,20 +9,19 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
+from dtl.bridges.analogy.bridge import ByAnalogy
 from dtl.bridges.analogy.sorting.match import checked_kernel
 from dtl.bridges.analogy.translation import Glossary
-from dtl.bridges.bridge import Outcome
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator
 from dtl.estimators.custom import with_classifier
 from dtl.estimators.predictor import BLOCK_ROWS
-from dtl.execution.workspace import Workspace
 from dtl.inputs.memory import held_table
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
 from dtl.problem import Problem
-from dtl.spaces.codebook import tokenised
+from dtl.spaces.codebook import FEATURES, tokenised
 from dtl.spaces.table import StoredTable
-from dtl.transfer import transfer
+from dtl.transfer import Outcome, transfer
 
 
 def _precomputed(K: Any, side: StoredTable) -> FloatArray:
@@ -113,10 +112,14 @@ class StructuralAnalogy(TransferEstimator):
                 return str(feature)
             return side.codebook.numbers[int(feature)]
 
-        pairs = dict(self.known or {}).items()
-        return {name(left, problem.source): name(right, problem.target) for left, right in pairs}
+        pairs, source, target = (
+            dict(self.known or {}).items(),
+            problem.source.table,
+            problem.target.table,
+        )
+        return {name(left, source): name(right, target) for left, right in pairs}
 
-    def _transfer(self, workspace: Workspace, problem: Problem) -> Outcome:
+    def _transfer(self, problem: Problem) -> Outcome:
         settings = problem.settings
         known = settings.analogy.known | self._known(problem)
         settings = settings.model_copy(
@@ -124,11 +127,10 @@ class StructuralAnalogy(TransferEstimator):
         )
         problem = replace(problem, settings=settings)
         if not isinstance(self.kernel, str):
-            kernels = map(_precomputed, self.kernel, (problem.source, problem.target))
+            kernels = map(_precomputed, self.kernel, (problem.source.table, problem.target.table))
             problem = replace(problem, feature_kernels=tuple(kernels))
-        outcome = transfer(workspace, problem)
-        analogy = outcome.trial.analogy
-        assert analogy
+        outcome = transfer(problem)
+        analogy = next(each.analogy for each in outcome.trial.found if isinstance(each, ByAnalogy))
         if self.classifier is not None:
             outcome = with_classifier(outcome, analogy.translation, self.classifier)
         self.classifier_ = getattr(outcome.model, "classifier", None)
@@ -139,7 +141,7 @@ class StructuralAnalogy(TransferEstimator):
 
     def _translated(self, rows: Any) -> Matrix:
         translation, target = self._translation, self._model.codebook
-        X = translation.translate(self._source.encode(tokenised(rows)).features)
+        X = translation.translate(self._source.encode(tokenised(rows))[FEATURES])
         if isinstance(translation, Glossary):
             X = sp.csr_array(X)
             parts = X.data, translation.target[X.indices], X.indptr

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.bridges.bridge import Outcome
 from dtl.errors import InputError
 from dtl.estimators.predictor import BLOCK_ROWS, Predictor
 from dtl.estimators.supervision import (
@@ -26,7 +25,8 @@ from dtl.settings.loading import settings_from
 from dtl.settings.method import SIDES, Settings
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.table import survey
-from dtl.transfer import transfer
+from dtl.tasks.classes import Classes
+from dtl.transfer import Outcome, transfer
 
 
 class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
@@ -39,8 +39,8 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         """Return the subclass's parameters under the names of the job's settings."""
         raise NotImplementedError
 
-    def _transfer(self, workspace: Workspace, problem: Problem) -> Outcome:
-        return transfer(workspace, problem)
+    def _transfer(self, problem: Problem) -> Outcome:
+        return transfer(problem)
 
     def _settings(self, classes: np.ndarray) -> Settings:
         seed, prior = self.random_state, self.prior
@@ -71,25 +71,22 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         ]
         classes = source_classes(labels[0][0])
         positions = [class_positions(*each, classes) for each in labels]
-        links = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
-        settings, workspace, sides = self._settings(classes), Workspace(), []
-        for name, table, codes in zip(SIDES, tables, positions, strict=True):
+        pairs = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
+        settings, workspace, stored = self._settings(classes), Workspace(), []
+        for name, table in zip(SIDES, tables, strict=True):
             blocks = workspace.map(tokenised, table.computed().blocks(BLOCK_ROWS))
-            sides.append(
-                survey(workspace, name, blocks, table.schema, codes, getattr(settings, name))
-            )
-        names = tuple(map(str, classes.tolist()))
-        outcome = self._transfer(workspace, Problem(sides[0], sides[1], names, links, settings))
+            stored.append(survey(workspace, name, blocks, table.schema, getattr(settings, name)))
+        task = Classes(tuple(map(str, classes.tolist())))
+        outcome = self._transfer(Problem.of(workspace, stored, task, positions, settings, pairs))
 
         self._model, self._named, self.classes_ = outcome.model, tables[1].named, classes
         self.n_features_in_ = len(columns := tables[1].schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
-        self.label_distributions_ = outcome.probabilities
-        self.transduction_ = classes[outcome.probabilities.argmax(axis=1)]
-        self.supported_ = outcome.supported
-        self.verdict_, self.evidence_ = outcome.verdict, outcome.grounds
+        self.label_distributions_, self.supported_ = outcome.predictions
+        self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
+        self.verdict_, self.evidence_ = outcome.judgement
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -16,10 +16,10 @@ from dtl.execution.workspace import Workspace
 from dtl.graph.approximate import approximate_neighbours
 from dtl.graph.eigensolve import eigenpairs
 from dtl.graph.maths.spectral import working_precision
-from dtl.graph.neighbours import exact_neighbours
+from dtl.graph.neighbours import Placed, exact_neighbours, loaded
 from dtl.inputs.memory import checked_numbers
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, unit_rows
-from dtl.screening.ranking import linear_scores, rbf_scores
+from dtl.screening.ranking import cut_columns, linear_scores, rbf_scores
 
 SMALL_BLOCK = 2048
 
@@ -64,7 +64,8 @@ def hsic_scores(X: Any, y: Any, kernel: str = "linear") -> FloatArray:
     cuts = _cuts(X.shape[0], CPU_COUNT)
     blocks, labels = [_rows(X, cut) for cut in cuts], [codes[cut] for cut in cuts]
     if kernel == "rbf":
-        return rbf_scores(Workspace(), blocks, labels, CPU_COUNT)
+        pieces = Workspace().expand(cut_columns, blocks, n_groups=CPU_COUNT)
+        return rbf_scores(Workspace(), pieces, codes)
     origin = X[0].astype(np.float64) if isinstance(X, np.ndarray) else None
     return linear_scores(Workspace(), blocks, labels, origin)
 
@@ -82,12 +83,12 @@ def nearest_neighbors(
     if not (isinstance(k, int | np.integer) and 1 <= k < X.shape[0]):
         raise InputError(f"k is {k!r}; give from 1 to {X.shape[0] - 1}, one less than the rows.")
     X, cuts = unit_rows(X) if cosine else X, _cuts(X.shape[0], 2 * CPU_COUNT)
-    blocks = [{"X": _rows(X, cut), "n_rows": cut.stop - cut.start} for cut in cuts]
+    blocks = [Placed(X=_rows(X, cut), n_rows=cut.stop - cut.start) for cut in cuts]
     if exact:
         lists = exact_neighbours(Workspace(), blocks, int(k), cosine)
     else:
         lists, _ = approximate_neighbours(Workspace(), blocks, int(k), cosine, seed=0)
-    gaps, rows = (np.concatenate([block[key] for block in lists]) for key in ("gaps", "rows"))
+    gaps, rows = map(np.concatenate, zip(*map(loaded, lists), strict=True))
     return gaps.clip(max=2) if cosine else np.sqrt(2 * gaps), rows.astype(np.int64)
 
 

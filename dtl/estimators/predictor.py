@@ -11,6 +11,7 @@ from dtl.execution.workspace import on_active_scheduler
 from dtl.inputs.memory import held_table
 from dtl.model.model import Model
 from dtl.model.parallel import predict_chunks, predict_parts
+from dtl.model.record import open_model
 from dtl.numerics.arrays import FloatArray
 from dtl.settings.loading import absolute
 from dtl.spaces.codebook import tokenised
@@ -19,7 +20,7 @@ BLOCK_ROWS = 16_384
 
 
 def _of_rows(model: Model, rows: Any) -> FloatArray:
-    return model.predict_block(tokenised(rows))[0]
+    return model.predict_block(tokenised(rows)).values
 
 
 def _of_numbers(model: Model, numbers: Any) -> FloatArray:
@@ -42,7 +43,7 @@ class Predictor:
         model = self._fitted_model()
         table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
         if isinstance(numbers := table.columns.get("numbers"), da.Array):
-            return predict_chunks(partial(_of_numbers, model), numbers, model.classes)
+            return predict_chunks(partial(_of_numbers, model), numbers, model.task.names)
         if table.n_rows <= BLOCK_ROWS:
             return _of_rows(model, table.columns)
         tasks = predict_parts(partial(_of_rows, model), table.blocks(BLOCK_ROWS))
@@ -62,7 +63,7 @@ def load_model(path: str | PathLike[str]) -> Predictor:
     The result has `predict`, `predict_proba`, `verdict_`, and `classes_` as strings.
     """
     predictor = Predictor()
-    predictor._model, predictor._named = Model.load(absolute(str(path))), True
-    predictor.classes_ = np.array(predictor._model.classes, object)
+    predictor._model, predictor._named = open_model(absolute(str(path))), True
+    predictor.classes_ = np.array(predictor._model.task.names, object)
     predictor.verdict_ = predictor._model.verdict
     return predictor

@@ -6,6 +6,7 @@ of true neighbours sets how many cells a row visits, and another measures the re
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,11 +14,20 @@ from dtl.execution.workspace import Workspace
 from dtl.graph.maths.cells import Cells, fit_cells, probes_needed
 from dtl.graph.maths.search import Points, search
 from dtl.graph.maths.topk import NOBODY, Nearest, merge, within
-from dtl.graph.neighbours import exact_neighbours, nearest_to, take_rows, unbounded
-from dtl.numerics.arrays import IntArray, Matrix, stack_rows
+from dtl.graph.neighbours import (
+    Lists,
+    Placed,
+    exact_neighbours,
+    loaded,
+    nearest_among,
+    nearest_to,
+    stored,
+    take_rows,
+    unbounded,
+)
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.spaces.table import block_starts
-from dtl.store.records import Block
 
 AIMED_RECALL = 0.965
 QUERIES = 1000  # half to tune on, half to report on
@@ -26,12 +36,27 @@ GROUP_ROWS = 131_072
 FEWEST_ROWS = 4 * QUERIES
 
 
-def _fit(X: Matrix, n_cells: int, seed: int) -> Block:
-    return fit_cells(X, n_cells, seed)._asdict()
+class _Probes(TypedDict):
+    probes: IntArray  # each row's nearest cells
 
 
-def _assign(block: Block, cells: Block, n_probes: int) -> Block:
-    return {"probes": Cells(**cells).nearest(block["X"], n_probes)}
+class _Group(TypedDict):
+    """The rows of some cells, sorted by cell."""
+
+    X: Matrix
+    rows: IntArray
+    probes: IntArray  # the other cells that each row visits
+    ends: IntArray  # of each cell
+    lists: Lists  # what each row found in its own cell
+    bounds: FloatArray
+
+
+class _Finds(Lists):
+    owners: IntArray
+
+
+def _assign(block: Placed, cells: Cells, n_probes: int) -> _Probes:
+    return {"probes": cells.nearest(block["X"], n_probes)}
 
 
 def _cut(points: Points, cut: slice | IntArray) -> Points:
@@ -40,8 +65,8 @@ def _cut(points: Points, cut: slice | IntArray) -> Points:
 
 
 def _search_homes(
-    group: range, blocks: Sequence[Block], assigned: Sequence[Block], k: int, cosine: bool
-) -> Block:
+    group: range, blocks: Sequence[Placed], assigned: Sequence[_Probes], k: int, cosine: bool
+) -> _Group:
     """Collect the rows of a group of cells, sorted by cell, and search within each cell."""
     pieces = []
     for block, start, own in zip(blocks, block_starts(blocks), assigned, strict=False):
@@ -54,11 +79,14 @@ def _search_homes(
     ends = np.searchsorted(probes[order, 0], np.arange(group.start, group.stop + 1))
     for start, stop in pairwise(ends):
         search(cell := _cut(points, slice(start, stop)), cell, cosine)
-    found = {"lists": points.nearest._asdict(), "bounds": points.nearest.gaps[:, -1]}
-    return {"X": points.X, "rows": points.rows, "probes": probes[order, 1:], "ends": ends, **found}
+    lists, bounds = stored(points.nearest), points.nearest.gaps[:, -1]
+    visits = probes[order, 1:]
+    return _Group(
+        X=points.X, rows=points.rows, probes=visits, ends=ends, lists=lists, bounds=bounds
+    )
 
 
-def _visit(own: Block, groups: Sequence[Block], k: int, cosine: bool) -> Iterator[Block]:
+def _visit(own: _Group, groups: Sequence[_Group], k: int, cosine: bool) -> Iterator[_Finds]:
     """Take a group's rows to the cells that they probe. Yield the hosts' finds, then their own."""
     visitors, probes = Points(own["X"], own["rows"], within(own["bounds"], k)), own["probes"]
     order = np.argsort(probes, axis=None, kind="stable")
@@ -79,7 +107,7 @@ def _visit(own: Block, groups: Sequence[Block], k: int, cosine: bool) -> Iterato
     yield _finds(visitors.nearest)
 
 
-def _finds(nearest: Nearest) -> Block:
+def _finds(nearest: Nearest) -> _Finds:
     owners = np.flatnonzero(nearest.rows[:, 0] != NOBODY)
     width = max(1, np.count_nonzero((nearest.rows != NOBODY).any(axis=0)))
     return {
@@ -89,12 +117,11 @@ def _finds(nearest: Nearest) -> Block:
     }
 
 
-def _merge_finds(own: Block, finds: Sequence[Block], starts: IntArray) -> Iterator[Block]:
+def _merge_finds(own: _Group, finds: Sequence[_Finds], starts: IntArray) -> Iterator[_Finds]:
     """Yield a group's finished lists, cut by the block that their rows came from."""
-    nearest, rows = Nearest(*(own["lists"][key].copy() for key in Nearest._fields)), own["rows"]
+    nearest, rows = loaded(own["lists"]), own["rows"]
     for found in finds:
-        gaps, neighbours = (np.ascontiguousarray(found[key]) for key in Nearest._fields)
-        merge(nearest, found["owners"], Nearest(gaps, neighbours))
+        merge(nearest, found["owners"], loaded(found))
     order = np.argsort(rows)
     for members in np.split(order, np.searchsorted(rows[order], starts[1:-1])):
         yield {
@@ -105,24 +132,30 @@ def _merge_finds(own: Block, finds: Sequence[Block], starts: IntArray) -> Iterat
 
 
 def _restore_order(
-    pieces: Sequence[Block], block: Block, start: int, spare: Block, cosine: bool
-) -> Block:
+    pieces: Sequence[_Finds],
+    block: Placed,
+    start: int,
+    spare: tuple[Matrix, IntArray],
+    cosine: bool,
+) -> Lists:
     order = np.argsort(np.concatenate([piece["owners"] for piece in pieces]))
-    nearest = Nearest(*(np.concatenate([p[key] for p in pieces])[order] for key in Nearest._fields))
+    nearest = Nearest(
+        *(np.concatenate(each)[order] for each in zip(*map(loaded, pieces), strict=True))
+    )
     if len(short := np.flatnonzero(nearest.rows[:, -1] == NOBODY)):  # their cells were too small
         k = nearest.rows.shape[1]
-        found = nearest_to(spare, 0, block["X"][short], start + short, k, cosine)
-        merge(nearest, short, Nearest(**found))
-    return nearest._asdict()
+        found = nearest_among(*spare, block["X"][short], start + short, k, cosine)
+        merge(nearest, short, found)
+    return stored(nearest)
 
 
-def _listed(lists: Block, rows: IntArray) -> Block:
-    return {"gaps": lists["gaps"][rows]}
+def _listed(lists: Lists, rows: IntArray) -> FloatArray:
+    return lists["gaps"][rows]
 
 
 def approximate_neighbours(
-    workspace: Workspace, blocks: Sequence[Block], k: int, cosine: bool, seed: int
-) -> tuple[list[Block], float | None]:
+    workspace: Workspace, blocks: Sequence[Placed], k: int, cosine: bool, seed: int
+) -> tuple[list[Lists], float | None]:
     """Return each block's lists and the sampled recall: None where exact search was no dearer."""
     starts = block_starts(blocks)
     n_rows, firsts, shared = int(starts[-1]), starts[:-1].tolist(), {"k": k, "cosine": cosine}
@@ -131,13 +164,13 @@ def approximate_neighbours(
     n_cells, queries = int(np.sqrt(n_rows)), sample(n_rows, QUERIES, seed)
     fitted = sample(n_rows, max(ROWS_A_CENTRE * n_cells, k + 1), seed + 1)
     X = take_rows(workspace, blocks, np.r_[queries, fitted])
-    cells = workspace.once(_fit, X[QUERIES:], n_cells, seed)
+    cells = workspace.once(fit_cells, X[QUERIES:], n_cells, seed)
     true = within(unbounded(QUERIES), k)
     for found in workspace.map(nearest_to, blocks, firsts, X=X[:QUERIES], rows=queries, **shared):
-        merge(true, np.arange(QUERIES), Nearest(**found))
+        merge(true, np.arange(QUERIES), found)
     tuned = true.rows[::2, :: -(-k // 16)]
     neighbours = take_rows(workspace, blocks, tuned.ravel())
-    n_probes = probes_needed(Cells(**cells), X[:QUERIES:2], neighbours, AIMED_RECALL)
+    n_probes = probes_needed(cells, X[:QUERIES:2], neighbours, AIMED_RECALL)
     if n_probes > n_cells / 4:
         return exact_neighbours(workspace, blocks, k, cosine), None
 
@@ -148,11 +181,11 @@ def approximate_neighbours(
     visits = workspace.expand(_visit, groups, groups=groups, **shared)
     finds = [[own[-1], *(other[i] for other in visits)] for i, own in enumerate(visits)]
     pieces = zip(*workspace.expand(_merge_finds, groups, finds, starts=starts), strict=True)
-    spare = {"X": X[QUERIES : QUERIES + k + 1], "rows": fitted[: k + 1], "n_rows": k + 1}
+    spare = X[QUERIES : QUERIES + k + 1], fitted[: k + 1]
     lists = workspace.map(_restore_order, pieces, blocks, firsts, spare=spare, cosine=cosine)
 
     within_blocks = np.split(queries[1::2], np.searchsorted(queries[1::2], starts[1:-1]))
     local = [rows - start for rows, start in zip(within_blocks, firsts, strict=True)]
-    gaps = np.concatenate([block["gaps"] for block in workspace.map(_listed, lists, local)])
+    gaps = np.concatenate(workspace.map(_listed, lists, local))
     # By distance, so that one of several rows at the same distance is as good as another.
     return lists, float(np.mean(gaps <= true.gaps[1::2, -1:] * (1 + 1e-6)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TypedDict
 
 import numpy as np
 import scipy.linalg
@@ -13,7 +14,6 @@ from dtl.graph.build import GraphBlocks
 from dtl.graph.maths import spectral
 from dtl.graph.maths.spectral import SLAB, Filter, Spectrum
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse, stack_rows
-from dtl.store.records import Block
 
 GRAPH_TOLERANCE = 1e-2
 MAX_ROUNDS = 300
@@ -21,7 +21,26 @@ DENSE_BELOW = 600
 GROUP_ROWS, SPLIT_ABOVE = 65_536, 8192
 
 
-def _renumber(S: Sparse) -> Block:
+class StoredSpectrum(TypedDict):
+    values: FloatArray
+    vectors: FloatArray
+    residual: float
+    components: int
+    component: IntArray  # of each row
+
+
+class _Renumbered(TypedDict):
+    affinity: Sparse
+    order: IntArray
+
+
+class _Columns(TypedDict):
+    """One group of rows of one slab."""
+
+    values: FloatArray
+
+
+def _renumber(S: Sparse) -> _Renumbered:
     """Number neighbours close together, so that a product finds more of them in the cache."""
     order = reverse_cuthill_mckee(S, symmetric_mode=True)
     S = S[order]
@@ -30,38 +49,39 @@ def _renumber(S: Sparse) -> Block:
     return {"affinity": S, "order": order}
 
 
-def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[Block]:
+def _by_group(basis: FloatArray, image: FloatArray) -> Iterator[_Columns]:
     n_groups = 2 * -(-len(basis) // (2 * GROUP_ROWS)) if len(basis) > SPLIT_ABOVE else 1
     for start, stop in pairwise(np.linspace(0, len(basis), n_groups + 1).astype(int)):
-        yield {"piece": np.stack([basis[start:stop], image[start:stop]])}
+        yield {"values": np.stack([basis[start:stop], image[start:stop]])}
 
 
 def _filter_random(
-    number: int, graph: Block, radius: float, width: int, seed: int
-) -> Iterator[Block]:
+    number: int, graph: _Renumbered, radius: float, width: int, seed: int
+) -> Iterator[_Columns]:
     rng = np.random.default_rng([seed, number])
     return _by_group(*spectral.first_slab(graph["affinity"], radius, width, rng))
 
 
-def _filter(rows: Sequence[Block], graph: Block, damping: Filter) -> Iterator[Block]:
-    return _by_group(*damping(graph["affinity"], stack_rows([each["slab"] for each in rows])))
+def _filter(rows: Sequence[_Columns], graph: _Renumbered, damping: Filter) -> Iterator[_Columns]:
+    return _by_group(*damping(graph["affinity"], stack_rows([each["values"] for each in rows])))
 
 
-def _project(group: Sequence[Block]) -> Block:
-    return {"sums": spectral.inner_sums([each["piece"] for each in group])}
+def _project(group: Sequence[_Columns]) -> FloatArray:
+    return spectral.inner_sums([each["values"] for each in group])
 
 
-def _rotate(group: Sequence[Block], values: FloatArray, turn: FloatArray) -> list[Block]:
-    slabs, squares = spectral.ritz_rows([each["piece"] for each in group], values, turn)
-    return [*({"slab": slab} for slab in slabs), {"squares": squares}]
+def _rotate(group: Sequence[_Columns], values: FloatArray, turn: FloatArray) -> list[_Columns]:
+    """Return the slabs of the Ritz vectors, and last their squared residuals."""
+    slabs, squares = spectral.ritz_rows([each["values"] for each in group], values, turn)
+    return [{"values": each} for each in (*slabs, squares)]
 
 
 def _leading(
-    slabs: Sequence[Sequence[Block]], order: IntArray, rank: int, like: Sparse
+    slabs: Sequence[Sequence[_Columns]], order: IntArray, rank: int, like: Sparse
 ) -> FloatArray:
     vectors, start = np.empty((len(order), rank), like.dtype), 0
     for group in zip(*slabs[: -(-rank // SLAB)], strict=True):
-        rows = np.hstack([each["slab"] for each in group])[:, :rank]
+        rows = np.hstack([each["values"] for each in group])[:, :rank]
         vectors[order[start : (start := start + len(rows))]] = rows
     return vectors
 
@@ -80,11 +100,11 @@ def eigenpairs(workspace: Workspace, S: Sparse, rank: int, tol: float, seed: int
     filtered = workspace.expand(_filter_random, range(n_slabs), graph=graph, **start)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         groups = list(zip(*filtered, strict=True))
-        sums = np.sum([each["sums"] for each in workspace.map(_project, groups)], axis=0)
+        sums = np.sum(workspace.map(_project, groups), axis=0)
         values, turn = spectral.rayleigh_ritz(*sums)
         rotated = workspace.expand(_rotate, groups, values=values, turn=turn)
         *slabs, ends = zip(*rotated, strict=True)
-        residuals = np.sqrt(sum(each["squares"] for each in ends))
+        residuals = np.sqrt(sum(each["values"] for each in ends))
         residual = float(residuals[:rank].max()) / radius
         filtered, groups = [], []  # in memory, they are twice as large as the result
         if residual <= tol or not rounds_left:
@@ -100,15 +120,21 @@ def eigenpairs(workspace: Workspace, S: Sparse, rank: int, tol: float, seed: int
     )
 
 
-def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
+def _spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> StoredSpectrum:
     found = eigenpairs(workspace, S := graph.affinity(), rank, GRAPH_TOLERANCE, seed)
-    found = found._replace(vectors=found.vectors.astype("float32", copy=False))
     # On a symmetric graph the strong components are the same, and need no transposed copy.
     count, component = connected_components(S, connection="strong")
-    return found._asdict() | {"components": count, "component": component}
+    return {
+        "values": found.values,
+        "vectors": found.vectors.astype("float32", copy=False),
+        "residual": found.residual,
+        "components": count,
+        "component": component,
+    }
 
 
-def graph_spectrum(workspace: Workspace, graph: GraphBlocks, rank: int, seed: int) -> Block:
-    """Return the fields of `Spectrum`, the number of `components`, and each row's `component`."""
+def graph_spectrum(
+    workspace: Workspace, graph: GraphBlocks, rank: int, seed: int
+) -> StoredSpectrum:
     with workspace.stage("eigensolve"):
         return workspace.once(_spectrum, workspace, graph, rank, seed)

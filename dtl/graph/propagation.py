@@ -9,23 +9,25 @@ import numpy as np
 from dtl.errors import warn_not_converged
 from dtl.execution.workspace import Workspace
 from dtl.graph.build import GraphBlocks
+from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.completion import Cross, Pairs, low_rank, walk_coefficients, walked
 from dtl.graph.maths.laplacian import Graph, Laplacian, reached
 from dtl.graph.maths.margin_loss import margin_loss
 from dtl.graph.maths.spectral import Spectrum
 from dtl.graph.maths.squared_loss import Solution, squared_loss
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.store.records import Block
+from dtl.tasks.task import Predictions
 
-FOLD_TOLERANCE = 1e-2  # for runs with `wanted` rows: which rows a fold lacks matters more
+FOLD_TOLERANCE = 1e-2  # which rows a fold lacks matters more than this
 
 
 class StoredGraph(NamedTuple):
     rows: GraphBlocks
-    spectrum: Block
+    spectrum: StoredSpectrum
 
     def load(self) -> Graph:
-        spectrum = Spectrum(*(self.spectrum[name] for name in Spectrum._fields))
+        stored = self.spectrum
+        spectrum = Spectrum(stored["values"], stored["vectors"], stored["residual"])
         return Graph(self.rows.affinity(), self.rows.degrees(), spectrum)
 
 
@@ -34,14 +36,15 @@ class Seeds(NamedTuple):
 
     rows: IntArray
     targets: FloatArray  # (len(rows), n_classes): one-hot labels, or probabilities
-    links: Pairs | None = None  # between two graphs
+    pairs: Pairs | None = None  # between two graphs
     wanted: IntArray | None = None  # the rows of the last graph to return; None for all
 
 
 @dataclass(frozen=True)
-class Solver:
+class Propagation:
     """The settings that a propagation depends on, and no others."""
 
+    prior: FloatArray  # the mean of the scores
     gamma: float
     tolerance: float
     loss: str = "squared"
@@ -49,11 +52,15 @@ class Solver:
     steps: int = 0
     alphas: tuple[float, float] = (1.0, 1.0)
 
-    def cross(self, source: Graph, target: Graph, links: Pairs) -> Cross:
+    def for_folds(self) -> "Propagation":
+        looser = max(self.tolerance, min(10 * self.tolerance, FOLD_TOLERANCE))
+        return replace(self, tolerance=looser)
+
+    def cross(self, source: Graph, target: Graph, pairs: Pairs) -> Cross:
         if self.completion == "low_rank":
-            return low_rank(source.spectrum, target.spectrum, links, self.alphas)
+            return low_rank(source.spectrum, target.spectrum, pairs, self.alphas)
         coefficients = walk_coefficients(self.completion, self.steps, self.alphas)
-        return walked(source.affinity, target.affinity, links, coefficients)
+        return walked(source.affinity, target.affinity, pairs, coefficients)
 
     def solve(self, laplacian: Laplacian, seeds: Seeds) -> Solution:
         n_rows = len(laplacian.diagonal)
@@ -82,49 +89,39 @@ def _as_shares(scores: FloatArray, typical: FloatArray, prior: FloatArray) -> Fl
     return prior + (scores - mean) * scale
 
 
-def _propagate(
-    seeds: Seeds, graphs: Sequence[StoredGraph], prior: FloatArray, solver: Solver
-) -> Block:
-    if seeds.wanted is not None:
-        solver = replace(
-            solver, tolerance=max(solver.tolerance, min(10 * solver.tolerance, FOLD_TOLERANCE))
-        )
+class _Propagated(NamedTuple):
+    scores: Predictions
+    iterations: int
+    error: float
+
+
+def _propagate(seeds: Seeds, how: Propagation, graphs: Sequence[StoredGraph]) -> _Propagated:
     loaded = [graph.load() for graph in graphs]
-    cross = None if seeds.links is None else solver.cross(loaded[0], loaded[1], seeds.links)
+    cross = None if seeds.pairs is None else how.cross(loaded[0], loaded[1], seeds.pairs)
     laplacian = Laplacian(loaded, cross)
-    solution, last = solver.solve(laplacian, seeds), laplacian.cuts[-1]
+    solution, last = how.solve(laplacian, seeds), laplacian.cuts[-1]
     seeded = np.zeros(len(solution.scores), bool)
     seeded[seeds.rows] = True
-    supported = reached([g.spectrum["component"] for g in graphs], seeds.links, seeded)[last]
+    supported = reached([g.spectrum["component"] for g in graphs], seeds.pairs, seeded)[last]
     scores, typical = solution.scores[last], supported & ~seeded[last]
-    scores = _as_shares(scores, scores[typical] if typical.sum() > 1 else scores, prior)
-    scores[~supported] = prior
+    scores = _as_shares(scores, scores[typical] if typical.sum() > 1 else scores, how.prior)
+    scores[~supported] = how.prior
     wanted = slice(None) if seeds.wanted is None else seeds.wanted
-    return {
-        "scores": scores[wanted].astype(np.float32),
-        "supported": supported[wanted],
-        "iterations": solution.iterations,
-        "error": solution.error,
-        "tolerance": solver.tolerance,
-    }
+    found = Predictions(scores[wanted].astype(np.float32), supported[wanted])
+    return _Propagated(found, solution.iterations, solution.error)
 
 
 def propagate(
-    workspace: Workspace,
-    graphs: Sequence[StoredGraph],
-    runs: Sequence[Seeds],
-    prior: FloatArray,
-    solver: Solver,
-) -> list[Block]:
-    """Return, for each run, `scores` on the scale of probabilities, and `supported`."""
+    workspace: Workspace, graphs: Sequence[StoredGraph], runs: Sequence[tuple[Seeds, Propagation]]
+) -> list[Predictions]:
+    """Return each run's scores, on the scale of probabilities."""
     with workspace.stage("propagation"):
-        results = workspace.map(_propagate, runs, graphs=graphs, prior=prior, solver=solver)
-    for result in results:
-        workspace.most_iterations = max(workspace.most_iterations, result["iterations"])
-    if short := [result for result in results if not result["error"] <= result["tolerance"]]:
-        worst = max(short, key=lambda result: result["error"])
-        warn_not_converged(
-            f"Propagation did not converge: after {worst['iterations']:,} iterations its error is "
-            f"{worst['error']:.1e}, above tolerance={solver.tolerance:g}."
-        )
-    return results
+        results = workspace.map(_propagate, *zip(*runs, strict=True), graphs=graphs)
+    for (_, how), result in zip(runs, results, strict=True):
+        workspace.most_iterations = max(workspace.most_iterations, result.iterations)
+        if not result.error <= how.tolerance:
+            warn_not_converged(
+                f"Propagation did not reach its tolerance of {how.tolerance:g} in "
+                f"{result.iterations:,} iterations."
+            )
+    return [result.scores for result in results]

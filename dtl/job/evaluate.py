@@ -18,7 +18,8 @@ def _joined(predictions: str, settings: DomainSettings) -> tuple[pd.DataFrame, p
     """Return the predictions and labels of the ids that have both, and how many labels lack one."""
     url, path = absolute(predictions), str(settings.path)
     filesystem, inner = locate(url)
-    url += "/predictions.parquet" * filesystem.exists(f"{inner}/predictions.parquet")
+    if filesystem.exists(f"{inner}/predictions.parquet"):
+        url += "/predictions.parquet"
     predicted, true = read_predictions(url), read_labels(path, settings)
     ids, labels = predicted["id"].to_numpy(object), true["labels"]
     if "ids" in true:

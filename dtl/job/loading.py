@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
@@ -18,9 +17,9 @@ from dtl.numerics.arrays import TextArray
 from dtl.problem import Problem
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES
-from dtl.spaces.rows import Rows
+from dtl.spaces.codebook import RowBlock
 from dtl.spaces.table import read_blocks, survey, text_column
-from dtl.store.records import Block
+from dtl.tasks.classes import Classes
 
 INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 
@@ -28,7 +27,7 @@ INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 @dataclass(frozen=True)
 class Ingested:
     table: Table
-    blocks: Sequence[Block]
+    blocks: Sequence[RowBlock]
     ids: TextArray
     labels: TextArray
 
@@ -71,20 +70,20 @@ def _open_pairs(path: str, settings: JobSettings) -> ColumnarFiles:
     return open_pairs(path, settings.source.encoding if shared else "utf-8")
 
 
-def _inspect(block: Block) -> Block:
-    return inspect_block(cast(Rows, block))
-
-
 def _warn_of_columns(
-    workspace: Workspace, side: str, table: Table, blocks: Sequence[Block]
+    workspace: Workspace, side: str, table: Table, blocks: Sequence[RowBlock], seed: int
 ) -> None:
     if table.schema.numbers or table.schema.categories:
         spread = np.unique(np.linspace(0, len(blocks) - 1, INSPECTED_BLOCKS).astype(int))
-        found = [dict(block) for block in workspace.map(_inspect, [blocks[i] for i in spread])]
+        found = list(
+            map(dict, workspace.map(inspect_block, [blocks[i] for i in spread], seed=seed))
+        )
         tell(f"{table.path}: {note}" for note in suspect_columns(found, table.schema, side))
 
 
-def ingest(workspace: Workspace, tables: Sequence[Table], sizes: Sequence[int]) -> list[Ingested]:
+def ingest(
+    workspace: Workspace, tables: Sequence[Table], sizes: Sequence[int], seed: int
+) -> list[Ingested]:
     """Read the source, and any target beside it, in blocks of `sizes` rows."""
     ingested = []
     read = read_blocks(workspace, [table.parts for table in tables], sizes)
@@ -92,7 +91,7 @@ def ingest(workspace: Workspace, tables: Sequence[Table], sizes: Sequence[int]) 
         ids = text_column(blocks, "ids")
         check_ids(ids, table.path)
         ingested.append(Ingested(table, blocks, ids, text_column(blocks, "labels")))
-        _warn_of_columns(workspace, side, table, blocks)
+        _warn_of_columns(workspace, side, table, blocks, seed)
     return ingested
 
 
@@ -100,18 +99,18 @@ def load_problem(
     workspace: Workspace, settings: JobSettings, tables: Sequence[Table], sizes: Sequence[int]
 ) -> tuple[Problem, TextArray]:
     """Return the problem, and the ids of the target's rows."""
-    source, target = ingest(workspace, tables, sizes)
+    source, target = ingest(workspace, tables, sizes, settings.seed)
     paths = source.table.path, target.table.path
     classes, *labels = encode_labels(source.labels, target.labels, *paths)
     tell(class_notes(classes, source.table.path))
-    links = None
+    pairs = None
     if settings.pairs:
-        links = read_pairs(_open_pairs(settings.pairs, settings), source.ids, target.ids)
+        pairs = read_pairs(_open_pairs(settings.pairs, settings), source.ids, target.ids)
     elif settings.pair_on:
         keys = (text_column(side.blocks, "keys") for side in (source, target))
-        links = pair_on_keys(next(keys), next(keys), settings.pair_on)
-    sides = (
-        survey(workspace, name, side.blocks, side.table.schema, codes, getattr(settings, name))
-        for name, side, codes in zip(SIDES, (source, target), labels, strict=True)
-    )
-    return Problem(next(sides), next(sides), classes, links, settings), target.ids
+        pairs = pair_on_keys(next(keys), next(keys), settings.pair_on)
+    stored = [
+        survey(workspace, name, side.blocks, side.table.schema, getattr(settings, name))
+        for name, side in zip(SIDES, (source, target), strict=True)
+    ]
+    return Problem.of(workspace, stored, Classes(classes), labels, settings, pairs), target.ids

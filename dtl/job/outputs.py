@@ -8,31 +8,24 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dtl.bridges.bridge import Outcome
 from dtl.inputs.spreadsheet import to_csv
-from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
+from dtl.model.record import save_model
+from dtl.numerics.arrays import TextArray
 from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
 from dtl.store.folder import MODEL, RunFolder
+from dtl.tasks.task import Predictions, Task
+from dtl.transfer import Outcome
 
 ROW_GROUP = 131_072
 
 
-def prediction_tables(
-    ids: TextArray, probabilities: FloatArray, supported: BoolArray, classes: Sequence[str]
-) -> Iterator[pa.Table]:
+def prediction_tables(ids: TextArray, predictions: Predictions, task: Task) -> Iterator[pa.Table]:
     for start in range(0, len(ids), ROW_GROUP):
         rows = slice(start, start + ROW_GROUP)
-        chances = np.asfortranarray(probabilities[rows], np.float64)
-        yield pa.table(
-            {
-                "id": pa.array(ids[rows], pa.string()),
-                "label": pa.array(classes, pa.string()).take(chances.argmax(axis=1)),
-                **{f"p_{name}": chances[:, i] for i, name in enumerate(classes)},
-                "supported": supported[rows],
-            }
-        )
+        columns = task.columns(predictions.where(rows))
+        yield pa.table({"id": pa.array(ids[rows], pa.string()), **columns})
 
 
 def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
@@ -49,10 +42,10 @@ def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
 
 
 def feature_table(
-    side: StoredTable, screened: Ranking | None, classes: Sequence[str]
+    table: StoredTable, ranking: Ranking | None, classes: Sequence[str]
 ) -> pd.DataFrame:
-    features, scores, pointed = screened or (np.zeros(0, int),) * 3
-    columns: dict[str, Any] = {"domain": side.name, "feature": side.codebook.names[features]}
+    features, scores, pointed = ranking or (np.zeros(0, int),) * 3
+    columns: dict[str, Any] = {"domain": table.name, "feature": table.codebook.names[features]}
     names = np.array([*classes, ""], object)  # -1, for no class, takes the last
     return pd.DataFrame(columns | {"score": scores.astype(np.float32), "class": names[pointed]})
 
@@ -64,14 +57,19 @@ def write_table(url: str, table: pd.DataFrame) -> None:
 
 def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
     """Stage all that a run leaves, bar its report and summary. `ids` are the target's."""
-    classes, views = outcome.problem.classes, (outcome.source, outcome.target)
-    for ending, write in {"parquet": write_parquet, **({"csv": write_csv} if csv else {})}.items():
+    problem, (rows, gains) = outcome.problem, outcome.next_rows
+    writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
+    for ending, write in writers.items():
         with new_file(folder.staged(f"predictions.{ending}")) as file:
-            write(file, prediction_tables(ids, outcome.probabilities, outcome.supported, classes))
-    features = [feature_table(view.side, view.screened, classes) for view in views]
-    write_table(folder.staged("features.csv"), pd.concat(features))
-    ranking = {"id": ids[outcome.next_rows], "score": outcome.next_scores.astype("float32")}
-    write_table(folder.staged("pair_next.csv"), pd.DataFrame(ranking))
-    if analogy := outcome.trial.analogy:
-        write_table(folder.staged("analogy.csv"), analogy.table().round(3))
-    outcome.model.save(folder.staged(MODEL))
+            write(file, prediction_tables(ids, outcome.predictions, problem.task))
+    domains = problem.source, problem.target
+    features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
+    tables = {
+        "features.csv": pd.concat(features),
+        "pair_next.csv": pd.DataFrame({"id": ids[rows], "score": gains.astype("float32")}),
+    }
+    for bridge in outcome.trial.crossed:
+        tables |= bridge.tables()
+    for name, table in tables.items():
+        write_table(folder.staged(name), table)
+    save_model(outcome.model, folder.staged(MODEL))

@@ -15,7 +15,7 @@ from dtl.job.outputs import write_outputs
 from dtl.job.plan import Plan, Resources, make_plan
 from dtl.job.summary import results
 from dtl.job.work import block_sizes, work
-from dtl.report.figures import exhibits
+from dtl.report.figures import figures
 from dtl.report.page import render
 from dtl.settings.job import JobSettings
 from dtl.store.files import new_file
@@ -47,8 +47,8 @@ def run_pipeline(
 
     def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:
         problem, ids = load_problem(workspace, settings, tables, plan.sizes)
-        outcome = transfer(workspace, problem)
-        shown = exhibits(outcome)
+        outcome = transfer(problem)
+        shown = figures(outcome)
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
             write_outputs(folder, outcome, ids, settings.csv)

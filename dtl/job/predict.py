@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,8 +21,9 @@ from dtl.job.plan import block_rows
 from dtl.job.preflight import check_storage
 from dtl.job.progress import Progress
 from dtl.job.runner import Runner
-from dtl.model.model import Model
 from dtl.model.parallel import predict_parts
+from dtl.model.record import open_model
+from dtl.numerics.arrays import TextArray
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import absolute
@@ -31,6 +31,7 @@ from dtl.spaces.codebook import tokenised
 from dtl.store.files import names_in, whole_file
 from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
+from dtl.tasks.task import Predictions
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 
@@ -41,9 +42,11 @@ class _Tally:
     unsupported: int = 0
 
 
-def _predict_part(model_url: str, size: int, part: Part) -> list[tuple[Any, ...]]:
-    model = Model.load(model_url)
-    return [(rows.get("ids"), *model.predict_block(tokenised(rows))) for rows in part.read(size)]
+def _predict_part(
+    model_url: str, size: int, part: Part
+) -> list[tuple[TextArray | None, Predictions]]:
+    model = open_model(model_url)
+    return [(rows.get("ids"), model.predict_block(tokenised(rows))) for rows in part.read(size)]
 
 
 def _batches(
@@ -63,7 +66,7 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
     url, out, given = absolute(model_path), str(settings.out), settings.target
     if not out.lower().endswith((".parquet", ".csv")):
         raise InputError(f"--out is {out}; give a file whose name ends in .parquet or .csv.")
-    model, tally = Model.load(url), _Tally()
+    model, tally = open_model(url), _Tally()
     model_url = f"{url}/{MODEL}" if MODEL in names_in(url) else url
     refuse_overwrites([out], [model_url, *input_paths(settings)])
     reading = DomainSettings.model_validate(
@@ -80,12 +83,13 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         predict = partial(_predict_part, url, settings.block_rows or block_rows(table, have))
         for parts in _batches(table.parts, settings, runner.client):
             for blocks in runner(predict_parts(predict, parts), "predictions", "predict"):
-                for ids, probabilities, supported in blocks:
+                for ids, predictions in blocks:
+                    supported = predictions.supported
                     if ids is None:
                         ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
                     tally.rows += len(ids)
                     tally.unsupported += int((~supported).sum())
-                    yield from prediction_tables(ids, probabilities, supported, model.classes)
+                    yield from prediction_tables(ids, predictions, model.task)
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 

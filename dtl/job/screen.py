@@ -12,11 +12,12 @@ from dtl.job.local_cluster import SchedulerProcess
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table, write_table
 from dtl.job.work import block_sizes, work
-from dtl.screening.ranking import screen
+from dtl.screening.ranking import rank_features
 from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES
 from dtl.spaces.table import survey
 from dtl.store.lock import Holder
+from dtl.tasks.classes import Classes
 
 
 def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
@@ -26,12 +27,13 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
     domain = domain.model_copy(update=everything | domain.model_dump(exclude_unset=True))
 
     def steps(workspace: Workspace) -> pd.DataFrame:
-        (read,) = ingest(workspace, [table], sizes)
-        classes, labels = encode_classes(read.labels, table.path)
+        (read,) = ingest(workspace, [table], sizes, settings.seed)
+        classes, cells = encode_classes(read.labels, table.path)
         tell(class_notes(classes, table.path))
-        side = survey(workspace, "source", read.blocks, table.schema, labels, domain)
-        screened = screen(workspace, side, labels, len(classes), domain.features)
-        return feature_table(side, screened, classes)
+        stored = survey(workspace, "source", read.blocks, table.schema, domain)
+        rows, targets, _ = (task := Classes(classes)).labels(cells)
+        ranking = rank_features(workspace, stored, rows, task.strata(targets), domain.features)
+        return feature_table(stored, ranking, classes)
 
     with collected_notes() as notes:
         table = open_table(str(domain.path), domain)

@@ -4,27 +4,27 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from dtl.bridges.bridge import Outcome
-from dtl.domain import View
+from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
+from dtl.transfer import Outcome
 
 
 def stage_costs(workspace: Workspace) -> list[dict[str, Any]]:
     return [asdict(cost) | {"seconds": round(cost.seconds, 3)} for cost in workspace.costs.values()]
 
 
-def _domain(view: View) -> dict[str, Any]:
-    side, graph = view.side, view.graph
+def _domain(domain: Domain) -> dict[str, Any]:
     facts: dict[str, Any] = {
-        "rows": side.n_rows,
-        "labelled_rows": len(side.labelled),
-        "features": side.codebook.n_features,
-        "imputed_cells": side.missing_cells,
+        "rows": domain.n_rows,
+        "labelled_rows": len(domain.labels.rows),
+        "features": domain.codebook.n_features,
+        "imputed_cells": domain.table.missing_cells,
         "graph": None,
     }
-    if graph:
+    if domain.chosen:
+        graph = domain.graph
         facts["graph"] = {
-            "preparation": view.compared.name,
+            "preparation": domain.chosen.name,
             "search": "exact" if graph.rows.recall is None else "approximate",
             "sampled_recall": graph.rows.recall,
             "components": graph.spectrum["components"],
@@ -36,12 +36,12 @@ def _domain(view: View) -> dict[str, Any]:
 def results(outcome: Outcome, notes: Sequence[str]) -> dict[str, Any]:
     """Return what a finished run adds to its summary."""
     return {
-        "verdict": outcome.verdict,
-        "evidence": outcome.grounds,
-        "classes": list(outcome.problem.classes),
-        "source": _domain(outcome.source),
-        "target": _domain(outcome.target),
-        "unsupported_rows": int((~outcome.supported).sum()),
-        "propagation_iterations": outcome.target.workspace.most_iterations,
+        "verdict": outcome.judgement.verdict,
+        "evidence": outcome.judgement.grounds,
+        "classes": list(outcome.problem.task.names),
+        "source": _domain(outcome.problem.source),
+        "target": _domain(outcome.problem.target),
+        "unsupported_rows": int((~outcome.predictions.supported).sum()),
+        "propagation_iterations": outcome.problem.workspace.most_iterations,
         "warnings": list(notes),
     }

@@ -1,71 +1,81 @@
-"""Ridge regressions onto the evidence, one for each way of comparing rows, across the workers."""
+"""Ridge regressions onto the evidence, one for each space and kind, across the workers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from dtl.domain import View
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.execution.workspace import Workspace
 from dtl.learners.candidates import Candidate
-from dtl.learners.maths.fits import EXACT_ROWS, Scorer, agreement, fit_in_context, fit_ridge
-from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.problem import Evidence
-from dtl.spaces.codebook import Encoded
+from dtl.learners.maths import fits
+from dtl.learners.maths.fits import Training
+from dtl.learners.maths.relevance import fit_by_relevance
+from dtl.learners.maths.scorer import Fit
+from dtl.numerics.kernels import correlation
+from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
-from dtl.store.records import Block
 
-SHARPER = 2.5
+BY_RELEVANCE = ("weighted by relevance", "most relevant")
+KINDS: dict[str, Callable[[Space, Training], Fit]] = {
+    "plain": fits.fit_plain,
+    "narrow kernel": partial(fits.fit_plain, narrowness=2.5),
+    "smooth": fits.fit_factored,
+    "sharp": partial(fits.fit_factored, narrowness=2.0),
+    "linear": fits.fit_linear,
+    "in context": fits.fit_in_context,
+    "weighted by relevance": partial(fit_by_relevance, power=0.25),
+    "most relevant": partial(fit_by_relevance, power=1.0),
+}
 
 
-class Recipe(NamedTuple):
+class Regression(NamedTuple):
     space: Space
-    sharpness: float = 1.0
-    in_context: bool = False
+    kind: str = "plain"
 
     @property
     def name(self) -> str:
-        narrow = ", narrow kernel" if self.sharpness > 1 else ""
-        return self.space.name + (", in context" if self.in_context else narrow)
+        return self.space.name if self.kind == "plain" else f"{self.space.name}, {self.kind}"
 
 
-def _regress(
-    recipe: Recipe, context: Encoded | None, rows: Encoded, Y: FloatArray, checked: IntArray
-) -> Block:
-    if context is None:
-        scorer, held_out = fit_ridge(recipe.space, rows, Y, checked, recipe.sharpness)
-    else:
-        scorer, held_out = fit_in_context(recipe.space, rows, Y, checked, context)
-    return {"scorer": scorer.record(), "held_out": held_out}
+def _regress(regression: Regression, given: Training) -> Fit:
+    return KINDS[regression.kind](regression.space, given)
 
 
-def regress(
-    family: str, view: View, evidence: Evidence, recipes: Sequence[Recipe]
+def fit_each(
+    workspace: Workspace, family: str, regressions: Sequence[Regression], given: Training
 ) -> list[Candidate]:
-    fitted = evidence.at_most(view.most_fitted, view.seed)
-    results = view.workspace.map(
-        _regress,
-        recipes,
-        [view.sample if recipe.in_context else None for recipe in recipes],
-        rows=view.encoded(fitted.rows),
-        Y=fitted.targets,
-        checked=fitted.checked,
-    )
+    results = workspace.map(_regress, regressions, given=given)
     return [
-        Candidate(family, recipe.name, result["held_out"], Scorer.of(result["scorer"]))
-        for recipe, result in zip(recipes, results, strict=True)
+        Candidate(family, regression.name, fit.held_out, fit.scorer)
+        for regression, fit in zip(regressions, results, strict=True)
     ]
 
 
-def regressions(family: str, view: View, evidence: Evidence) -> tuple[list[Candidate], Space]:
-    """Try each space, then variants of the best. Returns too the one for the graph."""
-    recipes = [Recipe(space) for space in view.spaces]
-    if len(evidence.rows) <= EXACT_ROWS:
-        recipes += [Recipe(each, in_context=True) for each in view.spaces if each.sparse]
-    candidates = regress(family, view, evidence, recipes)
-    ranking = np.argsort([-agreement(each.held_out, evidence.truth) for each in candidates])
-    best = next(recipes[i].space for i in ranking if not recipes[i].space.grams)
+def regress(
+    family: str, domain: Domain, evidence: Evidence, regressions: Sequence[Regression]
+) -> list[Candidate]:
+    fitted = evidence.at_most(domain.most_fitted, domain.seed)
+    context = domain.sample if any(each.kind == "in context" for each in regressions) else None
+    given = Training(domain.encoded(fitted.rows), fitted, domain.sizes, domain.seed, context)
+    return fit_each(domain.workspace, family, regressions, given)
+
+
+def in_every_space(
+    family: str, domain: Domain, evidence: Evidence
+) -> tuple[list[Candidate], Space]:
+    """Try each space, then variants of the best. Returns too the best one for a graph."""
+    tried = [Regression(space) for space in domain.spaces]
+    if len(evidence.rows) <= domain.sizes.exact:
+        tried += [Regression(space, "in context") for space in domain.spaces if space.sparse]
+    candidates = regress(family, domain, evidence, tried)
+    order = np.argsort([-correlation(each.held_out, evidence.truth) for each in candidates])
+    best = next(tried[i].space for i in order if tried[i].space.reads == FEATURES)
     if not best.sparse:
-        reduced = view.reduced(best)
-        variants = [Recipe(reduced, SHARPER)] + [Recipe(reduced)] * (reduced is not best)
-        candidates += regress(family, view, evidence, variants)
+        variants = [Regression(reduced := domain.reduced(best), "narrow kernel")]
+        if reduced is not best:
+            variants.append(Regression(reduced))
+        candidates += regress(family, domain, evidence, variants)
     return candidates, best

@@ -5,47 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from dtl.execution.workspace import Workspace
-from dtl.learners.maths.fits import Scorer
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.spaces.codebook import Codebook
-from dtl.spaces.table import StoredTable, rows_by_block
-from dtl.store.records import Block
+from dtl.domain import Domain
+from dtl.learners.maths.scorer import Scorer
+from dtl.numerics.arrays import IntArray
+from dtl.spaces.codebook import Codebook, RowBlock, filled
+from dtl.spaces.table import rows_by_block
+from dtl.tasks.task import Predictions
 
 ROW_CHUNK = 4096  # encoded at a time: character n-grams are many times the size of their text
 
 
 def summed_scores(
-    block: Block, rows: IntArray, codebook: Codebook, scorers: Sequence[Scorer], precision: Any
-) -> tuple[FloatArray, BoolArray]:
-    """Return the scorers' sum on some rows of a tokenised block, and which have any feature."""
-    block, grams = dict(block), any(scorer.space.grams for scorer in scorers)
-    scores, filled = np.zeros((len(rows), len(scorers[0].bias))), np.empty(len(rows), bool)
+    block: RowBlock, rows: IntArray, codebook: Codebook, scorers: Sequence[Scorer], precision: Any
+) -> Predictions:
+    """Return the scorers' sum on some rows of a block. Those with any feature are supported."""
+    block, wanted = RowBlock(**block), {scorer.space.reads for scorer in scorers}
+    scores, supported = np.zeros((len(rows), len(scorers[0].bias))), np.empty(len(rows), bool)
     for start in range(0, len(rows), ROW_CHUNK):
         cut = slice(start, start + ROW_CHUNK)
-        encoded = codebook.encode(block, rows[cut], grams)
-        filled[cut] = encoded.filled
+        encoded = codebook.encode(block, rows[cut], wanted)
+        supported[cut] = filled(encoded)
         for scorer in scorers:
             scores[cut] += scorer(encoded, precision)
-    return scores, filled
+    return Predictions(scores, supported)
 
 
-def _score(block: Block, rows: IntArray | None, codebook: Codebook, scorers: list[Scorer]) -> Block:
-    rows = np.arange(block["n_rows"]) if rows is None else rows
-    scores, filled = summed_scores(block, rows, codebook, scorers, np.float32)
-    return {"scores": scores.astype(np.float32), "filled": filled}
+def _score(
+    block: RowBlock, rows: IntArray, codebook: Codebook, scorers: list[Scorer]
+) -> Predictions:
+    scores, supported = summed_scores(block, rows, codebook, scorers, np.float32)
+    return Predictions(scores.astype(np.float32), supported)
 
 
-def score_rows(
-    workspace: Workspace, side: StoredTable, scorers: Sequence[Scorer], rows: IntArray | None = None
-) -> tuple[FloatArray, BoolArray]:
-    """Return the scorers' sum on the ascending rows, or on all, and which have any feature."""
-    blocks, within = (
-        (side.blocks, [None] * len(side.blocks))
-        if rows is None
-        else rows_by_block(side.blocks, rows)
-    )
-    codebook = side.codebook.for_new_rows()
-    parts = workspace.map(_score, blocks, within, codebook=codebook, scorers=list(scorers))
-    scores, filled = (np.concatenate([part[key] for part in parts]) for key in ("scores", "filled"))
-    return scores, filled
+def score_rows(domain: Domain, scorers: Sequence[Scorer], rows: IntArray) -> Predictions:
+    """Return the scorers' sum on the ascending rows."""
+    blocks, within = rows_by_block(domain.table.blocks, rows)
+    codebook = domain.codebook.for_new_rows()
+    parts = domain.workspace.map(_score, blocks, within, codebook=codebook, scorers=list(scorers))
+    return Predictions.joined(parts)

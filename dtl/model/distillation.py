@@ -2,47 +2,46 @@
 
 import numpy as np
 
-from dtl.domain import View
+from dtl.domain import Domain
 from dtl.learners.candidates import Blend
-from dtl.learners.maths.fits import EXACT_ROWS, Scorer, merged
-from dtl.learners.regression import SHARPER, Recipe, regress
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.learners.maths.scorer import Scorer, merged
+from dtl.learners.regression import Regression, regress
+from dtl.numerics.arrays import IntArray
+from dtl.numerics.kernels import slope
 from dtl.numerics.sampling import sample
-from dtl.problem import Evidence
+from dtl.spaces.codebook import GRAMS
 from dtl.tasks.calibration import Calibration, calibrate
+from dtl.tasks.task import Labels, Predictions
 
 
-def _recipes(view: View, n_rows: int) -> list[Recipe]:
-    if view.compared.sparse:  # n-grams cost several times more, and help only where words are few
-        affordable = (each for each in view.spaces if n_rows <= EXACT_ROWS or not each.grams)
-        return [Recipe(space) for space in affordable if space.sparse]
-    return [Recipe(view.reduced(view.compared), sharpness) for sharpness in (1, SHARPER)]
+def _imitators(target: Domain, n_rows: int) -> list[Regression]:
+    if not target.space.sparse:
+        return [
+            Regression(target.reduced(target.space), kind) for kind in ("plain", "narrow kernel")
+        ]
+    spaces = [space for space in target.spaces if space.sparse]
+    if n_rows > target.sizes.exact:  # n-grams cost several times more, and help where words are few
+        spaces = [space for space in spaces if space.reads != GRAMS]
+    return [Regression(space) for space in spaces]
 
 
 def distil(
-    view: View,
-    scorers: list[Scorer],
-    on_graphs: FloatArray | None,
-    scores: FloatArray,
-    probabilities: FloatArray,
-    rows: IntArray,
+    target: Domain, blend: Blend, scored: Predictions, predictions: Predictions, rows: IntArray
 ) -> tuple[list[Scorer], Calibration]:
-    """Return scorers and a calibration that reproduce `probabilities` on rows like `rows`.
-
-    `scores` are the sum of what `scorers` give and of `on_graphs`, which only known rows have.
-    """
-    rows = sample(rows, view.most_fitted, view.seed)
-    evidence = Evidence.of(rows, (scores if on_graphs is None else on_graphs)[rows], view.seed)
-    checked, imitated = evidence.checked_rows, scores[evidence.checked_rows]
-    if on_graphs is not None:
-        blend = Blend.of(regress("model", view, evidence, _recipes(view, len(rows))), evidence)
-        centred = blend.held_out - blend.held_out.mean(axis=0)
+    """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
+    rows = sample(rows, target.most_fitted, target.seed)
+    scorers, on_graphs = blend.scorers, blend.on_graphs()
+    aim = (on_graphs or scored).values[rows]
+    evidence = target.evidence(Labels(rows, aim, np.zeros(len(rows), bool)))
+    imitated = scored.values[evidence.checked_rows]
+    if on_graphs:
+        copy = Blend.of(regress("model", target, evidence, _imitators(target, len(rows))), evidence)
         # Ridge shrinks, which would lower this part's weight beside the others.
-        slope = np.clip((centred * evidence.truth).sum() / (np.square(centred).sum() or 1), 1, 3)
-        scorers = [*scorers, *(scorer.scaled(slope) for scorer in blend.scorers)]
-        offset = (1 - slope) * blend.held_out.mean(axis=0)
+        factor = float(np.clip(slope(copy.held_out, evidence.truth), 1, 3))
+        offset = (1 - factor) * copy.held_out.mean(axis=0)
+        scorers += [scorer.scaled(factor) for scorer in copy.scorers]
         scorers[-1] = scorers[-1].shifted(offset)
-        imitated = imitated - evidence.truth + slope * blend.held_out + offset
-    wanted = probabilities[checked]
-    confidence = float(wanted[np.arange(len(wanted)), imitated.argmax(axis=1)].mean())
+        imitated = imitated - evidence.truth + factor * copy.held_out + offset
+    wanted = predictions.values[evidence.checked_rows]
+    confidence = float(target.task.right(imitated, wanted).mean())
     return merged(scorers), calibrate(imitated, wanted, imitated, wanted.mean(axis=0), confidence)

@@ -73,11 +73,13 @@ def _environment() -> Environment:
     return environment
 
 
-def render(summary: Mapping[str, Any], exhibits: Mapping[str, Any]) -> str:
+def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
     """Return the page of a finished run. Its size does not grow with the number of rows."""
     template = _environment().get_template("page.html")
     return template.render(
-        **exhibits,
+        **figures,
+        null=figures["bridges"].get("null"),
+        analogy=figures["bridges"].get("analogy"),
         summary=summary,
         evidence=summary["evidence"],
         classes=summary["classes"],

@@ -4,7 +4,8 @@ With the same-class label kernel, eq. 7 is the sum over i != j of k(x_i, x_j) M(
 M(c, d) = [c = d] - a_c - a_d. So it needs only each class's sum in the kernel's feature space.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,15 +23,16 @@ GRID_REACH = 10
 COUNTED_VALUES = 16
 
 
-@dataclass(frozen=True)
-class ClassSums:
+class ClassSums(TypedDict):
     """What linear HSIC needs of some rows. Sums of disjoint rows add up."""
 
     sums: Sparse  # (n_classes, n_features)
     self_terms: FloatArray  # (n_features,): the i = j terms, which eq. 7 leaves out
 
-    def __add__(self, other: "ClassSums") -> "ClassSums":
-        return ClassSums(self.sums + other.sums, self.self_terms + other.self_terms)
+
+def add_sums(parts: Sequence[ClassSums]) -> ClassSums:
+    sums, terms = zip(*((part["sums"], part["self_terms"]) for part in parts), strict=True)
+    return {"sums": sum(sums[1:], sums[0]), "self_terms": np.sum(terms, axis=0)}
 
 
 def _centring(counts: IntArray) -> FloatArray:
@@ -74,22 +76,23 @@ def class_sums(X: Matrix, labels: IntArray, counts: IntArray) -> ClassSums:
         self_terms += (1 - 2 * centring) * moments[:, 1]
         used = np.flatnonzero(moments[:, 0])
         rows_of_sums.append(sp.csr_array((moments[used, 0], used, [0, len(used)]), (1, X.shape[1])))
-    return ClassSums(sp.vstack(rows_of_sums, format="csr"), self_terms)
+    return {"sums": sp.vstack(rows_of_sums, format="csr"), "self_terms": self_terms}
 
 
 def linear_hsic(totals: ClassSums, counts: IntArray) -> FloatArray:
     """Return each column's score with the kernel x x', shape (n_features,). It can be negative."""
-    sums = totals.sums
+    sums = totals["sums"]
     across = sums.sum(axis=0) * (_centring(counts) @ sums)
-    return (sums.power(2).sum(axis=0) - 2 * across - totals.self_terms) / _pairs(counts)
+    return (sums.power(2).sum(axis=0) - 2 * across - totals["self_terms"]) / _pairs(counts)
 
 
 def leading_classes(totals: ClassSums, counts: IntArray) -> IntArray:
     """Return the class whose sum most exceeds its share of each column, shape (n_features,)."""
-    mean = totals.sums.sum(axis=0) / counts.sum()
+    sums = totals["sums"]
+    mean = sums.sum(axis=0) / counts.sum()
     best, leader = np.full(len(mean), -np.inf), np.zeros(len(mean), np.int32)
     for label in np.flatnonzero(counts):
-        excess = totals.sums[[label]].toarray()[0] - counts[label] * mean
+        excess = sums[[label]].toarray()[0] - counts[label] * mean
         leader[excess > best] = label
         np.maximum(best, excess, out=best)
     return leader

@@ -1,19 +1,18 @@
 """Each feature's HSIC with the labels, over all blocks."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
-from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 from dtl.screening import hsic
-from dtl.spaces.codebook import Codebook
-from dtl.spaces.space import standardised, tf_idf
-from dtl.spaces.table import StoredTable
-from dtl.store.records import Block
+from dtl.screening.hsic import ClassSums
+from dtl.spaces.codebook import FEATURES, Codebook, RowBlock
+from dtl.spaces.documents import tf_idf
+from dtl.spaces.numbers import unit_variance
+from dtl.spaces.table import StoredTable, rows_by_block, split_like
 
 VALUES_A_TASK = 8_000_000
 
@@ -25,28 +24,31 @@ class Ranking(NamedTuple):
     scores: FloatArray
     classes: IntArray  # the class that each points to; -1 for a score that used no labels
 
+    def only(self, features: IntArray) -> "Ranking":
+        kept = np.isin(self.features, features)
+        return Ranking(self.features[kept], self.scores[kept], self.classes[kept])
 
-def _labelled_rows(block: Block, labels: IntArray, codebook: Codebook) -> Matrix:
+
+class _Columns(TypedDict):
+    X: Matrix
+
+
+def _class_sums(
+    block: RowBlock, rows: IntArray, strata: IntArray, codebook: Codebook, counts: IntArray
+) -> ClassSums:
     """Linear HSIC grows with a column's unit, so screen TF-IDF or columns of unit variance."""
-    encoded = codebook.encode(block, np.flatnonzero(labels >= 0))
+    encoded = codebook.encode(block, rows)
     if codebook.like_counts or codebook.sparse:
-        return tf_idf(codebook).apply(encoded)
-    return standardised(codebook).apply(encoded) * np.sqrt(np.count_nonzero(codebook.deviation))
-
-
-def _class_sums(block: Block, labels: IntArray, codebook: Codebook, counts: IntArray) -> Block:
-    X = _labelled_rows(block, labels, codebook)
-    return vars(hsic.class_sums(X, labels[labels >= 0], counts))
+        X = tf_idf(codebook).apply(encoded)
+    else:
+        X = unit_variance(codebook).apply(encoded) * np.sqrt(np.count_nonzero(codebook.deviation))
+    return hsic.class_sums(X, strata, counts)
 
 
 def _sums_as_given(
     X: Matrix, labels: IntArray, origin: FloatArray | None, counts: IntArray
-) -> Block:
-    return vars(hsic.class_sums(X if origin is None else X - origin, labels, counts))
-
-
-def _add_sums(parts: Sequence[Block]) -> Block:
-    return vars(reduce(add, (hsic.ClassSums(**part) for part in parts)))
+) -> ClassSums:
+    return hsic.class_sums(X if origin is None else X - origin, labels, counts)
 
 
 def linear_scores(
@@ -58,53 +60,54 @@ def linear_scores(
     """Score the columns of row blocks as given. `origin` is any one row, if they are dense."""
     counts = np.bincount(np.concatenate(labels) + 1)[1:]
     sums = workspace.map(_sums_as_given, blocks, labels, origin=origin, counts=counts)
-    return hsic.linear_hsic(hsic.ClassSums(**_add_sums(sums)), counts)
+    return hsic.linear_hsic(hsic.add_sums(sums), counts)
 
 
-def _cut_columns(
-    block: Any, labels: IntArray, codebook: Codebook | None, n_groups: int
-) -> Iterator[dict[str, Any]]:
+def cut_columns(X: Matrix, n_groups: int) -> Iterator[_Columns]:
     """Groups take every n-th column, since a vocabulary has its commonest words first."""
-    rows = np.flatnonzero(labels >= 0)
-    X = codebook.encode(block, rows).features if codebook else block[rows]
-    return ({"X": X[:, group::n_groups]} for group in range(n_groups))
+    return ({"X": X[:, group::n_groups]} for group in range(min(n_groups, X.shape[1])))
 
 
-def _score_columns(pieces: Sequence[Block], labels: IntArray) -> Block:
-    return {"scores": hsic.rbf_hsic(stack_rows([piece["X"] for piece in pieces]), labels)}
+def _cut_features(
+    block: RowBlock, rows: IntArray, codebook: Codebook, n_groups: int
+) -> Iterator[_Columns]:
+    return cut_columns(codebook.encode(block, rows)[FEATURES], n_groups)
+
+
+def _score_columns(pieces: Sequence[_Columns], labels: IntArray) -> FloatArray:
+    return hsic.rbf_hsic(stack_rows([piece["X"] for piece in pieces]), labels)
 
 
 def rbf_scores(
-    workspace: Workspace,
-    blocks: Sequence[Any],
-    labels: Sequence[IntArray],
-    n_groups: int,
-    codebook: Codebook | None = None,
+    workspace: Workspace, pieces: Sequence[Sequence[_Columns]], labels: IntArray
 ) -> FloatArray:
-    """Recut matrices, or stored blocks with their codebook, into groups of whole columns."""
-    width = codebook.n_features if codebook else blocks[0].shape[1]
-    n_groups, scores, known = min(n_groups, width), np.empty(width), np.concatenate(labels)
-    pieces = workspace.expand(_cut_columns, blocks, labels, codebook=codebook, n_groups=n_groups)
-    groups = workspace.map(_score_columns, zip(*pieces, strict=True), labels=known[known >= 0])
+    """Score whole columns. `pieces` has each block's result of `cut_columns`."""
+    groups = workspace.map(_score_columns, zip(*pieces, strict=True), labels=labels)
+    scores = np.empty(sum(map(len, groups)))
     for number, group in enumerate(groups):
-        scores[number::n_groups] = group["scores"]
+        scores[number :: len(groups)] = group
     return scores
 
 
-def screen(
-    workspace: Workspace, side: StoredTable, labels: IntArray, n_classes: int, width: int | None
+def rank_features(
+    workspace: Workspace, table: StoredTable, rows: IntArray, strata: IntArray, width: int | None
 ) -> Ranking:
-    """Keep the `width` best features, or all. `labels` has one entry a row, -1 where unknown."""
-    codebook, counts = side.codebook, np.bincount(labels[labels >= 0], minlength=n_classes)
-    parts = zip(side.blocks, side.by_block(labels), strict=True)
-    blocks, cut = zip(*((block, own) for block, own in parts if (own >= 0).any()), strict=True)
+    """Keep the `width` features, or all, that best tell apart the strata of the ascending rows."""
+    codebook, counts = table.codebook, np.bincount(strata)
+    blocks, within = rows_by_block(table.blocks, rows)
     with workspace.stage("screening"):
-        sums = workspace.map(_class_sums, blocks, cut, codebook=codebook, counts=counts)
-        totals = hsic.ClassSums(**workspace.reduce(_add_sums, sums))
-        scores = hsic.linear_hsic(totals, counts)
-        if side.settings.screening == "rbf":
-            values = counts.sum() * (codebook.frequency.sum() if codebook.sparse else len(scores))
-            scores = rbf_scores(workspace, blocks, cut, 2 + int(values // VALUES_A_TASK), codebook)
+        own = split_like(strata, within)
+        sums = workspace.map(_class_sums, blocks, within, own, codebook=codebook, counts=counts)
+        totals = workspace.reduce(hsic.add_sums, sums)
+        if table.settings.screening == "rbf":
+            in_a_row = codebook.frequency.sum() if codebook.sparse else codebook.n_features
+            n_groups = 2 + int(len(rows) * in_a_row // VALUES_A_TASK)
+            cut = workspace.expand(
+                _cut_features, blocks, within, codebook=codebook, n_groups=n_groups
+            )
+            scores = rbf_scores(workspace, cut, strata)
+        else:
+            scores = hsic.linear_hsic(totals, counts)
         # Rounded, so that the order of summation over blocks cannot break a tie.
         kept = np.argsort(-scores.astype(np.float32), kind="stable")[:width]
         return Ranking(kept, scores[kept], hsic.leading_classes(totals, counts)[kept])

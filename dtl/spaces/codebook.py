@@ -1,24 +1,34 @@
 """Raw rows to one matrix of named features: numbers, then categories' levels, then words."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray, dense
 from dtl.spaces.rows import Rows, Schema
 from dtl.spaces.text import Counts, count_grams, count_runs, count_words
 
 MOSTLY_ZERO = 0.1
+# Some rows, as one matrix for each way of reading them. The features are always among these.
+Encoded: TypeAlias = dict[str, Matrix]
+FEATURES, GRAMS = "features", "grams"  # the second has hashed character n-grams
 
 
-def tokenised(rows: Rows) -> dict[str, Any]:
-    """Return the block as it is stored: its text cut into runs, and its length as `n_rows`."""
-    block: dict[str, Any] = dict(rows)
+class RowBlock(Rows, total=False):
+    """Rows as they are stored: their text is cut into runs of letters, and counted."""
+
+    n_rows: int
+    runs: TextArray
+    run_counts: Sparse
+
+
+def tokenised(rows: Rows) -> RowBlock:
+    block: Any = dict(rows)
     block["n_rows"] = int(next(iter(block.values())).shape[0])
     if "text" in block:
         block["runs"], block["run_counts"] = count_runs(block.pop("text"))
@@ -29,9 +39,9 @@ def level_keys(categories: TextArray) -> Counts:
     """Count each row's levels, named "<column number>=<value>". An empty cell has none."""
     n_rows, width = categories.shape
     keys = np.array([f"{column}=" for column in range(width)], object) + categories
-    filled = categories != ""
-    encoded = pa.array(keys[filled], pa.large_string()).dictionary_encode()
-    indptr = np.r_[0, np.cumsum(filled.sum(axis=1))]
+    present = categories != ""
+    encoded = pa.array(keys[present], pa.large_string()).dictionary_encode()
+    indptr = np.r_[0, np.cumsum(present.sum(axis=1))]
     parts = (np.ones(len(encoded), np.float32), encoded.indices.to_numpy(), indptr)
     units = encoded.dictionary.to_numpy(zero_copy_only=False)
     return Counts(units, sp.csr_array(parts, shape=(n_rows, len(units))))
@@ -48,20 +58,16 @@ def _in_order(found: Counts, known: TextArray) -> Sparse:
     return found.counts @ sp.csr_array((ones, (places[columns], columns)), shape=shape)
 
 
-class Encoded(NamedTuple):
-    features: Matrix  # (n_rows, n_features): sparse if there is text, or if the input was
-    grams: Sparse | None = None  # hashed character n-grams, where asked for
+def filled(rows: Encoded) -> BoolArray:
+    """Say whether each row has anything to go by: a document may have no known word."""
+    if isinstance(rows[FEATURES], np.ndarray):
+        return np.ones(len(rows[FEATURES]), bool)
+    counts = [X for X in rows.values() if not isinstance(X, np.ndarray)]
+    return np.logical_or.reduce([np.diff(X.indptr) > 0 for X in counts])
 
-    @property
-    def filled(self) -> BoolArray:
-        """Whether each row has anything to go by: a document may have no known word."""
-        if isinstance(self.features, np.ndarray):
-            return np.ones(len(self.features), bool)
-        held = [np.diff(X.indptr) > 0 for X in (self.features, self.grams) if X is not None]
-        return np.logical_or.reduce(held)
 
-    def take(self, rows: IntArray | slice) -> "Encoded":
-        return Encoded(self.features[rows], None if self.grams is None else self.grams[rows])
+def take(rows: Encoded, positions: IntArray) -> Encoded:
+    return {name: X[positions] for name, X in rows.items()}
 
 
 @dataclass(frozen=True)
@@ -122,11 +128,14 @@ class Codebook:
         return numbers
 
     def encode(
-        self, block: Mapping[str, Any], rows: IntArray | slice = slice(None), grams: bool = False
+        self,
+        block: RowBlock,
+        rows: IntArray | slice = slice(None),
+        wanted: Collection[str] = (FEATURES,),
     ) -> Encoded:
-        """Encode some rows of a tokenised block. A missing number becomes its column's mean."""
+        """Encode some rows. A missing number becomes its column's mean."""
         parts: list[Any] = []
-        hashed = None
+        encoded: Encoded = {}
         if len(self.numbers):
             parts.append(self._numbers(block["numbers"][rows]))
         if len(self.categories):
@@ -136,10 +145,12 @@ class Codebook:
             used = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]))
             runs = Counts(block["runs"][used], counts[:, used])
             parts.append(_in_order(count_words(runs, self.stemming, self.stop_words), self.words))
-            hashed = count_grams(runs) if grams else None
-        if not self.sparse:
-            parts = [part.toarray() if sp.issparse(part) else part for part in parts]
-            return Encoded(parts[0] if len(parts) == 1 else np.hstack(parts))
-        features = sp.hstack([sp.csr_array(part) for part in parts], "csr", np.float32)
-        features.sum_duplicates()
-        return Encoded(features, hashed)
+            if GRAMS in wanted:
+                encoded[GRAMS] = count_grams(runs)
+        if self.sparse:
+            features = sp.hstack([sp.csr_array(part) for part in parts], "csr", np.float32)
+            features.sum_duplicates()
+        else:
+            parts = [dense(part) for part in parts]
+            features = parts[0] if len(parts) == 1 else np.hstack(parts)
+        return encoded | {FEATURES: features}

@@ -1,8 +1,9 @@
 """Column statistics of one block, their sum over blocks, and the codebook that they determine."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,30 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from dtl.errors import InputError, InputWarning
-from dtl.numerics.arrays import FloatArray, Matrix, TextArray
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, TextArray
 from dtl.numerics.compiled import compiled
 from dtl.settings.domain import DomainSettings
-from dtl.spaces.codebook import Codebook, level_keys
+from dtl.spaces.codebook import Codebook, RowBlock, level_keys
 from dtl.spaces.rows import Schema
 from dtl.spaces.text import Counts, count_words, stemmer
 
-Statistics = dict[str, Any]
 MAX_LEVELS = 200
-TALLIES = ("levels", "words", "runs")
-# The rows of a statistics's "moments"
+# The rows of the "moments"
 COUNT, MEAN, SQUARES, NON_ZERO, NEGATIVE = range(5)
+_TALLY_TYPES = pa.schema({"units": pa.large_string(), "documents": pa.int64()})
+
+
+class Tally(TypedDict):
+    units: TextArray
+    documents: IntArray  # how many rows have each
+
+
+class Statistics(TypedDict):
+    n_rows: int
+    sparse: bool
+    empty_levels: int
+    moments: FloatArray  # (5, columns of numbers)
+    tallies: dict[str, Tally]  # of "levels", "words" and "runs", where the table has them
 
 
 @compiled
@@ -70,64 +83,57 @@ def _pool(a: FloatArray, b: FloatArray) -> FloatArray:
     return pooled
 
 
-def _tally(found: Counts) -> dict[str, Any]:
+def _tally(found: Counts) -> Tally:
     documents = np.bincount(found.counts.indices, minlength=len(found.units))
     return {"units": found.units, "documents": documents}
 
 
-def take_statistics(
-    block: Mapping[str, Any], stemming: str | None, stop_words: str | None
-) -> Statistics:
-    statistics: Statistics = {
-        "n_rows": block["n_rows"],
-        "sparse": "runs" in block,
-        "empty_levels": 0,
-    }
-    if "numbers" in block:
-        numbers = block["numbers"]
-        statistics |= {
-            "moments": _moments(numbers),
-            "sparse": "runs" in block or sp.issparse(numbers),
-        }
+def take_statistics(block: RowBlock, stemming: str | None, stop_words: str | None) -> Statistics:
+    numbers, tallies, empty_levels = block.get("numbers", np.zeros((0, 0))), {}, 0
     if "categories" in block:
         categories = block["categories"]
-        statistics["levels"] = _tally(level_keys(categories))
-        statistics["empty_levels"] = int((categories == "").sum())
+        tallies["levels"] = _tally(level_keys(categories))
+        empty_levels = int((categories == "").sum())
     if "runs" in block:
         runs = Counts(block["runs"], block["run_counts"])
-        statistics["words"] = _tally(count_words(runs, stemming, stop_words))
+        tallies["words"] = _tally(count_words(runs, stemming, stop_words))
         if stemming:
-            statistics["runs"] = _tally(runs)
-    return statistics
+            tallies["runs"] = _tally(runs)
+    return {
+        "n_rows": block["n_rows"],
+        "sparse": "runs" in block or sp.issparse(numbers),
+        "empty_levels": empty_levels,
+        "moments": _moments(numbers),
+        "tallies": tallies,
+    }
 
 
-def add_statistics(parts: Sequence[Mapping[str, Any]]) -> Statistics:
-    total: Statistics = {key: sum(c[key] for c in parts) for key in ("n_rows", "empty_levels")}
-    total["sparse"] = any(statistics["sparse"] for statistics in parts)
-    for statistics in parts if "moments" in parts[0] else ():
-        moments = statistics["moments"]
-        total["moments"] = _pool(total["moments"], moments) if "moments" in total else moments
-    for key in (key for key in TALLIES if key in parts[0]):
-        schema = pa.schema({"units": pa.large_string(), "documents": pa.int64()})
-        table = pa.concat_tables(pa.table(dict(statistics[key]), schema) for statistics in parts)
-        table = table.group_by("units", use_threads=False).aggregate([("documents", "sum")])
-        total[key] = {
-            "units": table["units"].to_numpy(),
-            "documents": table["documents_sum"].to_numpy(),
-        }
-    return total
+def _add_tallies(tallies: Sequence[Tally]) -> Tally:
+    table = pa.concat_tables(pa.table(dict(tally), _TALLY_TYPES) for tally in tallies)
+    table = table.group_by("units", use_threads=False).aggregate([("documents", "sum")])
+    return {"units": table["units"].to_numpy(), "documents": table["documents_sum"].to_numpy()}
 
 
-def _commonest(statistics: Mapping[str, Any], key: str) -> pd.DataFrame:
+def add_statistics(parts: Sequence[Statistics]) -> Statistics:
+    tallies = [part["tallies"] for part in parts]
+    return {
+        "n_rows": sum(part["n_rows"] for part in parts),
+        "sparse": any(part["sparse"] for part in parts),
+        "empty_levels": sum(part["empty_levels"] for part in parts),
+        "moments": reduce(_pool, (part["moments"] for part in parts)),
+        "tallies": {key: _add_tallies([each[key] for each in tallies]) for key in tallies[0]},
+    }
+
+
+def _commonest(found: Statistics, key: str) -> pd.DataFrame:
     """Return a tally, commonest first, in an order that does not depend on the blocks."""
-    tally = dict(statistics.get(key, {"units": np.empty(0, object), "documents": np.empty(0, int)}))
-    schema = pa.schema({"units": pa.large_string(), "documents": pa.int64()})
+    tally = dict(found["tallies"].get(key, {"units": [], "documents": []}))
     order = [("documents", "descending"), ("units", "ascending")]
-    return pa.table(tally, schema).sort_by(order).to_pandas()
+    return pa.table(tally, _TALLY_TYPES).sort_by(order).to_pandas()
 
 
-def _levels(statistics: Mapping[str, Any], schema: Schema, name: str) -> pd.DataFrame:
-    levels = _commonest(statistics, "levels")
+def _levels(found: Statistics, schema: Schema, name: str) -> pd.DataFrame:
+    levels = _commonest(found, "levels")
     columns = pd.Series([int(key.partition("=")[0]) for key in levels["units"]], dtype=int)
     for column, count in columns.value_counts().items():
         if count > MAX_LEVELS:
@@ -140,24 +146,23 @@ def _levels(statistics: Mapping[str, Any], schema: Schema, name: str) -> pd.Data
     return levels[columns.groupby(columns).cumcount() < MAX_LEVELS].sort_values("units")
 
 
-def _spellings(statistics: Mapping[str, Any], words: TextArray, stemming: str | None) -> TextArray:
+def _spellings(found: Statistics, words: TextArray, stemming: str | None) -> TextArray:
     if not stemming:
         return words[:0]
     stem = stemmer(stemming)
-    spelling = {stem(run): run for run in _commonest(statistics, "runs")["units"][::-1]}
+    spelling = {stem(run): run for run in _commonest(found, "runs")["units"][::-1]}
     return np.array([spelling.get(word, word) for word in words], object)
 
 
-def missing_cells(statistics: Mapping[str, Any]) -> int:
-    counts = statistics["moments"][COUNT] if "moments" in statistics else np.empty(0)
-    return int((statistics["n_rows"] - counts).sum()) + statistics["empty_levels"]
+def missing_cells(found: Statistics) -> int:
+    return int((found["n_rows"] - found["moments"][COUNT]).sum()) + found["empty_levels"]
 
 
 def fit_codebook(
-    statistics: Mapping[str, Any], schema: Schema, settings: DomainSettings, name: str
+    found: Statistics, schema: Schema, settings: DomainSettings, name: str
 ) -> Codebook:
-    n_rows, moments = statistics["n_rows"], statistics.get("moments", np.zeros((5, 0)))
-    levels, words = _levels(statistics, schema, name), _commonest(statistics, "words")
+    n_rows, moments = found["n_rows"], found["moments"]
+    levels, words = _levels(found, schema, name), _commonest(found, "words")
     words = words[words["documents"] >= settings.min_documents][: settings.max_words]
     if len(schema.numbers) + len(levels) + len(words) == 0:
         raise InputError(
@@ -171,7 +176,7 @@ def fit_codebook(
         text=schema.text,
         levels=levels["units"].to_numpy(object),
         words=vocabulary,
-        spellings=_spellings(statistics, vocabulary, settings.stemming),
+        spellings=_spellings(found, vocabulary, settings.stemming),
         stemming=settings.stemming,
         stop_words=settings.stop_words,
         n_rows=n_rows,
@@ -180,6 +185,6 @@ def fit_codebook(
             np.r_[moments[SQUARES].clip(0) / n_rows, shares * (1 - shares), np.ones(len(words))]
         ),
         frequency=np.r_[moments[NON_ZERO] / n_rows, shares, words["documents"].to_numpy() / n_rows],
-        sparse=statistics["sparse"],
+        sparse=found["sparse"],
         non_negative=not moments[NEGATIVE].any(),
     )

@@ -62,9 +62,3 @@ def estimate_accuracy(
 def clearly_positive(gains: FloatArray, standard_errors: float) -> bool:
     """Whether the mean of per-row gains is above 0 by this many standard errors."""
     return bool(gains.mean() > standard_errors * gains.std() / np.sqrt(len(gains)) + 1e-6)
-
-
-def gains_over_largest_class(probabilities: FloatArray, truth: FloatArray) -> FloatArray:
-    """Return how much likelier each row's predicted class is, in truth, than the commonest one."""
-    predicted = truth[np.arange(len(truth)), probabilities.argmax(axis=1)]
-    return predicted - truth[:, truth.sum(axis=0).argmax()]

@@ -1,9 +1,9 @@
 """Which rows to pair or label next: those that would teach the most about the others."""
 
 import numpy as np
-import scipy.linalg
 
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.ridge import Ridge
 
 NOISE = 0.3
 
@@ -18,8 +18,7 @@ def most_informative(
     """
     covariance = kernel[n_known:, n_known:].astype(np.float32)
     if n_known:
-        root = np.linalg.cholesky(kernel[:n_known, :n_known] + NOISE * np.eye(n_known))
-        told = scipy.linalg.solve_triangular(root, kernel[:n_known, n_known:], lower=True)
+        told = Ridge(kernel[:n_known, :n_known], NOISE).whitened(kernel[:n_known, n_known:])
         covariance -= (told.T @ told).astype(np.float32)
     count, doubt = min(count, len(doubt)), (doubt / (doubt.sum() or 1)).astype(np.float32)
     reach, variance = np.square(covariance) @ doubt, covariance.diagonal().copy()

@@ -1,6 +1,7 @@
 """The manual's commands and examples run as printed, in a folder that `dtl demo` filled."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,7 @@ def test_readme(demo):
     pd.read_csv(demo / "target.csv").tail(7).to_csv(demo / "new.csv", index=False)
     printed = follow("README.md", demo)
     assert "Verdict: reliable" in printed
-    assert "Accuracy 0." in printed
+    assert float(re.search(r"Accuracy (\S+)", printed)[1]) > 0.85
     assert len(pd.read_parquet(demo / "new.parquet")) == 7
 
 
@@ -78,10 +79,10 @@ def test_inputs(tmp_path, monkeypatch):
 
 
 def test_api(tmp_path, monkeypatch):
-    """Hashed words stand in for the pretrained codebook, which would need torch and a download."""
+    """Hashed words stand in for the pretrained encoder, which would need torch and a download."""
     hashing = HashingVectorizer(n_features=384)
-    codebook = SimpleNamespace(encode=lambda texts: hashing.transform(texts).toarray().astype("f4"))
-    package = SimpleNamespace(SentenceTransformer=lambda name: codebook)
+    encoder = SimpleNamespace(encode=lambda texts: hashing.transform(texts).toarray().astype("f4"))
+    package = SimpleNamespace(SentenceTransformer=lambda name: encoder)
     monkeypatch.setitem(sys.modules, "sentence_transformers", package)
     monkeypatch.chdir(tmp_path)
     names = "english.csv", "buginese.csv", "translations.csv"

@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
-from dtl.bridges.bridge import Outcome
 from dtl.execution.workspace import Workspace
 from dtl.job import summary
 from dtl.job.demo import demo_tables
 from dtl.job.loading import load_problem, open_tables
 from dtl.job.versions import versions
-from dtl.report.figures import exhibits
+from dtl.report.figures import figures
 from dtl.settings.loading import load_job
-from dtl.transfer import transfer
+from dtl.transfer import Outcome, transfer
 
 SCRIPT = "</title></svg><script>document.title=1</script>"
 IMAGE = "\"'><img src=x onerror=alert(1)>"
@@ -24,7 +23,7 @@ CLASSES = [SCRIPT, IMAGE, "{{ 7*7 }} &amp;", "日本語", "العربية", "ह
 class Run(NamedTuple):
     outcome: Outcome
     summary: dict
-    exhibits: dict
+    figures: dict
 
 
 def finished(tables, folder, **settings):
@@ -32,8 +31,8 @@ def finished(tables, folder, **settings):
         table.to_parquet(folder / f"{name}.parquet")
     paths = {name: str(folder / f"{name}.parquet") for name in tables}
     job, workspace = load_job(None, paths | settings | {"out": str(folder)}), Workspace()
-    outcome = transfer(workspace, load_problem(workspace, job, open_tables(job), [128, 128])[0])
-    shown = exhibits(outcome)
+    outcome = transfer(load_problem(workspace, job, open_tables(job), [128, 128])[0])
+    shown = figures(outcome)
     content = summary.results(outcome, [f"The column {IMAGE} was left out."]) | {
         "method": job.method,
         "seconds": sum(cost.seconds for cost in workspace.costs.values()),

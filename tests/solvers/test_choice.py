@@ -14,15 +14,23 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from dtl.bridges.pairs.cooccurrence import translate_weights
 from dtl.bridges.pairs.shuffles import shuffle_test
+from dtl.evidence import Evidence
 from dtl.learners.maths import diffusion_map
 from dtl.learners.maths import fits as ridge
 from dtl.learners.maths.blending import blend_weights
-from dtl.spaces.codebook import Encoded
+from dtl.settings.sizes import Sizes
+from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 from dtl.tasks.calibration import calibrate, log_like, matching_bias
+from dtl.tasks.task import Labels
 from dtl.validation.estimate import estimate_accuracy
 from dtl.validation.information import NOISE, most_informative
 from tests import oracles
+
+
+def evidence_of(Y, n_checked):
+    labels = Labels(np.arange(len(Y)), Y, np.ones(len(Y), bool))
+    return Evidence(labels, np.arange(n_checked), np.arange(n_checked) % 5)
 
 
 def regression_task(rows, sparse):
@@ -33,7 +41,7 @@ def regression_task(rows, sparse):
     if sparse:
         X /= np.linalg.norm(X, axis=1, keepdims=True)
     kernel = {"kernel": "linear"} if sparse else {"kernel": "rbf", "gamma": 1 / X.var(0).sum()}
-    encoded = Encoded(sp.csr_array(X) if sparse else X)
+    encoded = {FEATURES: sp.csr_array(X) if sparse else X}
     return X, Y, space, encoded, KernelRidge(alpha=0.5, **kernel)
 
 
@@ -41,7 +49,9 @@ def regression_task(rows, sparse):
 def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", (0.5,))
     X, Y, space, encoded, oracle = regression_task(40, sparse)
-    scorer, held_out = ridge.fit_ridge(space, encoded, Y, np.arange(40))
+    scorer, held_out = ridge.fit_plain(
+        space, ridge.Training(encoded, evidence_of(Y, 40), Sizes(), 0)
+    )
     mean = Y.mean(axis=0)
     refitted = cross_val_predict(oracle, X, Y - mean, cv=LeaveOneOut())
     np.testing.assert_allclose(held_out, refitted + mean, atol=1e-5)
@@ -52,10 +62,10 @@ def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeyp
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
-    for name, value in {"PENALTIES": (0.5, 0.5), "EXACT_ROWS": 100, "LANDMARKS": 250}.items():
-        monkeypatch.setattr(ridge, name, value)
+    monkeypatch.setattr(ridge, "PENALTIES", (0.5, 0.5))
     X, Y, space, encoded, oracle = regression_task(600, sparse)
-    _, held_out = ridge.fit_ridge(space, encoded, Y, np.arange(100))
+    given = ridge.Training(encoded, evidence_of(Y, 100), Sizes(exact=100, landmarks=250), 0)
+    _, held_out = ridge.fit_plain(space, given)
     exact = oracle.fit(X[100:], Y[100:] - Y.mean(axis=0)).predict(X[:100]) + Y.mean(axis=0)
     assert np.abs(held_out - exact).mean() < 0.01
 
@@ -119,14 +129,14 @@ def test_a_fit_on_the_diffusion_map_is_ridge_with_the_diffusion_kernel(monkeypat
     X, Y, *_ = regression_task(50, sparse=False)
     S, Y = oracles.affinity(X, 6)[0], Y[:30] - Y[:30].mean(axis=0)
     values, vectors = np.linalg.eigh(S)
-    alpha, weights, held_out = diffusion_map.fit_on_map(values, vectors[:30], Y, np.arange(30))
+    alpha, _, _, held_out = fit = diffusion_map.fit_on_map(values, vectors[:30], evidence_of(Y, 30))
     K = expm(alpha * S)
     K /= np.sqrt(np.outer(K.diagonal(), K.diagonal()))
     oracle = KernelRidge(alpha=0.5, kernel="precomputed")
     refitted = cross_val_predict(oracle, K[:30, :30], Y, cv=LeaveOneOut())
     np.testing.assert_allclose(held_out, refitted, atol=1e-8)
     np.testing.assert_allclose(
-        diffusion_map.scores_on_map(values, vectors, alpha, weights),
+        diffusion_map.scores_on_map(values, vectors, fit),
         oracle.fit(K[:30, :30], Y).predict(K[:, :30]),
         atol=1e-8,
     )

@@ -19,7 +19,7 @@ from dtl.graph.maths.laplacian import Graph, Laplacian, reached
 from dtl.graph.maths.margin_loss import margin_loss
 from dtl.graph.maths.spectral import Spectrum
 from dtl.graph.maths.squared_loss import LEAK, squared_loss
-from dtl.graph.propagation import Solver
+from dtl.graph.propagation import Propagation
 from tests import data, oracles
 
 KINDS = ["source_walk", "target_walk", "joint_walk", "walk", "diffusion", "low_rank"]
@@ -42,7 +42,9 @@ def make_domains(seed=0, rank=N_SOURCE, pairs=25):
 
 
 def completed(kind, graphs, links, alphas=ALPHAS):
-    return Solver(1.0, 1e-9, completion=kind, steps=3, alphas=alphas).cross(*graphs, links)
+    return Propagation(np.zeros(1), 1.0, 1e-9, completion=kind, steps=3, alphas=alphas).cross(
+        *graphs, links
+    )
 
 
 def joined(kind="diffusion"):

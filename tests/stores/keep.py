@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from dtl.model.model import MODEL_FORMAT
+from dtl.model.record import MODEL_FORMAT
 from dtl.store.folder import RUN_FORMAT
 from dtl.store.work import WORK_FORMAT
 from tests import data

@@ -10,7 +10,7 @@ import pytest
 
 import dtl
 from dtl.job.control import status
-from dtl.model.model import MODEL_FORMAT
+from dtl.model.record import MODEL_FORMAT
 from dtl.store.folder import RUN_FORMAT
 from dtl.store.work import WORK_FORMAT
 from tests.stores.keep import RUN, SMALL, dtl_in

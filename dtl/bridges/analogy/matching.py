@@ -1,13 +1,12 @@
 """From two domains to their analogy: the matches, how sure they are, and the translation."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from dtl.bridges.analogy.profiles import Profiles, feature_kernels, take_profiles
+from dtl.bridges.analogy.profiles import Profiles, feature_kernel, take_profiles
 from dtl.bridges.analogy.searches import Sorting, best_match, chance_test, extended, stability
 from dtl.bridges.analogy.selection import MANY_WORDS, choose_features
 from dtl.bridges.analogy.sorting.dependence import (
@@ -17,9 +16,10 @@ from dtl.bridges.analogy.sorting.dependence import (
 )
 from dtl.bridges.analogy.sorting.match import check_published
 from dtl.bridges.analogy.translation import Glossary, Renaming, Translation
-from dtl.domain import View
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
+from dtl.domain import Domain
+from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
 from dtl.problem import Problem
+from dtl.tasks.task import Labels
 
 EXCERPT = 40
 SOLID = 0.05
@@ -39,6 +39,7 @@ class Analogy:
     p_value: float
     kernels: tuple[FloatArray, FloatArray]  # among the first matches
     translation: Translation
+    domains: tuple[Domain, ...]  # the source and the target, with their features ranked
 
     def table(self) -> pd.DataFrame:
         names = {"source_feature": self.source_names, "target_feature": self.target_names}
@@ -57,47 +58,43 @@ def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> 
     return real if real.sum() >= MIN_FEATURES else np.ones(len(S), bool)
 
 
-def find_analogy(
-    problem: Problem,
-    views: Sequence[View],
-    target_labels: IntArray,
-    given: Sequence[FloatArray | None],
-) -> Analogy:
-    """`given` has any precomputed kernels, over all of a domain's encoded features."""
-    settings, seed, workspace = problem.settings.analogy, problem.settings.seed, views[0].workspace
+def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
+    settings, seed, workspace = problem.settings.analogy, problem.settings.seed, problem.workspace
     labels, n_known = (problem.source.labels, target_labels), len(settings.known)
-    source, target = chosen = choose_features(views, labels, problem.n_classes, settings.known)
+    domains, chosen = zip(*choose_features(problem, labels), strict=True)
+    source, target = chosen
     if settings.solver == "published":
         check_published((source.width, target.width), n_known)
     sorting = Sorting(settings.solver, np.arange(n_known).repeat(2).reshape(-1, 2), seed)
 
-    with workspace.stage("bridge"):
-        sides = []
-        for view, columns, own, K in zip(views, chosen, labels, given, strict=True):
-            parts = take_profiles(workspace, view.side, columns, own, seed)
-            kept = columns.features[: columns.width]
-            K = None if K is None else K[np.ix_(kept, kept)]
-            sides.append(Profiles(columns, parts, problem.n_classes, settings.kernel, K))
-        kernels = feature_kernels(workspace, sides)
-        match = best_match(workspace, kernels, sorting)
-        confidence = stability(workspace, sides, match, sorting)
-        test = chance_test(workspace, kernels, match, seed)
+    sides = []
+    for domain, columns, own, K in zip(
+        domains, chosen, labels, problem.feature_kernels, strict=True
+    ):
+        parts, kept = take_profiles(domain, columns, own), columns.features[: columns.width]
+        K = None if K is None else K[np.ix_(kept, kept)]
+        sides.append(Profiles(columns, parts, len(problem.task.names), settings.kernel, K))
+    kernels = workspace.map(feature_kernel, sides)
+    match = best_match(workspace, kernels, sorting)
+    confidence = stability(workspace, sides, match, sorting)
+    test = chance_test(workspace, kernels, match, seed)
 
-        left, right = match["source"], match["target"]
-        S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]
+    left, right = match.source, match.target
+    S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]
+    real = np.ones(len(left), bool)
+    if test.p_value <= SOLID:  # in a loose analogy, no pair is truer than the others
         real = _real_counterparts(S, T, confidence) | (left < n_known)
-        real |= test.p_value > SOLID  # in a loose analogy, no pair is truer than the others
-        left, right, S, T = left[real], right[real], S[np.ix_(real, real)], T[np.ix_(real, real)]
+    left, right, S, T = left[real], right[real], S[np.ix_(real, real)], T[np.ix_(real, real)]
 
-        translation: Translation
-        if source.mean is not None:
-            n_rows = min(problem.source.n_rows, problem.target.n_rows, len(views[0].sample_rows))
-            translation = Renaming.of(source, target, left, right, n_rows)
-        else:
-            shares = sp.csr_array((np.ones(len(left), np.float32), (left, right)))
-            if min(source.width, target.width) >= MANY_WORDS and settings.solver != "published":
-                shares = extended(workspace, sides, match["soft"])
-            translation = Glossary.of(source, target, shares)
+    translation: Translation
+    if source.mean is not None:
+        n_rows = min(len(domain.sample_rows) for domain in domains)
+        translation = Renaming.of(source, target, left, right, n_rows)
+    else:
+        shares = sp.csr_array((np.ones(len(left), np.float32), (left, right)))
+        if min(source.width, target.width) >= MANY_WORDS and settings.solver != "published":
+            shares = extended(workspace, sides, match.soft)
+        translation = Glossary.of(source, target, shares)
 
     surest = np.argsort(-confidence[real], kind="stable")
     first = np.ix_(surest[:EXCERPT], surest[:EXCERPT])
@@ -109,4 +106,5 @@ def find_analogy(
         *test,
         (S[first], T[first]),
         translation,
+        domains,
     )

@@ -4,26 +4,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 import scipy.sparse as sp
 
 from dtl.bridges.analogy.sorting.kernels import ProfileSums, square_root
-from dtl.execution.workspace import Workspace
+from dtl.domain import Domain
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, stack_rows
 from dtl.numerics.sampling import sample
-from dtl.spaces.codebook import Codebook, Encoded
-from dtl.spaces.space import tf_idf
-from dtl.spaces.table import StoredTable, rows_by_block
-from dtl.store.records import Block
+from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
+from dtl.spaces.documents import tf_idf
+from dtl.spaces.table import rows_by_block, split_like
+from dtl.tasks.task import Labels
 
 # At these sizes a correlation's standard error is under 0.01 for up to 2,000 dense features.
 MOST_ROWS, MOST_VALUES = 50_000, 25_000_000
 
 
 @dataclass(frozen=True)
-class Columns:
+class Chosen:
     """Some features of one domain: standardised numbers, or with no `mean`, TF-IDF of counts."""
 
     features: IntArray
@@ -34,90 +34,78 @@ class Columns:
     def values(self, encoded: Encoded, codebook: Codebook) -> Matrix:
         if self.mean is None or self.deviation is None:
             return tf_idf(codebook).apply(encoded)[:, self.features]
-        centred = dense(encoded.features[:, self.features]) - self.mean
+        centred = dense(encoded[FEATURES][:, self.features]) - self.mean
         return (centred / self.deviation).astype(np.float32)
 
 
+class _Part(TypedDict):
+    X: Matrix
+    labels: IntArray
+
+
+class _Energy(TypedDict):
+    of_words: FloatArray
+
+
+class FeatureKernel(TypedDict):
+    sums: dict[str, Any]  # the fields of `ProfileSums`
+    kernel: FloatArray
+    sorted: FloatArray  # the form of the kernel that is matched
+
+
 class Profiles(NamedTuple):
-    columns: Columns
-    parts: Sequence[Block]  # "X" and "labels" of the sampled rows
+    columns: Chosen
+    parts: Sequence[_Part]  # of the sampled rows
     n_classes: int
     kind: str  # of kernel
     given: FloatArray | None = None  # a precomputed kernel, which takes its place
 
     def rows(self) -> tuple[Matrix, IntArray]:
-        X, labels = (stack_rows([part[key] for part in self.parts]) for key in ("X", "labels"))
-        return X, labels
+        X, labels = zip(*((part["X"], part["labels"]) for part in self.parts), strict=True)
+        return stack_rows(X), stack_rows(labels)
 
     def sums(self, X: Matrix, labels: IntArray) -> ProfileSums:
         return ProfileSums.of(X[:, : self.columns.width], labels, self.n_classes)
 
-    def kernels(self, sums: ProfileSums) -> dict[str, FloatArray]:
-        """Return the `kernel`, and the form of it that is `sorted`.
-
-        The square root sharpens a table's structure. Between words it would amplify noise.
-        """
+    def kernel(self, sums: ProfileSums) -> FeatureKernel:
+        """The square root sharpens a table's structure. Between words it would amplify noise."""
         mean, deviation = self.columns.mean, self.columns.deviation
         if self.given is not None:
-            return {"kernel": self.given, "sorted": self.given}
+            return {"sums": vars(sums), "kernel": self.given, "sorted": self.given}
         K = sums.kernel(self.kind, 0.0 if mean is None or deviation is None else mean / deviation)
-        return {"kernel": K, "sorted": K if mean is None else square_root(K)}
+        return {"sums": vars(sums), "kernel": K, "sorted": K if mean is None else square_root(K)}
 
 
-def _sampled(side: StoredTable, most: int, labels: IntArray, seed: int) -> IntArray:
-    """Where labels are few, the sample has them all."""
-    rows, labelled = sample(side.n_rows, most, seed), np.flatnonzero(labels >= 0)
-    return np.union1d(rows, labelled) if len(labelled) <= most // 10 else rows
-
-
-def _weigh_words(block: Block, rows: IntArray, codebook: Codebook) -> Block:
+def _weigh_words(block: RowBlock, rows: IntArray, codebook: Codebook) -> _Energy:
     X = sp.csr_array(tf_idf(codebook).apply(codebook.encode(block, rows)))
-    return {"energy": np.bincount(X.indices, np.square(X.data, dtype=np.float64), X.shape[1])}
+    return {"of_words": X.astype(np.float64).power(2).sum(axis=0)}
 
 
-def _add_weights(parts: Sequence[Block]) -> Block:
-    return {"energy": sum(part["energy"] for part in parts)}
-
-
-def word_energy(workspace: Workspace, side: StoredTable, seed: int) -> FloatArray:
+def word_energy(domain: Domain) -> FloatArray:
     """Return each word's share of the squared TF-IDF, which is high for common, topical words."""
-    rows = sample(side.n_rows, MOST_ROWS, seed)
-    parts = workspace.map(_weigh_words, *rows_by_block(side.blocks, rows), codebook=side.codebook)
-    return workspace.reduce(_add_weights, parts)["energy"] / len(rows)
+    rows = sample(domain.n_rows, MOST_ROWS, domain.seed)
+    blocks, within = rows_by_block(domain.table.blocks, rows)
+    parts = domain.workspace.map(_weigh_words, blocks, within, codebook=domain.codebook)
+    return reduce(add, (part["of_words"] for part in parts)) / len(rows)
 
 
 def _cut_profiles(
-    block: Block, rows: IntArray, labels: IntArray, codebook: Codebook, columns: Columns
-) -> Block:
+    block: RowBlock, rows: IntArray, labels: IntArray, codebook: Codebook, columns: Chosen
+) -> _Part:
     return {"X": columns.values(codebook.encode(block, rows), codebook), "labels": labels}
 
 
-def take_profiles(
-    workspace: Workspace, side: StoredTable, columns: Columns, labels: IntArray, seed: int
-) -> list[Block]:
+def take_profiles(domain: Domain, columns: Chosen, labels: Labels) -> list[_Part]:
     most = MOST_ROWS if columns.mean is None else min(MOST_ROWS, MOST_VALUES // columns.width)
-    rows = _sampled(side, most, labels, seed)
-    blocks, within = rows_by_block(side.blocks, rows)
-    own = np.split(labels[rows], np.cumsum([len(part) for part in within])[:-1])
-    return workspace.map(
-        _cut_profiles, blocks, within, own, codebook=side.codebook, columns=columns
-    )
+    rows = sample(domain.n_rows, most, domain.seed)
+    if len(labels.rows) <= most // 10:  # where labels are few, the sample has them all
+        rows = np.union1d(rows, labels.rows)
+    blocks, within = rows_by_block(domain.table.blocks, rows)
+    own = split_like(domain.strata(labels)[rows], within)
+    shared = {"codebook": domain.codebook, "columns": columns}
+    return domain.workspace.map(_cut_profiles, blocks, within, own, **shared)
 
 
-def _sum_profiles(profiles: Profiles) -> Block:
+def feature_kernel(profiles: Profiles) -> FeatureKernel:
     each = (profiles.sums(part["X"], part["labels"]) for part in profiles.parts)
-    return vars(reduce(add, each))
-
-
-def _feature_kernel(profiles: Profiles, sums: Sequence[Block]) -> Block:
-    total = reduce(add, (ProfileSums(**part) for part in sums))
-    return {"sums": vars(total), **profiles.kernels(total)}
-
-
-def feature_kernels(workspace: Workspace, sides: Sequence[Profiles]) -> list[Block]:
-    """Return each side's `sums` and kernels. Sums are W by W, so at most 8 tasks share a side."""
-    sums = []
-    for side in sides:
-        groups = [side._replace(parts=side.parts[i::8]) for i in range(min(8, len(side.parts)))]
-        sums.append(workspace.map(_sum_profiles, groups))
-    return workspace.map(_feature_kernel, [side._replace(parts=()) for side in sides], sums)
+    return profiles.kernel(reduce(add, each))

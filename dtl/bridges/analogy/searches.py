@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.bridges.analogy.profiles import Profiles
+from dtl.bridges.analogy.profiles import FeatureKernel, Profiles
 from dtl.bridges.analogy.sorting import chance
 from dtl.bridges.analogy.sorting.extension import extend
 from dtl.bridges.analogy.sorting.kernels import (
@@ -16,11 +16,10 @@ from dtl.bridges.analogy.sorting.kernels import (
     frequency_affinity,
 )
 from dtl.bridges.analogy.sorting.published import sort_as_published
-from dtl.bridges.analogy.sorting.search import Attempt, attempt, default_starts, objective
+from dtl.bridges.analogy.sorting.search import Match, attempt, default_starts, objective
 from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
 from dtl.numerics.sampling import sample
-from dtl.store.records import Block
 
 LEAST_SHARE = 0.01  # of a word, that a soft match keeps
 RESAMPLES = (8, 32)  # for large matches, and for small ones
@@ -35,23 +34,32 @@ class Sorting(NamedTuple):
     known: IntArray
     seed: int
 
-    def best(self, source: Block, target: Block, starts: range) -> Attempt:
+    def best(self, source: FeatureKernel, target: FeatureKernel, starts: range) -> Match:
         if self.solver == "published":
             order = sort_as_published(source["kernel"], target["kernel"])
             rows, soft = np.arange(len(order)), np.eye(len(order))[order]
             value = objective(source["kernel"], target["kernel"], None, rows, order)
-            return Attempt(rows, order, value, soft)
+            return Match(rows, order, value, soft)
         linear = affinity(ProfileSums(**source["sums"]), ProfileSums(**target["sums"]))
         A, B = source["sorted"], target["sorted"]
         attempts = (attempt(A, B, linear, self.known, start, self.seed) for start in starts)
         return max(attempts, key=lambda found: found.objective)
 
 
+class Found(NamedTuple):
+    """A `Match` whose soft form is thinned, so that it is small."""
+
+    source: IntArray
+    target: IntArray
+    objective: float
+    soft: Sparse
+
+
 def _thinned(soft: FloatArray) -> Sparse:
     return sp.csr_array(np.where(soft > LEAST_SHARE, soft, 0), dtype=np.float32)
 
 
-def _n_starts(kernels: Sequence[Block]) -> int:
+def _n_starts(kernels: Sequence[FeatureKernel]) -> int:
     return default_starts(*(len(side["sums"]["sums"]) for side in kernels))
 
 
@@ -59,35 +67,33 @@ def _shared_out(starts: int) -> list[range]:
     return [range(first, starts, 4) for first in range(min(starts, 4))]
 
 
-def _restart(starts: range, kernels: Sequence[Block], sorting: Sorting) -> Block:
+def _restart(starts: range, kernels: Sequence[FeatureKernel], sorting: Sorting) -> Found:
     found = sorting.best(kernels[0], kernels[1], starts)
-    return found._asdict() | {"soft": _thinned(found.soft)}
+    return Found(found.source, found.target, found.objective, _thinned(found.soft))
 
 
-def best_match(workspace: Workspace, kernels: Sequence[Block], sorting: Sorting) -> Block:
-    """Return the fields of the best `Attempt`, with its soft match as a sparse matrix."""
+def best_match(workspace: Workspace, kernels: Sequence[FeatureKernel], sorting: Sorting) -> Found:
     starts = 1 if sorting.solver == "published" else max(2, _n_starts(kernels))
     found = workspace.map(_restart, _shared_out(starts), kernels=kernels, sorting=sorting)
-    return max(found, key=lambda each: each["objective"])
+    return max(found, key=lambda each: each.objective)
 
 
-def _resample(draws: range, sides: Sequence[Profiles], sorting: Sorting, starts: int) -> Block:
+def _resample(draws: range, sides: Sequence[Profiles], sorting: Sorting, starts: int) -> IntArray:
     """Half of the rows vary as a bootstrap does, with no duplicates to fake a correlation."""
     rows, counterparts = [side.rows() for side in sides], []
     for draw in draws:
         halves, seed = [], sorting.seed + 1 + draw
         for side, (X, labels) in zip(sides, rows, strict=True):
             half = sample(len(labels), len(labels) // 2 + 1, seed)
-            sums = side.sums(X[half], labels[half])
-            halves.append({"sums": vars(sums), **side.kernels(sums)})
+            halves.append(side.kernel(side.sums(X[half], labels[half])))
         found = sorting._replace(seed=seed).best(halves[0], halves[1], range(starts))
         counterparts.append(np.full(sides[0].columns.width, -1))
         counterparts[-1][found.source] = found.target
-    return {"counterparts": np.array(counterparts)}
+    return np.array(counterparts)
 
 
 def stability(
-    workspace: Workspace, sides: Sequence[Profiles], match: Block, sorting: Sorting
+    workspace: Workspace, sides: Sequence[Profiles], match: Found, sorting: Sorting
 ) -> FloatArray:
     """Return, for each pair, the share of searches from scratch on resamples that find it again."""
     source, target = (side.columns.width for side in sides)
@@ -96,19 +102,18 @@ def stability(
     # A subset of the larger side is harder to find than a permutation.
     starts = 1 if source == target else min(starts, 3)
     found = workspace.map(_resample, draws, sides=sides, sorting=sorting, starts=starts)
-    counterparts = np.vstack([each["counterparts"] for each in found])
-    return (counterparts[:, match["source"]] == match["target"]).mean(axis=0)
+    return (np.vstack(found)[:, match.source] == match.target).mean(axis=0)
 
 
 def _rival(
-    starts: range, kernels: Sequence[Block], source: IntArray, target: IntArray, seed: int
-) -> Block:
+    starts: range, kernels: Sequence[FeatureKernel], source: IntArray, target: IntArray, seed: int
+) -> float:
     A, B = (side["sorted"] for side in kernels)
-    return {"best": max(chance.rival_alignment(A, B, source, target, i, seed) for i in starts)}
+    return max(chance.rival_alignment(A, B, source, target, i, seed) for i in starts)
 
 
-def _null(draws: range, kernels: Sequence[Block], seed: int) -> Block:
-    return {"leads": chance.null_leads(kernels[0]["sorted"], kernels[1]["sorted"], draws, seed)}
+def _null(draws: range, kernels: Sequence[FeatureKernel], seed: int) -> FloatArray:
+    return chance.null_leads(kernels[0]["sorted"], kernels[1]["sorted"], draws, seed)
 
 
 class ChanceTest(NamedTuple):
@@ -118,24 +123,24 @@ class ChanceTest(NamedTuple):
 
 
 def chance_test(
-    workspace: Workspace, kernels: Sequence[Block], match: Block, seed: int
+    workspace: Workspace, kernels: Sequence[FeatureKernel], match: Found, seed: int
 ) -> ChanceTest:
-    source, target = match["source"], match["target"]
+    source, target = match.source, match.target
     alignment = objective(kernels[0]["sorted"], kernels[1]["sorted"], None, source, target)
     starts = _shared_out(max(2, _n_starts(kernels)))
     rivals = workspace.map(_rival, starts, kernels=kernels, source=source, target=target, seed=seed)
-    rival = max(each["best"] for each in rivals)
+    rival = max(rivals)
     lead, null = chance.lead(alignment, rival), np.empty(0)
     for last in (FIRST_DRAWS, NULL_DRAWS):
         draws = [range(len(null) + i, last, NULL_TASKS) for i in range(NULL_TASKS)]
         found = workspace.map(_null, draws, kernels=kernels, seed=seed)
-        null = np.concatenate([null, *(each["leads"] for each in found)])
+        null = np.concatenate([null, *found])
         if np.count_nonzero(null >= lead) >= HOPELESS:
             break
     return ChanceTest(alignment, rival, chance.p_value(lead, null))
 
 
-def _extend(sides: Sequence[Profiles], anchors: Sparse) -> Block:
+def _extend(sides: Sequence[Profiles], anchors: Sparse) -> Sparse:
     company, counts, n_rows = [], [], []
     for side in sides:
         X, width = sp.csr_array(side.rows()[0]), side.columns.width
@@ -143,7 +148,7 @@ def _extend(sides: Sequence[Profiles], anchors: Sparse) -> Block:
         counts.append(np.bincount(X.indices, minlength=X.shape[1])[width:].astype(float))
         n_rows.append(X.shape[0])
     linear = frequency_affinity(counts[0], counts[1], n_rows[0], n_rows[1])
-    return {"soft": _thinned(extend(company[0], company[1], anchors.toarray(), linear))}
+    return _thinned(extend(company[0], company[1], anchors.toarray(), linear))
 
 
 def extended(workspace: Workspace, sides: Sequence[Profiles], anchors: Sparse) -> Sparse:
@@ -151,4 +156,4 @@ def extended(workspace: Workspace, sides: Sequence[Profiles], anchors: Sparse) -
     if any(len(side.columns.features) == side.columns.width for side in sides):
         return anchors
     (found,) = workspace.map(_extend, [sides], anchors=anchors)
-    return sp.block_diag([anchors, found["soft"]], format="csr")
+    return sp.block_diag([anchors, found], format="csr")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.bridges.analogy.profiles import Columns
+from dtl.bridges.analogy.profiles import Chosen
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, dense
 
 SAME_UNITS = 3.5  # standard errors
@@ -34,7 +34,7 @@ class Renaming:
 
     @classmethod
     def of(
-        cls, source: Columns, target: Columns, left: IntArray, right: IntArray, n_rows: int
+        cls, source: Chosen, target: Chosen, left: IntArray, right: IntArray, n_rows: int
     ) -> "Renaming":
         order = np.argsort(target.features[right])
         left, right = left[order], right[order]
@@ -66,7 +66,7 @@ class Glossary:
     shares: Sparse  # (len(source), len(target))
 
     @classmethod
-    def of(cls, source: Columns, target: Columns, soft: Sparse) -> "Glossary":
+    def of(cls, source: Chosen, target: Chosen, soft: Sparse) -> "Glossary":
         used = np.unique(soft.indices)
         used = used[np.argsort(target.features[used])]
         return cls(source.features[: soft.shape[0]], target.features[used], soft[:, used])

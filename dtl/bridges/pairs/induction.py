@@ -4,45 +4,48 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.domain import View
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.completion import Pairs, best_alpha
-from dtl.graph.propagation import Seeds, Solver
-from dtl.learners.candidates import Candidate, on_graphs
-from dtl.numerics.arrays import FloatArray, IntArray, one_hot
+from dtl.graph.propagation import Seeds
+from dtl.learners.candidates import Candidate
+from dtl.learners.spreading import on_graphs
+from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
-from dtl.problem import MOST_CHECKED, Evidence, Problem
-from dtl.store.records import Block
+from dtl.problem import Problem
+from dtl.tasks.task import Labels
+
+SCREENED_WORDS = 2000
 
 
-def _choose_alpha(spectrum: Block, rows: IntArray, targets: FloatArray) -> Block:
-    return {"alpha": best_alpha(spectrum["values"], spectrum["vectors"][rows], targets)}
+def screening_width(problem: Problem, domain: Domain) -> int | None:
+    """How many features to keep. A graph on words needs screening, and a blend does not."""
+    on_words = problem.settings.method == "induction" and domain.codebook.like_counts
+    return domain.table.settings.features or (SCREENED_WORDS if on_words else None)
+
+
+def _choose_alpha(spectrum: StoredSpectrum, labels: Labels) -> float:
+    return best_alpha(spectrum["values"], spectrum["vectors"][labels.rows], labels.targets)
 
 
 def completed_kernel(
-    problem: Problem, links: Pairs, source: View, target: View, evidence: Evidence
+    problem: Problem, pairs: Pairs, source: Domain, target: Domain, evidence: Evidence
 ) -> Candidate:
     """Each fold loses its pairs, and its target labels."""
-    graphs, settings = [source.connect(), target.connect()], problem.settings
+    settings = problem.settings
     alphas = settings.source.alpha or 0.0, settings.target.alpha or 0.0
     if not all(alphas):
-        some = sample(len(evidence.rows), MOST_CHECKED, target.seed)
-        arguments = graphs[1].spectrum, evidence.rows[some], evidence.targets[some]
-        chosen = target.workspace.once(_choose_alpha, *arguments)["alpha"]
+        some = evidence.labels.where(sample(len(evidence.rows), target.sizes.checked, target.seed))
+        chosen = target.workspace.once(_choose_alpha, target.graph.spectrum, some)
         alphas = alphas[0] or chosen, alphas[1] or chosen
-    labels = np.concatenate([problem.source.labels, problem.target.labels])
-    labelled = np.flatnonzero(labels >= 0)
 
     def seeds_without(held_out: IntArray) -> Seeds:
-        rows = np.setdiff1d(labelled, held_out + problem.source.n_rows)
-        kept = ~np.isin(links[1], held_out)
-        return Seeds(
-            rows, one_hot(labels[rows], problem.n_classes), (links[0][kept], links[1][kept])
-        )
+        own, kept = target.labels.without(held_out), ~np.isin(pairs[1], held_out)
+        rows = np.r_[source.labels.rows, source.n_rows + own.rows]
+        targets = np.vstack([source.labels.targets, own.targets])
+        return Seeds(rows, targets, (pairs[0][kept], pairs[1][kept]))
 
-    solver = Solver(settings.gamma, settings.tolerance, settings.loss, settings.completion)
-    solver = replace(solver, steps=settings.steps, alphas=alphas)
-    prior = problem.source_prior
-    candidate = on_graphs(
-        "completed kernel", target, graphs, evidence, seeds_without, prior, solver
-    )
+    how = replace(problem.across(alphas), loss=settings.loss)
+    candidate = on_graphs("completed kernel", [source, target], evidence, seeds_without, how)
     return replace(candidate, detail=f"{settings.completion}, alpha {alphas[1]:g}")

@@ -6,31 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray
+from dtl.numerics.ridge import smoother
 
 SHUFFLES = 499
 BATCH_COLUMNS = 512
 MOST_DIRECTIONS = 16
 
 
-class PairTest(NamedTuple):
+class Shuffles(NamedTuple):
     p_value: float
-    agreement: float  # correlation of each pair's class scores with what the other pairs predict
+    correlation: float  # of each pair's class scores with what the other pairs predict
     null: FloatArray  # the same, for each shuffle
 
 
-def _smoother(kernel: FloatArray) -> FloatArray:
-    """Return H, such that row i of H Y is kernel ridge's prediction for i from the other rows."""
-    inverse = np.linalg.inv(kernel.astype(np.float64) + np.eye(len(kernel)))
-    smoother = np.eye(len(kernel)) - inverse / inverse.diagonal()[:, None]
-    return smoother / (np.linalg.norm(smoother) or 1)
-
-
-def shuffle_test(kernels: Sequence[FloatArray], scores: FloatArray, seed: int) -> PairTest:
+def shuffle_test(kernels: Sequence[FloatArray], scores: FloatArray, seed: int) -> Shuffles:
     """Test kernels among the pairs' target rows against the class scores of their source rows.
 
     The smoother has seen no label, so each shuffle is a full refit and the test is exact.
     """
-    smoother = sum(map(_smoother, kernels), np.zeros(1)).astype(np.float32)
+    each = (smoother(kernel, penalty=1) for kernel in kernels)
+    H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)
     left, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     Y = (left * sizes)[:, :MOST_DIRECTIONS].astype(np.float32)
     rng, batch = np.random.default_rng(seed), max(1, BATCH_COLUMNS // Y.shape[1])
@@ -38,10 +33,10 @@ def shuffle_test(kernels: Sequence[FloatArray], scores: FloatArray, seed: int) -
     found = []
     for start in range(0, SHUFFLES + 1, batch):
         shuffled = Y[orders[:, start : start + batch]]
-        predicted = (smoother @ shuffled.reshape(len(Y), -1)).reshape(shuffled.shape)
+        predicted = (H @ shuffled.reshape(len(Y), -1)).reshape(shuffled.shape)
         predicted -= predicted.mean(axis=0)
         norms = np.sqrt(np.einsum("ijk,ijk->j", predicted, predicted)) * np.linalg.norm(Y)
         found.append(np.einsum("ijk,ijk->j", predicted, shuffled) / np.maximum(norms, 1e-12))
     observed, *null = np.concatenate(found).tolist()
     beaten_by = sum(value >= observed - 1e-5 for value in null)
-    return PairTest((1 + beaten_by) / (1 + SHUFFLES), observed, np.array(null))
+    return Shuffles((1 + beaten_by) / (1 + SHUFFLES), observed, np.array(null))

@@ -1,48 +1,48 @@
-"""The source model, which says what class each paired row probably has."""
+"""The source model, which says what label each paired row probably has."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from dtl.domain import View
-from dtl.learners.candidates import Blend, spreading
-from dtl.learners.regression import regressions
-from dtl.numerics.arrays import FloatArray, IntArray, one_hot
-from dtl.problem import Evidence, Problem
-from dtl.tasks.calibration import Calibration, calibrate
+from dtl.bridges.bridge import SourceCheck
+from dtl.bridges.pairs.induction import screening_width
+from dtl.domain import Domain
+from dtl.learners.candidates import Blend
+from dtl.learners.regression import in_every_space
+from dtl.learners.spreading import spreading
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.problem import Problem
+from dtl.tasks.task import Labels
+
+FAMILY = "source model"
 
 
 @dataclass(frozen=True)
-class Teacher:
-    view: View
-    evidence: Evidence
+class SourceModel:
+    source: Domain
     blend: Blend
-    calibration: Calibration
+    check: SourceCheck
 
-    @property
-    def held_out(self) -> FloatArray:
-        return self.calibration(self.blend.held_out)
-
-    def probabilities(self, rows: IntArray) -> FloatArray:
-        """Return class probabilities of source rows. A labelled row keeps its label."""
-        distinct, order = np.unique(rows, return_inverse=True)
-        labels = self.view.side.labels[distinct]
-        known = one_hot(labels, self.evidence.targets.shape[1])
-        if (labels < 0).any():
-            known[labels < 0] = self.calibration(
-                self.blend.scores(self.view, distinct[labels < 0])[0]
-            )
-        return known[order]
+    def predict(self, rows: IntArray) -> FloatArray:
+        """Return the targets of source rows. A labelled row keeps its own."""
+        labels = self.source.labels
+        labels = labels.where(np.isin(labels.rows, rows))
+        if len(unknown := np.setdiff1d(rows, labels.rows)):
+            guesses = self.check.calibration(self.blend.scores(self.source, unknown).values)
+            guessed = Labels(unknown, guesses.astype(np.float32), np.zeros(len(unknown), bool))
+            labels = labels.overriding(guessed)
+        return labels.targets[np.searchsorted(labels.rows, rows)]
 
 
-def train_teacher(problem: Problem, view: View) -> Teacher:
-    """Screen the source, build its graph, and blend classifiers on its held-out labels."""
-    evidence = Evidence.of_labels(view.side, problem.n_classes, view.seed)
-    evidence = view.screen(evidence, problem.width(view.side))
-    candidates, space = regressions("source model", view, evidence)
-    view.connect(space)
-    prior, solver = problem.source_prior, problem.solver
-    candidates.append(spreading("source model", view, evidence, evidence, prior, solver))
+def fit_source_model(problem: Problem) -> SourceModel:
+    """Screen the source, build its graph, and blend candidates on its held-out labels."""
+    source, width = problem.source, screening_width(problem, problem.source)
+    evidence = source.evidence(source.labels)
+    if source.drops_features(width):
+        evidence = evidence.checking_fewer()
+    source = source.screened(evidence, width)
+    candidates, best = in_every_space(FAMILY, source, evidence)
+    source = source.compared_in(best)
+    candidates.append(spreading(FAMILY, source, source.labels, evidence, problem.propagation))
     blend = Blend.of(candidates, evidence)
-    calibration = calibrate(blend.held_out, evidence.truth, blend.held_out, prior)
-    return Teacher(view, evidence, blend, calibration)
+    return SourceModel(source, blend, SourceCheck.of(problem, blend.held_out, evidence.truth))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.graph.maths.spectral import Spectrum
-from dtl.learners.maths.fits import agreement
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
+from dtl.numerics.kernels import correlation
 from dtl.numerics.products import times, weighted_gram
 
 Pairs = tuple[IntArray, IntArray]  # source rows, and the target row that each is paired with
@@ -56,18 +56,18 @@ class _Walk:
 
     S: Sparse
     T: Sparse
-    links: Pairs
+    pairs: Pairs
     coefficients: FloatArray
 
     def __call__(self, F: FloatArray) -> FloatArray:
-        at_pairs = [F[self.links[1]]]
+        at_pairs = [F[self.pairs[1]]]
         for _ in range(self.coefficients.shape[1] - 1):
             F = times(self.T, F)
-            at_pairs.append(F[self.links[1]])
+            at_pairs.append(F[self.pairs[1]])
         total = np.zeros((self.S.shape[0], F.shape[1]), F.dtype)
         for step, crossing in enumerate(np.tensordot(self.coefficients, at_pairs, 1)[::-1]):
             total = times(self.S, total) if step else total
-            np.add.at(total, self.links[0], crossing.astype(F.dtype))
+            np.add.at(total, self.pairs[0], crossing.astype(F.dtype))
         return total
 
 
@@ -77,13 +77,13 @@ def _to_unit_degree(source_degrees: FloatArray, n_target: int) -> float:
     return float((len(source_degrees) + n_target) / (2 * total)) if total > 0 else 0.0
 
 
-def walked(S: Sparse, T: Sparse, links: Pairs, coefficients: FloatArray) -> Cross:
+def walked(S: Sparse, T: Sparse, pairs: Pairs, coefficients: FloatArray) -> Cross:
     """Return a random-walk or diffusion completion. No entry is negative, so it is safe as is."""
     n_source, n_target = S.shape[0], T.shape[0]
-    degrees = _Walk(S, T, links, coefficients)(np.ones((n_target, 1)))[:, 0]
+    degrees = _Walk(S, T, pairs, coefficients)(np.ones((n_target, 1)))[:, 0]
     scale = _to_unit_degree(degrees, n_target)
-    back = _Walk(T, S, (links[1], links[0]), scale * coefficients.T)
-    forth = _Walk(S, T, links, scale * coefficients)
+    back = _Walk(T, S, (pairs[1], pairs[0]), scale * coefficients.T)
+    forth = _Walk(S, T, pairs, scale * coefficients)
     return Cross(forth, back, scale * degrees, back(np.ones((n_source, 1)))[:, 0])
 
 
@@ -95,7 +95,7 @@ def _root(vectors: FloatArray, degrees: FloatArray) -> FloatArray:
 
 
 def low_rank(
-    source: Spectrum, target: Spectrum, links: Pairs, alphas: tuple[float, float]
+    source: Spectrum, target: Spectrum, pairs: Pairs, alphas: tuple[float, float]
 ) -> Cross:
     """Return eq. 12 as factors Q_s A Q_t', made safe where it must be.
 
@@ -105,7 +105,7 @@ def low_rank(
     """
     U, V = source.vectors, target.vectors
     gains = [np.exp(a * (s.values - 1.0)) for a, s in zip(alphas, (source, target), strict=True)]
-    core = (U[links[0]].T @ V[links[1]]) * np.outer(*gains).astype(np.float64)
+    core = (U[pairs[0]].T @ V[pairs[1]]) * np.outer(*gains).astype(np.float64)
 
     totals = [Q.sum(axis=0, dtype=np.float64) for Q in (U, V)]
     degrees = [U @ (core @ totals[1]).astype(U.dtype), V @ (totals[0] @ core).astype(V.dtype)]
@@ -143,6 +143,6 @@ def best_alpha(values: FloatArray, vectors: FloatArray, targets: FloatArray) -> 
     def quality(alpha: float) -> float:
         damped = vectors * np.exp(alpha * (values - 1))
         own = np.einsum("ij,ij->i", damped, vectors)[:, None]
-        return agreement(damped @ (vectors.T @ centred) - own * centred, targets)
+        return correlation(damped @ (vectors.T @ centred) - own * centred, targets)
 
     return max(ALPHAS, key=quality)

@@ -41,7 +41,7 @@ class Laplacian:
         return np.concatenate(parts)
 
 
-def reached(of_graphs: Sequence[IntArray], links: Pairs | None, labelled: BoolArray) -> BoolArray:
+def reached(of_graphs: Sequence[IntArray], pairs: Pairs | None, labelled: BoolArray) -> BoolArray:
     """Return, for the rows of all graphs, whether a path leads to them from a labelled row.
 
     `of_graphs` has, for each graph, the connected component of each row.
@@ -51,8 +51,8 @@ def reached(of_graphs: Sequence[IntArray], links: Pairs | None, labelled: BoolAr
         parts.append(own + count)
         count += int(own.max()) + 1
     components = np.concatenate(parts)
-    if links is not None:
-        ends = parts[0][links[0]], parts[1][links[1]]
-        joins = sp.coo_array((np.ones(len(links[0])), ends), shape=(count, count))
+    if pairs is not None:
+        ends = parts[0][pairs[0]], parts[1][pairs[1]]
+        joins = sp.coo_array((np.ones(len(pairs[0])), ends), shape=(count, count))
         components = connected_components(joins, directed=False)[1][components]
     return np.isin(components, components[labelled])

@@ -1,14 +1,24 @@
 """Ridge regression on a graph's diffusion map: the best use of few labels on clear clusters."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from dtl.evidence import Evidence
 from dtl.graph.maths.completion import ALPHAS
-from dtl.learners.maths.fits import PENALTIES, agreement
-from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
+from dtl.learners.maths.fits import PENALTIES
+from dtl.numerics.arrays import FloatArray, unit_rows
+from dtl.numerics.kernels import correlation
+from dtl.numerics.ridge import linear_ridge
 
 ROW_CHUNK = 8192
+
+
+class MapFit(NamedTuple):
+    alpha: float
+    weights: FloatArray
+    bias: FloatArray
+    held_out: FloatArray
 
 
 def coordinates(values: FloatArray, vectors: FloatArray, alpha: float) -> FloatArray:
@@ -16,32 +26,19 @@ def coordinates(values: FloatArray, vectors: FloatArray, alpha: float) -> FloatA
     return unit_rows(vectors * np.exp(alpha * (values - 1) / 2))
 
 
-def fit_on_map(
-    values: FloatArray, vectors: FloatArray, Y: FloatArray, checked: IntArray
-) -> tuple[float, FloatArray, FloatArray]:
-    """Return alpha, the weights, and the checked rows' scores with each left out in turn.
-
-    `vectors` has the fitted rows only, and `Y` is centred.
-    """
-
-    def fits() -> Iterator[tuple[float, FloatArray, FloatArray]]:
-        for alpha in ALPHAS[1:]:
-            Z = coordinates(values, vectors.astype(np.float64), alpha)
-            sizes, axes = np.linalg.eigh(Z.T @ Z)
-            moments, turned = axes.T @ (Z.T @ Y), Z[checked] @ axes
-            for penalty in PENALTIES:
-                inverse = 1 / (sizes + penalty)[:, None]
-                residuals = Y[checked] - turned @ (inverse * moments)
-                held_out = Y[checked] - residuals / (1 - np.square(turned) @ inverse)
-                yield alpha, axes @ (inverse * moments), held_out
-
-    return max(fits(), key=lambda fit: agreement(fit[2], Y[checked]))
+def fit_on_map(values: FloatArray, vectors: FloatArray, evidence: Evidence) -> MapFit:
+    """`vectors` has the evidence's rows only."""
+    mean, fits = evidence.targets.mean(axis=0), []
+    for alpha in ALPHAS[1:]:
+        Z = coordinates(values, vectors.astype(np.float64), alpha)
+        for weights, scores in linear_ridge(
+            Z, evidence.targets - mean, evidence.checked, PENALTIES
+        ):
+            fits.append(MapFit(alpha, weights, mean, scores + mean))
+    return max(fits, key=lambda fit: correlation(fit.held_out, evidence.truth))
 
 
-def scores_on_map(
-    values: FloatArray, vectors: FloatArray, alpha: float, weights: FloatArray
-) -> FloatArray:
+def scores_on_map(values: FloatArray, vectors: FloatArray, fit: MapFit) -> FloatArray:
     chunks = (vectors[start : start + ROW_CHUNK] for start in range(0, len(vectors), ROW_CHUNK))
-    weights = weights.astype(vectors.dtype)
-    values = values.astype(vectors.dtype)
-    return np.vstack([coordinates(values, chunk, alpha) @ weights for chunk in chunks])
+    weights, values = fit.weights.astype(vectors.dtype), values.astype(vectors.dtype)
+    return np.vstack([coordinates(values, each, fit.alpha) @ weights for each in chunks]) + fit.bias

@@ -19,7 +19,6 @@ from dtl.errors import InputError
 from dtl.numerics.arrays import FloatArray, IntArray
 
 MAX_FEATURES = 5000
-Solver = Literal["annealing", "published"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +121,7 @@ def match_features(
     known: Mapping[int, int] | Iterable[tuple[int, int]] = (),
     affinity: ArrayLike | None = None,
     min_agreement: float | None = None,
-    solver: Solver = "annealing",
+    solver: Literal["annealing", "published"] = "annealing",
     random_state: int = 0,
 ) -> FeatureMatch:
     """Find which source feature is which target feature, from each domain's own feature kernel.

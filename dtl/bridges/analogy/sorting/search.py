@@ -19,7 +19,7 @@ START_BUDGET, MAX_STARTS = 5e8, 16
 SHAKE_BUDGET, MAX_SHAKES = 3e6, 500
 
 
-class Attempt(NamedTuple):
+class Match(NamedTuple):
     source: IntArray  # ascending
     target: IntArray
     objective: float
@@ -70,7 +70,7 @@ def attempt(
     start: int = 0,
     seed: int = 0,
     guess: FloatArray | None = None,
-) -> Attempt:
+) -> Match:
     """Match every feature of the smaller kernel.
 
     It sets out from the logits `guess`, else from the rows' signatures, which start 0 trusts most.
@@ -79,7 +79,7 @@ def attempt(
         affinity, guess = (None if M is None else M.T for M in (affinity, guess))
         turned = attempt(K_target, K_source, affinity, known[:, ::-1], start, seed, guess)
         target, source, value, P = turned
-        return Attempt(np.sort(source), target[np.argsort(source)], value, P.T)
+        return Match(np.sort(source), target[np.argsort(source)], value, P.T)
 
     A, B, rng = standardised(K_source), standardised(K_target), np.random.default_rng([seed, start])
     m, n = len(A), len(B)
@@ -100,4 +100,4 @@ def attempt(
         match = improve(A, B, linear, match, fixed, n_shakes, rng)
     match = match[_sort_chosen(A, B[np.ix_(match, match)], linear[:, match], fixed, n_shakes, rng)]
     source = np.arange(m)
-    return Attempt(source, match, objective(A, B, affinity, source, match), P)
+    return Match(source, match, objective(A, B, affinity, source, match), P)

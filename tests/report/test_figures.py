@@ -7,11 +7,11 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from dtl.report import figures as module
-from dtl.report.figures import exhibits, growing_agreement
+from dtl.report.figures import figures, growing_agreement
 
 
-def test_exhibits_are_plain_finite_and_repeatable(run):
-    assert json.loads(json.dumps(run.exhibits, allow_nan=False)) == exhibits(run.outcome)
+def test_figures_are_plain_finite_and_repeatable(run):
+    assert json.loads(json.dumps(run.figures, allow_nan=False)) == figures(run.outcome)
 
 
 def test_the_curve_equals_a_refit_at_each_size():
@@ -31,50 +31,46 @@ def test_the_curve_equals_a_refit_at_each_size():
 
 
 def test_the_curve_climbs_only_for_true_pairs(paired, unreliable):
-    true, wrong = paired.exhibits["curve"], unreliable.exhibits["curve"]
+    true, wrong = paired.figures["curve"], unreliable.figures["curve"]
     assert true["given"][-1] > max(true["given"][0], *true["shuffled"]) + 0.3
     assert max(wrong["given"]) < 0.2
 
 
 def test_rows_lie_by_their_class_and_only_true_pairs_are_short(paired, unreliable):
-    picture = paired.exhibits["picture"]
+    picture = paired.figures["picture"]
     for side in ("source", "target"):
         rows = np.array(picture[side])
         nearest = (rows[:, :2] @ np.transpose(picture["anchors"])).argmax(axis=1)
         assert np.mean(nearest == rows[:, 2]) > 0.8
     true, wrong = (
-        np.median(
-            np.linalg.norm(np.diff(run.exhibits["picture"]["pairs"], axis=1)[..., :2], axis=2)
-        )
+        np.median(np.linalg.norm(np.diff(run.figures["picture"]["pairs"], axis=1)[..., :2], axis=2))
         for run in (paired, unreliable)
     )
     assert true < wrong / 2
 
 
 def test_counts_cover_every_supported_row(paired):
-    shown = paired.exhibits["predictions"]
+    shown = paired.figures["predictions"]
     assert sum(shown["confidence"]) == sum(shown["class_rows"]) == 357
     assert shown["unsupported_ids"] == [f"<b>{row}</b>行" for row in (357, 358, 359)]
-    assert shown["next_ids"] == [f"<b>{row}</b>行" for row in paired.outcome.next_rows[:10]]
+    assert shown["next_ids"] == [f"<b>{row}</b>行" for row in paired.outcome.next_rows.rows[:10]]
 
 
 def test_the_two_kernels_are_shown_in_one_order(unpaired):
-    source, target = unpaired.exhibits["analogy"]["kernels"].values()
-    matches = unpaired.outcome.trial.analogy.table().set_index("source_feature")["target_feature"]
+    source, target = unpaired.figures["bridges"]["analogy"]["kernels"].values()
+    matches = (
+        unpaired.outcome.trial.found[0]
+        .analogy.table()
+        .set_index("source_feature")["target_feature"]
+    )
     assert matches[source["names"]].tolist() == target["names"]
     assert np.corrcoef(np.ravel(source["values"]), np.ravel(target["values"]))[0, 1] > 0.9
 
 
 def test_a_million_rows_add_little(unreliable):
     outcome = unreliable.outcome
-    rows = np.arange(1_000_000) % len(outcome.supported)
-    target = replace(outcome.problem.target, labels=outcome.problem.target.labels[rows])
-    grown = replace(
-        outcome,
-        problem=replace(outcome.problem, target=target),
-        probabilities=outcome.probabilities[rows],
-        supported=outcome.supported[rows],
-    )
-    shown = exhibits(grown)
+    rows = np.arange(1_000_000) % outcome.problem.target.n_rows
+    grown = replace(outcome, predictions=outcome.predictions.where(rows))
+    shown = figures(grown)
     assert sum(shown["predictions"]["confidence"]) == 1_000_000
-    assert len(json.dumps(shown)) < 1.1 * len(json.dumps(unreliable.exhibits))
+    assert len(json.dumps(shown)) < 1.1 * len(json.dumps(unreliable.figures))

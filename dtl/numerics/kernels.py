@@ -1,0 +1,41 @@
+"""How alike rows are: an RBF kernel between dense rows, and a linear one between sparse rows."""
+
+import numpy as np
+
+from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
+from dtl.numerics.products import inner_products
+
+
+def rbf(X: FloatArray, landmarks: FloatArray, sharpness: float) -> FloatArray:
+    """exp(-sharpness |x - z|^2), in the precision of X."""
+    landmarks = landmarks.astype(X.dtype, copy=False)
+    kernel = X @ (2 * sharpness * landmarks.T)
+    kernel -= sharpness * squared_norms(X)[:, None]
+    kernel -= sharpness * squared_norms(landmarks)
+    # Far rows would give subnormal numbers, on which every later product crawls.
+    return np.exp(kernel.clip(-30, 0, out=kernel), out=kernel)
+
+
+def scaled_sharpness(X: FloatArray, factor: float) -> float:
+    """Return `factor` over the rows' total variance."""
+    return factor / (float(X.var(axis=0, dtype=np.float64).sum()) or 1.0)
+
+
+def kernel_among(X: Matrix, factor: float = 1.0) -> FloatArray:
+    """Return the kernel in double precision, ready to be factored."""
+    if isinstance(X, np.ndarray):
+        return rbf(X, X, scaled_sharpness(X, factor)).astype(np.float64)
+    return inner_products(X, X).astype(np.float64)
+
+
+def correlation(scores: FloatArray, truth: FloatArray) -> float:
+    """Return the correlation of two matrices whose columns are centred first."""
+    scores, truth = scores - scores.mean(axis=0), truth - truth.mean(axis=0)
+    sizes = np.linalg.norm(scores) * np.linalg.norm(truth)
+    return float((scores * truth).sum() / sizes) if sizes > 0 else 0.0
+
+
+def slope(scores: FloatArray, truth: FloatArray) -> float:
+    """Return the one factor that brings the centred scores nearest to the truth."""
+    centred = scores - scores.mean(axis=0)
+    return float((centred * truth).sum() / (np.square(centred).sum() or 1))

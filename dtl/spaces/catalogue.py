@@ -1,0 +1,12 @@
+"""The spaces that are tried. Each function fits one to a table, or says that it does not suit."""
+
+from dtl.spaces import documents, numbers
+
+# The first that suits a table is its usual space.
+SPACES = (
+    documents.words,
+    documents.character_grams,
+    numbers.as_given,
+    numbers.standardised,
+    numbers.unit_length,
+)

@@ -1,0 +1,40 @@
+"""Spaces for text, and for counts that are like it."""
+
+import numpy as np
+
+from dtl.numerics.arrays import FloatArray, Sparse
+from dtl.spaces.codebook import GRAMS, Codebook, Encoded
+from dtl.spaces.space import Space
+
+FEW_ROWS = 2000
+
+
+def _inverse_frequency(frequency: FloatArray, n_rows: int) -> FloatArray:
+    return 1 + np.log((1 + n_rows) / (1 + frequency * n_rows))
+
+
+def tf_idf(codebook: Codebook) -> Space:
+    """log(1 + count) times the inverse document frequency."""
+    weights = _inverse_frequency(codebook.frequency, codebook.n_rows)
+    if n_words := len(codebook.words):  # columns beside the text count as a typical word
+        weights[:-n_words] = np.average(weights[-n_words:], weights=codebook.frequency[-n_words:])
+    return Space("TF-IDF", np.arange(len(weights)), weights, damped=True)
+
+
+def words(codebook: Codebook, sample: Encoded) -> Space | None:
+    return tf_idf(codebook) if codebook.like_counts else None
+
+
+def character_grams(codebook: Codebook, sample: Encoded) -> Space | None:
+    """TF-IDF of the character n-grams that at least two rows of the sample have.
+
+    Among few rows one is enough: a rare n-gram is often all that ties a new row to a known one.
+    """
+    grams: Sparse = sample.get(GRAMS)
+    if grams is None or not grams.nnz:
+        return None
+    documents = np.bincount(grams.indices, minlength=grams.shape[1])
+    least = 1 if grams.shape[0] < FEW_ROWS else min(2, documents.max())
+    columns = np.flatnonzero(documents >= least)
+    weights = _inverse_frequency(documents[columns] / grams.shape[0], grams.shape[0])
+    return Space("character n-grams", columns, weights, damped=True, reads=GRAMS)

@@ -1,0 +1,40 @@
+"""Spaces for columns of numbers and categories."""
+
+import numpy as np
+
+from dtl.numerics.arrays import dense, unit_rows
+from dtl.spaces.codebook import FEATURES, Codebook, Encoded
+from dtl.spaces.space import Space
+
+
+def unit_variance(codebook: Codebook) -> Space:
+    """Give each column that varies the same variance. Sparse rows are not centred."""
+    varies = codebook.deviation > 1e-12 * np.abs(codebook.mean)
+    weights = varies / np.where(varies, codebook.deviation, 1) / np.sqrt(max(varies.sum(), 1))
+    offset = None if codebook.sparse else codebook.mean
+    return Space("standardised", np.arange(len(weights)), weights, offset)
+
+
+def standardised(codebook: Codebook, sample: Encoded) -> Space | None:
+    """It would make the rarest of many counts the loudest, so those do not get it."""
+    return None if codebook.like_counts else unit_variance(codebook)
+
+
+def as_given(codebook: Codebook, sample: Encoded) -> Space | None:
+    """Keep the columns' relative sizes. Sparse rows stay sparse, and get unit length."""
+    if codebook.text is not None:
+        return None
+    columns = np.arange(codebook.n_features)
+    if codebook.sparse:
+        return Space("as given", columns, np.ones(len(columns)))
+    spread = np.sqrt(np.square(codebook.deviation).sum()) or 1.0
+    return Space("as given", columns, np.full(len(columns), 1 / spread), codebook.mean)
+
+
+def unit_length(codebook: Codebook, sample: Encoded) -> Space | None:
+    """Keep only each dense row's direction: for counts and embeddings, its size is noise."""
+    if codebook.sparse or codebook.like_counts:
+        return None
+    offset = unit_rows(dense(sample[FEATURES]).astype(float)).mean(axis=0)
+    columns = np.arange(len(offset))
+    return Space("unit length", columns, np.ones(len(offset)), offset, directions=True)
