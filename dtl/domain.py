@@ -11,6 +11,7 @@ from dtl.execution.workspace import Workspace
 from dtl.graph.build import build_graph, usual_neighbours
 from dtl.graph.eigensolve import graph_spectrum
 from dtl.graph.propagation import StoredGraph
+from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
 from dtl.screening.hsic import MIN_ROWS
@@ -21,7 +22,7 @@ from dtl.spaces.codebook import FEATURES, Codebook, Encoded, take
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, gather
 from dtl.store.fingerprints import fingerprint
-from dtl.tasks.task import Labels, Task
+from dtl.tasks.task import Task
 
 COMPONENTS, TOPICS = 40, 64  # dimensions that dense and sparse rows are reduced to
 MOST_LISTED = 2000  # features in the ranking, where none is dropped
@@ -88,9 +89,6 @@ class Domain:
         strata = np.full(self.n_rows, -1, np.int32)
         strata[labels.rows] = self.task.strata(labels.targets)
         return strata
-
-    def evidence(self, labels: Labels) -> Evidence:
-        return Evidence.of(labels, self.task.strata(labels.targets), self.seed, self.sizes)
 
     @property
     def unscreened(self) -> list[Space]:

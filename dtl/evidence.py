@@ -1,16 +1,26 @@
 """The rows on which candidates are fitted and judged, and how they take turns."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
+from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.numerics.sampling import deal, sample
+from dtl.numerics.sampling import deal_groups, sample
 from dtl.settings.sizes import Sizes
-from dtl.tasks.task import Labels
 
 FOLDS = 5
 FULL_FOLD = 100  # rows: one smaller fold tells too little alone
+
+
+def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:
+    """Mark about so many rows, at random."""
+    distinct = np.unique(groups)
+    return np.isin(
+        groups, sample(distinct, ceil(n_rows * len(distinct) / max(len(groups), 1)), seed)
+    )
 
 
 @dataclass(frozen=True)
@@ -18,14 +28,26 @@ class Evidence:
     labels: Labels
     checked: IntArray  # ascending positions among the labels: each candidate scores these held out
     folds: IntArray  # of each checked row
+    groups: IntArray  # of each checked row: twins share one, are held out together, and count once
 
     @classmethod
-    def of(cls, labels: Labels, strata: IntArray, seed: int, sizes: Sizes) -> "Evidence":
-        """Few rows are cross-validated; of many, one share is held out."""
-        if (n_rows := len(strata)) <= sizes.exact:
-            return cls(labels, np.arange(n_rows), deal(strata, FOLDS, seed))
-        checked = sample(n_rows, min(sizes.checked, n_rows // FOLDS), seed)
-        return cls(labels, checked, np.zeros(len(checked), np.int64))
+    def of(
+        cls,
+        labels: Labels,
+        strata: IntArray,
+        pool: IntArray,
+        groups: IntArray,
+        seed: int,
+        sizes: Sizes,
+    ) -> "Evidence":
+        """Few rows are cross-validated; of many, one share of the `pool` is held out.
+
+        `groups` are those of the pool, which has all of few rows.
+        """
+        if len(strata) <= sizes.exact:
+            return cls(labels, pool, deal_groups(strata, groups, FOLDS, seed), groups)
+        chosen = _whole_groups(groups, min(sizes.checked, len(strata) // FOLDS), seed)
+        return cls(labels, pool[chosen], np.zeros(chosen.sum(), np.int64), groups[chosen])
 
     @property
     def rows(self) -> IntArray:
@@ -58,20 +80,59 @@ class Evidence:
         """The rows of each fold."""
         return [self.checked_rows[self.folds == fold] for fold in np.unique(self.folds)]
 
+    @property
+    def turns(self) -> list[BoolArray]:
+        """Parts of the checked rows. Whatever is chosen for one part is chosen on the others."""
+        turns = self.folds
+        if len(np.unique(turns)) < 2:
+            turns = np.unique(self.groups, return_inverse=True)[1] % FOLDS
+        return [turns == turn for turn in np.unique(turns)]
+
+    def in_turns(self, apply: Callable[[BoolArray, BoolArray], FloatArray]) -> FloatArray:
+        """Cross-fit: `apply(others, own)` chooses on some checked rows, and scores the rest."""
+        scores = np.empty(self.truth.shape)
+        for own in self.turns:
+            scores[own] = apply(own if own.all() else ~own, own)
+        return scores
+
     def joined(self, parts: list[FloatArray]) -> FloatArray:
         """Put scores of `held_out_rows` in the order of the checked rows."""
         return np.concatenate(parts)[np.argsort(np.concatenate(self.held_out_rows))]
 
+    @classmethod
+    def stacked(cls, parts: Sequence["Evidence"]) -> "Evidence":
+        """Return the evidence of the parts' rows, one part after another and numbered from 0."""
+        starts = np.cumsum([0, *(len(part.rows) for part in parts)])
+        targets = np.vstack([part.targets for part in parts])
+        certain = np.concatenate([part.labels.certain for part in parts])
+        return cls(
+            Labels(np.arange(starts[-1]), targets, certain),
+            np.concatenate(
+                [start + part.checked for start, part in zip(starts, parts, strict=False)]
+            ),
+            np.concatenate([part.folds for part in parts]),
+            np.concatenate([len(parts) * part.groups + i for i, part in enumerate(parts)]),
+        )
+
+    def _checking(self, kept: BoolArray) -> "Evidence":
+        return Evidence(self.labels, self.checked[kept], self.folds[kept], self.groups[kept])
+
+    def checking_at_most(self, most: int, seed: int) -> "Evidence":
+        """Check about so many rows, in whole groups, as one fold."""
+        fewer = self._checking(_whole_groups(self.groups, most, seed))
+        return replace(fewer, folds=np.zeros_like(fewer.folds))
+
     def checking_fewer(self) -> "Evidence":
         """Check one fold or two, so that the other rows may choose features."""
-        kept = self.folds < (1 if len(self.rows) >= FULL_FOLD * FOLDS else 2)
-        return replace(self, checked=self.checked[kept], folds=self.folds[kept])
+        return self._checking(self.folds < (1 if len(self.rows) >= FULL_FOLD * FOLDS else 2))
 
     def where(self, kept: BoolArray) -> "Evidence":
         """Return the evidence of some rows only."""
         positions, still_checked = np.cumsum(kept) - 1, kept[self.checked]
         checked = positions[self.checked[still_checked]]
-        return Evidence(self.labels.where(kept), checked, self.folds[still_checked])
+        return Evidence(
+            self.labels.where(kept), checked, self.folds[still_checked], self.groups[still_checked]
+        )
 
     def at_most(self, most: int, seed: int) -> "Evidence":
         """Drop rows, but none that is checked."""

@@ -5,20 +5,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtl.bridges.trial import Trial, cross, find_bridges
+from dtl.labels import Answers, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
 from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
-from dtl.tasks.task import Predictions
-from dtl.validation.calibrating import calibrated, settled, typical_rows
+from dtl.validation.acceptance import acceptance
+from dtl.validation.calibrating import assessed, settled, typical_rows
+from dtl.validation.findings import findings
 from dtl.validation.next_rows import NextRows, next_rows
+from dtl.validation.novelty import fit_novelty, novelty_of_rows
 from dtl.validation.verdict import Judgement, judge
 
 
 @dataclass(frozen=True)
 class Outcome:
     trial: Trial
-    predictions: Predictions  # of every target row
+    answers: Answers  # for every target row
     held_out: FloatArray | None  # the predictions of the evidence's checked rows
     judgement: Judgement
     next_rows: NextRows
@@ -37,13 +40,19 @@ def transfer(problem: Problem) -> Outcome:
     target = trial.problem.target
     with stage("predictions"):
         scored = trial.blend.scores(target, np.arange(target.n_rows))
+        typical = typical_rows(problem, scored.supported)
     with stage("calibration"):
-        predictions, held_out = calibrated(trial, scored)
-        judgement = judge(trial, held_out)
-        predictions, prior, _ = settled(problem, predictions)
+        assessment = assessed(trial, scored)
+        verdict, grounds = judge(trial, assessment)
+        calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
+        predictions, prior = settled(problem, calibrated)
+        novelty = fit_novelty(trial, predictions)
+        answers = Answers(*predictions, novelty_of_rows(target, novelty))
+        accepting = acceptance(trial, assessment, verdict, answers.where(typical))
         worth_labelling = next_rows(target, problem.known_rows, predictions.values)
     with stage("model"):
-        typical = typical_rows(problem, predictions.supported, problem.known_rows)
-        scorers, calibration = distil(target, trial.blend, scored, predictions, typical)
-    model = Model.of(target, scorers, calibration, prior, judgement.verdict)
-    return Outcome(trial, predictions, held_out, judgement, worth_labelling, model)
+        copy = distil(target, trial.blend, scored, predictions, typical)
+    threshold = accepting.threshold if accepting else None
+    model = Model.of(target, *copy, prior, verdict, novelty, assessment.cutoffs, threshold)
+    judgement = Judgement(verdict, grounds | findings(trial, assessment, answers, accepting))
+    return Outcome(trial, answers, assessment.held_out, judgement, worth_labelling, model)

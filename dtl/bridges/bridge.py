@@ -8,11 +8,12 @@ import pandas as pd
 
 from dtl.domain import Domain
 from dtl.evidence import Evidence
+from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.numerics.arrays import FloatArray
+from dtl.numerics.strangeness import Strangeness
 from dtl.problem import Problem
-from dtl.tasks.calibration import Calibration
-from dtl.tasks.task import Labels
+from dtl.tasks.task import SourceCheck
 
 SIGNIFICANCE = 0.01
 
@@ -22,25 +23,13 @@ class Test(NamedTuple):
     facts: dict[str, Any]  # for the summary
 
 
-class SourceCheck(NamedTuple):
-    """How a bridge's source model does on source rows that it has not seen."""
-
-    predicted: FloatArray
-    truth: FloatArray
-    calibration: Calibration
-
-    @classmethod
-    def of(cls, problem: Problem, held_out: FloatArray, truth: FloatArray) -> "SourceCheck":
-        calibration = problem.task.calibrate(held_out, truth, held_out, problem.source_prior)
-        return cls(calibration(held_out), truth, calibration)
-
-
 class Crossing(NamedTuple):
     candidates: list[Candidate]
     source: Domain  # both as the bridge left them: screened, and compared in some space
     target: Domain
     source_check: SourceCheck | None = None
     weights: FloatArray | None = None  # of the candidates, where no evidence can weigh them
+    strange: Strangeness | None = None  # of some target rows, as the source sees them
 
 
 class Bridge(ABC):

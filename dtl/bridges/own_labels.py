@@ -8,6 +8,7 @@ import numpy as np
 
 from dtl.bridges.bridge import Bridge, Crossing
 from dtl.evidence import Evidence
+from dtl.grouping import grouped_evidence
 from dtl.learners.regression import BY_RELEVANCE, Regression, in_every_space, regress
 from dtl.learners.spreading import spreading
 from dtl.problem import Problem
@@ -26,7 +27,7 @@ class OwnLabels(Bridge):
         target = problem.target
         if not len(target.labels.rows):
             return None
-        checked = target.evidence(target.labels).checking_fewer().checked
+        checked = grouped_evidence(target, target.labels).checking_fewer().checked
         return cls(len(checked) >= LEAST_CHECKED * len(problem.task.names))
 
     @property

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from dtl.bridges.bridge import Bridge, SourceCheck
+import numpy as np
+
+from dtl.bridges.bridge import Bridge
 from dtl.bridges.catalogue import BRIDGES
 from dtl.evidence import Evidence
+from dtl.grouping import grouped_evidence
 from dtl.learners.candidates import Blend, Candidate
+from dtl.numerics.strangeness import Strangeness
 from dtl.problem import Problem
+from dtl.tasks.task import SourceCheck
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Trial:
     blend: Blend
     baseline: Blend | None  # of the target's own labels, on the same evidence
     source_check: SourceCheck
+    strange: Strangeness | None
 
 
 def find_bridges(problem: Problem) -> list[Bridge]:
@@ -46,7 +52,7 @@ def _evidence(problem: Problem, bridges: Sequence[Bridge]) -> Evidence | None:
             labels = labels.overriding(bridge.taught)
     if not len(labels.rows):
         return None
-    evidence = problem.target.evidence(labels)
+    evidence = grouped_evidence(problem.target, labels)
     return evidence.checking_fewer() if any(b.chooses_features for b in bridges) else evidence
 
 
@@ -60,11 +66,20 @@ def cross(problem: Problem, found: Sequence[Bridge]) -> Trial:
             crossings.append(crossing := bridge.cross(problem, evidence))
             problem = replace(problem, source=crossing.source, target=crossing.target)
             (own if bridge.baseline else carried).extend(crossing.candidates)
-    check, weights = crossings[0].source_check, crossings[0].weights
+    check, weights, strange = crossings[0].source_check, crossings[0].weights, crossings[0].strange
     assert check
     if evidence is None or not checkable:
         assert weights is not None
-        return Trial(problem, found, bridges, None, Blend(carried, weights), None, check)
+        return Trial(
+            problem,
+            found,
+            bridges,
+            None,
+            Blend(carried, weights, np.zeros((0, 0))),
+            None,
+            check,
+            strange,
+        )
     blend = Blend.of(carried + own if problem.settings.method == "auto" else carried, evidence)
     baseline = Blend.of(own, evidence) if own else None
-    return Trial(problem, found, bridges, evidence, blend, baseline, check)
+    return Trial(problem, found, bridges, evidence, blend, baseline, check, strange)

@@ -25,7 +25,7 @@ from dtl.settings.loading import settings_from
 from dtl.settings.method import SIDES, Settings
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.table import survey
-from dtl.tasks.classes import Classes
+from dtl.tasks.classes.task import Classes
 from dtl.transfer import Outcome, transfer
 
 
@@ -75,7 +75,11 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         settings, workspace, stored = self._settings(classes), Workspace(), []
         for name, table in zip(SIDES, tables, strict=True):
             blocks = workspace.map(tokenised, table.computed().blocks(BLOCK_ROWS))
-            stored.append(survey(workspace, name, blocks, table.schema, getattr(settings, name)))
+            stored.append(
+                survey(
+                    workspace, name, blocks, table.schema, getattr(settings, name), settings.seed
+                )
+            )
         task = Classes(tuple(map(str, classes.tolist())))
         outcome = self._transfer(Problem.of(workspace, stored, task, positions, settings, pairs))
 
@@ -84,7 +88,7 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
-        self.label_distributions_, self.supported_ = outcome.predictions
+        self.label_distributions_, self.supported_, self.novelty_ = outcome.answers
         self.transduction_ = classes[self.label_distributions_.argmax(axis=1)]
         self.verdict_, self.evidence_ = outcome.judgement
         return self

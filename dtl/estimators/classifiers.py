@@ -23,6 +23,7 @@ class TransferClassifier(TransferEstimator):
     transduction_ : (n_rows,) the class of each row given to `fit`.
     label_distributions_ : (n_rows, n_classes) their probabilities.
     supported_ : (n_rows,) False where no evidence reaches the row.
+    novelty_ : (n_rows,) from 0 to 1: high for a row unlike anything that the labels reach.
     verdict_ : "reliable", "no_gain" or "unreliable".
     evidence_ : the figures behind the verdict, as in summary.json.
     """

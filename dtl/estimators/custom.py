@@ -10,13 +10,14 @@ from sklearn.base import clone
 
 from dtl.bridges.analogy.translation import Glossary, Translation
 from dtl.domain import Domain
+from dtl.labels import Answers, Predictions
 from dtl.model.model import Model
 from dtl.numerics.arrays import FloatArray, Matrix, one_hot, stack_rows
 from dtl.spaces.codebook import FEATURES, RowBlock, filled
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.table import rows_by_block
-from dtl.tasks.calibration import Calibration
-from dtl.tasks.task import Predictions
+from dtl.tasks.classes.calibration import Softmax
+from dtl.tasks.classes.shares import factors_towards
 from dtl.transfer import Outcome
 from dtl.validation.calibrating import settled
 
@@ -64,7 +65,7 @@ def _labelled_features(domain: Domain) -> Iterator[Matrix]:
 def with_classifier(outcome: Outcome, translation: Translation, classifier: Any) -> Outcome:
     """Replace the outcome's model and predictions. Its verdict stays."""
     source, target = outcome.problem.source, outcome.problem.target
-    unbiased = Calibration(1.0, np.zeros(len(target.task.names)))
+    unbiased = Softmax(1.0, np.zeros(len(target.task.names)))
     plain = replace(outcome.model, scorers=(), calibration=unbiased)
     model = CustomModel(**vars(plain), translation=translation, classifier=clone(classifier))
     parts = [*map(translation.translate, _labelled_features(source))]
@@ -72,7 +73,13 @@ def with_classifier(outcome: Outcome, translation: Translation, classifier: Any)
     classes = np.vstack([source.labels.targets, target.labels.targets]).argmax(axis=1)
     model.classifier.fit(model.prepared(stack_rows(parts)), classes)
 
-    blocks = map(model.predict_block, target.table.blocks)
-    predictions, prior, shift = settled(outcome.problem, Predictions.joined(blocks))
-    model = replace(model, calibration=Calibration(1.0, shift), prior=prior)
-    return replace(outcome, model=model, predictions=predictions)
+    def predicted(model: Model) -> Predictions:
+        return Predictions.joined(map(model.predict_block, target.table.blocks))
+
+    if (prior := outcome.problem.given_prior) is not None:
+        values, supported = predicted(model)
+        factors = factors_towards(prior, values[supported] if supported.any() else values)
+        model = replace(model, calibration=unbiased.reweighted(factors))
+    predictions, prior = settled(outcome.problem, predicted(model))
+    answers = Answers(*predictions, outcome.answers.novelty)
+    return replace(outcome, model=replace(model, prior=prior), answers=answers)

@@ -15,8 +15,8 @@ from dtl.graph.maths.laplacian import Graph, Laplacian, reached
 from dtl.graph.maths.margin_loss import margin_loss
 from dtl.graph.maths.spectral import Spectrum
 from dtl.graph.maths.squared_loss import Solution, squared_loss
+from dtl.labels import Predictions
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.task import Predictions
 
 FOLD_TOLERANCE = 1e-2  # which rows a fold lacks matters more than this
 
@@ -44,7 +44,7 @@ class Seeds(NamedTuple):
 class Propagation:
     """The settings that a propagation depends on, and no others."""
 
-    prior: FloatArray  # the mean of the scores
+    prior: FloatArray  # the scores where there is no seed at all
     gamma: float
     tolerance: float
     loss: str = "squared"
@@ -76,17 +76,15 @@ class Propagation:
         return margin_loss(laplacian, targets, start, self.loss, self.gamma, self.tolerance)
 
 
-def _as_shares(scores: FloatArray, typical: FloatArray, prior: FloatArray) -> FloatArray:
-    """Give each class's scores the mean and spread that its 0/1 indicator has under the prior.
+def _as_probabilities(scores: FloatArray, typical: FloatArray, mean: FloatArray) -> FloatArray:
+    """Little of the labels' spread crosses to another graph, so restore it, by one factor.
 
-    Raw scores rank rows well within a class, but are not comparable between classes.
+    A factor for each class would blow up the noise in a class that the target lacks.
     """
-    mean, spread = typical.mean(axis=0, dtype=np.float64), typical.std(axis=0, dtype=np.float64)
-    varies = spread > 1e-4 * np.abs(typical).max(axis=0)
-    if not varies.any():
-        return scores + prior
-    scale = np.sqrt(prior * (1 - prior)) / np.where(varies, spread, np.inf)
-    return prior + (scores - mean) * scale
+    centre, spread = typical.mean(axis=0, dtype=np.float64), typical.var(axis=0, dtype=np.float64)
+    if spread.sum() <= 1e-8 * np.abs(typical).max() ** 2:
+        return scores + mean
+    return mean + (scores - centre) * np.sqrt((mean * (1 - mean)).sum() / spread.sum())
 
 
 class _Propagated(NamedTuple):
@@ -104,8 +102,12 @@ def _propagate(seeds: Seeds, how: Propagation, graphs: Sequence[StoredGraph]) ->
     seeded[seeds.rows] = True
     supported = reached([g.spectrum["component"] for g in graphs], seeds.pairs, seeded)[last]
     scores, typical = solution.scores[last], supported & ~seeded[last]
-    scores = _as_shares(scores, scores[typical] if typical.sum() > 1 else scores, how.prior)
-    scores[~supported] = how.prior
+    mean = seeds.targets.mean(axis=0) if len(seeds.rows) else how.prior
+    if cross:
+        scores = _as_probabilities(scores, scores[typical] if typical.sum() > 1 else scores, mean)
+    else:
+        scores = scores + mean
+    scores[~supported] = mean
     wanted = slice(None) if seeds.wanted is None else seeds.wanted
     found = Predictions(scores[wanted].astype(np.float32), supported[wanted])
     return _Propagated(found, solution.iterations, solution.error)

@@ -19,7 +19,7 @@ from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES
 from dtl.spaces.codebook import RowBlock
 from dtl.spaces.table import read_blocks, survey, text_column
-from dtl.tasks.classes import Classes
+from dtl.tasks.classes.task import Classes
 
 INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 
@@ -110,7 +110,9 @@ def load_problem(
         keys = (text_column(side.blocks, "keys") for side in (source, target))
         pairs = pair_on_keys(next(keys), next(keys), settings.pair_on)
     stored = [
-        survey(workspace, name, side.blocks, side.table.schema, getattr(settings, name))
+        survey(
+            workspace, name, side.blocks, side.table.schema, getattr(settings, name), settings.seed
+        )
         for name, side in zip(SIDES, (source, target), strict=True)
     ]
     return Problem.of(workspace, stored, Classes(classes), labels, settings, pairs), target.ids

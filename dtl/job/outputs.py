@@ -9,22 +9,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dtl.inputs.spreadsheet import to_csv
+from dtl.labels import Answers
+from dtl.model.model import Model
 from dtl.model.record import save_model
 from dtl.numerics.arrays import TextArray
 from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
 from dtl.store.folder import MODEL, RunFolder
-from dtl.tasks.task import Predictions, Task
 from dtl.transfer import Outcome
 
 ROW_GROUP = 131_072
 
 
-def prediction_tables(ids: TextArray, predictions: Predictions, task: Task) -> Iterator[pa.Table]:
+def prediction_tables(ids: TextArray, answers: Answers, model: Model) -> Iterator[pa.Table]:
     for start in range(0, len(ids), ROW_GROUP):
         rows = slice(start, start + ROW_GROUP)
-        columns = task.columns(predictions.where(rows))
+        columns = model.columns(answers.where(rows))
         yield pa.table({"id": pa.array(ids[rows], pa.string()), **columns})
 
 
@@ -61,7 +62,7 @@ def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool
     writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
     for ending, write in writers.items():
         with new_file(folder.staged(f"predictions.{ending}")) as file:
-            write(file, prediction_tables(ids, outcome.predictions, problem.task))
+            write(file, prediction_tables(ids, outcome.answers, outcome.model))
     domains = problem.source, problem.target
     features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
     tables = {

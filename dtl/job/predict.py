@@ -21,6 +21,7 @@ from dtl.job.plan import block_rows
 from dtl.job.preflight import check_storage
 from dtl.job.progress import Progress
 from dtl.job.runner import Runner
+from dtl.labels import Answers
 from dtl.model.parallel import predict_parts
 from dtl.model.record import open_model
 from dtl.numerics.arrays import TextArray
@@ -31,7 +32,6 @@ from dtl.spaces.codebook import tokenised
 from dtl.store.files import names_in, whole_file
 from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
-from dtl.tasks.task import Predictions
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 
@@ -42,11 +42,9 @@ class _Tally:
     unsupported: int = 0
 
 
-def _predict_part(
-    model_url: str, size: int, part: Part
-) -> list[tuple[TextArray | None, Predictions]]:
+def _predict_part(model_url: str, size: int, part: Part) -> list[tuple[TextArray | None, Answers]]:
     model = open_model(model_url)
-    return [(rows.get("ids"), model.predict_block(tokenised(rows))) for rows in part.read(size)]
+    return [(rows.get("ids"), model.answer_block(tokenised(rows))) for rows in part.read(size)]
 
 
 def _batches(
@@ -83,13 +81,13 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         predict = partial(_predict_part, url, settings.block_rows or block_rows(table, have))
         for parts in _batches(table.parts, settings, runner.client):
             for blocks in runner(predict_parts(predict, parts), "predictions", "predict"):
-                for ids, predictions in blocks:
-                    supported = predictions.supported
+                for ids, answers in blocks:
+                    supported = answers.supported
                     if ids is None:
                         ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
                     tally.rows += len(ids)
                     tally.unsupported += int((~supported).sum())
-                    yield from prediction_tables(ids, predictions, model.task)
+                    yield from prediction_tables(ids, answers, model)
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 

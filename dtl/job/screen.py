@@ -17,7 +17,7 @@ from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES
 from dtl.spaces.table import survey
 from dtl.store.lock import Holder
-from dtl.tasks.classes import Classes
+from dtl.tasks.classes.task import Classes
 
 
 def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
@@ -30,7 +30,7 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
         (read,) = ingest(workspace, [table], sizes, settings.seed)
         classes, cells = encode_classes(read.labels, table.path)
         tell(class_notes(classes, table.path))
-        stored = survey(workspace, "source", read.blocks, table.schema, domain)
+        stored = survey(workspace, "source", read.blocks, table.schema, domain, settings.seed)
         rows, targets, _ = (task := Classes(classes)).labels(cells)
         ranking = rank_features(workspace, stored, rows, task.strata(targets), domain.features)
         return feature_table(stored, ranking, classes)

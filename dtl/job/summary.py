@@ -41,7 +41,7 @@ def results(outcome: Outcome, notes: Sequence[str]) -> dict[str, Any]:
         "classes": list(outcome.problem.task.names),
         "source": _domain(outcome.problem.source),
         "target": _domain(outcome.problem.target),
-        "unsupported_rows": int((~outcome.predictions.supported).sum()),
+        "unsupported_rows": int((~outcome.answers.supported).sum()),
         "propagation_iterations": outcome.problem.workspace.most_iterations,
         "warnings": list(notes),
     }

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from dtl.domain import Domain
 from dtl.evidence import Evidence
+from dtl.labels import Predictions
 from dtl.learners.maths.blending import blend_weights
 from dtl.learners.maths.scorer import Scorer, merged
 from dtl.learners.scoring import score_rows
-from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.task import Predictions
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +29,25 @@ class Candidate:
 class Blend:
     candidates: Sequence[Candidate]
     weights: FloatArray
+    held_out: FloatArray  # of each checked row, under weights that its own label did not choose
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], evidence: Evidence) -> "Blend":
-        held_out, families = [c.held_out for c in candidates], [c.family for c in candidates]
-        return cls(candidates, blend_weights(held_out, evidence.truth, families))
+        each, families = np.stack([c.held_out for c in candidates]), [c.family for c in candidates]
+
+        def weights(rows: BoolArray) -> FloatArray:
+            return blend_weights(
+                each[:, rows], evidence.truth[rows], families, evidence.groups[rows]
+            )
+
+        def blended(others: BoolArray, own: BoolArray) -> FloatArray:
+            return np.tensordot(weights(others), each[:, own], 1)
+
+        return cls(candidates, weights(np.ones(each.shape[1], bool)), evidence.in_turns(blended))
 
     @property
     def members(self) -> list[tuple[Candidate, float]]:
         return [(c, float(w)) for c, w in zip(self.candidates, self.weights, strict=True) if w]
-
-    @cached_property
-    def held_out(self) -> FloatArray:
-        return sum((weight * each.held_out for each, weight in self.members), np.zeros(1))
 
     @property
     def scorers(self) -> list[Scorer]:

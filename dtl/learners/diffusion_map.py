@@ -8,10 +8,10 @@ from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.laplacian import reached
+from dtl.labels import Predictions
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths.diffusion_map import MapFit, fit_on_map, scores_on_map
 from dtl.numerics.arrays import IntArray
-from dtl.tasks.task import Predictions
 
 
 def _fit_on_map(spectrum: StoredSpectrum, evidence: Evidence) -> MapFit:

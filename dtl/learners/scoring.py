@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from dtl.domain import Domain
+from dtl.labels import Predictions
 from dtl.learners.maths.scorer import Scorer
 from dtl.numerics.arrays import IntArray
 from dtl.spaces.codebook import Codebook, RowBlock, filled
 from dtl.spaces.table import rows_by_block
-from dtl.tasks.task import Predictions
 
 ROW_CHUNK = 4096  # encoded at a time: character n-grams are many times the size of their text
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.propagation import Propagation, Seeds, propagate
+from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.numerics.arrays import IntArray
-from dtl.tasks.task import Labels
 
 
 def on_graphs(

@@ -3,6 +3,8 @@
 import numpy as np
 
 from dtl.domain import Domain
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels, Predictions
 from dtl.learners.candidates import Blend
 from dtl.learners.maths.scorer import Scorer, merged
 from dtl.learners.regression import Regression, regress
@@ -10,8 +12,7 @@ from dtl.numerics.arrays import IntArray
 from dtl.numerics.kernels import slope
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import GRAMS
-from dtl.tasks.calibration import Calibration, calibrate
-from dtl.tasks.task import Labels, Predictions
+from dtl.tasks.task import Calibration
 
 
 def _imitators(target: Domain, n_rows: int) -> list[Regression]:
@@ -32,7 +33,7 @@ def distil(
     rows = sample(rows, target.most_fitted, target.seed)
     scorers, on_graphs = blend.scorers, blend.on_graphs()
     aim = (on_graphs or scored).values[rows]
-    evidence = target.evidence(Labels(rows, aim, np.zeros(len(rows), bool)))
+    evidence = grouped_evidence(target, Labels(rows, aim, np.zeros(len(rows), bool)))
     imitated = scored.values[evidence.checked_rows]
     if on_graphs:
         copy = Blend.of(regress("model", target, evidence, _imitators(target, len(rows))), evidence)
@@ -42,6 +43,4 @@ def distil(
         scorers += [scorer.scaled(factor) for scorer in copy.scorers]
         scorers[-1] = scorers[-1].shifted(offset)
         imitated = imitated - evidence.truth + factor * copy.held_out + offset
-    wanted = predictions.values[evidence.checked_rows]
-    confidence = float(target.task.right(imitated, wanted).mean())
-    return merged(scorers), calibrate(imitated, wanted, imitated, wanted.mean(axis=0), confidence)
+    return merged(scorers), target.task.imitate(imitated, predictions.values[evidence.checked_rows])

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dtl.domain import Domain
+from dtl.labels import Answers, Predictions
 from dtl.learners.maths.scorer import Scorer
 from dtl.learners.scoring import summed_scores
 from dtl.numerics.arrays import FloatArray
 from dtl.spaces.codebook import Codebook, RowBlock
-from dtl.tasks.calibration import Calibration
-from dtl.tasks.task import Predictions, Task
+from dtl.tasks.task import Calibration, Task
+from dtl.validation.acceptance import accepted
+from dtl.validation.novelty import Novelty
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Model:
     prior: FloatArray  # what a row with no known feature gets
     verdict: str
     reading: Mapping[str, Any]  # the settings that name the target's id and label columns
+    novelty: Novelty | None  # format 1 has none
+    cutoffs: FloatArray
+    threshold: float | None  # of confidence, where a precision was asked for
 
     @classmethod
     def of(
@@ -33,10 +39,24 @@ class Model:
         calibration: Calibration,
         prior: FloatArray,
         verdict: str,
+        novelty: Novelty,
+        cutoffs: FloatArray,
+        threshold: float | None,
     ) -> "Model":
         reading = target.table.settings.model_dump(include={"id_column", "label_column"})
         codebook = target.codebook.for_new_rows()
-        return cls(target.task, codebook, scorers, calibration, prior, verdict, reading)
+        return cls(
+            target.task,
+            codebook,
+            scorers,
+            calibration,
+            prior,
+            verdict,
+            reading,
+            novelty,
+            cutoffs,
+            threshold,
+        )
 
     def predict_block(self, block: RowBlock) -> Predictions:
         rows = np.arange(block["n_rows"])
@@ -44,3 +64,19 @@ class Model:
         values = self.calibration(scores)
         values[~supported] = self.prior
         return Predictions(values, supported)
+
+    def answer_block(self, block: RowBlock) -> Answers:
+        novelty = np.full(block["n_rows"], np.nan)
+        if self.novelty:
+            novelty = self.novelty.of_block(block, self.codebook)
+        return Answers(*self.predict_block(block), novelty)
+
+    def columns(self, answers: Answers) -> dict[str, Any]:
+        """Return the columns of predictions.parquet that follow `id`."""
+        columns = dict(
+            self.task.columns(Predictions(answers.values, answers.supported), self.cutoffs)
+        )
+        columns["novelty"] = pa.array(answers.novelty, from_pandas=True)
+        if self.threshold is not None:
+            columns["accepted"] = accepted(answers, self.threshold)
+        return columns

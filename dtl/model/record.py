@@ -3,18 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from dtl.errors import InputError, StoreError
 from dtl.learners.maths.scorer import Scorer
 from dtl.model.model import Model
 from dtl.spaces.codebook import FEATURES, GRAMS, Codebook
+from dtl.spaces.extremes import Range
 from dtl.spaces.space import Space
 from dtl.store import records
 from dtl.store.files import locate
 from dtl.store.records import Block
-from dtl.tasks.calibration import Calibration
 from dtl.tasks.catalogue import TASKS
+from dtl.validation.novelty import Novelty
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 # Each stored name, and the attribute that holds it. Rename an attribute on the right only.
 _CODEBOOK = {
     "numbers": "numbers",
@@ -43,6 +46,14 @@ _SPACE = {
 }
 _SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "sharpness": "sharpness"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
+_RANGE = {"centre": "centre", "reach": "reach"}
+_NOVELTY = {
+    "rows": "sampled",
+    "levels": "levels",
+    "usual": "usual",
+    "centre": "centre",
+    "spread": "spread",
+}
 
 
 def _fields(value: Any, names: Mapping[str, str]) -> dict[str, Any]:
@@ -53,39 +64,62 @@ def _arguments(record: Block, names: Mapping[str, str]) -> dict[str, Any]:
     return {attribute: record[stored] for stored, attribute in names.items()}
 
 
-def _scorer_record(scorer: Scorer) -> Block:
-    space = _fields(scorer.space, _SPACE) | {"grams": scorer.space.reads == GRAMS}
-    return _fields(scorer, _SCORER) | {"preparation": space}
+def _with_space(value: Scorer | Novelty, names: Mapping[str, str]) -> Block:
+    space = _fields(value.space, _SPACE) | {"grams": value.space.reads == GRAMS}
+    return _fields(value, names) | {"preparation": space}
 
 
-def _scorer(record: Block) -> Scorer:
+def _space(record: Block) -> Space:
     stored = record["preparation"]
-    space = Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
-    return Scorer(space, **_arguments(record, _SCORER))
+    return Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
 
 
 def save_model(model: Model, url: str) -> None:
     head = {
+        "task": model.task.kind,
         "classes": list(model.task.names),
         "encoder": _fields(model.codebook, _CODEBOOK),
+        "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "calibration": _fields(model.calibration, _CALIBRATION),
         "prior": model.prior,
         "verdict": model.verdict,
         "reading": model.reading,
+        "novelty": model.novelty and _with_space(model.novelty, _NOVELTY),
+        "cutoffs": model.cutoffs,
+        "threshold": model.threshold,
     }
-    content = [head, *map(_scorer_record, model.scorers)]
+    content = [head, *(_with_space(scorer, _SCORER) for scorer in model.scorers)]
     records.write_records(url, content, format="dtl-model", format_version=MODEL_FORMAT)
 
 
-def _model(head: Block, *scorers: Block) -> Model:
+def _since_format_1(head: Block) -> Block:
+    """Return what later formats added, with the values under which format 1 scores as it did."""
+    ordinary = _fields(Range.unlimited(len(head["encoder"]["numbers"])), _RANGE)
+    return {
+        "task": "classes",
+        "ordinary": ordinary,
+        "novelty": None,
+        "cutoffs": np.zeros(0),
+        "threshold": None,
+    }
+
+
+def _model(version: int, head: Block, *scorers: Block) -> Model:
+    if version == 1:
+        head = {**head, **_since_format_1(head)}
+    task, novelty = TASKS[head["task"]](tuple(head["classes"])), head["novelty"]
+    ordinary = Range(**_arguments(head["ordinary"], _RANGE))
     return Model(
-        task=TASKS["classes"](tuple(head["classes"])),
-        codebook=Codebook(**_arguments(head["encoder"], _CODEBOOK)),
-        scorers=[_scorer(record) for record in scorers],
-        calibration=Calibration(**_arguments(head["calibration"], _CALIBRATION)),
+        task=task,
+        codebook=Codebook(**_arguments(head["encoder"], _CODEBOOK), ordinary=ordinary),
+        scorers=[Scorer(_space(record), **_arguments(record, _SCORER)) for record in scorers],
+        calibration=task.calibration(**_arguments(head["calibration"], _CALIBRATION)),
         prior=head["prior"],
         verdict=head["verdict"],
         reading=dict(head["reading"]),
+        novelty=novelty and Novelty(_space(novelty), **_arguments(novelty, _NOVELTY)),
+        cutoffs=head["cutoffs"],
+        threshold=head["threshold"],
     )
 
 
@@ -103,6 +137,6 @@ def open_model(url: str) -> Model:
                 f"{url} has format version {version}, and this dtl reads up to version "
                 f"{MODEL_FORMAT}. Upgrade dtl."
             )
-        return _model(*records.blocks_of(url, attributes))
+        return _model(version, *records.blocks_of(url, attributes))
     except StoreError as error:
         raise InputError(f"{error} Give a whole model.zarr, or run the job again.") from error

@@ -6,12 +6,23 @@ from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
 from dtl.numerics.products import inner_products
 
 
+def squared_distances(A: Matrix, B: Matrix) -> FloatArray:
+    """Dense rows are centred first, or an offset would cost single precision its digits."""
+    if isinstance(A, np.ndarray):
+        centre = B.mean(axis=0, dtype=np.float64).astype(A.dtype)
+        A, B = A - centre, B.astype(A.dtype, copy=False) - centre
+        distances = A @ (-2 * B.T)
+    else:
+        distances = -2 * inner_products(A, B)
+    distances += squared_norms(A)[:, None]
+    distances += squared_norms(B)
+    return distances.clip(0, out=distances)
+
+
 def rbf(X: FloatArray, landmarks: FloatArray, sharpness: float) -> FloatArray:
     """exp(-sharpness |x - z|^2), in the precision of X."""
-    landmarks = landmarks.astype(X.dtype, copy=False)
-    kernel = X @ (2 * sharpness * landmarks.T)
-    kernel -= sharpness * squared_norms(X)[:, None]
-    kernel -= sharpness * squared_norms(landmarks)
+    kernel = squared_distances(X, landmarks)
+    kernel *= -sharpness
     # Far rows would give subnormal numbers, on which every later product crawls.
     return np.exp(kernel.clip(-30, 0, out=kernel), out=kernel)
 

@@ -1,20 +1,29 @@
 """Ridge regression: the one place where (A + penalty I) x = b is solved.
 
 A is a kernel between rows, and x the dual weights; or the Gram matrix of columns, and x theirs.
+The intercept is fitted too. Were the labels only centred, the others would add up to minus a row's
+own, and a fit on centred rows would read that label back.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
 
-from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
 
 SPARSE_STEPS = 30
 
 
+class Solution(NamedTuple):
+    weights: FloatArray
+    bias: FloatArray
+    held_out: FloatArray  # the scores of some rows, by fits that have not seen them
+
+
 class Ridge:
-    """A factored system. It works in the precision of A."""
+    """A factored system. It works in the precision of A, and raises if rounding has spoilt it."""
 
     def __init__(self, A: FloatArray, penalty: float) -> None:
         system = A.copy()
@@ -33,30 +42,52 @@ class Ridge:
         return invert(self.root, lower=1)[0]
 
 
-def kernel_ridge(kernel: FloatArray, Y: FloatArray, penalty: float) -> tuple[FloatArray, ...]:
-    """Return the dual weights, and each row's prediction from the other rows."""
-    ridge = Ridge(kernel, penalty)
-    dual = ridge.solve(Y)
-    return dual, Y - dual / squared_norms(ridge.inverse_root().T)[:, None]
+def _members(groups: IntArray) -> list[IntArray]:
+    """Return the positions in each group of several rows."""
+    order = np.argsort(groups, kind="stable")
+    return [g for g in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(g) > 1]
+
+
+def kernel_ridge(
+    kernel: FloatArray, Y: FloatArray, penalty: float, checked: IntArray, groups: IntArray
+) -> Solution:
+    """Each checked row is scored without its group, in closed form."""
+    root = Ridge(kernel, penalty).inverse_root()
+    ones, whitened = root.sum(axis=1), root @ Y
+    bias = ones @ whitened / (ones @ ones)
+    dual, pull = root.T @ (whitened - np.outer(ones, bias)), ones @ root / np.sqrt(ones @ ones)
+    own = (squared_norms(root.T) - pull**2).clip(1e-12)
+    errors = dual[checked] / own[checked, None]
+    for members in _members(groups):
+        rows = checked[members]
+        among = root[:, rows].T @ root[:, rows] - np.outer(pull[rows], pull[rows])
+        errors[members] = np.linalg.lstsq(among, dual[rows], rcond=1e-9)[0]
+    return Solution(dual, bias, Y[checked] - errors)
 
 
 def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
-    """Return H, such that row i of H Y is kernel ridge's prediction for i from the other rows."""
+    """Return H, such that row i of H Y is what the other rows predict for i, with no bias."""
     root = Ridge(kernel, penalty).inverse_root()
     inverse = root.T @ root
     return np.eye(len(kernel)) - inverse / inverse.diagonal()[:, None]
 
 
 def linear_ridge(
-    X: FloatArray, Y: FloatArray, checked: np.ndarray, penalties: Sequence[float]
-) -> list[tuple[FloatArray, FloatArray]]:
-    """Return, for each penalty, the weights and each checked row's prediction from the others."""
-    gram, moments, fits = (X.T @ X).astype(np.float64), X.T @ Y, []
+    X: FloatArray, Y: FloatArray, penalties: Sequence[float], checked: IntArray, groups: IntArray
+) -> list[Solution]:
+    """As `kernel_ridge`, for each penalty, on few dense columns."""
+    centre, mean = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0, dtype=np.float64)
+    X, solutions = X - centre, []
+    gram, moments, several = X.T @ X, X.T @ Y, _members(groups)
     for penalty in penalties:
         weights = (ridge := Ridge(gram, penalty)).solve(moments)
-        leverage = squared_norms(ridge.whitened(X[checked].T).T).clip(max=1 - 1e-6)[:, None]
-        fits.append((weights, Y[checked] - (Y[checked] - X[checked] @ weights) / (1 - leverage)))
-    return fits
+        Z, residuals = ridge.whitened(X[checked].T).T, Y[checked] - mean - X[checked] @ weights
+        errors = residuals / (1 - 1 / len(X) - squared_norms(Z)).clip(1e-12)[:, None]
+        for members in several:
+            among = np.eye(len(members)) - 1 / len(X) - Z[members] @ Z[members].T
+            errors[members] = np.linalg.lstsq(among, residuals[members], rcond=1e-9)[0]
+        solutions.append(Solution(weights, mean - centre @ weights, Y[checked] - errors))
+    return solutions
 
 
 def sparse_ridge(X: Matrix, Y: FloatArray, penalties: Sequence[float]) -> list[FloatArray]:

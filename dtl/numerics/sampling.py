@@ -19,3 +19,9 @@ def deal(classes: IntArray, n_folds: int, seed: int) -> IntArray:
     folds = np.empty(len(classes), np.int64)
     folds[order] = np.arange(len(classes)) % n_folds
     return folds
+
+
+def deal_groups(classes: IntArray, groups: IntArray, n_folds: int, seed: int) -> IntArray:
+    """As `deal`, but a group's rows stay together, and count as its first row's class."""
+    _, first, owners = np.unique(groups, return_index=True, return_inverse=True)
+    return deal(classes[first], n_folds, seed)[owners]

@@ -11,35 +11,22 @@ from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.ridge import Ridge
 from dtl.numerics.sampling import sample
-from dtl.spaces.table import rows_by_block
+from dtl.report.review import novel_groups, precision_curve
+from dtl.report.rows import first_ids, predicted_rows
 from dtl.transfer import Outcome
 
 Figure = dict[str, Any]
 
-DRAWN_ROWS, DRAWN_PAIRS, LISTED_IDS, LISTED_FEATURES = 600, 60, 10, 15
+DRAWN_ROWS, DRAWN_PAIRS, LISTED_FEATURES = 600, 60, 15
 CURVE_ROWS, CURVE_PENALTY, FEWEST_FITTED = 1280, 0.5, 4
 DAMPING = 0.5  # at 1 a row is its classes' weighted mean, which crowds the middle
-
-
-def _ids(target: Domain, rows: IntArray) -> list[str]:
-    """Read only the blocks that hold the first few rows."""
-    distinct, order = np.unique(rows[:LISTED_IDS], return_inverse=True)
-    if not len(distinct) or "ids" not in target.table.blocks[0]:
-        return [str(row) for row in distinct[order]]
-    parts = zip(*rows_by_block(target.table.blocks, distinct), strict=True)
-    return np.concatenate([block["ids"][within] for block, within in parts])[order].tolist()
-
-
-def _predicted_rows(outcome: Outcome) -> IntArray:
-    reached = np.flatnonzero(outcome.predictions.supported)
-    return np.setdiff1d(reached, outcome.problem.target.labels.rows, assume_unique=True)
 
 
 def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
     """Return some pairs' probabilities: by the source row, and by the target row when held out."""
     target, evidence = outcome.problem.target, outcome.trial.evidence
     if evidence is None or outcome.held_out is None:
-        return outcome.predictions.values[:0], outcome.predictions.values[:0]
+        return outcome.answers.values[:0], outcome.answers.values[:0]
     paired = np.flatnonzero(~np.isin(evidence.checked_rows, target.labels.rows))
     some = sample(paired, DRAWN_PAIRS, target.seed)
     return evidence.truth[some], outcome.held_out[some]
@@ -52,7 +39,8 @@ def _picture(outcome: Outcome) -> Figure:
     classes span only a line, so each domain is then spread at random over a band of its own.
     """
     n_classes, seed = len(outcome.problem.task.names), outcome.problem.target.seed
-    rng, (source, labels, _) = np.random.default_rng(seed), outcome.trial.source_check
+    rng, check = np.random.default_rng(seed), outcome.trial.source_check
+    source, labels = check.predicted, check.truth
     confusion = labels.T @ source / np.maximum(labels.sum(axis=0), 1)[:, None]
     places = np.argsort(alike_adjacent(np.sqrt(confusion + confusion.T)))
     angles = 2 * np.pi * places / n_classes - (np.pi / 2 if n_classes == 2 else 0)
@@ -67,7 +55,7 @@ def _picture(outcome: Outcome) -> Figure:
         return [[x, y, k] for (x, y), k in zip(plain(points), classes.tolist(), strict=True)]
 
     some = sample(len(source), DRAWN_ROWS, seed)
-    target = outcome.predictions.values[sample(_predicted_rows(outcome), DRAWN_ROWS, seed)]
+    target = outcome.answers.values[sample(predicted_rows(outcome), DRAWN_ROWS, seed)]
     theirs, own = _held_out_pairs(outcome)
     ends = placed(theirs, theirs.argmax(axis=1), 1), placed(own, own.argmax(axis=1), -1)
     return {
@@ -118,14 +106,14 @@ def _curve(target: Domain, evidence: Evidence) -> Figure | None:
 
 
 def _predictions(outcome: Outcome) -> Figure:
-    problem, (values, supported) = outcome.problem, outcome.predictions
+    problem, (values, supported, _) = outcome.problem, outcome.answers
     best = values.argmax(axis=1)[supported]
     return {
-        "confidence": histogram(values.max(axis=1)[_predicted_rows(outcome)]),
+        "confidence": histogram(values.max(axis=1)[predicted_rows(outcome)]),
         "class_rows": np.bincount(best, minlength=values.shape[1]).tolist(),
         "source_shares": plain(problem.source_prior),
-        "unsupported_ids": _ids(problem.target, np.flatnonzero(~supported)),
-        "next_ids": _ids(problem.target, outcome.next_rows.rows),
+        "unsupported_ids": first_ids(problem.target, np.flatnonzero(~supported)),
+        "next_ids": first_ids(problem.target, outcome.next_rows.rows),
     }
 
 
@@ -150,6 +138,8 @@ def figures(outcome: Outcome) -> Figure:
             "picture": _picture(outcome),
             "curve": trial.evidence and _curve(target, trial.evidence),
             "predictions": _predictions(outcome),
+            "novelty": novel_groups(outcome),
+            "precision": precision_curve(outcome),
             "features": {name: _features(domain) for name, domain in domains.items()},
             "bridges": {k: v for bridge in trial.found for k, v in bridge.figures().items()},
             "spectra": {

@@ -83,6 +83,6 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         summary=summary,
         evidence=summary["evidence"],
         classes=summary["classes"],
-        told=account(summary["evidence"]),
+        told=account(summary),
         settings=_settings(summary["settings"]),
     )

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_CLASSES, SHOWN_FEATURES = 40, 6
+MANY_NOVEL = 0.05  # of the rows
 
 
 class Account(NamedTuple):
@@ -14,6 +15,9 @@ class Account(NamedTuple):
     evidence: list[str]
     estimate: str | None
     advice: str
+    cautions: list[str]  # how the target is unlike the evidence, and what to do about it
+    accepted: str | None
+    poor: bool
 
 
 _HEADLINES = {
@@ -24,6 +28,12 @@ _HEADLINES = {
     ),
     "no_better_than_largest_class": "The transfer does no better than naming the largest class.",
     "target_labels_suffice": "The target's own labels do as well as any transfer.",
+}
+_POOR = "The {link} the classes across, but the result is poor: expect many errors."
+_BACKING = {
+    "labels": "Held-out true labels back the threshold.",
+    "few labels": "Too few true labels back the threshold, so check a sample of those rows.",
+    "agreement": "Only agreement with the source model backs the threshold, so check a sample.",
 }
 _ADVICE = {
     "passes": (
@@ -78,10 +88,9 @@ def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
         return "Target accuracy cannot be estimated without pairs or target labels."
     held_out = grounds["held_out"]
     caveat = (
-        "It holds only for rows like the labelled ones."
+        "It rests on held-out true labels."
         if held_out["with_true_label"] == held_out["rows"]
-        else "Held-out pairs only show agreement with the source model, and only for rows like "
-        "the pairs."
+        else "It rests on agreement with the source model, which only true labels can confirm."
     )
     return (
         f"Estimated target accuracy: {estimate['value']:.0%} ({estimate['low']:.0%} to "
@@ -89,8 +98,42 @@ def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
     )
 
 
-def account(grounds: Mapping[str, Any]) -> Account:
-    """Explain the `evidence` of a summary."""
+def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
+    cautions, shift = [], grounds.get("shift")
+    if shift and shift["material"]:
+        shares = sorted(grounds["target_shares"].items(), key=lambda each: -each[1])
+        largest = ", ".join(f"{name!r} {share:.0%}" for name, share in shares[:3])
+        cautions.append(
+            f"The target's classes are mixed unlike those of the {shift['against']}: its largest "
+            f"seem to be {largest}. The predictions allow for that. If you know the shares, give "
+            "them as `prior`; and take new pairs or labels from the target's own rows."
+        )
+    if (novel := grounds.get("novel_rows", 0)) >= MANY_NOVEL * n_rows:
+        cautions.append(
+            f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach, and "
+            "the estimate may not hold for them. Look at the rows of high `novelty`, and pair or "
+            "label some of them."
+        )
+    return cautions
+
+
+def _accepted_line(grounds: Mapping[str, Any]) -> str | None:
+    if not (precision := grounds.get("precision")):
+        return None
+    asked = f"at a precision of {100 * precision['asked']:g}%"
+    if precision["backed_by"] is None:
+        return (
+            f"No row is accepted {asked}: that needs pairs or target labels that pass their test."
+        )
+    return (
+        f"{precision['accepted_share']:.0%} of the unlabelled rows are accepted {asked}. "
+        + _BACKING[precision["backed_by"]]
+    )
+
+
+def account(summary: Mapping[str, Any]) -> Account:
+    """Explain the `evidence` of a summary. That of an earlier release lacks some keys."""
+    grounds = summary["evidence"]
     reason, link = grounds["reason"], grounds["link"]
     evidence = [
         _link_line(link),
@@ -105,22 +148,28 @@ def account(grounds: Mapping[str, Any]) -> Account:
             f"(p = {fallback:.2g}) and any target labels."
         )
     carrier = "pairs carry" if link["test"] == "pairs" else "matched features carry"
+    poor = reason == "passes" and grounds.get("poor", False)
+    usable = summary["verdict"] != "unreliable"
     return Account(
-        _HEADLINES[reason].format(link=carrier),
+        (_POOR if poor else _HEADLINES[reason]).format(link=carrier),
         evidence,
         _estimate_line(grounds),
         _ADVICE[link["test"] if reason == "link_fails_test" else reason],
+        _cautions(grounds, summary["target"]["rows"]) if usable else [],
+        _accepted_line(grounds),
+        poor,
     )
 
 
 def describe(summary: Mapping[str, Any], out: str) -> str:
     """Return what a finished run prints, the verdict first."""
-    told, target = account(summary["evidence"]), summary["target"]
+    told, target = account(summary), summary["target"]
     unsupported = summary["unsupported_rows"]
     lines = [
         f"Verdict: {summary['verdict']}. {told.headline}",
         *(f"  - {line}" for line in told.evidence),
-        *filter(None, [told.estimate]),
+        *filter(None, [told.estimate, told.accepted]),
+        *(f"Note: {line}" for line in told.cautions),
         f"Next: {told.advice}",
         "",
         f"{target['rows']:,} target rows were classified in {summary['seconds']:.0f} s"

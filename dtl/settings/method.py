@@ -34,6 +34,9 @@ class Settings(Group):
     prior: dict[str, NonNegativeFloat] | None = Field(
         default=None, description="The target's class shares, if known: `prior.spam=0.1`."
     )
+    precision: float | None = Field(
+        default=None, gt=0, lt=1, description="The share of `accepted` rows that should be right."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray, dense
+from dtl.spaces.extremes import Range
 from dtl.spaces.rows import Rows, Schema
 from dtl.spaces.text import Counts, count_grams, count_runs, count_words
 
@@ -88,6 +89,7 @@ class Codebook:
     frequency: FloatArray  # the share of rows in which the feature is not zero
     sparse: bool
     non_negative: bool
+    ordinary: Range  # of the columns of numbers
 
     @property
     def schema(self) -> Schema:
@@ -117,6 +119,7 @@ class Codebook:
 
     def _numbers(self, numbers: Matrix) -> Matrix:
         mean, deviation = self.mean[: len(self.numbers)], self.deviation[: len(self.numbers)]
+        numbers = self.ordinary.tamed(numbers)
         if not isinstance(numbers, np.ndarray):
             if np.isnan(numbers.data).any():
                 data = np.where(np.isnan(numbers.data), mean[numbers.indices], numbers.data)

@@ -11,10 +11,11 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from dtl.errors import InputError, InputWarning
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, TextArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, TextArray
 from dtl.numerics.compiled import compiled
 from dtl.settings.domain import DomainSettings
 from dtl.spaces.codebook import Codebook, RowBlock, level_keys
+from dtl.spaces.extremes import Range
 from dtl.spaces.rows import Schema
 from dtl.spaces.text import Counts, count_words, stemmer
 
@@ -33,6 +34,8 @@ class Statistics(TypedDict):
     n_rows: int
     sparse: bool
     empty_levels: int
+    n_extreme: int
+    first_extreme: list[Any]  # its row, column and value; empty if there is none
     moments: FloatArray  # (5, columns of numbers)
     tallies: dict[str, Tally]  # of "levels", "words" and "runs", where the table has them
 
@@ -88,8 +91,22 @@ def _tally(found: Counts) -> Tally:
     return {"units": found.units, "documents": documents}
 
 
-def take_statistics(block: RowBlock, stemming: str | None, stop_words: str | None) -> Statistics:
+def _first(numbers: Matrix, extreme: BoolArray, start: int) -> list[Any]:
+    if not extreme.any():
+        return []
+    at = int(extreme.argmax())
+    if isinstance(numbers, np.ndarray):
+        row, column = divmod(at, numbers.shape[1])
+    else:
+        row, column = int(np.searchsorted(numbers.indptr, at, "right")) - 1, numbers.indices[at]
+    return [start + row, int(column), float(numbers[row, column])]
+
+
+def take_statistics(
+    block: RowBlock, start: int, ordinary: Range, stemming: str | None, stop_words: str | None
+) -> Statistics:
     numbers, tallies, empty_levels = block.get("numbers", np.zeros((0, 0))), {}, 0
+    extreme = ordinary.exceeded(numbers)
     if "categories" in block:
         categories = block["categories"]
         tallies["levels"] = _tally(level_keys(categories))
@@ -103,7 +120,9 @@ def take_statistics(block: RowBlock, stemming: str | None, stop_words: str | Non
         "n_rows": block["n_rows"],
         "sparse": "runs" in block or sp.issparse(numbers),
         "empty_levels": empty_levels,
-        "moments": _moments(numbers),
+        "n_extreme": int(extreme.sum()),
+        "first_extreme": _first(numbers, extreme, start),
+        "moments": _moments(ordinary.tamed(numbers) if extreme.any() else numbers),
         "tallies": tallies,
     }
 
@@ -120,6 +139,8 @@ def add_statistics(parts: Sequence[Statistics]) -> Statistics:
         "n_rows": sum(part["n_rows"] for part in parts),
         "sparse": any(part["sparse"] for part in parts),
         "empty_levels": sum(part["empty_levels"] for part in parts),
+        "n_extreme": sum(part["n_extreme"] for part in parts),
+        "first_extreme": next(filter(None, (part["first_extreme"] for part in parts)), []),
         "moments": reduce(_pool, (part["moments"] for part in parts)),
         "tallies": {key: _add_tallies([each[key] for each in tallies]) for key in tallies[0]},
     }
@@ -158,8 +179,20 @@ def missing_cells(found: Statistics) -> int:
     return int((found["n_rows"] - found["moments"][COUNT]).sum()) + found["empty_levels"]
 
 
+def warn_of_extremes(found: Statistics, schema: Schema, name: str) -> None:
+    if count := found["n_extreme"]:
+        row, column, value = found["first_extreme"]
+        others = f", as are {count - 1:,} other cells" if count > 1 else ""
+        message = (
+            f"{name}, data row {row + 1}, column {schema.numbers[column]!r}: {value:.10g} is far "
+            f"beyond the column's other values{others}. Such a value is moved to the edge of the "
+            "ordinary range. If it stands for missing, leave the cell empty."
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
+
+
 def fit_codebook(
-    found: Statistics, schema: Schema, settings: DomainSettings, name: str
+    found: Statistics, schema: Schema, ordinary: Range, settings: DomainSettings, name: str
 ) -> Codebook:
     n_rows, moments = found["n_rows"], found["moments"]
     levels, words = _levels(found, schema, name), _commonest(found, "words")
@@ -187,4 +220,5 @@ def fit_codebook(
         frequency=np.r_[moments[NON_ZERO] / n_rows, shares, words["documents"].to_numpy() / n_rows],
         sparse=found["sparse"],
         non_negative=not moments[NEGATIVE].any(),
+        ordinary=ordinary,
     )

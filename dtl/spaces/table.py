@@ -7,13 +7,22 @@ from typing import Literal, Protocol, TypeVar
 import numpy as np
 
 from dtl.execution.workspace import Workspace
-from dtl.numerics.arrays import IntArray, TextArray, stack_rows
+from dtl.numerics.arrays import IntArray, Matrix, TextArray, stack_rows
+from dtl.numerics.sampling import sample
 from dtl.settings.domain import DomainSettings
 from dtl.spaces.codebook import FEATURES, GRAMS, Codebook, Encoded, RowBlock, tokenised
+from dtl.spaces.extremes import Range, ordinary_range
 from dtl.spaces.rows import Rows, Schema
-from dtl.spaces.statistics import add_statistics, fit_codebook, missing_cells, take_statistics
+from dtl.spaces.statistics import (
+    add_statistics,
+    fit_codebook,
+    missing_cells,
+    take_statistics,
+    warn_of_extremes,
+)
 from dtl.store.records import Block
 
+RANGE_ROWS = 1000  # that show where a column's ordinary values lie
 Counted = TypeVar("Counted", bound=Block)  # a block that has `n_rows`
 
 
@@ -74,18 +83,35 @@ def text_column(blocks: Sequence[RowBlock], name: Literal["ids", "labels", "keys
     return np.full(n_rows, "", object)
 
 
+def _numbers(block: RowBlock, rows: IntArray) -> Matrix:
+    return block["numbers"][rows]
+
+
+def _ordinary_range(
+    workspace: Workspace, blocks: Sequence[RowBlock], width: int, seed: int
+) -> Range:
+    if not width:
+        return Range.unlimited(0)
+    rows = sample(int(block_starts(blocks)[-1]), RANGE_ROWS, seed)
+    return ordinary_range(stack_rows(workspace.map(_numbers, *rows_by_block(blocks, rows))))
+
+
 def survey(
     workspace: Workspace,
     name: str,
     blocks: Sequence[RowBlock],
     schema: Schema,
     settings: DomainSettings,
+    seed: int,
 ) -> StoredTable:
     """Count words and measure columns over all blocks, and return the table ready for use."""
     with workspace.stage("ingest"):
         text = {"stemming": settings.stemming, "stop_words": settings.stop_words}
-        found = workspace.reduce(add_statistics, workspace.map(take_statistics, blocks, **text))
-        codebook = fit_codebook(found, schema, settings, settings.path or f"The {name}")
+        ordinary = workspace.once(_ordinary_range, workspace, blocks, len(schema.numbers), seed)
+        starts, title = block_starts(blocks)[:-1].tolist(), settings.path or f"The {name}"
+        parts = workspace.map(take_statistics, blocks, starts, ordinary=ordinary, **text)
+        warn_of_extremes(found := workspace.reduce(add_statistics, parts), schema, title)
+        codebook = fit_codebook(found, schema, ordinary, settings, title)
     return StoredTable(name, blocks, codebook, settings, missing_cells(found))
 
 

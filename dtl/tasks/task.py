@@ -1,48 +1,83 @@
 """A kind of label. Bridges and learners see only its targets: a row of numbers for each row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from dtl.evidence import Evidence
+from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.calibration import Calibration
+from dtl.tasks.estimate import Estimate
 
 
-class Labels(NamedTuple):
-    """Rows of one domain whose label is known, or estimated."""
+class Calibration(Protocol):
+    """The map from scores to predictions."""
 
-    rows: IntArray  # ascending
-    targets: FloatArray  # (len(rows), len(task.names))
-    certain: BoolArray  # a true label, and not a model's guess
+    @property
+    def temperature(self) -> Any: ...
 
-    def where(self, kept: BoolArray | IntArray) -> "Labels":
-        return Labels(self.rows[kept], self.targets[kept], self.certain[kept])
+    @property
+    def bias(self) -> FloatArray: ...
 
-    def without(self, rows: IntArray) -> "Labels":
-        return self.where(~np.isin(self.rows, rows))
-
-    def overriding(self, others: "Labels") -> "Labels":
-        """Return both, with these where both have a row."""
-        fields = zip(self, others.without(self.rows), strict=True)
-        both = Labels(*(np.concatenate(each) for each in fields))
-        return both.where(np.argsort(both.rows))
+    def __call__(self, scores: FloatArray) -> FloatArray: ...
 
 
-class Predictions(NamedTuple):
-    values: FloatArray  # (n_rows, len(task.names)): calibrated targets
-    supported: BoolArray  # False where no evidence reaches the row
+class SourceCheck(NamedTuple):
+    """How a bridge's source model does on source rows that it has not seen."""
 
-    def where(self, rows: IntArray | slice) -> "Predictions":
-        return Predictions(self.values[rows], self.supported[rows])
+    scores: FloatArray
+    predicted: FloatArray
+    evidence: Evidence
+    calibration: Calibration
 
     @classmethod
-    def joined(cls, parts: Iterable["Predictions"]) -> "Predictions":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def of(
+        cls, task: "Task", scores: FloatArray, evidence: Evidence, prior: FloatArray
+    ) -> "SourceCheck":
+        calibration = task.calibrate(scores, evidence.truth, scores, prior)
+        return cls(
+            scores, calibrated_in_turns(task, scores, evidence, prior), evidence, calibration
+        )
+
+    @property
+    def truth(self) -> FloatArray:
+        return self.evidence.truth
+
+
+class TargetCheck(NamedTuple):
+    """How the blend does on target rows that it has not seen."""
+
+    scores: FloatArray
+    evidence: Evidence
+    own: BoolArray  # which have a target label of their own
+    trusted: bool  # whether the bridges that taught the others passed their tests
+    alike: bool  # whether a pair's two rows tend to mislead in the same way
+
+
+class Grounds(NamedTuple):
+    """All that says what the blend's scores mean."""
+
+    source: SourceCheck
+    target: TargetCheck | None
+    typical: FloatArray  # the scores of some of the rows to be predicted
+    n_predicted: int
+    source_prior: FloatArray
+    given_prior: FloatArray | None
+    everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+
+
+class Assessment(NamedTuple):
+    calibration: Calibration
+    cutoffs: FloatArray  # what else turns predictions into columns; see `Task.columns`
+    held_out: FloatArray | None  # the checked rows' predictions, cross-fitted
+    estimate: Estimate | None
+    facts: dict[str, Any]  # for the summary
 
 
 class Task(Protocol):
     kind: ClassVar[str]  # its name in a model
+    measure: ClassVar[str]  # what `quality` and the estimate are of
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -55,13 +90,28 @@ class Task(Protocol):
         """Return a small integer for each row. Folds spread each evenly, and screening tells
         them apart."""
 
+    def calibration(self, temperature: Any, bias: FloatArray) -> Calibration:
+        """Return the calibration that a model has stored."""
+
     def calibrate(
         self, held_out: FloatArray, truth: FloatArray, typical: FloatArray, prior: FloatArray
     ) -> Calibration:
         """Fit the map from scores to predictions. `typical` scores should average to `prior`."""
 
-    def right(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        """Return how right each row's answer is, from 0 to 1."""
+    def imitate(self, scores: FloatArray, wanted: FloatArray) -> Calibration:
+        """Fit the map under which a copy of a model says what the original does."""
+
+    def adapted(self, check: SourceCheck, scores: FloatArray) -> Calibration:
+        """Return a source model's calibration for the other source rows that have these scores."""
+
+    def assess(self, grounds: Grounds) -> Assessment:
+        """Calibrate for the target, and estimate how good its predictions are."""
+
+    def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
+        """Return the task's own measure."""
+
+    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+        """Return how good each row's answer is. A transfer must beat a constant guess at this."""
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
         """Return a proper loss for each row."""
@@ -69,5 +119,21 @@ class Task(Protocol):
     def doubt(self, predicted: FloatArray) -> FloatArray:
         """Return the loss that each row is expected to have."""
 
-    def columns(self, predictions: Predictions) -> Mapping[str, Any]:
-        """Return the columns of predictions.parquet that follow `id`."""
+    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
+        """Return what the summary says of the target's predictions, of this `expected` quality."""
+
+    def columns(self, predictions: Predictions, cutoffs: FloatArray) -> Mapping[str, Any]:
+        """Return the columns of predictions.parquet between `id` and `novelty`."""
+
+
+def calibrated_in_turns(
+    task: Task, held_out: FloatArray, evidence: Evidence, prior: FloatArray
+) -> FloatArray:
+    """Return the checked rows' predictions, each by a calibration that has not seen its label."""
+
+    def predict(others: BoolArray, own: BoolArray) -> FloatArray:
+        return task.calibrate(held_out[others], evidence.truth[others], held_out, prior)(
+            held_out[own]
+        )
+
+    return evidence.in_turns(predict)

@@ -1,67 +1,58 @@
 """The blend's scores to the target's predictions."""
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.special import softmax
 
 from dtl.bridges.trial import Trial
+from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
-from dtl.tasks.calibration import Calibration, calibrate, log_like, matching_bias
-from dtl.tasks.task import Predictions
-from dtl.validation.verdict import estimated
+from dtl.tasks.task import Assessment, Grounds, TargetCheck
 
 TYPICAL_ROWS = 4000
+FEWEST_TYPICAL = 30
 
 
-class Calibrated(NamedTuple):
-    predictions: Predictions
-    held_out: FloatArray | None = None  # the predictions of the checked rows
-
-
-class Settled(NamedTuple):
-    predictions: Predictions
-    prior: FloatArray  # what a row gets that no evidence reaches
-    shift: FloatArray  # of the log odds, which took the class shares to the user's prior
-
-
-def typical_rows(problem: Problem, supported: BoolArray, known: IntArray) -> IntArray:
+def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
     """Return the rows whose scores are like those of new rows, or failing that, all."""
-    rows = np.setdiff1d(np.flatnonzero(supported), known, assume_unique=True)
-    return rows if len(rows) >= 10 * len(problem.task.names) else np.arange(len(supported))
+    rows = np.setdiff1d(np.flatnonzero(supported), problem.known_rows, assume_unique=True)
+    return rows if len(rows) >= FEWEST_TYPICAL else np.arange(len(supported))
 
 
-def calibrated(trial: Trial, scored: Predictions) -> Calibrated:
-    problem, evidence, (scores, supported) = trial.problem, trial.evidence, scored
-    known, prior = (evidence or problem.target.labels).rows, problem.source_prior
-    rows = sample(typical_rows(problem, supported, known), TYPICAL_ROWS, problem.target.seed)
-    if evidence is None:  # like domains are assumed, so also like class shares
-        temperature = trial.source_check.calibration.temperature
-        bias = matching_bias(temperature * log_like(scores[rows]), prior)
-        return Calibrated(Predictions(Calibration(temperature, bias)(scores), supported))
-    held_out = trial.blend.held_out
-    calibration = calibrate(held_out, evidence.truth, scores[rows], prior)
-    if trial.found[0].passed and not evidence.certain.all():
-        accuracy = estimated(trial, evidence, calibration(held_out))
-        calibration = calibrate(held_out, evidence.truth, scores[rows], prior, accuracy.value)
-    return Calibrated(Predictions(calibration(scores), supported), calibration(held_out))
+def _target_check(trial: Trial) -> TargetCheck | None:
+    if (evidence := trial.evidence) is None:
+        return None
+    source, target = trial.problem.source, trial.problem.target
+    return TargetCheck(
+        trial.blend.held_out,
+        evidence,
+        own=np.isin(evidence.checked_rows, target.labels.rows),
+        trusted=all(each.passed for each in trial.crossed if each.taught),
+        alike=source.codebook.like_counts and target.codebook.like_counts,  # as translations are
+    )
 
 
-def settled(problem: Problem, predictions: Predictions) -> Settled:
-    """Apply what the user knows: the class shares, if given, and the labelled rows' classes."""
+def assessed(trial: Trial, scored: Predictions) -> Assessment:
+    problem, (scores, supported) = trial.problem, scored
+    typical, seed = typical_rows(problem, supported), problem.target.seed
+    reached = np.flatnonzero(supported) if supported.any() else len(supported)
+    grounds = Grounds(
+        trial.source_check,
+        _target_check(trial),
+        typical=scores[sample(typical, TYPICAL_ROWS, seed)],
+        n_predicted=len(typical),
+        source_prior=problem.source_prior,
+        given_prior=problem.given_prior,
+        everyone=scores[sample(reached, 10 * TYPICAL_ROWS, seed)],
+    )
+    return problem.task.assess(grounds)
+
+
+def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, FloatArray]:
+    """Labelled rows keep their labels. Returns too what a row gets that no evidence reaches."""
     (values, supported), labels = predictions, problem.target.labels
-    shift: FloatArray = np.zeros(values.shape[1])
-    if (prior := problem.given_prior) is not None:
-        logits = np.log(values + 1e-30)
-        reached = np.flatnonzero(supported) if supported.any() else len(supported)
-        shift = matching_bias(
-            logits[sample(reached, 10 * TYPICAL_ROWS, problem.target.seed)], prior
-        )
-        values = softmax(logits + shift, axis=1)
-    else:
+    if (prior := problem.given_prior) is None:
         prior = values[supported].mean(axis=0) if supported.any() else problem.source_prior
     values, supported = np.where(supported[:, None], values, prior), supported.copy()
     values[labels.rows], supported[labels.rows] = labels.targets, True
-    return Settled(Predictions(values, supported), prior, shift)
+    return Predictions(values, supported), prior

@@ -11,8 +11,8 @@ from dtl.learners.candidates import Blend
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation
 from dtl.problem import Problem
-from dtl.tasks.task import Task
-from dtl.validation.estimate import Estimate, clearly_positive, estimate_accuracy
+from dtl.tasks.estimate import clearly_positive
+from dtl.tasks.task import Assessment, Task
 
 ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
@@ -23,28 +23,18 @@ class Judgement(NamedTuple):
     grounds: dict[str, Any]  # the summary's `evidence`
 
 
-def _accuracy(scores: FloatArray, truth: FloatArray) -> float:
-    return float(np.mean(scores.argmax(axis=1) == truth.argmax(axis=1)))
-
-
-def estimated(trial: Trial, evidence: Evidence, held_out: FloatArray) -> Estimate:
-    documents = (
-        trial.problem.source.codebook.like_counts and trial.problem.target.codebook.like_counts
-    )
-    on_source = _accuracy(trial.source_check.predicted, trial.source_check.truth)
-    return estimate_accuracy(held_out, evidence.truth, evidence.certain, on_source, documents)
-
-
 def _calibrated(problem: Problem, scores: FloatArray, truth: FloatArray) -> FloatArray:
     return problem.task.calibrate(scores, truth, scores, problem.source_prior)(scores)
 
 
-def _gains_over_constant(task: Task, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+def _beats_constant(task: Task, predicted: FloatArray, evidence: Evidence, errors: float) -> bool:
+    truth = evidence.truth
     constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
-    return task.right(predicted, truth) - task.right(constant, truth)
+    gains = task.merit(predicted, truth) - task.merit(constant, truth)
+    return clearly_positive(gains, evidence.groups, errors)
 
 
-def _gains_over(baseline: Blend, trial: Trial, evidence: Evidence) -> FloatArray:
+def _beats(baseline: Blend, trial: Trial, evidence: Evidence) -> bool:
     """Compare losses, on labelled rows where there are enough: pairs favour the transfer."""
     problem = trial.problem
     rows = np.isin(evidence.checked_rows, problem.target.labels.rows)
@@ -55,20 +45,20 @@ def _gains_over(baseline: Blend, trial: Trial, evidence: Evidence) -> FloatArray
         problem.task.loss(_calibrated(problem, each.held_out[rows], truth), truth)
         for each in (trial.blend, baseline)
     )
-    return without - with_transfer
+    return clearly_positive(without - with_transfer, evidence.groups[rows], 2)
 
 
 def _reason(trial: Trial, held_out: FloatArray | None) -> str:
     task, evidence, check = trial.problem.task, trial.evidence, trial.source_check
     if not trial.found[0].passed:
         return "link_fails_test"
-    informative = clearly_positive(_gains_over_constant(task, check.predicted, check.truth), 2)
+    informative = _beats_constant(task, check.predicted, check.evidence, 2)
     if not informative and (evidence is None or not evidence.certain.all()):
         return "source_uninformative"
     if evidence and held_out is not None:
-        if not clearly_positive(_gains_over_constant(task, held_out, evidence.truth), 1):
+        if not _beats_constant(task, held_out, evidence, 1):
             return "no_better_than_largest_class"
-        if trial.baseline and not clearly_positive(_gains_over(trial.baseline, trial, evidence), 2):
+        if trial.baseline and not _beats(trial.baseline, trial, evidence):
             return "target_labels_suffice"
     return "passes"
 
@@ -82,25 +72,28 @@ def _candidates(trial: Trial, truth: FloatArray) -> list[dict[str, Any]]:
             "detail": each.detail,
             "weight": weight,
             "correlation": correlation(each.held_out, truth),
-            "agreement": _accuracy(_calibrated(trial.problem, each.held_out, truth), truth),
+            "agreement": trial.problem.task.quality(
+                _calibrated(trial.problem, each.held_out, truth), truth
+            ),
         }
         for each, weight in weights.items()
     ]
 
 
-def judge(trial: Trial, held_out: FloatArray | None) -> Judgement:
-    """`held_out` has the checked rows' final predictions."""
+def judge(trial: Trial, assessment: Assessment) -> Judgement:
+    held_out, quality = assessment.held_out, trial.problem.task.quality
     problem, reason = trial.problem, _reason(trial, held_out)
     (name, test), *fallbacks = [(each.name, each.test) for each in trial.found if each.test]
     verdict = VERDICTS.get(reason, "unreliable")
     grounds = {
         "reason": reason,
         "link": {"alpha": SIGNIFICANCE, "test": name, "p_value": test.p_value, **test.facts},
-        "source_accuracy": _accuracy(trial.source_check.predicted, trial.source_check.truth),
+        "source_accuracy": quality(trial.source_check.predicted, trial.source_check.truth),
         "source_largest_class": float(problem.source_prior.max()),
         "held_out": None,
         "estimated_accuracy": None,
         "candidates": [],
+        **assessment.facts,
     }
     if trial.found[0] not in trial.crossed:
         grounds |= {f"fallback_{name}_p_value": test.p_value for name, test in fallbacks}
@@ -109,11 +102,12 @@ def judge(trial: Trial, held_out: FloatArray | None) -> Judgement:
         grounds["candidates"] = _candidates(trial, truth)
         grounds["held_out"] = {
             "rows": len(truth),
+            "groups": len(np.unique(evidence.groups)),
             "with_true_label": int(evidence.certain.sum()),
-            "agreement": _accuracy(held_out, truth),
+            "agreement": quality(held_out, truth),
             "largest_class": float(np.bincount(truth.argmax(axis=1)).max() / len(truth)),
-            "target_only": own and _accuracy(_calibrated(problem, own.held_out, truth), truth),
+            "target_only": own and quality(_calibrated(problem, own.held_out, truth), truth),
         }
-        if verdict != "unreliable" or evidence.certain.all():
-            grounds["estimated_accuracy"] = estimated(trial, evidence, held_out)._asdict()
+        if assessment.estimate and (verdict != "unreliable" or evidence.certain.all()):
+            grounds["estimated_accuracy"] = assessment.estimate._asdict()
     return Judgement(verdict, grounds)

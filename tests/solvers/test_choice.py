@@ -15,15 +15,15 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from dtl.bridges.pairs.cooccurrence import translate_weights
 from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence
+from dtl.labels import Labels
 from dtl.learners.maths import diffusion_map
 from dtl.learners.maths import fits as ridge
 from dtl.learners.maths.blending import blend_weights
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
-from dtl.tasks.calibration import calibrate, log_like, matching_bias
-from dtl.tasks.task import Labels
-from dtl.validation.estimate import estimate_accuracy
+from dtl.tasks.classes.calibration import calibrate, log_like, matching_bias
+from dtl.tasks.estimate import estimate_accuracy
 from dtl.validation.information import NOISE, most_informative
 from tests import oracles
 

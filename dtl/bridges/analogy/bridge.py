@@ -7,15 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from dtl.bridges.analogy.classifiers import classify
+from dtl.bridges.analogy.classifiers import classify, strange_rows
 from dtl.bridges.analogy.expansion import expand
 from dtl.bridges.analogy.matching import Analogy, find_analogy
 from dtl.bridges.analogy.propagation import in_one_space, propagated
 from dtl.bridges.analogy.selection import can_match
-from dtl.bridges.bridge import Bridge, Crossing, SourceCheck, Test
+from dtl.bridges.bridge import Bridge, Crossing, Test
 from dtl.evidence import Evidence
+from dtl.grouping import grouped_evidence
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.problem import Problem
+from dtl.tasks.task import SourceCheck
 
 OUTNUMBERED = 4  # labelled target rows to each translated one, in the set that favours the target
 SUREST, LEAST_SURE = 12, 4  # matches in the report
@@ -34,7 +36,9 @@ class ByAnalogy(Bridge):
         if earlier and not can_match(problem):
             return None
         target = problem.target
-        analogy = find_analogy(problem, target.evidence(target.labels).checking_fewer().unchecked)
+        analogy = find_analogy(
+            problem, grouped_evidence(target, target.labels).checking_fewer().unchecked
+        )
         bridge = cls(analogy)
         facts = {"matches": len(analogy.confidence), "statistic": analogy.similarity}
         bridge.test = Test(analogy.p_value, facts)
@@ -55,8 +59,10 @@ class ByAnalogy(Bridge):
             expanded = expand(translation, source, target, evidence, few)
             others = classify(target, expanded, ", few translated rows").blend.candidates
             candidates, weights = [*candidates, *others], np.r_[weights, np.zeros(len(others))]
-        check = SourceCheck.of(problem, fitted.source_held_out, fitted.source_truth)
-        return Crossing(candidates, source, target, check, weights)
+        check = SourceCheck.of(
+            problem.task, fitted.source_held_out, fitted.source_evidence, problem.source_prior
+        )
+        return Crossing(candidates, source, target, check, weights, strange_rows(target, fitted))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"analogy.csv": self.analogy.table().round(3)}

@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from dtl.bridges.analogy.expansion import Expanded
 from dtl.domain import COMPONENTS, Domain
+from dtl.evidence import Evidence
 from dtl.learners.candidates import Blend
-from dtl.learners.maths.blending import blend_weights
 from dtl.learners.maths.fits import Training
 from dtl.learners.regression import BY_RELEVANCE, Regression, fit_each
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, Matrix
 from dtl.numerics.sampling import sample
+from dtl.numerics.strangeness import Strangeness, beside_known
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 
@@ -19,13 +18,18 @@ from dtl.spaces.space import Space
 @dataclass(frozen=True)
 class Classified:
     expanded: Expanded
-    blend: Blend  # its held-out scores are those of the target's checked rows
+    blend: Blend  # its candidates' held-out scores are those of the target's checked rows
     space: Space  # of the expanded rows: the one that the best fit used
     source_held_out: FloatArray  # of the checked translated rows, which come first
 
     @property
+    def source_evidence(self) -> Evidence:
+        evidence = self.expanded.evidence
+        return evidence.where(evidence.rows < len(self.expanded.source_rows))
+
+    @property
     def source_truth(self) -> FloatArray:
-        return self.expanded.evidence.truth[: len(self.source_held_out)]
+        return self.source_evidence.truth
 
 
 def _regressions(target: Domain, expanded: Expanded) -> list[tuple[Regression, Space]]:
@@ -49,12 +53,28 @@ def classify(target: Domain, expanded: Expanded, remark: str = "") -> Classified
     regressions, spaces = zip(*_regressions(target, expanded), strict=True)
     given = Training({FEATURES: X}, evidence, target.sizes, target.seed)
     fitted = fit_each(target.workspace, "analogy", regressions, given)
-    held_out, translated = [each.held_out for each in fitted], evidence.checked < len(source_rows)
-    weights, candidates = blend_weights(held_out, evidence.truth), []
+    blend, translated = Blend.of(fitted, evidence), evidence.checked < len(source_rows)
+    candidates = []
     for each in fitted:
         assert each.scorer
         on_whole_rows = replace(each.scorer.space, columns=translation.target)
         scorer, own = replace(each.scorer, space=on_whole_rows), each.held_out[~translated]
         candidates.append(replace(each, detail=each.detail + remark, held_out=own, scorer=scorer))
-    on_source = np.tensordot(weights, held_out, 1)[translated]
-    return Classified(expanded, Blend(candidates, weights), spaces[weights.argmax()], on_source)
+    on_target = Blend(candidates, blend.weights, blend.held_out[~translated])
+    return Classified(
+        expanded, on_target, spaces[blend.weights.argmax()], blend.held_out[translated]
+    )
+
+
+def _beside(space: Space, own: Matrix, translated: Matrix, seed: int) -> FloatArray:
+    space = space.projected({FEATURES: own}, COMPONENTS, seed)
+    return beside_known(space.apply({FEATURES: own}), space.apply({FEATURES: translated}))
+
+
+def strange_rows(target: Domain, fitted: Classified) -> Strangeness:
+    """Say how far the target's sample lies from the translated rows."""
+    translation, X, _, source_rows = fitted.expanded
+    own = translation.visible(target.sample[FEATURES])
+    translated = X[sample(len(source_rows), target.sizes.exact, target.seed)]
+    levels = target.workspace.once(_beside, fitted.space, own, translated, target.seed)
+    return Strangeness(target.sample_rows, levels)

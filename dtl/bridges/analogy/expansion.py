@@ -1,7 +1,6 @@
 """The expanded training set: translated source rows, and the target's labelled rows."""
 
 from dataclasses import replace
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,12 @@ import numpy as np
 from dtl.bridges.analogy.translation import Glossary, Translation
 from dtl.domain import Domain
 from dtl.evidence import FOLDS, Evidence
+from dtl.grouping import grouped_evidence
 from dtl.numerics.arrays import IntArray, Matrix, stack_rows
-from dtl.numerics.sampling import deal, sample
+from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.space import Space
-from dtl.tasks.task import Labels
 
 CHECKED_SOURCE_ROWS = 500  # where checked rows must be left out of the fit
 
@@ -49,16 +48,19 @@ def expand(
     most_translated: int | None = None,
 ) -> Expanded:
     """Take a bounded sample of each domain's labelled rows."""
-    some = sample(len(source.labels.rows), source.most_fitted, source.seed)
-    rows, Y, _ = source.labels.where(sample(some, most_translated or len(some), source.seed))
-    X = translation.translate(source.encoded(rows)[FEATURES])
+    theirs = grouped_evidence(source, source.labels)
+    if most_translated:
+        some = sample(theirs.rows, most_translated, source.seed)
+        theirs = theirs.where(np.isin(theirs.rows, some))
+    theirs = theirs.at_most(source.most_fitted, source.seed)
+    X = translation.translate(source.encoded(theirs.rows)[FEATURES])
     own = own and own.at_most(target.most_fitted // 2, target.seed)
-    exact = len(rows) + (len(own.rows) if own else 0) <= source.sizes.exact
-    most = len(rows) if exact else min(CHECKED_SOURCE_ROWS, len(rows) // FOLDS + 1)
-    checked = sample(len(rows), most, source.seed)
+    if len(theirs.rows) + (len(own.rows) if own else 0) > source.sizes.exact:
+        theirs = theirs.checking_at_most(
+            min(CHECKED_SOURCE_ROWS, len(theirs.rows) // FOLDS + 1), source.seed
+        )
     if own:
         X = stack_rows([X, translation.visible(target.encoded(own.rows)[FEATURES])])
-        Y, checked = np.vstack([Y, own.targets]), np.r_[checked, len(rows) + own.checked]
-    labels = Labels(np.arange(len(Y)), Y, np.ones(len(Y), bool))
-    folds = deal(source.task.strata(Y[checked]), ceil(FOLDS * len(checked) / len(Y)), source.seed)
-    return Expanded(translation, X, Evidence(labels, checked, folds), rows)
+    return Expanded(
+        translation, X, Evidence.stacked([theirs, own] if own else [theirs]), theirs.rows
+    )

@@ -17,9 +17,9 @@ from dtl.bridges.analogy.sorting.dependence import (
 from dtl.bridges.analogy.sorting.match import check_published
 from dtl.bridges.analogy.translation import Glossary, Renaming, Translation
 from dtl.domain import Domain
+from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
 from dtl.problem import Problem
-from dtl.tasks.task import Labels
 
 EXCERPT = 40
 SOLID = 0.05

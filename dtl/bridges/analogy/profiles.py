@@ -11,12 +11,12 @@ import scipy.sparse as sp
 
 from dtl.bridges.analogy.sorting.kernels import ProfileSums, square_root
 from dtl.domain import Domain
+from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.table import rows_by_block, split_like
-from dtl.tasks.task import Labels
 
 # At these sizes a correlation's standard error is under 0.01 for up to 2,000 dense features.
 MOST_ROWS, MOST_VALUES = 50_000, 25_000_000

@@ -13,13 +13,13 @@ from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Seeds, propagate
+from dtl.labels import Predictions
 from dtl.learners.candidates import Candidate
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, squared_norms
 from dtl.numerics.sampling import deal, sample
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES, filled
 from dtl.spaces.space import Space
-from dtl.tasks.task import Predictions
 
 TURNS = 3
 # No higher: the target's seeds are guesses, which the source's were not.
@@ -62,9 +62,9 @@ def _like(scores: FloatArray, model: FloatArray) -> FloatArray:
 
 def _graph_weight(problem: Problem, source: Domain, first: Classified) -> float:
     """Ask the source, which has labels, how much a graph adds to a classifier on such data."""
-    most = min(CHECKED_SOURCE_ROWS, len(source.labels.rows) // 3)
-    some = sample(len(first.source_held_out), most, source.seed)
-    hidden = first.expanded.source_rows[first.expanded.evidence.checked[some]]
+    most, evidence = min(CHECKED_SOURCE_ROWS, len(source.labels.rows) // 3), first.source_evidence
+    some = np.isin(evidence.checked, evidence.checking_at_most(most, source.seed).checked)
+    hidden = first.expanded.source_rows[evidence.checked[some]]
     rows, targets, _ = source.labels.without(hidden)
     run = Seeds(rows, targets, wanted=hidden), problem.propagation.for_folds()
     (spread,) = propagate(source.workspace, [source.graph], [run])

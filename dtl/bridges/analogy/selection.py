@@ -10,12 +10,12 @@ from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
 from dtl.bridges.analogy.sorting.match import check_size
 from dtl.domain import Domain
 from dtl.errors import InputError
+from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, dense, squared_norms
 from dtl.problem import Problem
 from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.ranking import Ranking
 from dtl.spaces.codebook import FEATURES
-from dtl.tasks.task import Labels
 
 DEFAULT_WIDTH = 1000
 LABELS_A_FEATURE = 5  # with fewer, the target's HSIC ranking is mostly noise

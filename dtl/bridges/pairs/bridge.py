@@ -14,6 +14,8 @@ from dtl.bridges.pairs.word_links import through_word_links
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import Pairs
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.diffusion_map import diffusion_map
 from dtl.learners.regression import in_every_space
@@ -22,10 +24,10 @@ from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.drawing import plain
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.sampling import sample
+from dtl.numerics.strangeness import Strangeness
 from dtl.problem import Problem
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
-from dtl.tasks.task import Labels
 
 MOST_TESTED = 800
 
@@ -34,13 +36,14 @@ def _shuffle(rows: Encoded, spaces: list[Space], said: FloatArray, seed: int) ->
     return shuffle_test([kernel_among(space.apply(rows)) for space in spaces], said, seed)
 
 
-def _test(target: Domain, pairs: Pairs, said: FloatArray) -> Shuffles:
-    """Test at most one pair of each row: two pairs that share a row would vouch for each other."""
-    chosen: IntArray = np.sort(np.unique(pairs[0], return_index=True)[1])
-    chosen = chosen[np.unique(pairs[1][chosen], return_index=True)[1]]
-    chosen = sample(chosen, MOST_TESTED, target.seed)
-    arguments = target.encoded(pairs[1][chosen]), target.unscreened, said[chosen], target.seed
-    return target.workspace.once(_shuffle, *arguments)
+def _test(target: Domain, taught: Labels) -> Shuffles:
+    """Test one row of each group, since twins would vouch for each other."""
+    evidence = grouped_evidence(target, taught)
+    leaders = evidence.checked[np.unique(evidence.groups, return_index=True)[1]]
+    rows, said, _ = evidence.labels.where(sample(np.sort(leaders), MOST_TESTED, target.seed))
+    return target.workspace.once(
+        _shuffle, target.encoded(rows), target.unscreened, said, target.seed
+    )
 
 
 def _taught(pairs: Pairs, said: FloatArray, labelled: IntArray) -> Labels:
@@ -64,12 +67,12 @@ class ByPairs(Bridge):
         if (pairs := problem.pairs) is None:
             return None
         model, target = fit_source_model(problem), problem.target
-        said = model.predict(pairs[0])
-        p_value, statistic, null = shuffles = _test(target, pairs, said)
+        taught = _taught(pairs, model.predict(pairs[0]), problem.source.labels.rows)
+        p_value, statistic, null = shuffles = _test(target, taught)
         facts = {"statistic": statistic, "null_99": float(np.quantile(null, 1 - SIGNIFICANCE))}
         bridge = cls(pairs, model, shuffles)
         bridge.test = Test(p_value, {"pairs": len(pairs[0]), **facts})
-        bridge.taught = _taught(pairs, said, problem.source.labels.rows)
+        bridge.taught = taught
         bridge.chooses_features = target.drops_features(screening_width(problem, target))
         return bridge
 
@@ -88,7 +91,14 @@ class ByPairs(Bridge):
         else:
             target = target.compared_in(target.space)
         candidates.append(completed_kernel(problem, self.pairs, source, target, evidence))
-        return Crossing(candidates, source, target, self.model.check)
+        return Crossing(candidates, source, target, self.model.check, strange=self._strange_rows())
+
+    def _strange_rows(self) -> Strangeness:
+        """A target row is strange if its partner is unlike all that have a label."""
+        source = self.model.source
+        rows, first = np.unique(self.pairs[1], return_index=True)
+        some = sample(len(rows), source.sizes.checked // 2, source.seed)
+        return Strangeness(rows[some], self.model.strangeness(self.pairs[0][first[some]]))
 
     def figures(self) -> dict[str, Any]:
         return {"null": plain(self.shuffles.null)}

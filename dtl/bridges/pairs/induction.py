@@ -9,12 +9,12 @@ from dtl.evidence import Evidence
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.completion import Pairs, best_alpha
 from dtl.graph.propagation import Seeds
+from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.spreading import on_graphs
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
-from dtl.tasks.task import Labels
 
 SCREENED_WORDS = 2000
 
@@ -41,7 +41,9 @@ def completed_kernel(
         alphas = alphas[0] or chosen, alphas[1] or chosen
 
     def seeds_without(held_out: IntArray) -> Seeds:
-        own, kept = target.labels.without(held_out), ~np.isin(pairs[1], held_out)
+        usable = np.setdiff1d(evidence.rows, held_out)
+        own = target.labels.where(np.isin(target.labels.rows, usable))
+        kept = np.isin(pairs[1], usable)
         rows = np.r_[source.labels.rows, source.n_rows + own.rows]
         targets = np.vstack([source.labels.targets, own.targets])
         return Seeds(rows, targets, (pairs[0][kept], pairs[1][kept]))

@@ -4,15 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtl.bridges.bridge import SourceCheck
 from dtl.bridges.pairs.induction import screening_width
 from dtl.domain import Domain
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
 from dtl.learners.candidates import Blend
 from dtl.learners.regression import in_every_space
 from dtl.learners.spreading import spreading
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.sampling import sample
+from dtl.numerics.strangeness import far_from_known
 from dtl.problem import Problem
-from dtl.tasks.task import Labels
+from dtl.tasks.task import SourceCheck
 
 FAMILY = "source model"
 
@@ -28,21 +31,31 @@ class SourceModel:
         labels = self.source.labels
         labels = labels.where(np.isin(labels.rows, rows))
         if len(unknown := np.setdiff1d(rows, labels.rows)):
-            guesses = self.check.calibration(self.blend.scores(self.source, unknown).values)
+            scores = self.blend.scores(self.source, unknown).values
+            guesses = self.source.task.adapted(self.check, scores)(scores)
             guessed = Labels(unknown, guesses.astype(np.float32), np.zeros(len(unknown), bool))
             labels = labels.overriding(guessed)
         return labels.targets[np.searchsorted(labels.rows, rows)]
+
+    def strangeness(self, rows: IntArray) -> FloatArray:
+        """Say how far some source rows lie from the labelled ones."""
+        source, space = self.source, self.source.reduced(self.source.space)
+        labelled = sample(source.labels.rows, source.sizes.exact, source.seed)
+        placed = (space.apply(source.encoded(each)) for each in (rows, labelled))
+        return source.workspace.once(far_from_known, *placed)
 
 
 def fit_source_model(problem: Problem) -> SourceModel:
     """Screen the source, build its graph, and blend candidates on its held-out labels."""
     source, width = problem.source, screening_width(problem, problem.source)
-    evidence = source.evidence(source.labels)
+    evidence = grouped_evidence(source, source.labels)
     if source.drops_features(width):
         evidence = evidence.checking_fewer()
     source = source.screened(evidence, width)
     candidates, best = in_every_space(FAMILY, source, evidence)
     source = source.compared_in(best)
-    candidates.append(spreading(FAMILY, source, source.labels, evidence, problem.propagation))
+    candidates.append(spreading(FAMILY, source, evidence.labels, evidence, problem.propagation))
     blend = Blend.of(candidates, evidence)
-    return SourceModel(source, blend, SourceCheck.of(problem, blend.held_out, evidence.truth))
+    return SourceModel(
+        source, blend, SourceCheck.of(source.task, blend.held_out, evidence, problem.source_prior)
+    )

@@ -10,7 +10,6 @@ from dtl.graph.maths.completion import Pairs
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths.scorer import Scorer
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
-from dtl.numerics.kernels import slope
 
 
 def _translate(pairs: IntArray, source: Sparse, target: Sparse, weights: FloatArray) -> FloatArray:
@@ -45,8 +44,9 @@ def through_word_links(
             for rows, weights in zip(folds, by_fold, strict=True)
         ]
     )
-    # The links have no unit, so scale their scores to the truth's.
-    scale = max(slope(held_out, evidence.truth), 0)
-    bias = evidence.truth.mean(axis=0) - scale * held_out.mean(axis=0)
+    # The links have no unit, so give their scores the source model's mean and spread on the pairs.
+    said, scores = on_words.in_space(A), B @ whole
+    scale = np.sqrt(said.var(axis=0).sum() / (scores.var(axis=0).sum() or 1))
+    bias = said.mean(axis=0) - scale * scores.mean(axis=0)
     scorer = Scorer(words, whole * scale, bias)
     return [Candidate("dictionary", words.name, bias + scale * held_out, scorer)]

@@ -6,9 +6,8 @@ import numpy as np
 
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import ALPHAS
-from dtl.learners.maths.fits import PENALTIES
+from dtl.learners.maths.fits import PENALTIES, best_of
 from dtl.numerics.arrays import FloatArray, unit_rows
-from dtl.numerics.kernels import correlation
 from dtl.numerics.ridge import linear_ridge
 
 ROW_CHUNK = 8192
@@ -28,14 +27,13 @@ def coordinates(values: FloatArray, vectors: FloatArray, alpha: float) -> FloatA
 
 def fit_on_map(values: FloatArray, vectors: FloatArray, evidence: Evidence) -> MapFit:
     """`vectors` has the evidence's rows only."""
-    mean, fits = evidence.targets.mean(axis=0), []
+    alphas, options = [], []
     for alpha in ALPHAS[1:]:
         Z = coordinates(values, vectors.astype(np.float64), alpha)
-        for weights, scores in linear_ridge(
-            Z, evidence.targets - mean, evidence.checked, PENALTIES
-        ):
-            fits.append(MapFit(alpha, weights, mean, scores + mean))
-    return max(fits, key=lambda fit: correlation(fit.held_out, evidence.truth))
+        options += linear_ridge(Z, evidence.targets, PENALTIES, evidence.checked, evidence.groups)
+        alphas += [alpha] * len(PENALTIES)
+    chosen, solution = best_of(options, evidence)
+    return MapFit(alphas[chosen], *solution)
 
 
 def scores_on_map(values: FloatArray, vectors: FloatArray, fit: MapFit) -> FloatArray:

@@ -18,12 +18,16 @@ def log_like(scores: FloatArray) -> FloatArray:
     return np.arcsinh(scores / KNEE)
 
 
-class Calibration(NamedTuple):
+class Softmax(NamedTuple):
     temperature: float
     bias: FloatArray
 
     def __call__(self, scores: FloatArray) -> FloatArray:
         return softmax(self.temperature * log_like(scores) + self.bias, axis=1)
+
+    def reweighted(self, factors: FloatArray) -> "Softmax":
+        """Multiply each class's odds."""
+        return Softmax(self.temperature, self.bias + np.log(factors))
 
 
 def matching_bias(
@@ -48,7 +52,7 @@ def calibrate(
     typical: FloatArray,
     prior: FloatArray,
     confidence: float = 0.0,
-) -> Calibration:
+) -> Softmax:
     """Fit the temperature to held-out scores, and the bias to class shares.
 
     Those are the truth's on the held-out rows and, where these are too few to tell, the `prior`
@@ -63,9 +67,9 @@ def calibrate(
     # Half a row's worth of doubt keeps the temperature finite when every held-out row is right.
     truth = truth + (prior - truth) / (2 * n_rows + 1)
 
-    def at(log_temperature: float) -> Calibration:
+    def at(log_temperature: float) -> Softmax:
         temperature = float(np.exp(log_temperature))
-        return Calibration(temperature, matching_bias(temperature * logits, shares, weights))
+        return Softmax(temperature, matching_bias(temperature * logits, shares, weights))
 
     def loss(log_temperature: float) -> float:
         temperature, bias = at(log_temperature)

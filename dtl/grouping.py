@@ -1,0 +1,67 @@
+"""Labels to evidence in which no row has a twin on the other side of a fold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.labels import Labels
+from dtl.numerics.arrays import BoolArray, IntArray, Matrix
+from dtl.numerics.kernels import squared_distances
+from dtl.numerics.sampling import sample
+from dtl.numerics.twins import MOST_MEASURED, twin_groups
+from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
+from dtl.spaces.space import Space
+from dtl.spaces.table import rows_by_block
+
+ROW_CHUNK = 4096
+
+
+class _Groups(NamedTuple):
+    of_rows: IntArray
+    radius: float  # in the first space
+
+
+def _group(spaces: list[Space], rows: Encoded, others: Encoded, n_strata: int) -> _Groups:
+    groups, radii = twin_groups([(s.apply(rows), s.apply(others)) for s in spaces], n_strata)
+    return _Groups(groups, radii[0])
+
+
+def _near(
+    block: RowBlock, rows: IntArray, codebook: Codebook, space: Space, X: Matrix, radius: float
+) -> BoolArray:
+    block, chunks = RowBlock(**block), np.split(rows, range(ROW_CHUNK, len(rows), ROW_CHUNK))
+    placed = (space.apply(codebook.encode(block, chunk)) for chunk in chunks)
+    return np.concatenate([squared_distances(own, X).min(axis=1) < radius for own in placed])
+
+
+def _without_twins(domain: Domain, evidence: Evidence, space: Space, radius: float) -> Evidence:
+    """Drop the checked rows' twins, unless most rows are, as new rows will then be too."""
+    X, rest = space.apply(domain.encoded(evidence.checked_rows)), evidence.unchecked.rows
+    shared = {"codebook": domain.codebook, "space": space, "X": X, "radius": radius}
+    near = domain.workspace.map(_near, *rows_by_block(domain.table.blocks, rest), **shared)
+    twins = rest[np.concatenate(near)]
+    return (
+        evidence if 2 * len(twins) > len(rest) else evidence.where(~np.isin(evidence.rows, twins))
+    )
+
+
+def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
+    """Groups are found among a bounded pool of the rows, from which the checked ones come."""
+    sizes, strata = domain.sizes, domain.task.strata(labels.targets)
+    if not len(strata):
+        return Evidence(labels, strata, strata, strata)
+    pool = sample(len(strata), 2 * sizes.exact, domain.seed)
+    spaces = [space for space in domain.unscreened if space.reads == FEATURES]
+    if len(strata) > sizes.exact:
+        spaces = [domain.reduced(spaces[0])]
+    others = sample(np.setdiff1d(domain.sample_rows, labels.rows), MOST_MEASURED, domain.seed)
+    rows = ({FEATURES: domain.encoded(each)[FEATURES]} for each in (labels.rows[pool], others))
+    groups, radius = domain.workspace.once(_group, spaces, *rows, len(np.unique(strata)))
+    evidence = Evidence.of(labels, strata, pool, groups, domain.seed, sizes)
+    return (
+        evidence
+        if len(pool) == len(strata)
+        else _without_twins(domain, evidence, spaces[0], radius)
+    )

@@ -1,0 +1,55 @@
+"""Labels and predictions of any task: a row of numbers for each row of a table."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+
+
+class Labels(NamedTuple):
+    """Rows of one domain whose label is known, or estimated."""
+
+    rows: IntArray  # ascending
+    targets: FloatArray  # (len(rows), len(task.names))
+    certain: BoolArray  # a true label, and not a model's guess
+
+    def where(self, kept: BoolArray | IntArray) -> "Labels":
+        return Labels(self.rows[kept], self.targets[kept], self.certain[kept])
+
+    def without(self, rows: IntArray) -> "Labels":
+        return self.where(~np.isin(self.rows, rows))
+
+    def overriding(self, others: "Labels") -> "Labels":
+        """Return both, with these where both have a row."""
+        fields = zip(self, others.without(self.rows), strict=True)
+        both = Labels(*(np.concatenate(each) for each in fields))
+        return both.where(np.argsort(both.rows))
+
+
+class Predictions(NamedTuple):
+    values: FloatArray  # (n_rows, len(task.names)): calibrated targets
+    supported: BoolArray  # False where no evidence reaches the row
+
+    def where(self, rows: IntArray | slice) -> "Predictions":
+        return Predictions(self.values[rows], self.supported[rows])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Predictions"]) -> "Predictions":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Answers(NamedTuple):
+    """All that a user is told of some rows."""
+
+    values: FloatArray
+    supported: BoolArray
+    novelty: FloatArray  # NaN from a model that cannot tell
+
+    def where(self, rows: IntArray | slice) -> "Answers":
+        return Answers(self.values[rows], self.supported[rows], self.novelty[rows])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Answers"]) -> "Answers":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))

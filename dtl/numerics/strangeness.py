@@ -1,0 +1,66 @@
+"""How far rows lie from those that a label reaches, in standard deviations of an ordinary row."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix
+from dtl.numerics.kernels import squared_distances
+
+NEAREST = 3
+GRAIN = 0.05  # of the usual distance: closer than this is as close as can be
+
+
+class Strangeness(NamedTuple):
+    rows: IntArray
+    levels: FloatArray
+
+
+def log_distance(squared: FloatArray, k: int, usual: float) -> FloatArray:
+    """Return the logarithm of each row's mean distance to its k nearest."""
+    k = min(k, squared.shape[1])
+    nearest = np.sqrt(np.partition(squared, k - 1, axis=1)[:, :k])
+    return np.log(nearest.mean(axis=1, dtype=np.float64) + GRAIN * usual)
+
+
+def among(X: Matrix) -> tuple[FloatArray, float]:
+    """Return the rows' squared distances, a row's own being the largest, and the usual distance."""
+    squared = squared_distances(X, X)
+    usual = float(np.sqrt(squared.mean())) or 1.0
+    np.fill_diagonal(squared, squared.max())
+    return squared, usual
+
+
+def spread_below(values: FloatArray) -> float:
+    """Return a standard deviation from the lower half, which strange rows do not reach."""
+    low, middle = np.quantile(values, [0.1, 0.5])
+    return max(float((low - middle) / ndtri(0.1)), GRAIN)
+
+
+def _beyond_known(X: Matrix, known: Matrix) -> FloatArray:
+    """Compare each row's distance to the known rows with theirs to each other."""
+    squared, usual = among(known)
+    ordinary = log_distance(squared, NEAREST, usual)
+    found = log_distance(squared_distances(X, known), NEAREST, usual)
+    return (found - np.median(ordinary)) / max(float(ordinary.std()), GRAIN)
+
+
+def beside_known(X: Matrix, known: Matrix, crowding: float = 1.0) -> FloatArray:
+    """Compare each row's distance to the known rows with that to as large a share of its own.
+
+    A sparse region is then not strange, unless the known rows are missing from it. `crowding` is
+    how much commoner a typical row's class is among these rows than among the known ones.
+    """
+    squared, usual = among(X)
+    ratio = crowding * X.shape[0] / known.shape[0]
+    own_count, known_count = (round(NEAREST * max(each, 1)) for each in (ratio, 1 / ratio))
+    to_known = log_distance(squared_distances(X, known), known_count, usual)
+    gaps = to_known - log_distance(squared, own_count, usual)
+    return (gaps - min(np.median(gaps), 0)) / spread_below(gaps)
+
+
+def far_from_known(X: Matrix, known: Matrix) -> FloatArray:
+    """For rows of the known rows' own table, where both comparisons hold."""
+    beyond = _beyond_known(X, known)
+    return beyond + beside_known(X, known) if X.shape[0] > 4 * NEAREST else beyond

@@ -1,0 +1,56 @@
+"""Rows that are near-copies of each other. One would vouch for another that is held out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix
+from dtl.numerics.kernels import squared_distances
+
+# Twins are under half as far apart as a row to be predicted is from the nearest known one. Short
+# of that, a held-out row has no help that such a row would lack.
+NEARER = 0.5
+COPY = 0.1  # of the usual distance: rows this close are twins, whatever the other rows are like
+FEWEST_GROUPS, GROUPS_A_STRATUM = 30, 3
+MOST_MEASURED = 500
+
+
+def twin_radii(X: Matrix, others: Matrix) -> tuple[float, float]:
+    """Return two squared distances within which rows of X are twins: a wide one, and a safe one.
+
+    `others` are rows to be predicted.
+    """
+    among = squared_distances(X[:: 1 + X.shape[0] // MOST_MEASURED], X)
+    usual, safe = float(np.quantile(among, 0.25)), 0.0
+    if others.shape[0]:
+        nearest = squared_distances(others[:MOST_MEASURED], X).min(axis=1)
+        safe = NEARER**2 * min(float(np.median(nearest)), usual)
+    safe = safe if safe > 1e-5 * usual else 0.0  # below that it is rounding
+    return max(safe, COPY**2 * usual), safe
+
+
+def _gather_round_leaders(close: np.ndarray) -> IntArray:
+    """Each free row takes the free rows that are close to it, so that groups cannot chain."""
+    groups, free = np.arange(len(close)), np.ones(len(close), bool)
+    for leader in np.flatnonzero(close.sum(axis=1) > 1):
+        if free[leader]:
+            members = close[leader] & free
+            groups[members], free[members] = leader, False
+    return groups
+
+
+def twin_groups(
+    views: Sequence[tuple[Matrix, Matrix]], n_strata: int
+) -> tuple[IntArray, list[float]]:
+    """Return a group for each row, and each view's radius. Twins in any view are twins.
+
+    A view has the rows and the `others` of `twin_radii`, in one space. Where the wide radius would
+    leave few groups, those are tight classes or the few values of discrete columns.
+    """
+    distances: list[FloatArray] = [squared_distances(X, X) for X, _ in views]
+    for radii in zip(*(twin_radii(X, others) for X, others in views), strict=True):
+        close = [each < radius for each, radius in zip(distances, radii, strict=True)]
+        groups = _gather_round_leaders(np.logical_or.reduce(close))
+        if len(np.unique(groups)) >= max(FEWEST_GROUPS, GROUPS_A_STRATUM * n_strata):
+            break
+    return groups, list(radii)

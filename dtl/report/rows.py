@@ -1,0 +1,24 @@
+"""The target rows that the report draws or names."""
+
+import numpy as np
+
+from dtl.domain import Domain
+from dtl.numerics.arrays import IntArray
+from dtl.spaces.table import rows_by_block
+from dtl.transfer import Outcome
+
+LISTED_IDS = 10
+
+
+def first_ids(target: Domain, rows: IntArray) -> list[str]:
+    """Read only the blocks that hold the first few rows."""
+    distinct, order = np.unique(rows[:LISTED_IDS], return_inverse=True)
+    if not len(distinct) or "ids" not in target.table.blocks[0]:
+        return [str(row) for row in distinct[order]]
+    parts = zip(*rows_by_block(target.table.blocks, distinct), strict=True)
+    return np.concatenate([block["ids"][within] for block, within in parts])[order].tolist()
+
+
+def predicted_rows(outcome: Outcome) -> IntArray:
+    reached = np.flatnonzero(outcome.answers.supported)
+    return np.setdiff1d(reached, outcome.problem.target.labels.rows, assume_unique=True)

@@ -1,0 +1,171 @@
+"""How unlike each row is to anything that the labels reach, from 0 to 1.
+
+A sample of the target is judged once. Any row then takes the level of its nearest sampled rows,
+unless it is odd in itself: far from them all, or made of what the sample's space does not hold.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import expit
+
+from dtl.bridges.trial import Trial
+from dtl.domain import Domain
+from dtl.graph.neighbours import nearest_among
+from dtl.labels import Predictions
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, squared_norms
+from dtl.numerics.sampling import sample
+from dtl.numerics.strangeness import GRAIN, NEAREST, Strangeness, among, beside_known, spread_below
+from dtl.spaces.codebook import FEATURES, Codebook, RowBlock, filled
+from dtl.spaces.space import ROW_CHUNK, Space
+from dtl.spaces.table import rows_by_block
+
+NOVEL = 0.5  # a row above it is called novel
+STRANGE, ODD = 3.0, 5.0  # the standard deviations at which novelty is a half
+NEIGHBOURS, STEPS, CARRIED = 10, 12, 0.9  # of the smoothing over the sample's graph
+HINT, DOUBT = 0.25, 0.5  # the weights of what only orders the rows that no sign marks
+LEAST_SPREAD = 0.15  # of a logarithm, so that an odd row is at least twice as far as most
+SAMPLED, MOST_KNOWN = 2000, 1000
+
+
+class _Placed(NamedTuple):
+    X: FloatArray
+    lost: FloatArray  # the logarithm of how much of each row the space loses; NaN if it is empty
+
+
+def _placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) -> _Placed:
+    encoded = codebook.encode(block, rows, [space.reads])
+    X, lost = dense(space.apply(encoded)), np.zeros(len(rows))
+    if codebook.text is not None:
+        written, known = block["run_counts"][rows].sum(axis=1), encoded[FEATURES].sum(axis=1)
+        lost = np.log((written + 1) / (known.clip(0) + 1))
+    elif space.offset is not None and space.components is not None:
+        whole = squared_norms(replace(space, components=None).apply(encoded))
+        lost = np.log((whole - squared_norms(X)).clip(0) + GRAIN**2) / 2
+    return _Placed(X, np.where(filled({FEATURES: encoded[FEATURES]}), lost, np.nan))
+
+
+@dataclass(frozen=True)
+class Novelty:
+    space: Space
+    sampled: FloatArray  # rows in the space
+    levels: FloatArray  # of each, in standard deviations
+    usual: float  # distance between two of them
+    centre: FloatArray  # of an ordinary row's two measures of oddness
+    spread: FloatArray
+
+    def measured(self, X: FloatArray, lost: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the rows' levels, and their oddness. A row's nearest may be itself."""
+        numbers, k = np.arange(len(self.levels)), min(NEAREST + 1, len(self.levels))
+        gaps, nearest = nearest_among(self.sampled, numbers, X, np.full(X.shape[0], -1), k, False)
+        distance = np.log(np.sqrt(2 * gaps[:, 1:]).mean(axis=1) + GRAIN * self.usual)
+        return self.levels[nearest[:, :NEAREST]].mean(axis=1), np.c_[distance, lost]
+
+    def of_block(self, block: RowBlock, codebook: Codebook) -> FloatArray:
+        block, novelty = RowBlock(**block), np.empty(block["n_rows"])
+        for start in range(0, len(novelty), ROW_CHUNK):
+            rows = np.arange(start, min(start + ROW_CHUNK, len(novelty)))
+            levels, oddness = self.measured(*_placed(block, rows, codebook, self.space))
+            odd = ((oddness - self.centre) / self.spread).max(axis=1)
+            novelty[rows] = expit(2 * np.maximum(levels - STRANGE, odd - ODD))
+        return np.nan_to_num(novelty, nan=1)
+
+
+def _smoother(X: FloatArray) -> tuple[sp.csr_array, float]:
+    """Return the step of a random walk among the rows, and their usual distance."""
+    squared, usual = among(X)
+    n_rows, k = len(squared), min(NEIGHBOURS, len(squared) - 1)
+    nearest = np.argpartition(squared, k - 1, axis=1)[:, :k]
+    edges = sp.csr_array(
+        (np.ones(nearest.size), nearest.ravel(), k * np.arange(n_rows + 1)), squared.shape
+    )
+    edges = edges + edges.T
+    return sp.diags_array(1 / edges.sum(axis=1)) @ edges, usual
+
+
+def _smoothed(walk: sp.csr_array, values: FloatArray, given: BoolArray) -> FloatArray:
+    """Average each row's surroundings, among the rows that have a value."""
+    start = spread = np.c_[np.where(given, values, 0), given]
+    for _ in range(STEPS):
+        spread = CARRIED * (walk @ spread) + (1 - CARRIED) * start
+    return spread[:, 0] / (spread[:, 1] + 1e-3 * given.mean() + 1e-12)
+
+
+def _levels(
+    X: FloatArray, known: BoolArray, strange: Strangeness | None, doubt: FloatArray, crowding: float
+) -> tuple[FloatArray, float]:
+    """A new class is far from the known target rows, or else its pairs are far from the source's
+    labels. Either alone makes a row strange, and doubt between the known classes adds a little."""
+    walk, usual = _smoother(X)
+    signs, values = [], np.zeros(len(X))
+    if min(known.sum(), (~known).sum()) > NEAREST:
+        values[~known] = beside_known(X[~known], X[known], crowding)
+        signs.append(_smoothed(walk, values, ~known))
+    if strange:
+        values[strange.rows] = strange.levels
+        signs.append(_smoothed(walk, values, np.isin(np.arange(len(X)), strange.rows)))
+    doubt = _smoothed(walk, (doubt - doubt.mean()) / (doubt.std() or 1), np.ones(len(X), bool))
+    strongest = np.linalg.norm(np.clip(np.reshape(signs, (-1, len(X))), 0, None), axis=0)
+    return strongest + HINT * sum(signs) + DOUBT * doubt, usual
+
+
+def _fit(
+    space: Space,
+    placed: list[_Placed],
+    known: BoolArray,
+    strange: Strangeness | None,
+    doubt: FloatArray,
+    crowding: float,
+    seed: int,
+) -> Novelty:
+    X, lost = map(np.concatenate, zip(*placed, strict=True))
+    levels, usual = _levels(X, known, strange, doubt, crowding)
+    kept = sample(len(X), SAMPLED, seed)
+    unscaled = Novelty(space, X[kept], levels[kept], usual, np.zeros(2), np.ones(2))
+    oddness = np.nan_to_num(unscaled.measured(X[kept], lost[kept])[1])
+    spread = np.maximum([spread_below(each) for each in oddness.T], LEAST_SPREAD)
+    return replace(unscaled, centre=np.median(oddness, axis=0), spread=spread)
+
+
+def _crowding(target: Domain, known: IntArray, rows: IntArray, predicted: FloatArray) -> float:
+    """Return how much commoner a typical row's stratum is among the rows than among the known."""
+    own, theirs = (target.task.strata(predicted[each]) for each in (rows, known))
+    width = 1 + max(own.max(), theirs.max(initial=0))
+    shares = [
+        (np.bincount(each, minlength=width) + 1) / (len(each) + width) for each in (own, theirs)
+    ]
+    return float(np.median((shares[0] / shares[1])[own]))
+
+
+def fit_novelty(trial: Trial, predictions: Predictions) -> Novelty:
+    target, strange = trial.problem.target, trial.strange
+    known = np.zeros(0, int)
+    if trial.evidence and (strange is None or any(each.taught for each in trial.crossed)):
+        known = sample(trial.evidence.rows, MOST_KNOWN, target.seed)
+    rows = np.unique(np.r_[target.sample_rows, known, strange.rows if strange else known])
+    space, codebook = target.reduced(target.space), target.codebook.for_new_rows()
+    blocks, within = rows_by_block(target.table.blocks, rows)
+    return target.workspace.once(
+        _fit,
+        space,
+        target.workspace.map(_placed, blocks, within, codebook=codebook, space=space),
+        np.isin(rows, known),
+        strange and strange._replace(rows=np.searchsorted(rows, strange.rows)),
+        target.task.doubt(predictions.values[rows]),
+        _crowding(target, known, target.sample_rows, predictions.values),
+        target.seed,
+    )
+
+
+def _of_block(block: RowBlock, novelty: Novelty, codebook: Codebook) -> FloatArray:
+    return novelty.of_block(block, codebook)
+
+
+def novelty_of_rows(target: Domain, novelty: Novelty) -> FloatArray:
+    """A labelled row is not novel."""
+    shared = {"novelty": novelty, "codebook": target.codebook.for_new_rows()}
+    levels = np.concatenate(target.workspace.map(_of_block, target.table.blocks, **shared))
+    levels[target.labels.rows] = 0
+    return levels
