@@ -25,7 +25,7 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
         columns.header.require(settings.label_column, "which should hold the true classes")
         rows = columns.whole(columns.roles.identity(None))
     else:
-        rows = Matrices(path, files, settings).annotations()
+        _, rows = Matrices(path, files, settings).annotations()
     if "labels" not in rows or (rows["labels"] == "").all():
         raise no_labels(path)
     if "ids" in rows:

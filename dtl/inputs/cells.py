@@ -18,6 +18,7 @@ from dtl.settings.limits import MAX_CELL_BYTES
 _WHOLE = re.compile(
     r"[+-]?(0|[1-9][0-9]*)(\.0+|,00?)?|[+-]?[0-9]\.[0-9]+[eE][+-][0-9]{2}",
 )
+_NOT_AVAILABLE = "#N/A"  # what a spreadsheet's lookup gives where it finds no label
 
 
 class CellError(Exception):
@@ -38,7 +39,18 @@ def in_column(name: str) -> Iterator[None]:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view(), pa.binary())
+    return kind in (
+        pa.string(),
+        pa.large_string(),
+        pa.string_view(),
+        pa.binary(),
+        pa.large_binary(),
+    )
+
+
+def is_number(kind: pa.DataType) -> bool:
+    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return pa.types.is_null(kind) or any(check(kind) for check in checks)
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -46,7 +58,9 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Return one array, with no dictionary."""
+    """Return one array, with no dictionary, and with lists for tensors."""
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        column = column.cast(column.type.storage_type)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
@@ -92,16 +106,17 @@ def as_ids(column: pa.ChunkedArray) -> TextArray:
                 f"the id {column[index].as_py()} is a floating-point number too large to keep "
                 "its last digits. Export the ids as text or integers.",
             )
-    return pc.utf8_trim_whitespace(as_strings(column)).to_numpy(zero_copy_only=False)
+    return pc.utf8_trim_whitespace(_as_names(column)).to_numpy(zero_copy_only=False)
 
 
 def as_categories(column: pa.ChunkedArray) -> TextArray:
-    return _respell(column, canonical)
+    return _respell(as_strings(column), canonical)
 
 
 def as_labels(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
-    unknown = {canonical(name) for name in unlabeled}
-    return _respell(column, lambda cell: "" if (name := canonical(cell)) in unknown else name)
+    unknown = {_NOT_AVAILABLE, *map(canonical, unlabeled)}
+    names = _as_names(column)
+    return _respell(names, lambda cell: "" if (name := canonical(cell)) in unknown else name)
 
 
 def canonical(cell: str) -> str:
@@ -116,8 +131,16 @@ def canonical(cell: str) -> str:
     return cell
 
 
-def _respell(column: pa.ChunkedArray, spell: Callable[[str], str]) -> TextArray:
-    coded = as_strings(column).dictionary_encode()
+def _as_names(column: pa.ChunkedArray) -> pa.Array:
+    """A database exports its integers as decimals, which Arrow spells 7.0000000000 and 0E-10."""
+    column = plain(column)
+    if not pa.types.is_decimal(column.type):
+        return as_strings(column)
+    return pc.replace_substring_regex(as_strings(column), r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2")
+
+
+def _respell(strings: pa.Array, spell: Callable[[str], str]) -> TextArray:
+    coded = strings.dictionary_encode()
     distinct = np.array([spell(cell) for cell in coded.dictionary.to_pylist()], dtype=object)
     return distinct[coded.indices.to_numpy()]
 

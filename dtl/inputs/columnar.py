@@ -8,24 +8,26 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs import scan
-from dtl.inputs.cells import CellError, as_strings, is_list
+from dtl.inputs.cells import CellError, as_ids, is_list, is_number
 from dtl.inputs.delimited import scan_delimited
 from dtl.inputs.files import File
-from dtl.inputs.json_lines import scan_json_lines
+from dtl.inputs.json_records import scan_json
 from dtl.inputs.layout import Layout
 from dtl.inputs.names import Header, fold, listing, quoted
-from dtl.inputs.numbers import fits_float32, is_number
+from dtl.inputs.numbers import fits_float32
 from dtl.inputs.parquet import scan_parquet
 from dtl.inputs.parts import Part, Table, fingerprint, group_by_size, join
 from dtl.inputs.roles import Roles
+from dtl.inputs.sizes import STRING_BYTES, check_rows
+from dtl.inputs.vectors import stays_sparse
 from dtl.inputs.workbook import scan_workbook
+from dtl.numerics.arrays import IntArray
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Rows, Schema
 
 COLUMNAR_FORMATS = ("parquet", "csv", "jsonl", "xlsx")
 SAMPLE_ROWS = 5_000
 _SAMPLE_CELLS = 1_000_000
-_STRING_BYTES = 60  # what Python adds to each string
 
 
 @dataclass(frozen=True)
@@ -37,32 +39,27 @@ class FileRows:
     aliases: tuple[tuple[str, str], ...]  # the table's name and this file's, where they differ
     layout: Layout = Layout()  # noqa: RUF009 (frozen)
 
-    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
         own = dict(self.aliases)
         names = [own.get(name, name) for name in columns]
-        for batch in self.piece.batches(names, n_rows):
+        for batch, numbers in self.piece.batches(names, n_rows):
             for name, value in self.file.partition:
                 if name not in batch.column_names:
                     batch = batch.append_column(name, pa.repeat(value, len(batch)))
             if len(batch):
-                yield batch.select(names).rename_columns(columns) if own else batch
+                yield batch.select(names).rename_columns(columns) if own else batch, numbers
 
     def read(self, block_rows: int) -> Iterator[Rows]:
-        done = 0
-        for batch in self.batches(self.layout.columns, block_rows):
+        for batch, numbers in self.batches(self.layout.columns, block_rows):
             try:
-                rows = self.layout.convert(batch)
+                yield self.layout.convert(batch)
             except CellError as error:
-                place = f"row {self.piece.row_number(done + error.index)}"
+                place = self.piece.place(numbers[error.index])
                 if self.layout.ids not in (None, error.column):
                     with suppress(CellError):
-                        name = as_strings(batch[self.layout.ids].slice(error.index, 1))[0]
-                        place += f" (id {quoted(name.as_py())})"
-                raise InputError(
-                    f"{self.file.name}, {place}, column {error.column!r}: {error.problem}"
-                ) from None
-            done += len(batch)
-            yield rows
+                        name = as_ids(batch[self.layout.ids].slice(error.index, 1))[0]
+                        place += f" (id {quoted(name)})"
+                raise InputError(f"{place}, column {error.column!r}: {error.problem}") from None
 
 
 class ColumnarFiles:
@@ -103,14 +100,18 @@ class ColumnarFiles:
     def place(self, index: int) -> str:
         """Name the file and the row at this position in the table. It reads the files again."""
         for piece in self.pieces:
-            n_rows = sum(len(batch) for batch in piece.batches(self.header.names[:1], 1 << 16))
-            if index < n_rows:
-                return f"{piece.file.name}, row {piece.piece.row_number(index)}"
-            index -= n_rows
+            for _, numbers in piece.batches(self.header.names[:1], 1 << 16):
+                if index < len(numbers):
+                    return piece.piece.place(numbers[index])
+                index -= len(numbers)
         return self.path
 
-    def table(self, pair_on: str | None, expected: Schema | None) -> Table:
-        layout = self.roles.identity(pair_on, lenient=expected is not None)
+    def table(self, layout: Layout, expected: Schema | None) -> Table:
+        """Plan the reading of the features, and of the ids, labels and keys in `layout`."""
+        n_rows = sum(found.n_rows for found in self.scans)
+        exact = self.scans[0].file.format == "parquet"
+        # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
+        check_rows(n_rows, self.path, exact=exact)
         if expected is None:
             layout = self.roles.features(layout)
         else:
@@ -128,7 +129,6 @@ class ColumnarFiles:
             # A piece's `repr` holds its file's stamp, its range and how it is parsed.
             pieces = [(p.piece, p.aliases) for p in self.pieces[run.start : run.stop]]
             parts.append(Part(tuple(segments[run.start : run.stop]), fingerprint(shared, pieces)))
-        n_rows = sum(found.n_rows for found in self.scans)
         return Table(
             self.path,
             expected or Schema(layout.number_names, layout.categories, layout.text),
@@ -137,8 +137,10 @@ class ColumnarFiles:
             n_rows,
             round(n_rows * self._row_bytes(layout)),
             (*self.scans[0].notes, *self.roles.notes),
-            has_ids=layout.ids is not None,
-            has_labels=layout.labels is not None,
+            self.header.names,
+            layout.ids,
+            layout.labels,
+            exact,
         )
 
     def _aliases(self, found: scan.Scan) -> tuple[tuple[str, str], ...]:
@@ -157,7 +159,9 @@ class ColumnarFiles:
         wanted = min(SAMPLE_ROWS, max(20, _SAMPLE_CELLS // max(len(names), 1)))
         batches: list[pa.Table] = []
         n_rows = size = 0
-        for batch in (b for piece in self.pieces for b in piece.batches(names, min(wanted, 500))):
+        for batch, _ in (
+            b for piece in self.pieces for b in piece.batches(names, min(wanted, 500))
+        ):
             batches.append(batch.slice(0, wanted - n_rows))
             n_rows, size = n_rows + len(batches[-1]), size + batch.get_total_buffer_size()
             if n_rows >= wanted or size >= _SAMPLE_CELLS * 32:
@@ -167,11 +171,16 @@ class ColumnarFiles:
         return {name: _gather([batch[name] for batch in batches]) for name in names}
 
     def _row_bytes(self, layout: Layout) -> float:
-        numbers = sum(width or 1 for _, width in layout.numbers)
+        numbers = 0.0
+        for name, width in layout.numbers:
+            if width and stays_sparse(self.types[name], width):
+                numbers += self.sample(name).nbytes / len(self.sample(name)) / 8
+            else:
+                numbers += width or 1
         size = float(numbers * (4 if layout.dtype == "float32" else 8))
         size += 8 * (len(layout.categories) + 1)
         for name in filter(None, (layout.ids, layout.keys, layout.text)):
-            size += _STRING_BYTES + self.sample(name).nbytes / len(self.sample(name))
+            size += STRING_BYTES + self.sample(name).nbytes / len(self.sample(name))
         return size
 
 
@@ -182,7 +191,7 @@ def _scan(files: Sequence[File], settings: TableSettings, known: set[str]) -> li
         case "csv":
             return [scan_delimited(file, settings, known) for file in files]
         case "jsonl":
-            return scan_json_lines(files, settings)
+            return scan_json(files, settings)
         case "xlsx":
             return [scan_workbook(file, settings, known) for file in files]
     raise InputError(

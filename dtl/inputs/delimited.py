@@ -1,16 +1,8 @@
-"""CSV and TSV.
+"""CSV and TSV, read by Arrow a chunk of whole rows at a time."""
 
-The standard library's strict reader says what a file means. Arrow reads the same several times
-faster, but lets a stray quote swallow the lines below, so it is used only while each line is a row.
-"""
-
-import csv
-import io
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -18,21 +10,23 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from dtl.errors import InputError
-from dtl.inputs import grid
+from dtl.inputs import grid, lines
 from dtl.inputs.dialect import Dialect, find_dialect
 from dtl.inputs.files import File
-from dtl.inputs.lines import WINDOW_BYTES, Span
-from dtl.inputs.names import clean_names
+from dtl.inputs.names import clean_names, fold, is_unnamed, quoted
+from dtl.inputs.quotes import standard, whole_rows
 from dtl.inputs.scan import Scan
-from dtl.settings.limits import MAX_CELL_BYTES
+from dtl.numerics.arrays import BoolArray, IntArray
 from dtl.settings.tables import TableSettings
 
-CHUNK_BYTES = 8 << 20
+_WIDE = 4096  # columns; each costs a call a chunk, so a wider table has longer chunks
+_MOST_RATINGS = 11  # from 0 to 5 in halves
+_STAND_IN = "\x1f"  # for a delimiter beyond ASCII, which Arrow does not take
 
 
 @dataclass(frozen=True)
 class Records:
-    span: Span
+    span: lines.Span
     dialect: Dialect
     names: tuple[str, ...]
     header_rows: int  # the header and what lies above it, in this span
@@ -41,161 +35,173 @@ class Records:
     def size(self) -> int:
         return self.span.size
 
-    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        done, last = 0, None
-        for batch in self._quick_batches():
-            if batch is None:
-                rest = (row for _, row in islice(self._rows(), done, None))
-                for last in grid.to_batches(rest, self.names):
-                    yield last
-            elif len(batch):
-                done, last = done + len(batch), batch
-                yield batch
+    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
+        last = None
+        for done, rows in self._chunks():
+            skipped = max(self.header_rows - done, 0)
+            if rows := rows[skipped:]:
+                self._refuse_joined_lines(rows, done + skipped)
+                batch = self._parse(rows, done + skipped)
+                blank = _blank_rows(batch, rows)
+                if not blank.all():
+                    last = batch.filter(~blank) if blank.any() else batch
+                    yield last, done + skipped + np.flatnonzero(~blank) + 1
         if last is not None and self.span.stop is None:
             grid.refuse_total([cells[-1].as_py() for cells in last.columns], self.span.file.name)
 
-    def row_number(self, index: int) -> int:
-        return self._rows_before() + next(islice(self._rows(), index, None))[0]
+    def place(self, number: int) -> str:
+        before = sum(len(rows) for _, rows in replace(self, span=self.span.before)._chunks())
+        return f"{self.span.file.name}, row {before + number}"
 
-    def _rows_before(self) -> int:
-        return sum(1 for _ in self.dialect.reader(self.span.before.lines(), strict=False))
+    @property
+    def _ascii(self) -> Dialect:
+        dialect = self.dialect
+        return dialect if dialect.delimiter.isascii() else replace(dialect, delimiter=_STAND_IN)
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row that is not blank, with its number in the span."""
-        number, width = 0, len(self.names)
-        try:
-            for number, row in enumerate(self.dialect.reader(self.span.lines()), 1):
-                # In a table of one column, "" is how an empty cell is told from a blank line.
-                if number <= self.header_rows or (
-                    grid.is_blank(row) and not width == len(row) == 1
-                ):
-                    continue
-                if len(row) != width:
-                    row = grid.fit_row(row, self.names, partial(self._place, number))
-                yield number, row
-        except csv.Error as error:
-            if "field limit" in str(error):
-                problem = f"a cell is over the limit of {MAX_CELL_BYTES:,} bytes, or its quote"
-            else:
-                problem = "a cell starts with a quote that"
+    def _chunks(self) -> Iterator[tuple[int, list[bytes]]]:
+        """Yield whole rows, after the number of the span's rows before them."""
+        size = lines.CHUNK_CHARACTERS * min(max(len(self.names) // _WIDE, 1), 8)
+        done, rest = 0, b""
+        for chunk in self.span.chunks(size):
+            text = chunk.replace(self.dialect.delimiter, self._ascii.delimiter).encode()
+            text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
+            rows, rest = whole_rows(rest + text, self._ascii)
+            yield done, rows
+            done += len(rows)
+            if len(rest) > lines.LONGEST_ROW:
+                break
+        if rest:
             raise InputError(
-                f"{self._place(number + 1)}: {problem} is not closed at the cell's end. "
-                'Put the whole cell in quotes, and double the quotes inside it ("").'
-            ) from error
-
-    def _place(self, number: int) -> str:
-        return f"{self.span.file.name}, row {self._rows_before() + number}"
-
-    def _quick_batches(self) -> Iterator[pa.Table | None]:
-        """Yield Arrow's batches, and then None if the strict reader must take over."""
-        if not self.span.is_utf8 or self.dialect.padded or not self.dialect.delimiter.isascii():
-            yield None
-            return
-        size = min(max(CHUNK_BYTES, CHUNK_BYTES * len(self.names) // 4096), 8 * CHUNK_BYTES)
-        with self.span.open() as stream:
-            for _ in range(self.header_rows):
-                line = stream.readline(MAX_CELL_BYTES)
-                if not line.endswith(b"\n") or b"\r" in line[:-2] or line.count(b'"') % 2:
-                    yield None
-                    return
-            while chunk := stream.read(size):
-                rest = stream.readline(MAX_CELL_BYTES)
-                batch = self._parse(chunk + rest) if len(rest) < MAX_CELL_BYTES else None
-                yield batch
-                if batch is None:
-                    return
-
-    def _parse(self, chunk: bytes) -> pa.Table | None:
-        chunk += b"\n"  # so that an open quote on the last line shows as a line break too
-        try:
-            batch = pyarrow.csv.read_csv(
-                pa.BufferReader(chunk),
-                pyarrow.csv.ReadOptions(
-                    column_names=self.names, use_threads=False, block_size=len(chunk) + 1
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=self.dialect.delimiter,
-                    quote_char='"' if self.dialect.quoted else False,
-                    newlines_in_values=True,
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string())),
+                f"{self.place(done + 1)}: a cell starts with a quote that is not closed at the "
+                'cell\'s end. Put the whole cell in quotes, and double the quotes inside it (""). '
+                "If the file never quotes its cells, use --set quoting=none; if it writes a quote "
+                'as \\", --set quoting=backslash.'
             )
-        except pa.ArrowInvalid:
-            return None
-        if b'"' in chunk and any(map(_has_line_break, batch.columns)):
-            return None
-        return batch if len(self.names) == 1 else _without_blank_rows(batch)
+
+    def _refuse_joined_lines(self, rows: Sequence[bytes], done: int) -> None:
+        """Among tabs, a sentence may open a quote that a later row happens to close."""
+        if self.dialect.delimiter != "\t" or self.dialect.quoting is not None:
+            return
+        n_tabs = len(self.names) - 1
+        for number, row in enumerate(rows, done + 1):
+            if b'"' not in row or row.count(b"\t") <= n_tabs:
+                continue
+            joined = [line for line in row.splitlines() if line]
+            if len(joined) > 1 and all(line.count(b"\t") == n_tabs for line in joined):
+                raise InputError(
+                    f"{self.place(number)}: a quote opens on this line and closes {len(joined) - 1}"
+                    " lines on, but each of those lines looks like a row. If they are rows, use "
+                    "--set quoting=none; if they are one cell, --set quoting=double."
+                )
+
+    def _parse(self, rows: list[bytes], done: int) -> pa.Table:
+        uneven: list[pyarrow.csv.InvalidRow] = []
+
+        def keep(row: pyarrow.csv.InvalidRow) -> str:
+            uneven.append(row)
+            return "skip"
+
+        dialect = self._ascii
+        text = standard(b"".join(rows), dialect)
+        batch = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                column_names=self.names, use_threads=False, block_size=len(text) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char=False if dialect.quoting == "none" else '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,  # so that rows keep their numbers
+                invalid_row_handler=keep,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(self.names, pa.string())),
+        )
+        for row in uneven:
+            rows[row.number - 1] = self._evened(rows[row.number - 1], row, done)
+        if uneven:
+            return self._parse(rows, done)
+        if dialect == self.dialect:
+            return batch
+        restored = (pc.replace_substring(c, _STAND_IN, self.dialect.delimiter) for c in batch)
+        return pa.table(list(restored), self.names)
+
+    def _evened(self, text: bytes, row: pyarrow.csv.InvalidRow, done: int) -> bytes:
+        """Give a row the header's width, where only empty or unnamed cells make the difference."""
+        mark, text = self._ascii.delimiter.encode(), text.rstrip(b"\r\n")
+        extra = row.actual_columns - len(self.names)
+        if not text.strip(mark + b' \t"'):
+            return b"\r\n"
+        if extra < 0 and all(map(is_unnamed, self.names[extra:])):
+            return text + (mark + b'""') * -extra + b"\n"
+        if extra > 0:
+            kept, *cut = text.rsplit(mark, extra)
+            if all(cell.strip() in (b"", b'""') for cell in cut):
+                return kept + b"\n"
+        raise InputError(
+            f"{self.place(done + row.number)}: the row {quoted(row.text)} has "
+            f"{row.actual_columns:,} cells, and the header has {len(self.names):,}. Mend or delete "
+            "the row; a cell that holds the delimiter needs quotes. The `delimiter` and `quoting` "
+            "settings say how cells are parted."
+        )
 
 
 def scan_delimited(file: File, settings: TableSettings, known: set[str]) -> Scan:
-    whole = Span(file, settings.encoding)
-    lines = _first_lines(whole)
-    if not lines:
+    whole = lines.Span(file, settings.encoding)
+    head = whole.head()
+    if not head:
         raise InputError(f"{file.name} is empty. Export it again.")
-    if "\0" in lines[0]:
-        raise InputError(
-            f"{file.name} is not {settings.encoding} text. Check that its name ends as its format "
-            "does, or name its encoding with the `encoding` setting, as in --set encoding=utf-16."
-        )
-    dialect = find_dialect(lines, settings.delimiter, known)
-    rows = dialect.head(lines)
-    at = grid.find_header(rows, known, file.name)
-    names = clean_names(rows[at], file.name)
-    spans = whole.split(partial(_starts_record, dialect, len(names)))
-    pieces = [Records(span, dialect, names, 0 if span.start else at + 1) for span in spans]
-    seen = max(sum(1 for row in rows[at + 1 :] if row), 0)
-    if len(rows) == grid.HEAD_ROWS or sum(map(len, lines)) >= WINDOW_BYTES:
-        row_bytes = sum(len(",".join(row).encode()) + 1 for row in rows[at + 1 :]) / max(seen, 1)
-        seen = max(seen, round(whole.size / max(row_bytes, 1)))
-    notes = grid.title_note(rows[:at], file.name)
+    dialect = find_dialect(head, settings, known)
+    rows = dialect.head(head) or [["?"]]  # reading the rows will explain
+    header, header_rows, notes = grid.find_header(rows, known, settings.header, file.name)
+    body = [row for row in rows[header_rows:] if not grid.is_blank(row)]
+    if header[0] == "#" and dialect.delimiter == " ":  # NumPy's mark of a header
+        header = header[1:]
+    if _may_have_row_names(header, body, dialect, settings.id_column):
+        if _last_cell_is_a_column(header, body, settings.label_column):
+            has_ids = fold(settings.id_column) in map(fold, header)
+            header = ["" if has_ids else "id", *header]
+            outcome = "so each row starts with its name"
+        else:
+            outcome = "so each row's empty last cell is dropped. If rows start with a name, "
+            outcome += "put `id` first in the header"
+        notes += (f"{file.name}: the header is one cell short, {outcome}.",)
+    names = clean_names(header, file.name)
+    spans = whole.split(partial(dialect.starts_row, len(names)))
+    pieces = [Records(span, dialect, names, 0 if span.start else header_rows) for span in spans]
+    n_rows = whole.estimate(dialect.count(head) - header_rows, head)
     types = dict.fromkeys(names, pa.string())
-    return Scan(file, types, pieces, seen, notes, semicolons=dialect.delimiter == ";")
+    return Scan(file, types, pieces, n_rows, notes, semicolons=dialect.delimiter == ";")
 
 
-def _first_lines(span: Span) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    with closing(span.lines()) as source:  # type: ignore[type-var]
-        for line in source:
-            lines.append(line)
-            size += len(line)
-            if size >= WINDOW_BYTES and len(lines) >= 10:
-                break
-    return lines
+def _may_have_row_names(
+    header: list[str], body: list[list[str]], dialect: Dialect, id_column: str
+) -> bool:
+    """R starts each row with a name of its own, in a cell that has no heading."""
+    if len(body) < 2 or any(len(row) != len(header) + 1 for row in body):
+        return False
+    if dialect.delimiter not in "\t " and fold(header[0]) == fold(id_column):
+        return False  # likelier is a comma that lacks its quotes
+    first_cells = {row[0] for row in body}
+    return len(first_cells) == len(body) and not any(map(grid.FRACTION.fullmatch, first_cells))
 
 
-def _starts_record(dialect: Dialect, width: int, window: bytes) -> bool:
-    """Tell a row's start from a line inside a quoted cell, by whether whole rows follow it.
-
-    From inside a cell, the closing quote has no partner. Were this ever fooled, the span before
-    would end in an open quote, which is an error and never a misreading.
-    """
-    if not dialect.quoted or b'"' not in window:
+def _last_cell_is_a_column(header: list[str], body: list[list[str]], label_column: str) -> bool:
+    """An empty last cell is a spare delimiter, unless the labels would then be measurements."""
+    if any(row[-1].strip() for row in body):
         return True
-    lines = io.StringIO(window.decode(errors="replace"), newline="").readlines()
-    reader = dialect.reader(lines)
-    end = 0
-    try:
-        for row in reader:
-            if len(row) != width and not grid.is_blank(row):
-                return False
-            if sum(line.count('"') for line in lines[end : reader.line_num]) % 2:
-                return False
-            end = reader.line_num
-    except csv.Error as error:
-        return end > 1 and "unexpected end" in str(error)
-    return True
+    numbers = {row[-2].strip() for row in body if grid.NUMBER.fullmatch(row[-2].strip())}
+    varied = len(numbers) > min(_MOST_RATINGS, len(body) / 2)
+    measured = varied and any(map(grid.FRACTION.fullmatch, numbers))
+    return fold(header[-1]) == fold(label_column) and measured
 
 
-def _has_line_break(column: pa.ChunkedArray) -> bool:
-    contents = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
-    return any(b"\n" in content or b"\r" in content for content in contents)
-
-
-def _without_blank_rows(batch: pa.Table) -> pa.Table:
+def _blank_rows(batch: pa.Table, rows: Sequence[bytes]) -> BoolArray:
+    if batch.num_columns == 1:  # where "" is how an empty cell is told from a blank line
+        return np.array([not row.strip(b"\r\n") for row in rows])
     blank = np.ones(len(batch), bool)
     for column in batch.itercolumns():
         blank &= pc.equal(pc.utf8_trim_whitespace(column), "").to_numpy()
         if not blank.any():
-            return batch
-    return batch.filter(~blank)
+            break
+    return blank

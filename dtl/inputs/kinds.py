@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtl.errors import InputError
-from dtl.inputs.cells import is_list, is_text, plain
-from dtl.inputs.numbers import Notation, is_filled, is_number
+from dtl.inputs.cells import is_number, is_text, plain
+from dtl.inputs.numbers import Notation, is_filled
+from dtl.inputs.vectors import is_vector
 
 Kind = Literal["number", "embedding", "category", "date", "name", "other"]
 
@@ -21,15 +22,17 @@ _DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|\d\d?[ -]\pL{3,9}[ -]\d{4}|\pL{3,9} \d\d?, \d{4})([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
 )
+_SENTENCE = r"(\S+\s+){3}\S|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]{8}"
 _FEWEST_NAMES = 50
+_MOST_PHRASES = 20  # so few are the answers that a form offers
 
 
 def kind_of_type(kind: pa.DataType) -> Kind:
     """Return what a type says by itself, in a file or a frame."""
     if is_number(kind):
         return "number"
-    if is_list(kind):
-        return "embedding" if is_number(kind.value_type) else "other"
+    if is_vector(kind):
+        return "embedding"
     if pa.types.is_temporal(kind):
         return "date"
     return "category" if is_text(kind) or pa.types.is_dictionary(kind) else "other"
@@ -39,13 +42,25 @@ def kind_of(column: pa.ChunkedArray) -> Kind:
     """In a file, text may spell numbers or dates."""
     if not is_text(column.type):
         return kind_of_type(column.type)
-    if column.type == pa.binary():
+    try:
+        column = column.cast(pa.string())  # Impala and Hive store their text as bytes
+    except pa.ArrowInvalid:
         return "other"
     try:
         column.cast(pa.float64())
     except pa.ArrowInvalid:
         return _kind_of_words(filled_cells(column))
     return "number"
+
+
+def holds_sentences(column: pa.ChunkedArray) -> bool:
+    """Whether words that pass for categories or names are rather text: long, and of many kinds."""
+    if not is_text(column.type):
+        return False
+    cells = filled_cells(column)
+    distinct = cells.unique()
+    varied = len(distinct) > min(_MOST_PHRASES, len(cells) / 2)
+    return varied and 2 * _count(distinct, _SENTENCE) > len(distinct)
 
 
 def filled_cells(column: pa.ChunkedArray) -> pa.Array:

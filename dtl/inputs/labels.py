@@ -15,6 +15,7 @@ from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.limits import MAX_CLASSES
 
 _OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
+_OFTEN_UNKNOWN |= {"#ref!", "#value!", "#name?", "#div/0!", "#nv"}  # a spreadsheet's errors
 _MEASUREMENTS = 20  # so many labels with decimals are no ratings
 
 

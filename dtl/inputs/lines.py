@@ -14,7 +14,9 @@ from dtl.inputs.files import File
 from dtl.settings.limits import MAX_CELL_BYTES
 
 WINDOW_BYTES = 1 << 20
-_LONGEST_LINE = 10 * MAX_CELL_BYTES
+CHUNK_CHARACTERS = 8 << 20
+LONGEST_ROW = 10 * MAX_CELL_BYTES
+_FEWEST_LINES = 10
 _COMPRESSION_RATIO = 4  # a guess, for estimates only
 
 
@@ -38,26 +40,63 @@ class Span:
     def before(self) -> "Span":
         return Span(self.file, self.encoding, 0, self.start)
 
+    def place(self, number: int) -> str:
+        """Name the span's line of this number, by its number in the file."""
+        return f"{self.file.name}, row {sum(1 for _ in self.before.lines()) + number}"
+
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
+    def text(self) -> Iterator[IO[str]]:
+        """Give the text, with line ends as whichever system wrote them."""
+        encoding = "utf-8-sig" if self.is_utf8 and not self.start else self.encoding
         with self.file.open() as stream:
             if self.start:
                 stream.seek(self.start)
-            size = sys.maxsize if self.stop is None else self.stop - self.start
-            yield io.BufferedReader(_Limited(stream, size), WINDOW_BYTES)
+            limited = _Limited(stream, sys.maxsize if self.stop is None else self.stop - self.start)
+            yield io.TextIOWrapper(io.BufferedReader(limited, WINDOW_BYTES), encoding, newline="")
 
-    def lines(self) -> Iterator[str]:
-        """Yield the lines with their ends, whichever system wrote them."""
-        encoding = "utf-8-sig" if self.is_utf8 and not self.start else self.encoding
-        with self.open() as stream:
-            text = io.TextIOWrapper(stream, encoding, newline="")
-            while line := text.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
+    def chunks(self, size: int) -> Iterator[str]:
+        """Yield about `size` characters at a time, in whole lines."""
+        with self.text() as text:
+            while chunk := text.read(size):
+                if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
                     raise InputError(
-                        f"{self.file.name} has a line of over {_LONGEST_LINE:,} characters, "
+                        f"{self.file.name} has a line of over {LONGEST_ROW:,} characters, "
                         "which is the limit. Write one row to a line."
                     )
-                yield line
+                yield chunk + rest
+
+    def line_batches(self, size: int | None = None) -> Iterator[tuple[int, list[str]]]:
+        """Yield each chunk's lines, after the number of the span's lines before them."""
+        done = 0
+        for chunk in self.chunks(size or CHUNK_CHARACTERS):
+            lines = io.StringIO(chunk, newline="").readlines()
+            yield done, lines
+            done += len(lines)
+
+    def lines(self) -> Iterator[str]:
+        return (line for _, lines in self.line_batches() for line in lines)
+
+    def head(self) -> list[str]:
+        """Return the first lines, as a sample."""
+        head: list[str] = []
+        for _, lines in self.line_batches(WINDOW_BYTES):
+            head += lines
+            if len(head) >= _FEWEST_LINES:
+                break
+        if head and "\0" in head[0]:
+            raise InputError(
+                f"{self.file.name} is not {self.encoding} text. Check that its name ends as its "
+                "format does, or name its encoding with the `encoding` setting, as in "
+                "--set encoding=utf-16."
+            )
+        return head
+
+    def estimate(self, n_rows: int, head: list[str]) -> int:
+        """Return about how many rows there are, if the `head` holds `n_rows`."""
+        sample = "".join(head)
+        if len(sample) < WINDOW_BYTES:
+            return n_rows
+        return round(n_rows * max(1, self.size / len(sample.encode(self.encoding))))
 
     def split(self, starts_record: Callable[[bytes], bool] = lambda _: True) -> list["Span"]:
         """Cut a whole file at line ends; `starts_record` judges the bytes that follow each."""

@@ -4,7 +4,9 @@ import difflib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import Any
 
 from dtl.errors import InputError
 
@@ -13,7 +15,8 @@ _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_ind
 
 def fold(name: str) -> str:
     """Return what two spellings of one name share: `Source ID` is `source_id`."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFC", name).strip().casefold())
+    name = unicodedata.normalize("NFC", name).strip().casefold()
+    return re.sub(r"[\s_]+", "_", name.removeprefix("# "))  # NumPy's mark of a header
 
 
 def is_unnamed(name: str) -> bool:
@@ -31,13 +34,28 @@ def clean_names(header: Sequence[str], path: str) -> tuple[str, ...]:
                 name += ".1"
             names[position] = name
     if len(set(names)) < len(names):
-        name, count = Counter(names).most_common(1)[0]
-        raise InputError(f"{path}: {count} columns are named {name!r}. Give each its own name.")
+        name, times = Counter(names).most_common(1)[0]
+        raise InputError(f"{path}: {times} columns are named {name!r}. Give each its own name.")
     return tuple(names)
 
 
-def listing(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(quoted(name) for name in names[:most])
+def made_distinct(names: Sequence[str]) -> list[str]:
+    """Number a name's repeats as AnnData does: `CD4`, `CD4-1`. Gene symbols often repeat."""
+    taken, distinct = set(names), []
+    last_number: dict[str, int] = {}
+    for name in names:
+        if name and name in last_number:
+            number = next(n for n in count(last_number[name] + 1) if f"{name}-{n}" not in taken)
+            last_number[name] = number
+            distinct.append(f"{name}-{number}")
+        else:
+            last_number[name] = 0
+            distinct.append(name)
+    return distinct
+
+
+def listing(names: Sequence[Any], most: int = 8, spell: Callable[[Any], str] | None = None) -> str:
+    shown = ", ".join(map(spell or quoted, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

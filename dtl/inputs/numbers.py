@@ -8,9 +8,20 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
-from dtl.inputs.cells import CellError, first_true, in_column, is_list, is_text, plain
+from dtl.inputs.cells import (
+    CellError,
+    as_strings,
+    first_true,
+    in_column,
+    is_list,
+    is_number,
+    is_text,
+    plain,
+)
 from dtl.inputs.names import quoted
+from dtl.inputs.vectors import check_lengths, from_spark, is_spark_vector, stays_sparse
 from dtl.numerics.arrays import FloatArray, Matrix
 from dtl.settings.limits import MAX_MAGNITUDE
 
@@ -28,13 +39,8 @@ class Notation:
     stated: bool = False  # by the user; only then is 1,234 or 1.234 taken for thousands
 
 
-def is_number(kind: pa.DataType) -> bool:
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
-    return pa.types.is_null(kind) or any(check(kind) for check in checks)
-
-
 def fits_float32(kind: pa.DataType) -> bool:
-    if is_list(kind):
+    if is_list(kind) or isinstance(kind, pa.FixedShapeTensorType):
         return fits_float32(kind.value_type)
     if pa.types.is_null(kind) or kind == pa.float32():
         return True
@@ -48,10 +54,10 @@ def is_filled(strings: pa.Array) -> pa.Array:
 
 def as_matrix(
     batch: pa.Table, columns: Sequence[tuple[str, int | None]], dtype: str, notation: Notation
-) -> FloatArray:
+) -> Matrix:
     """Return shape (n_rows, total width); each column comes with its lists' length, or None."""
     by_name = dict(zip(batch.column_names, batch.columns, strict=True))
-    blocks = []
+    blocks: list[Matrix] = []
     # Neighbours of one type are converted in one call: a wide table would spend its time on calls.
     for (kind, width), run in groupby(columns, lambda c: (by_name[c[0]].type, c[1])):
         cells = {name: by_name[name] for name, _ in run}
@@ -62,6 +68,8 @@ def as_matrix(
             blocks.append(typed.to_tensor(null_to_nan=True).to_numpy())
         else:
             blocks += [_one_column(name, cells[name], width, notation) for name in cells]
+    if any(map(sp.issparse, blocks)):
+        return sp.hstack([sp.csr_array(block) for block in blocks], "csr", dtype)
     if len(blocks) == 1:
         return np.require(blocks[0], dtype, ["C", "W"])
     shape = batch.num_rows, sum(block.shape[1] for block in blocks)
@@ -79,7 +87,7 @@ def _parse_together(columns: Mapping[str, pa.ChunkedArray], notation: Notation) 
 
 def _one_column(
     name: str, column: pa.ChunkedArray, width: int | None, notation: Notation
-) -> FloatArray:
+) -> Matrix:
     with in_column(name):
         if width is None:
             return _numbers(column, notation)[:, None]
@@ -161,7 +169,7 @@ def _numbers(column: pa.Array | pa.ChunkedArray, notation: Notation) -> FloatArr
         return column.to_numpy(zero_copy_only=False)
     column = plain(column)
     if is_text(column.type):
-        return parse(column.cast(pa.string()), notation)
+        return parse(as_strings(column).cast(pa.string()), notation)
     if pa.types.is_decimal(column.type):
         return _cast(column.cast(pa.string()))  # the direct cast does not round to nearest
     if is_number(column.type):
@@ -174,28 +182,22 @@ def _numbers(column: pa.Array | pa.ChunkedArray, notation: Notation) -> FloatArr
     )
 
 
-def _embedding(lists: pa.Array, width: int, notation: Notation) -> FloatArray:
-    if lists.null_count == len(lists):
-        return np.full((len(lists), width), np.nan)
-    if not is_list(lists.type):
-        cells = lists.to_pylist()  # a JSON column of mixed types, spelt as text
-        odd = (i for i, cell in enumerate(cells) if cell and not str(cell).startswith("["))
-        index = next(odd, 0)
-        raise CellError(index, f"{quoted(cells[index])} is not a list of {width:,} numbers.")
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    if (odd_rows := np.flatnonzero((lengths != width) & (lengths != 0))).size:
-        raise CellError(
-            int(odd_rows[0]),
-            f"the list holds {lengths[odd_rows[0]]:,} numbers, where the first holds {width:,}. "
-            "An embedding has one length in every row.",
-        )
-    filled = np.flatnonzero(lengths)
-    try:
-        values = _numbers(lists.flatten(), notation).reshape(-1, width)
-    except CellError as error:
-        raise CellError(int(filled[error.index // width]), error.problem) from None
-    if len(filled) == len(lists):
+def _embedding(cells: pa.Array, width: int, notation: Notation) -> Matrix:
+    if stays_sparse(cells.type, width):
+        check_lengths(cells, width)
+        return from_spark(cells, width)
+    if cells.null_count == len(cells):
+        return np.full((len(cells), width), np.nan)
+    filled = check_lengths(cells, width)
+    if is_spark_vector(cells.type):
+        values = from_spark(cells, width)[filled].toarray()
+    else:
+        try:
+            values = _numbers(cells.flatten(), notation).reshape(-1, width)
+        except CellError as error:
+            raise CellError(int(filled[error.index // width]), error.problem) from None
+    if len(filled) == len(cells):
         return values
-    padded = np.full((len(lists), width), np.nan)
+    padded = np.full((len(cells), width), np.nan)
     padded[filled] = values
     return padded

@@ -1,6 +1,5 @@
 """Parquet, split between row groups and, where one is huge, within it."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,9 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dtl.inputs import scan
+from dtl.inputs.cells import is_number
 from dtl.inputs.files import File
 from dtl.inputs.names import clean_names
 from dtl.inputs.parts import group_by_size
+from dtl.numerics.arrays import IntArray
 
 # A huge row group is read through a buffer for each column, so that it is never held whole.
 _BUFFER_BYTES = 1 << 16
@@ -30,7 +31,7 @@ class RowGroups:
     rows: range  # this piece's share of the groups' rows
     size: int
 
-    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
         remote = "://" in self.file.url  # where each read is a request
         # Each batch costs a call for each column, so short ones are slow.
         n_rows = max(n_rows, min(_BATCH_BYTES * len(self.rows) // self.size, 1 << 16))
@@ -45,35 +46,37 @@ class RowGroups:
                 page_checksum_verification=True,
             )
             schema = reader.schema_arrow
-            cleaned = dict(
-                zip(schema.names, clean_names(schema.names, self.file.name), strict=True)
-            )
+            names = dict(zip(schema.names, clean_names(schema.names, self.file.name), strict=True))
             wanted = set(columns)
-            read = [name for name in cleaned if cleaned[name] in wanted] or schema.names[:1]
-            ranges = _range_indexes(schema)
+            read = [name for name in names if names[name] in wanted] or schema.names[:1]
+            ranges, codes = _range_indexes(schema), _numeric_categories(schema)
             end = 0
             for batch in reader.iter_batches(n_rows, self.groups, read, use_threads=False):
                 start, end = end, end + len(batch)
                 if end <= self.rows.start:
                     continue
-                table = pa.Table.from_batches([batch])
-                table = table.rename_columns([cleaned[name] for name in batch.schema.names])
-                for name, (first, step) in ranges.items():
-                    values = first + step * (self.first_row + np.arange(start, end))
-                    table = table.append_column(name, pa.array(values))
-                yield table[max(self.rows.start - start, 0) : self.rows.stop - start]
+                positions = self.first_row + np.arange(start, end)
+                cells = {
+                    names[name]: column.dictionary_encode() if name in codes else column
+                    for name, column in zip(batch.schema.names, batch.columns, strict=True)
+                }
+                cells |= {name: first + step * positions for name, (first, step) in ranges.items()}
+                share = slice(max(self.rows.start - start, 0), self.rows.stop - start)
+                yield pa.table(cells)[share], positions[share] + 1
                 if end >= self.rows.stop:
                     return
 
-    def row_number(self, index: int) -> int:
-        return self.first_row + self.rows.start + index + 1
+    def place(self, number: int) -> str:
+        return f"{self.file.name}, row {number}"
 
 
 def scan_parquet(file: File) -> scan.Scan:
     with file.open(seekable=True) as stream:
         reader = pq.ParquetFile(stream)
         schema, footer = reader.schema_arrow, reader.metadata
-    types = dict(zip(clean_names(schema.names, file.name), schema.types, strict=True))
+    codes = _numeric_categories(schema)
+    kinds = [pa.dictionary(pa.int32(), f.type) if f.name in codes else f.type for f in schema]
+    types = dict(zip(clean_names(schema.names, file.name), kinds, strict=True))
     types |= dict.fromkeys(_range_indexes(schema), pa.int64())
     groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
     starts = np.cumsum([0] + [group.num_rows for group in groups]).tolist()
@@ -93,9 +96,16 @@ def scan_parquet(file: File) -> scan.Scan:
     return scan.Scan(file, types, pieces, footer.num_rows)
 
 
+def _numeric_categories(schema: pa.Schema) -> set[str]:
+    """Parquet keeps categories only of text. Of others, pandas leaves a note."""
+    notes = (schema.pandas_metadata or {}).get("columns", [])
+    noted = {note.get("field_name") for note in notes if note["pandas_type"] == "categorical"}
+    return {field.name for field in schema if field.name in noted and is_number(field.type)}
+
+
 def _range_indexes(schema: pa.Schema) -> dict[str, tuple[int, int]]:
     """pandas stores a named index of evenly spaced integers as a note, and not as a column."""
-    indexes = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("index_columns", [])
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
     return {
         str(index["name"]): (index["start"], index["step"])
         for index in indexes

@@ -10,7 +10,7 @@ from dtl.numerics.arrays import stack_rows
 from dtl.spaces.rows import Rows, Schema
 
 # Raise it when the same file would be read differently, so that no run resumes across the change.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 class Segment(Protocol):
@@ -52,11 +52,21 @@ class Table:
     schema: Schema
     parts: tuple[Part, ...]
     files: tuple[str, ...]  # absolute paths or URLs
-    estimated_rows: int  # exact where the format knows
+    estimated_rows: int  # exact if `exact_rows`
     estimated_bytes: int  # in memory, once read
     notes: tuple[str, ...] = ()  # what the user should be told
-    has_ids: bool = True
-    has_labels: bool = True
+    columns: tuple[str, ...] = ()  # all that the files have, whether used or not
+    id_column: str | None = None
+    label_column: str | None = None
+    exact_rows: bool = False
+
+    @property
+    def has_ids(self) -> bool:
+        return self.id_column is not None
+
+    @property
+    def has_labels(self) -> bool:
+        return self.label_column is not None
 
     @property
     def fingerprint(self) -> str:

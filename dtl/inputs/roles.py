@@ -5,15 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from dtl.errors import InputError
-from dtl.inputs.cells import is_list
-from dtl.inputs.kinds import Kind, filled_cells, find_notation, kind_of, kind_of_type
+from dtl.inputs.cells import is_number, plain
+from dtl.inputs.kinds import (
+    Kind,
+    filled_cells,
+    find_notation,
+    holds_sentences,
+    kind_of,
+    kind_of_type,
+)
 from dtl.inputs.layout import Layout, spread
 from dtl.inputs.names import Header, is_unnamed, listing
-from dtl.inputs.numbers import Notation, is_number
+from dtl.inputs.numbers import Notation
 from dtl.inputs.sizes import check_width
+from dtl.inputs.vectors import is_vector, lengths_of
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
@@ -90,12 +97,27 @@ class Roles:
                 numbers.append((name, self._width(name)))
             else:
                 left_out.setdefault(str(kind), []).append(name)
+        words = [*categories, *left_out.get("name", ())]
+        sentences = [n for n in words if n not in categorical and holds_sentences(self.sample(n))]
+        if len(sentences) == len(words) == 1 and not (numbers or chosen or text):
+            text, categories = sentences[0], []
+            left_out.pop("name", None)
+            self.notes.append(
+                f"{header.path}: {text!r} holds sentences, and is read as the `text_column`."
+            )
+        elif as_categories := [name for name in sentences if name in categories]:
+            self.notes.append(
+                f"{header.path}: the sentences in {listing(as_categories)} are read as categories. "
+                "To read a column as text, name it with the `text_column` setting."
+            )
         notes = [
             f"{header.path}: left out {listing(names)}, {_LEFT_OUT[why]}."
             for why, names in left_out.items()
         ]
         if not numbers and not categories and text is None:
             why = " ".join(notes) or f"Its columns are {listing(header.names)}."
+            if len(header.names) == 1:
+                why += " If that is several columns, name what parts them with `delimiter`."
             raise InputError(f"{header.path} has no feature columns. {why}")
         self.notes += notes
         check_width(sum(width or 1 for _, width in numbers) + len(categories), header.path)
@@ -176,18 +198,19 @@ class Roles:
             raise InputError(
                 f"{place} {name!r} holds values such as "
                 f"{listing(self.sample(name).drop_null()[:1].to_pylist())}, which are not numbers, "
-                "categories or (in Parquet and JSON Lines) lists of numbers. "
+                "categories or (in Parquet and JSON) lists of numbers. "
                 "Convert it, or name it in the `ignore` setting."
             )
         return "category" if kind == "name" and chosen else kind
 
     def _width(self, name: str) -> int | None:
         column = self.sample(name)
-        if not is_list(column.type):
+        if not is_vector(column.type):
             return None
+        column = plain(column)
         if isinstance(column.type, pa.FixedSizeListType):
             return int(column.type.list_size)
-        if width := next(filter(None, pc.list_value_length(column).to_pylist()), None):
+        if width := next(filter(None, lengths_of(column)), None):
             return int(width)
         raise InputError(
             f"{self.header.path}, column {name!r}: the first {len(column):,} lists are empty. "

@@ -7,6 +7,7 @@ from typing import Protocol
 import pyarrow as pa
 
 from dtl.inputs.files import File
+from dtl.numerics.arrays import IntArray
 
 PART_BYTES = 64 << 20
 
@@ -18,11 +19,11 @@ class Piece(Protocol):
     def size(self) -> int:
         """About how many bytes it holds."""
 
-    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        """Yield the rows, with at least these columns; `n_rows` a batch is only a wish."""
+    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
+        """Yield rows with at least these columns, and their numbers; `n_rows` is only a wish."""
 
-    def row_number(self, index: int) -> int:
-        """Return the number that a user would give this piece's row. It may read the file."""
+    def place(self, number: int) -> str:
+        """Name the file and the row of this number, as a user counts. It may read the file."""
 
 
 @dataclass(frozen=True)

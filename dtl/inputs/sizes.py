@@ -3,6 +3,8 @@
 from dtl.errors import InputError
 from dtl.settings.limits import MAX_FEATURES, MAX_ROWS
 
+STRING_BYTES = 60  # what Python adds to each string, for estimates of memory
+
 
 def check_rows(n_rows: int, path: str, *, exact: bool = True) -> None:
     """An estimate is refused only when it is far past the limit."""

@@ -31,7 +31,9 @@ def inspect_block(rows: Rows, seed: int = 0) -> dict[str, Any]:
     return found
 
 
-def suspect_columns(blocks: Sequence[dict[str, Any]], schema: Schema, side: str) -> list[str]:
+def suspect_columns(
+    blocks: Sequence[dict[str, Any]], schema: Schema, side: str | None
+) -> list[str]:
     """Warn of row numbers and copies of the label, given what `inspect_block` found.
 
     The blocks should span the table: where it is sorted by class, each may hold only one.
@@ -39,9 +41,10 @@ def suspect_columns(blocks: Sequence[dict[str, Any]], schema: Schema, side: str)
     counted = [block["counters"] for block in blocks if "counters" in block]
     counters = [schema.numbers[i] for i in np.flatnonzero(np.all(counted, 0))] if counted else []
     copies = _copies(blocks, schema) if "labels" in blocks[0] else []
+    setting = f"{side}.ignore" if side else "ignore"
     return [
         f"{listing(names)} {'looks' if len(names) == 1 else 'each look'} like {what}. "
-        f"If so, leave it out with the setting `{side}.ignore`."
+        f"If so, leave it out with the setting `{setting}`."
         for names, what in ((counters, "a row number"), (copies, "a copy of the label"))
         if names
     ]

@@ -5,7 +5,6 @@ from dtl.inputs.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.files import find_files
 from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.parts import Part, Table
-from dtl.inputs.sizes import check_rows
 from dtl.settings.tables import PATH_SETTINGS, TableSettings
 from dtl.spaces.rows import Schema
 
@@ -33,7 +32,5 @@ def open_table(
             f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
             f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
-    table = ColumnarFiles(path, files, settings, filter(None, [pair_on])).table(pair_on, expected)
-    # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
-    check_rows(table.estimated_rows, path, exact=files[0].format == "parquet")
-    return table
+    columns = ColumnarFiles(path, files, settings, filter(None, [pair_on]))
+    return columns.table(columns.roles.identity(pair_on, lenient=expected is not None), expected)

@@ -1,6 +1,7 @@
 """Excel workbooks: one sheet, read as the text that a CSV export of it would hold."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from dtl.errors import InputError
@@ -15,9 +17,13 @@ from dtl.inputs import grid
 from dtl.inputs.files import File
 from dtl.inputs.names import clean_names, fold, listing
 from dtl.inputs.scan import Scan
+from dtl.numerics.arrays import IntArray
 from dtl.settings.tables import TableSettings
 
 _EXACT_DIGITS = 1e15  # Excel keeps 15 digits
+_BATCH_CELLS = 500_000
+_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")  # how a workbook stores a carriage return
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+[0-9]+:[A-Z]+[0-9]+)["']""")
 
 
 @dataclass(frozen=True)
@@ -32,28 +38,38 @@ class Sheet:
     def size(self) -> int:
         return 4 * self.file.size
 
-    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[pa.Table]:
-        last = None
-        for last in grid.to_batches((row for _, row in self._rows()), self.names):
-            yield last
+    def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
+        rows, last = self._rows(), None
+        while held := dict(islice(rows, max(64, _BATCH_CELLS // len(self.names)))):
+            by_column = zip(*held.values(), strict=True)
+            cells = [pa.array(column, pa.string()) for column in by_column]
+            yield pa.table(cells, self.names), np.array(list(held))
+            last = held[max(held)]
         if last is not None:
-            grid.refuse_total([cells[-1].as_py() for cells in last.columns], self.file.name)
+            grid.refuse_total(last, self.file.name)
 
-    def row_number(self, index: int) -> int:
-        return next(islice(self._rows(), index, None))[0]
+    def place(self, number: int) -> str:
+        return f"{self.file.name}, row {number}"
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
+        covering: dict[int, tuple[int, str]] = {}  # by column, a merged cell's last row and value
         with _open(self.file) as book:
+            merged = _merged_cells(book[self.title])
             for number, row in enumerate(_cells(book[self.title], self.decimal), 1):
                 if number <= self.header_rows or grid.is_blank(row):
                     continue
                 if not grid.is_blank(row[width:]):
                     raise InputError(
-                        f"{self.file.name}, row {number}: a cell lies to the right of the last "
-                        "named column. Name its column, or delete it."
+                        f"{self.place(number)}: a cell lies to the right of the last named column. "
+                        "Name its column, or delete it."
                     )
-                yield number, row[:width] + [""] * (width - len(row))
+                row = row[:width] + [""] * (width - len(row))
+                covering |= {i: (end, row[i]) for i, end in merged.get(number, ()) if i < width}
+                for column, (end, value) in covering.items():
+                    if number <= end:
+                        row[column] = value
+                yield number, row
 
 
 def scan_workbook(file: File, settings: TableSettings, known: set[str]) -> Scan:
@@ -71,15 +87,14 @@ def scan_workbook(file: File, settings: TableSettings, known: set[str]) -> Scan:
         heads = {s.title: list(islice(_cells(s, decimal), grid.HEAD_ROWS)) for s in sheets}
     title = _choose_sheet(heads, known, file)
     rows = heads[title]
-    at = grid.find_header(rows, known, file.name)
-    _refuse_bare_formulas(file, title, rows, at)
-    width = max(map(len, rows[at:]))
-    names = clean_names(rows[at] + [""] * (width - len(rows[at])), file.name)
-    notes = grid.title_note(rows[:at], file.name)
+    header, header_rows, notes = grid.find_header(rows, known, settings.header, file.name)
+    _refuse_bare_formulas(file, title, rows, max(header_rows - 1, 0))
+    width = max(map(len, [header, *rows[header_rows:]]))
+    names = clean_names(header + [""] * (width - len(header)), file.name)
     if len(heads) > 1:
         notes += (f"{file.name}: read the sheet {title!r}; the `sheet` setting names another.",)
-    n_rows = max(stated_rows[title], len(rows)) - at - 1
-    pieces = [Sheet(file, title, names, at + 1, decimal)]
+    n_rows = max(stated_rows[title], len(rows)) - header_rows
+    pieces = [Sheet(file, title, names, header_rows, decimal)]
     return Scan(file, dict.fromkeys(names, pa.string()), pieces, n_rows, notes)
 
 
@@ -126,6 +141,24 @@ def _open(file: File, *, values: bool = True) -> Iterator[Any]:
             book.close()
 
 
+def _merged_cells(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """Return, by their first row, the column position and the last row of merged cells.
+
+    openpyxl lists them only for a sheet that it holds whole, so they are found in the sheet's XML.
+    """
+    from openpyxl.utils import range_boundaries
+
+    ranges, tail = set(), b""
+    with sheet._get_source() as stream:
+        while block := stream.read(1 << 20):
+            ranges.update(_MERGED.findall(tail + block))
+            tail = block[-100:]
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for column, first, _, last in (range_boundaries(cells.decode()) for cells in ranges):
+        merged.setdefault(first, []).append((column - 1, last))
+    return merged
+
+
 def _cells(sheet: Any, decimal: str) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
     for row in sheet.iter_rows():
@@ -139,8 +172,8 @@ def _spell(cell: Any, decimal: str) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
+        return _CONTROL.sub(lambda code: chr(int(code[1], 16)), str(value))
     if abs(value) < _EXACT_DIGITS and value == int(value):
-        shown = cell.number_format or ""
-        return str(int(value)).zfill(len(shown) if set(shown) == {"0"} else 0)  # 7 shown as 007
+        shown, digits = cell.number_format or "", str(int(value))
+        return digits.zfill(len(shown)) if set(shown) == {"0"} else digits  # 7 shown as 007
     return repr(value).replace(".", decimal)

@@ -48,10 +48,19 @@ class TableSettings(Group):
     delimiter: str | None = Field(
         default=None, description="The character between a CSV's cells, or `tab`; found if unset."
     )
+    quoting: Literal["double", "backslash", "none"] | None = Field(
+        default=None, description="How a CSV writes a quote within quotes; found if unset."
+    )
+    header: bool | None = Field(
+        default=None, description="Whether a row names the columns; if not, they count from 0."
+    )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark of numbers held as text; found if unset."
     )
     sheet: Name | None = Field(default=None, description="The sheet to read from a workbook.")
+    layer: Name | None = Field(
+        default=None, description="The layer or `obsm` entry to read from AnnData, in place of X."
+    )
     labels_file: str | None = Field(
         default=None, description="The labels, and perhaps ids, of a matrix's rows, in order."
     )

@@ -75,6 +75,23 @@ def test_dates_and_names_are_left_out_with_a_note(read, save):
     assert "'who', as nearly every value differs" in found.notes
 
 
+@pytest.mark.parametrize("n_distinct", [25, 60])
+@pytest.mark.parametrize("pattern", ["the soup was cold on day {}", "このスープは冷たかった{}"])
+def test_a_lone_column_of_sentences_is_the_text(read, write, pattern, n_distinct):
+    sentences = [pattern.format(i % n_distinct) for i in range(60)]
+    frame = pd.DataFrame({"comment": sentences, "label": "a"})
+    found = read(write(frame.to_csv(index=False)))
+    assert (found.table.schema, found.text) == (Schema(text="comment"), sentences)
+    beside = read(write(frame.assign(x=1.5).to_csv(index=False)))
+    assert beside.names == ("x",)
+    assert "`text_column`" in beside.notes
+
+
+def test_a_forms_few_long_answers_are_categories(read, write):
+    found = read(write("answer\n" + "I do not agree at all\nI agree with all of it\n" * 30))
+    assert (found.table.schema, found.notes) == (Schema((), ("answer",)), "")
+
+
 def test_a_stray_word_names_its_row_and_column(read, save):
     with pytest.raises(InputError, match=r"row \d \(id 'b'\), column 'x2': 'five' is not a number"):
         read(save(FRAME.assign(x2=["4", "five", "6"])))

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
-from dtl.inputs import delimited
+from dtl.inputs import lines
+from dtl.spaces.rows import Schema
 
 CLEAN = "id,label,x,y\n007,cat,1.5,2\n7,dog,-0.25,\n8,,1234.5,4000\n"
 NUMBERS = [[1.5, 2], [-0.25, np.nan], [1234.5, 4000]]
@@ -34,6 +35,16 @@ FORMS = {
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "pandas index": ",id,label,x,y\n0,007,cat,1.5,2\n1,7,dog,-0.25,\n2,8,,1234.5,4000\n",
     "saved twice": "Unnamed: 0,id,label,x,y\n0,007,cat,1.5,2\n1,7,dog,-0.25,\n2,8,,1234.5,4000\n",
+    "delimiter after the rows alone": CLEAN.replace("\n", ",\n").replace("y,", "y"),
+    "delimiter after the header alone": CLEAN.replace("y\n", "y,\n"),
+    "delimiters after one row": CLEAN.replace("4000", '4000,,""'),
+    "NumPy's header": "# " + CLEAN,
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": " id label      x    y\n007   cat    1.5    2\n  7   dog  -0.25   NA\n"
+    '  8    "" 1234.5 4000\n',
+    "R's row names": "id\tlabel\tx\ty\n1\t007\tcat\t1.5\t2\n2\t7\tdog\t-0.25\t\n"
+    "3\t8\t\t1234.5\t4000\n",
+    "a lookup that failed": CLEAN.replace("8,,", "8,#N/A,"),
     "NA for missing": CLEAN.replace("-0.25,", "-0.25,NA"),
 }
 
@@ -89,6 +100,90 @@ def test_quotes_in_unquoted_tabs_are_text(read, write):
     assert found.text == ['"Great" she said', '5" disk']
 
 
+def test_a_quote_among_tabs_that_never_closes_is_text(read, write):
+    found = read(write('label\ttext\na\t"We shall see\nb\tplain\n', "t.tsv"))
+    assert found.text == ['"We shall see', "plain"]
+
+
+def test_a_quote_that_a_later_row_of_tabs_closes_needs_the_setting(read, write):
+    path = write('label\ttext\na\tone\nb\t"two\nc\tthree\nd\tfour"\n', "t.tsv")
+    with pytest.raises(InputError, match=r"row 3: a quote opens .* quoting=none"):
+        read(path)
+    assert read(path, quoting="none").text == ["one", '"two', "three", 'four"']
+    assert read(path, quoting="double").text == ["one", "two\nc\tthree\nd\tfour"]
+    assert read(write('label\ttext\na\t"two\nlines"\n', "t.tsv")).text == ["two\nlines"]
+
+
+def test_quotes_that_spark_escapes(read, write):
+    cells = [r'"a \"b\", c"', r'"d \"e\" f"', r'"g,\\"', r"C:\temp", '"h\n\\"i\\""']
+    found = read(write("text,label\n" + "".join(f"{cell},x\n" for cell in cells)))
+    assert found.text == ['a "b", c', 'd "e" f', "g,\\", r"C:\temp", 'h\n"i"']
+    assert read(write('text,label\n"a,\\",x\n"b\\""",y\n')).text == ["a,\\", 'b\\"']
+
+
+def test_a_quote_beyond_the_sample_is_refused_until_the_setting_says(read, write, monkeypatch):
+    monkeypatch.setattr(lines, "WINDOW_BYTES", 64)
+    start = "label,text\n" + "a,plain\n" * 40
+    for last, quoting, text in (
+        (r'"a \"b\" c"', "backslash", 'a "b" c'),
+        ('"open', "none", '"open'),
+    ):
+        path = write(f"{start}b,{last}\n")
+        with pytest.raises(InputError, match=f"row 42: .*quoting={quoting}"):
+            read(path)
+        assert read(path, quoting=quoting).text[-1] == text
+
+
+@pytest.mark.parametrize("delimiter", "\t ,")
+@pytest.mark.parametrize("labels", [["cat", "dog", ""], ["", "", ""]])
+def test_a_header_one_cell_short_leaves_the_first_cell_to_the_id(read, write, delimiter, labels):
+    rows = "".join(f'"{i + 1}",{i},{i}.5,"{label}"\n' for i, label in enumerate(labels))
+    found = read(write(('"x","y","label"\n' + rows).replace(",", delimiter)))
+    assert (found.ids, found.labels) == (["1", "2", "3"], labels)
+    assert found.numbers.tolist() == [[0, 0.5], [1, 1.5], [2, 2.5]]
+
+
+def test_a_spare_delimiter_after_classes_is_no_row_name(read, write):
+    found = read(write("n,x,label\n1,0.5,0,\n2,1.5,1,\n"))
+    assert (found.ids, found.labels, found.names) == (None, ["0", "1"], ("n", "x"))
+    assert "put `id` first" in found.notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["red,old,a\nblue,old,b\nred,new,a\n", "0,0,a\n0,1,b\n3,1,a\n", "7 0.5 a\n8 1 b\n9 2 a\n"],
+)
+def test_a_table_with_no_header_needs_the_setting(read, write, content):
+    with pytest.raises(InputError, match=r"seems to be no header.*header=false"):
+        read(write(content))
+    found = read(write(content), header=False, label_column=2)
+    assert (found.labels, found.table.schema.columns) == (["a", "b", "a"], ("0", "1"))
+
+
+def test_a_header_may_look_like_values(read, write):
+    assert read(write("0.5,2.5\n1,2\n"), header=True).names == ("0.5", "2.5")
+    assert read(write("0,1\n0,1\n1,0\n")).names == ("0", "1")
+    assert read(write("tea,milk\ntea,\n,milk\n")).categories == [["tea", ""], ["", "milk"]]
+
+
+def test_numpys_mark_is_no_part_of_a_name(read, tmp_path):
+    for delimiter in ", ":
+        header = delimiter.join(["x", "y", "label"])
+        np.savetxt(tmp_path / "t.txt", [[0.5, 2, 1], [1, 3, 0]], delimiter=delimiter, header=header)
+        found = read(tmp_path / "t.txt")
+        assert (found.names, found.labels) == (("x", "y"), ["1", "0"])
+    stored = Schema(("# x",))  # as a model may still name it
+    assert read(tmp_path / "t.txt", expected=stored).numbers.tolist() == [[0.5], [1]]
+
+
+def test_spaces_within_one_column_part_nothing(read, write):
+    assert read(write("eye colour\ndark blue\npale green\n")).table.columns == ("eye colour",)
+
+
+def test_a_delimiter_beyond_ascii(read, write):
+    assert read(write('label¦text\na¦"b¦c"\n'), delimiter="¦").text == ["b¦c"]
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_quoted_line_breaks_across_block_boundaries(read, write, small_parts, line_end):
     # Lines inside a cell look like rows of the table.
@@ -103,7 +198,7 @@ def test_quoted_line_breaks_across_block_boundaries(read, write, small_parts, li
 
 
 def test_a_late_line_break_loses_and_repeats_no_row(read, write, monkeypatch):
-    monkeypatch.setattr(delimited, "CHUNK_BYTES", 64)
+    monkeypatch.setattr(lines, "CHUNK_CHARACTERS", 64)
     found = read(write("id,text\n" + "".join(f"{i},a\n\n" for i in range(50)) + '50,"b\nc"\n'))
     assert found.ids == [str(i) for i in range(51)]
     assert found.text[-1] == "b\nc"
@@ -145,6 +240,8 @@ def test_a_comma_that_may_mark_thousands_needs_the_setting(read, write):
         ("id,x,y\n1,2,3\n2,3\n", "row 3: .* has 2 cells, and the header has 3"),
         ("id,x,,y\n1,2,3,4\n", "column 3 has values but no name"),
         ('id,text\n1,"open\n2,b\n3,c\n', "row 2: a cell starts with a quote that is not closed"),
+        ('id,text\n1,"open\n2,b\n3,"c"\n', "row 2: a cell starts with a quote that is not closed"),
+        ("id,x\n1,2,5\n2,3,5\n", "row 2: .* has 3 cells, and the header has 2"),
         ("label,text\na,b\nlabel,text\nc,d\n", "row 3, .* repeats the header"),
         ("id,label,city\n1,a,b\nid,label,city\n", "row 3 .* repeats the header"),
         ("id,x\na,1\nb,2\nTotal,3\n", "looks like totals"),

@@ -1,9 +1,11 @@
 import gzip
+import io
 import sys
 
 import anndata
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.io
 import scipy.sparse as sp
@@ -13,6 +15,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from dtl.errors import InputError
 from dtl.inputs.answers import read_labels
+from dtl.inputs.matrices.annotated import write_with_obs
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
@@ -105,6 +108,52 @@ def test_anndata(read, tmp_path, small_parts, kind, layout):
     assert found.numbers.dtype == np.float32
     assert_array_equal(found.numbers, X)
     assert "Did you mean 'Cell Type'" in read(path, label_column="Cell Typo").notes
+
+
+@pytest.fixture
+def cells(tmp_path):
+    obs = pd.DataFrame({"label": LABELS}, IDS)
+    stored = anndata.AnnData(X, obs, pd.DataFrame(index=list(NAMES)), uns={"lab": "B"})
+    stored.layers = {"counts": sp.csr_matrix(2 * X), "both": X}
+    stored.obsm = {"X_pca": X[:, :2] + 1, "both": X[:, :1]}
+    stored.write_h5ad(tmp_path / "cells.h5ad")
+    return str(tmp_path / "cells.h5ad")
+
+
+def test_a_setting_chooses_a_layer_or_an_obsm_entry(read, cells, small_parts):
+    counts, reduced = read(cells, layer="counts"), read(cells, layer="X_pca")
+    assert (counts.names, reduced.names, reduced.ids) == (NAMES, ("X_pca[0]", "X_pca[1]"), IDS)
+    assert_array_equal(counts.numbers, 2 * X)
+    assert_array_equal(reduced.numbers, X[:, :2] + 1)
+    assert counts.table.fingerprint != read(cells).table.fingerprint
+    assert read(cells, layer="obsm/both").names == ("both[0]",)
+    for name, problem in (("both", "more than one"), ("pca", "no")):
+        with pytest.raises(InputError, match=rf"{problem} matrix '{name}'.*'obsm/X_pca'"):
+            read(cells, layer=name)
+
+
+def test_a_copy_gets_the_predictions_and_loses_nothing(cells, matrix, tmp_path):
+    predicted = {"label": ["t"] * 60, "p_CD4/8": X[:, 0], "supported": Y > 0}
+    predicted |= {"tags": [["a", "b"], []] * 30, "novelty": pa.nulls(60)}
+    with open(tmp_path / "out.h5ad", "wb") as out:
+        names = write_with_obs(cells, out, pa.table(predicted))
+    copy = anndata.read_h5ad(tmp_path / "out.h5ad")
+    assert names == ["predicted_label", "p_CD4_8", "supported", "tags", "novelty"]
+    assert list(copy.obs) == ["label", *names]
+    assert copy.obs.loc["002"].tolist()[:5] == ["1", "t", X[2, 0], True, "a|b"]
+    assert copy.obs["novelty"].isna().all()
+    assert (copy.uns["lab"], copy.obsm["X_pca"].shape) == ("B", (60, 2))
+    assert_array_equal(copy.X, X)
+    assert list(anndata.read_h5ad(cells).obs) == ["label"]
+    with pytest.raises(InputError, match=r"is not one \.h5ad file"):
+        write_with_obs(str(matrix), io.BytesIO(), pa.table(predicted))
+
+
+def test_repeated_feature_names_are_made_distinct(read, write, matrix):
+    found = read(matrix, feature_names_file=write("CD4\nCD4\nCD4-1\n", "genes.txt"))
+    assert found.names == ("CD4", "CD4-2", "CD4-1")
+    assert "repeated feature names are read as 'CD4-2'" in found.notes
+    assert_array_equal(found.numbers, X)
 
 
 def test_anndata_names_its_extra(read, write, monkeypatch):

@@ -105,6 +105,48 @@ def test_pandas_indexes_and_categories(read, tmp_path):
     assert read(tmp_path / "shuffled.parquet").table.schema == Schema(("x",), ("kind",))
 
 
+def spark_vectors(*cells):
+    fields = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32())}
+    return pa.array(cells, pa.struct(fields | {"values": pa.list_(pa.float64())}))
+
+
+def test_sparks_vectors_and_arrows_tensors_are_embeddings(read, save):
+    dense, sparse = (1, None, None, [1, 2, 3]), (0, 3, [2], [4])
+    found = read(save({"v": spark_vectors(sparse, None, dense, (0, 3, [], []))}))
+    assert found.names == ("v[0]", "v[1]", "v[2]")
+    assert_array_equal(found.numbers, [[0, 0, 4], [np.nan] * 3, [1, 2, 3], [0, 0, 0]])
+    images = np.arange(8, dtype=np.float32).reshape(2, 2, 2)
+    found = read(save({"v": pa.FixedShapeTensorArray.from_numpy_ndarray(images)}))
+    assert_array_equal(found.numbers, images.reshape(2, 4), strict=True)
+    with pytest.raises(InputError, match="row 2, column 'v': the vector has an index beyond"):
+        read(save({"v": spark_vectors(dense, (0, 3, [3], [1]))}))
+
+
+def test_sparks_wide_vectors_stay_sparse(read, save):
+    found = read(save({"x": [7, 8], "v": spark_vectors((0, 9000, [8999], [2]), (0, 9000, [], []))}))
+    assert (found.stored.nnz, found.stored[0, 9000], found.stored[1, 0]) == (3, 2, 8)
+    assert found.table.estimated_bytes < 1000
+
+
+def test_text_stored_as_bytes_is_text(read, save):
+    found = read(save({"city": ["Köln".encode(), None], "x": [b"1.5", b"2"]}))
+    assert (found.categories, found.numbers.tolist()) == ([["Köln"], [""]], [[1.5], [2]])
+    with pytest.raises(InputError, match="column 'image' holds values such as"):
+        read(save({"image": [b"\x89PNG\xff"]}))
+
+
+def test_whole_decimals_are_integers_as_ids_and_labels(read, save):
+    cells = pa.array(map(Decimal, ["0", "70", "-1"]), pa.decimal128(38, 10))
+    found = read(save({"id": cells, "label": cells, "x": [1, 2, 3]}))
+    assert found.ids == found.labels == ["0", "70", "-1"]
+
+
+def test_numbers_that_pandas_stored_as_categories_are_categories(read, write):
+    path = write(pd.DataFrame({"zone": pd.Categorical([10, None, 20])}).to_parquet(), "t.parquet")
+    assert read(path).categories == [["10"], [""], ["20"]]
+    assert_array_equal(read(path, expected=Schema(("zone",))).numbers, [[10], [np.nan], [20]])
+
+
 def test_refusals(read, save, write):
     with pytest.raises(InputError, match="no rows"):
         read(save({"x": pa.array([], pa.float32())}))

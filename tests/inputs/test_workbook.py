@@ -35,6 +35,21 @@ def test_an_id_keeps_the_zeros_that_the_sheet_shows(read, save):
     assert read(save(pad, Data=ROWS)).ids == ["007", "008"]
 
 
+def test_a_spreadsheets_own_marks(read, save):
+    def merge(book):
+        book["Data"].merge_cells("A1:B1")
+        book["Data"].merge_cells("A3:A6")
+
+    rows = [["Notes"], ["label", "text"], ["a", "one_x000D_\ntwo"], [None, "b"], [], [None, "c"]]
+    found = read(save(merge, Data=[*rows, [None, "d"], ["#N/A", "e_x0041_"]]))
+    assert found.labels == ["a", "a", "a", "", ""]
+    assert found.text == ["one\r\ntwo", "b", "c", "d", "e_x0041_"]
+
+
+def test_a_sheet_with_no_header(read, save):
+    assert read(save(Data=[[0.5, 2], [1, 3]]), header=False).numbers.tolist() == [[0.5, 2], [1, 3]]
+
+
 def test_two_tables_need_the_sheet_setting(read, save):
     path = save(First=ROWS, Second=[["id", "y"], ["a", 2]])
     with pytest.raises(InputError, match=r"'First', 'Second'. Choose one with the `sheet` setting"):

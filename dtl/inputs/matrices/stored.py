@@ -39,6 +39,7 @@ class Stored:
     annotations: Mapping[str, Any] = field(default_factory=dict)  # one value a row, by column
     feature_names: Sequence[str] | None = None
     first_index: int = 0  # the number that the file gives its first column
+    vector: str | None = None  # the name of all its columns together, as in `X_pca[0]`
 
 
 def check_matrix(shape: Sequence[int], dtype: np.dtype[Any], name: str) -> tuple[int, int]:

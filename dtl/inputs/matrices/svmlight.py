@@ -15,7 +15,7 @@ from dtl.inputs.matrices.stored import Slab, Stored
 from dtl.inputs.names import quoted
 from dtl.settings.tables import TableSettings
 
-_BATCH_BYTES = 8 << 20
+_LABELS = pa.list_(pa.float64())
 
 
 def scan_svmlight(files: Sequence[File], settings: TableSettings) -> list[Stored]:
@@ -27,15 +27,15 @@ def scan_svmlight(files: Sequence[File], settings: TableSettings) -> list[Stored
         n_rows = n_values = 0
         for span in Span(file, settings.encoding).split():
             start = n_rows
-            for lines, done in _batches(span):
+            for done, lines in span.line_batches():
                 matrix, classes = _parse(lines, span, done, _ends)
-                labels.append(pa.array(classes, pa.list_(pa.float64())))
+                labels.append(pa.array(classes, _LABELS))
                 n_rows += len(classes)
                 n_values += sum(line.count(":") for line in lines)
                 first = int(matrix.indices.min(initial=first))
                 end = max(end, int(matrix.indices.max(initial=-1)) + 1)
             ranges.append((span, start, n_rows))
-        found.append((file, pa.concat_arrays(labels), n_values, ranges))
+        found.append((file, pa.chunked_array(labels, _LABELS).combine_chunks(), n_values, ranges))
     if not end:
         raise InputError(f"{files[0].name} has no features. A line reads as in `1 3:0.5 7:2`.")
     return [
@@ -61,22 +61,10 @@ def _ends(line: str) -> str:
 
 
 def _load(span: Span, first: int, end: int) -> Iterator[Any]:
-    for lines, done in _batches(span):
+    for done, lines in span.line_batches():
         matrix, _ = _parse(lines, span, done, str.strip)
         matrix.resize(matrix.shape[0], end)
         yield matrix[:, first:]
-
-
-def _batches(span: Span) -> Iterator[tuple[list[str], int]]:
-    """Yield a few megabytes of lines at a time, with the number of lines before them."""
-    lines: list[str] = []
-    done = size = 0
-    for line in span.lines():
-        lines.append(line)
-        if (size := size + len(line)) >= _BATCH_BYTES:
-            yield lines, done
-            done, lines, size = done + len(lines), [], 0
-    yield lines, done
 
 
 def _parse(
@@ -91,9 +79,8 @@ def _parse(
         if half := len(lines) // 2:  # the library does not say which line is at fault
             _parse(lines[:half], span, done, trim)
             _parse(lines[half:], span, done + half, trim)
-        row = sum(1 for _ in span.before.lines()) + done + 1
         raise InputError(
-            f"{span.file.name}, row {row}: {quoted(lines[0].strip())} is not svmlight ({error}). "
+            f"{span.place(done + 1)}: {quoted(lines[0].strip())} is not svmlight ({error}). "
             "A line holds a numeric label, then rising indexes with values, as in `1 3:0.5 7:2`."
         ) from None
     return matrix, labels

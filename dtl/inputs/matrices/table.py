@@ -9,13 +9,14 @@ import pyarrow as pa
 from dtl.errors import InputError
 from dtl.inputs.cells import CellError, as_strings
 from dtl.inputs.files import File, find_files
+from dtl.inputs.layout import Layout
 from dtl.inputs.matrices.arrays import scan_matrix_market, scan_npy, scan_npz
 from dtl.inputs.matrices.beside import FEATURE_COLUMN, read_beside
 from dtl.inputs.matrices.chunked import scan_chunked
 from dtl.inputs.matrices.segments import MatrixRows, Selection
 from dtl.inputs.matrices.stored import Stored
 from dtl.inputs.matrices.svmlight import scan_svmlight
-from dtl.inputs.names import Header, clean_names, fold, listing
+from dtl.inputs.names import Header, clean_names, fold, listing, made_distinct
 from dtl.inputs.parts import Part, Table, cut, fingerprint
 from dtl.inputs.roles import Roles
 from dtl.inputs.sizes import check_rows, check_width
@@ -46,8 +47,8 @@ class Matrices:
                     "columns differ. Give every file the same ones, or name one file."
                 )
 
-    def annotations(self, *, lenient: bool = False) -> Rows:
-        """Return the ids, labels and keys; `labels_file` overrides those inside the matrix."""
+    def annotations(self, *, lenient: bool = False) -> tuple[Layout, Rows]:
+        """Find and read the ids, labels and keys; `labels_file` overrides those in the matrix."""
         place, settings = self.path, self.settings
         columns = {name: self._joined(name) for name in self.stored[0].annotations}
         if settings.labels_file:
@@ -60,20 +61,25 @@ class Matrices:
         roles = Roles(Header(columns, place), columns.__getitem__, settings, self.notes)
         layout = roles.identity(self.pair_on, lenient=lenient)
         try:
-            return layout.convert(pa.table(columns))
+            return layout, layout.convert(pa.table(columns))
         except CellError as error:
             raise InputError(f"{place}, data row {error.index + 1}: {error.problem}") from None
 
-    def table(self, expected: Schema | None) -> Table:
-        annotations = self.annotations(lenient=expected is not None)
-        schema, selection = self._select(self._feature_names(), expected)
+    def table(self, expected: Schema | None, *, annotated: bool = True) -> Table:
+        layout, annotations = Layout(), Rows()
+        if annotated:
+            layout, annotations = self.annotations(lenient=expected is not None)
+        own, schema, selection = self._select(self._feature_names(), expected)
+        first = self.stored[0]
+        if first.vector and not self.settings.feature_names_file:
+            own = (first.vector,)
         settings = self.settings.model_dump(include=set(TableSettings.model_fields))
-        shared = fingerprint(settings, self.pair_on, schema, selection.dtype, self.files)
+        shared = fingerprint(settings, layout, schema, selection.dtype, self.files)
         parts, offset = [], 0
         for found in self.stored:
             for slab in found.slabs:
-                own = cut(annotations, offset + slab.start, offset + slab.stop)
-                parts.append(Part((MatrixRows(slab, selection, own),), fingerprint(shared, slab)))
+                rows = cut(annotations, offset + slab.start, offset + slab.stop)
+                parts.append(Part((MatrixRows(slab, selection, rows),), fingerprint(shared, slab)))
             offset += found.shape[0]
         n_values = sum(found.n_values for found in self.stored)
         value_bytes = np.dtype(selection.dtype).itemsize
@@ -87,8 +93,10 @@ class Matrices:
             self.shape[0],
             n_values * value_bytes + 70 * self.shape[0],
             tuple(self.notes),
-            has_ids="ids" in annotations,
-            has_labels="labels" in annotations,
+            (*dict.fromkeys([*layout.columns, *first.annotations]), *own),
+            layout.ids,
+            layout.labels,
+            exact_rows=True,
         )
 
     def _joined(self, name: str) -> pa.Array:
@@ -145,11 +153,15 @@ class Matrices:
                 f"{width:,}, so the first name may belong to 0 or to 1. Add the entry `0:0` to a "
                 f"line if it is 0, or `{len(names)}:0` if it is 1."
             )
-        return clean_names(names, place)
+        trimmed = [name.strip() for name in names]
+        distinct = made_distinct(trimmed)
+        if changed := [new for old, new in zip(trimmed, distinct, strict=True) if old != new]:
+            self.notes.append(f"{place}: repeated feature names are read as {listing(changed)}.")
+        return clean_names(distinct, place)
 
     def _select(
         self, names: tuple[str, ...] | None, expected: Schema | None
-    ) -> tuple[Schema, Selection]:
+    ) -> tuple[tuple[str, ...], Schema, Selection]:
         first = self.stored[0]
         own = names or tuple(str(first.first_index + i) for i in range(self.shape[1]))
         if expected is not None and names is None and first.file.format == "svmlight":
@@ -170,13 +182,17 @@ class Matrices:
         if expected is not None and (extra := len(own) - len(numbers) - len(categories)):
             self.notes.append(f"{self.path}: the model does not use {extra:,} of its columns.")
         narrow = all(np.can_cast(found.dtype, np.float32) for found in self.stored)
-        return schema, Selection(
-            None if schema.numbers == own else np.array(numbers, np.int64),
-            tuple(categories),
-            len(own),
-            "float32" if narrow else "float64",
-            names,
-            first.first_index,
+        return (
+            own,
+            schema,
+            Selection(
+                None if schema.numbers == own else np.array(numbers, np.int64),
+                tuple(categories),
+                len(own),
+                "float32" if narrow else "float64",
+                names,
+                first.first_index,
+            ),
         )
 
 
