@@ -1,0 +1,164 @@
+"""`dtl inspect`: how a table is read, with no cluster."""
+
+import json
+from collections import Counter
+from typing import Any, TypedDict
+
+import numpy as np
+
+from dtl.errors import InputError
+from dtl.inputs.labels import check_ids, class_notes
+from dtl.inputs.names import listing, quoted
+from dtl.inputs.parts import count_rows, cut
+from dtl.inputs.suspects import inspect_block, suspect_columns
+from dtl.inputs.tables import Table, open_table
+from dtl.numerics.arrays import dense
+from dtl.settings.domain import DomainSettings
+from dtl.spaces.rows import Rows
+
+READ_BYTES = 128 << 20  # of a larger table only the start is read, so that the answer is quick
+_BLOCK_BYTES = 8 << 20
+_FIRST_ROWS = 5
+_COUNTED_ROLES = ("number", "category", "vector", "ignored")
+
+
+class Inspection(TypedDict):
+    rows: int
+    labels: dict[str, int]
+    columns: dict[str, str]
+    first_rows: list[dict[str, Any]]
+    warnings: list[str]
+
+
+def inspect_table(settings: DomainSettings, as_json: bool = False) -> str:
+    """Return what to print about the table at `settings.path`."""
+    table = open_table(str(settings.path), settings)
+    found, is_whole = _inspect(table)
+    if as_json:
+        return json.dumps(found, indent=2, ensure_ascii=False)
+    lines = [table_line(table, found["rows"] if is_whole else None), ""]
+    for role in ("id", "label", "text", *_COUNTED_ROLES):
+        if names := [name for name, own in found["columns"].items() if own == role]:
+            lines.append(f"{role:<9}{listing(names)}")
+    if counts := Counter(found["labels"]).most_common():
+        shown = listing([f"{quoted(name)} {count:,}" for name, count in counts], spell=str)
+        lines += ["", f"{sum(found['labels'].values()):,} labelled: {shown}"]
+    lines += ["", "First rows:"]
+    for row in found["first_rows"]:
+        lines.append("  " + listing(list(row.items()), spell=_named_cell))
+    if found["warnings"]:
+        lines += ["", *(f"Warning: {note}" for note in found["warnings"])]
+    return "\n".join(lines)
+
+
+def table_line(table: Table, n_rows: int | None = None) -> str:
+    """Say in one line how a table is read. `n_rows` is the count, if it has been read."""
+    size = _counted(table.estimated_rows if n_rows is None else n_rows, "row")
+    roles = Counter(_roles(table).values())
+    facts = [
+        f"about {size}" if n_rows is None and not table.exact_rows else size,
+        f"ids in {table.id_column!r}" if table.has_ids else "no ids",
+        f"labels in {table.label_column!r}" if table.has_labels else "no labels",
+    ]
+    if table.schema.text is not None:
+        facts.append(f"text in {table.schema.text!r}")
+    facts += [_counted(roles[role], f"{role} column") for role in _COUNTED_ROLES if roles[role]]
+    return f"{table.path}: {', '.join(facts)}."
+
+
+def _inspect(table: Table) -> tuple[Inspection, bool]:
+    """Return what was found, and whether that is of every row."""
+    row_bytes = max(table.estimated_bytes // max(table.estimated_rows, 1), 1)
+    block_rows = max(_BLOCK_BYTES // row_bytes, _FIRST_ROWS)
+    first_rows: list[dict[str, Any]] = []
+    ids: list[str] = []
+    labels: Counter[str] = Counter()
+    samples = []
+    n_rows, is_whole = 0, True
+    for rows in (rows for part in table.parts for rows in part.read(block_rows)):
+        if n_rows >= _FIRST_ROWS and n_rows * row_bytes >= READ_BYTES:
+            is_whole = False
+            break
+        first_rows += _by_name(table, cut(rows, 0, _FIRST_ROWS - len(first_rows)))
+        ids += list(rows.get("ids", ()))
+        labels.update(rows.get("labels", ()))
+        samples.append(inspect_block(rows))
+        n_rows += count_rows(rows)
+    del labels[""]
+    notes = [*table.notes, *_id_notes(ids, table.path), *class_notes(list(labels), table.path)]
+    notes += [f"{table.path}: {note}" for note in suspect_columns(samples, table.schema, None)]
+    if not is_whole:
+        estimate = "" if table.exact_rows else ", and the number of rows is an estimate"
+        notes.append(f"{table.path}: only the first {n_rows:,} rows' labels are counted{estimate}.")
+        n_rows = max(n_rows, table.estimated_rows)
+    found = Inspection(
+        rows=n_rows,
+        labels=dict(sorted(labels.items())),
+        columns=_roles(table),
+        first_rows=first_rows,
+        warnings=notes,
+    )
+    return found, is_whole
+
+
+def _id_notes(ids: list[str], path: str) -> list[str]:
+    """A table that a run would refuse for its ids is still worth seeing."""
+    try:
+        if ids:
+            check_ids(np.array(ids, object), path)
+    except InputError as error:
+        return [str(error)]
+    return []
+
+
+def _roles(table: Table) -> dict[str, str]:
+    roles = dict.fromkeys(table.columns, "ignored")
+    for feature in table.schema.numbers:
+        if feature in roles:
+            roles[feature] = "number"
+        else:
+            roles[feature.rpartition("[")[0]] = "vector"
+    roles |= dict.fromkeys(table.schema.categories, "category")
+    single = {"id": table.id_column, "label": table.label_column, "text": table.schema.text}
+    return roles | {name: role for role, name in single.items() if name is not None}
+
+
+def _by_name(table: Table, rows: Rows) -> list[dict[str, Any]]:
+    """Return each row's cells in the table's order. What is missing is None, but text is ""."""
+    if not count_rows(rows):
+        return []
+    schema = table.schema
+    cells: dict[str | None, Any] = {}
+    if "numbers" in rows:
+        numbers = dense(rows["numbers"])
+        values, own = np.where(np.isnan(numbers), np.array(None), numbers).T, set(table.columns)
+        for feature, column in zip(schema.numbers, values.tolist(), strict=True):
+            if feature in own:
+                cells[feature] = column
+                continue
+            vectors = cells.setdefault(feature.rpartition("[")[0], [[] for _ in column])
+            for vector, value in zip(vectors, column, strict=True):
+                vector.append(value)
+    for position, name in enumerate(schema.categories):
+        cells[name] = [cell or None for cell in rows["categories"][:, position]]
+    cells[table.label_column] = [label or None for label in rows.get("labels", ())]
+    cells[table.id_column], cells[schema.text] = rows.get("ids"), rows.get("text")
+    names = [name for name in table.columns if name in cells]
+    return [{name: cells[name][row] for name in names} for row in range(count_rows(rows))]
+
+
+def _named_cell(cell: tuple[str, Any]) -> str:
+    name, value = cell
+    return f"{name}={_shown(value)}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{listing(value, 3, _shown)}]"
+    if value is None:
+        return "(empty)"
+    return f"{value:g}" if isinstance(value, float) else quoted(value)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
