@@ -35,7 +35,7 @@ def inspect_table(settings: DomainSettings, as_json: bool = False) -> str:
     table = open_table(str(settings.path), settings)
     found, is_whole = _inspect(table)
     if as_json:
-        return json.dumps(found, indent=2, ensure_ascii=False)
+        return json.dumps(found, indent=2)
     lines = [table_line(table, found["rows"] if is_whole else None), ""]
     for role in ("id", "label", "text", *_COUNTED_ROLES):
         if names := [name for name, own in found["columns"].items() if own == role]:
