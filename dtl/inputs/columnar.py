@@ -1,8 +1,9 @@
-"""Tables with named columns, in one file or many: Parquet, CSV, JSON Lines and workbooks."""
+"""Tables with named columns, in one file or many: Parquet, CSV, JSON and workbooks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import pyarrow as pa
 
@@ -158,10 +159,8 @@ class ColumnarFiles:
         names = [name for name, kind in self.types.items() if not is_number(kind)]
         wanted = min(SAMPLE_ROWS, max(20, _SAMPLE_CELLS // max(len(names), 1)))
         batches: list[pa.Table] = []
-        n_rows = size = 0
-        for batch, _ in (
-            b for piece in self.pieces for b in piece.batches(names, min(wanted, 500))
-        ):
+        n_rows, size, step = 0, 0, min(wanted, 500)
+        for batch, _ in chain.from_iterable(p.batches(names, step) for p in self.pieces):
             batches.append(batch.slice(0, wanted - n_rows))
             n_rows, size = n_rows + len(batches[-1]), size + batch.get_total_buffer_size()
             if n_rows >= wanted or size >= _SAMPLE_CELLS * 32:

@@ -57,6 +57,6 @@ def _is_table(file: File, text_column: str, encoding: str) -> bool:
     endings = PurePosixPath(file.url.lower()).suffixes
     if file.format != "csv" or {".csv", ".tsv", ".tab"} & set(endings):
         return True
-    first = "".join(Span(file, encoding).head()[:1]).rstrip("\r\n")
-    cells = [cell.strip('"') for cell in re.split(r"\t|[,;|](?! )", first)]
-    return fold(text_column) in map(fold, cells)
+    first = "".join(Span(file, encoding).head()[:1])
+    cells = re.split(r"\t|[,;|](?! )", first)  # in a sentence, a space follows a comma
+    return any(fold(cell.strip().strip('"')) == fold(text_column) for cell in cells)

@@ -50,8 +50,9 @@ class Records:
             grid.refuse_total([cells[-1].as_py() for cells in last.columns], self.span.file.name)
 
     def place(self, number: int) -> str:
-        before = sum(len(rows) for _, rows in replace(self, span=self.span.before)._chunks())
-        return f"{self.span.file.name}, row {before + number}"
+        if self.span.start:
+            number += sum(len(rows) for _, rows in replace(self, span=self.span.before)._chunks())
+        return f"{self.span.file.name}, row {number}"
 
     @property
     def _ascii(self) -> Dialect:

@@ -58,7 +58,7 @@ class Layout:
             rows["categories"] = np.stack(columns, axis=1)
         if self.numbers:
             numbers = as_matrix(batch, self.numbers, self.dtype, self.notation)
-            rows["numbers"] = numbers if self.order is None else numbers[:, list(self.order)]
+            rows["numbers"] = numbers if self.order is None else numbers[:, list(self.order)].copy()
             if fault := find_unusable(rows["numbers"]):
                 raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
         return rows

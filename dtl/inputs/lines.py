@@ -1,12 +1,13 @@
 """Text files as ranges of bytes that start and end between records."""
 
 import io
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import IO
+
+import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs import scan
@@ -42,17 +43,19 @@ class Span:
 
     def place(self, number: int) -> str:
         """Name the span's line of this number, by its number in the file."""
-        return f"{self.file.name}, row {sum(1 for _ in self.before.lines()) + number}"
+        before = sum(1 for _ in self.before.lines()) if self.start else 0
+        return f"{self.file.name}, row {before + number}"
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
         """Give the text, with line ends as whichever system wrote them."""
         encoding = "utf-8-sig" if self.is_utf8 and not self.start else self.encoding
         with self.file.open() as stream:
-            if self.start:
+            if self.stop is not None:
+                stream = pa.PythonFile(stream, "r").get_stream(self.start, self.stop - self.start)
+            elif self.start:
                 stream.seek(self.start)
-            limited = _Limited(stream, sys.maxsize if self.stop is None else self.stop - self.start)
-            yield io.TextIOWrapper(io.BufferedReader(limited, WINDOW_BYTES), encoding, newline="")
+            yield io.TextIOWrapper(stream, encoding, newline="")
 
     def chunks(self, size: int) -> Iterator[str]:
         """Yield about `size` characters at a time, in whole lines."""
@@ -118,17 +121,3 @@ class Span:
                         break
         edges: list[int | None] = [*sorted(cuts), None]
         return [Span(self.file, self.encoding, a or 0, b) for a, b in pairwise(edges)]
-
-
-class _Limited(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], size: int) -> None:
-        self._stream, self._left = stream, size
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        data = self._stream.read(min(len(buffer), self._left))
-        buffer[: len(data)] = data
-        self._left -= len(data)
-        return len(data)

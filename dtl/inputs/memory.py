@@ -17,7 +17,7 @@ from dtl.inputs.cells import CellError, is_list, plain
 from dtl.inputs.kinds import kind_of_type
 from dtl.inputs.layout import Layout
 from dtl.inputs.names import Header, listing
-from dtl.inputs.numbers import fits_float32
+from dtl.inputs.numbers import find_unusable, fits_float32
 from dtl.inputs.roles import Roles
 from dtl.numerics.arrays import Matrix, stack_rows
 from dtl.settings.limits import MAX_MAGNITUDE
@@ -56,11 +56,7 @@ def checked_numbers(X: Any, missing: bool = True) -> Matrix:
         ensure_all_finite="allow-nan" if missing else True,
         input_name="X",
     )
-    values = X.data if sp.issparse(X) else X
-    if (
-        values.size
-        and max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > MAX_MAGNITUDE
-    ):
+    if find_unusable(X):
         raise InputError(f"X has a value beyond {MAX_MAGNITUDE:g}. Rescale that column.")
     if not sp.issparse(X):
         return np.ascontiguousarray(X)

@@ -1,7 +1,7 @@
 """From a table's header, a sample and the settings to its layout."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -25,9 +25,10 @@ from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
 _DEFAULTS = TableSettings()
+_FEATURES = {"number", "embedding", "category"}
 _LEFT_OUT = {
     "index": "as an unnamed index (`id_column` can name it)",
-    "text": "beside the text column (`columns` can name them as features)",
+    "beside text": "beside the text column (`columns` can name them as features)",
     "date": "as dates or times",
     "name": "as nearly every value differs (`text_column`, `id_column` or `categorical` can "
     "name one)",
@@ -68,72 +69,50 @@ class Roles:
         header, settings = self.header, self.settings
         chosen = header.matching(settings.columns, "columns")
         categorical = header.matching(settings.categorical, "categorical")
-        taken = {layout.ids, layout.labels, layout.keys} | header.matching(
-            settings.ignore, "ignore"
-        )
+        ignored = header.matching(settings.ignore, "ignore")
+        taken = {layout.ids, layout.labels, layout.keys} | ignored
         if settings.text_column != _DEFAULTS.text_column:
             header.require(settings.text_column, "which `text_column` names")
         text = header.find(settings.text_column)
         text = None if text in taken else text
-        numbers, categories = [], []
-        left_out: dict[str, list[str]] = {}
+        kinds: dict[str, str] = {}
         for name in header.names:
             if name in taken or name == text:
                 continue
             if name in categorical:
-                kind: Kind | None = "category"
+                kinds[name] = "category"
             elif name in chosen:
-                kind = self._kind(name, chosen=True)
+                kinds[name] = self._kind(name, chosen=True)
             elif chosen or (is_unnamed(name) and self._is_empty(name)):
                 continue
             elif self._is_index(name) or text is not None:
-                left_out.setdefault("index" if is_unnamed(name) else "text", []).append(name)
-                continue
+                kinds[name] = "index" if is_unnamed(name) else "beside text"
             else:
-                kind = self._kind(name, chosen=False)
-            if kind == "category":
-                categories.append(name)
-            elif kind in ("number", "embedding"):
-                numbers.append((name, self._width(name)))
-            else:
-                left_out.setdefault(str(kind), []).append(name)
-        words = [*categories, *left_out.get("name", ())]
-        sentences = [n for n in words if n not in categorical and holds_sentences(self.sample(n))]
-        if len(sentences) == len(words) == 1 and not (numbers or chosen or text):
-            text, categories = sentences[0], []
-            left_out.pop("name", None)
-            self.notes.append(
-                f"{header.path}: {text!r} holds sentences, and is read as the `text_column`."
-            )
-        elif as_categories := [name for name in sentences if name in categories]:
-            self.notes.append(
-                f"{header.path}: the sentences in {listing(as_categories)} are read as categories. "
-                "To read a column as text, name it with the `text_column` setting."
-            )
+                kinds[name] = self._kind(name, chosen=False)
+        if text is None and (text := self._find_sentences(kinds, categorical, chosen)):
+            del kinds[text]
         notes = [
-            f"{header.path}: left out {listing(names)}, {_LEFT_OUT[why]}."
-            for why, names in left_out.items()
+            f"{header.path}: left out {listing(names)}, {why}."
+            for kind, why in _LEFT_OUT.items()
+            if (names := [name for name in kinds if kinds[name] == kind])
         ]
-        if not numbers and not categories and text is None:
+        if text is None and _FEATURES.isdisjoint(kinds.values()):
             why = " ".join(notes) or f"Its columns are {listing(header.names)}."
             if len(header.names) == 1:
                 why += " If that is several columns, name what parts them with `delimiter`."
             raise InputError(f"{header.path} has no feature columns. {why}")
         self.notes += notes
-        check_width(sum(width or 1 for _, width in numbers) + len(categories), header.path)
-        return replace(layout, text=text, numbers=tuple(numbers), categories=tuple(categories))
+        return self._with_features(layout, kinds, text)
 
     def every_feature(self) -> Layout:
         """Use all of a frame's columns, each as its type says."""
         kinds = {name: kind_of_type(self.sample(name).type) for name in self.header.names}
-        numbers = [name for name, kind in kinds.items() if kind in ("number", "embedding")]
-        words = [name for name, kind in kinds.items() if kind not in ("number", "embedding")]
-        text = self.settings.text_column if self.settings.text_column in words else None
-        return Layout(
-            text=text,
-            numbers=tuple((name, self._width(name)) for name in numbers),
-            categories=tuple(name for name in words if name != text),
-        )
+        kinds |= {name: "category" for name in kinds if kinds[name] not in _FEATURES}
+        text = self.settings.text_column
+        if kinds.get(text) != "category":
+            return self._with_features(Layout(), kinds, None)
+        del kinds[text]
+        return self._with_features(Layout(), kinds, text)
 
     def lacking(self, expected: Schema) -> list[str]:
         """Return the columns that a model was fitted on, and the table does not have."""
@@ -178,6 +157,30 @@ class Roles:
             return Notation(self.settings.decimal, stated=True)
         columns = {name: self.sample(name) for name in names}
         return find_notation(columns, self.header.path, semicolons)
+
+    def _with_features(self, layout: Layout, kinds: Mapping[str, str], text: str | None) -> Layout:
+        numbers = [(n, self._width(n)) for n in kinds if kinds[n] in ("number", "embedding")]
+        categories = [name for name in kinds if kinds[name] == "category"]
+        check_width(sum(width or 1 for _, width in numbers) + len(categories), self.header.path)
+        return replace(layout, text=text, numbers=tuple(numbers), categories=tuple(categories))
+
+    def _find_sentences(
+        self, kinds: Mapping[str, str], categorical: set[str], chosen: set[str]
+    ) -> str | None:
+        """Return a column of sentences if it is all there is to learn from, or else warn of it."""
+        usable = [name for name in kinds if kinds[name] in (*_FEATURES, "name")]
+        words = [n for n in usable if kinds[n] in ("category", "name") and n not in categorical]
+        sentences = [name for name in words if holds_sentences(self.sample(name))]
+        place = self.header.path
+        if len(sentences) == len(usable) == 1 and not chosen:
+            self.notes.append(f"{place}: the sentences in {usable[0]!r} make it the `text_column`.")
+            return usable[0]
+        if categories := [name for name in sentences if kinds[name] == "category"]:
+            self.notes.append(
+                f"{place}: the sentences in {listing(categories)} are read as categories. "
+                "To read a column as text, name it with the `text_column` setting."
+            )
+        return None
 
     def _origin(self, feature: str) -> tuple[str, int | None]:
         """Return a feature's column and, where it is named as in `v[3]`, its place in the lists."""

@@ -5,5 +5,5 @@ MAX_PAIRS = 50_000_000
 MAX_FEATURES = 5_000_000
 MAX_CLASSES = 1_000
 MAX_CELL_BYTES = 10_000_000
-MAX_JSON_ARRAY_BYTES = 500_000_000  # it is held whole, at several times its size
+MAX_JSON_ARRAY_BYTES = 200_000_000  # it is held whole, at several times its size
 MAX_MAGNITUDE = 1e38  # single precision ends just above it

@@ -1,11 +1,12 @@
 """Labels, ids and feature names, in files beside a matrix."""
 
-import csv
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 import pyarrow as pa
+import pyarrow.csv
 
 from dtl.errors import InputError
 from dtl.inputs.columnar import ColumnarFiles
@@ -56,13 +57,17 @@ def _is_header(line: str, wanted: set[str]) -> bool:
 def _values(file: File, lines: Sequence[str]) -> list[str]:
     """In a list a blank line is an unknown value, and only a CSV's quotes are not text."""
     if ".csv" in PurePosixPath(file.url.lower()).suffixes:
-        with file.reading(csv.Error):
-            rows = list(csv.reader(lines, strict=True))
-    else:
-        rows = [line.strip().split("\t") for line in lines]
-    if any(len(row) > 1 for row in rows):
-        raise InputError(
-            f"{file.name} has several columns, and no header that says which to read. Name them "
-            f"`id` and `label`, or `{FEATURE_COLUMN}`; or give one value to a line."
-        )
-    return ["".join(row) for row in rows]
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader("".join(lines).encode()),
+                pyarrow.csv.ReadOptions(column_names=["value"]),
+                pyarrow.csv.ParseOptions(ignore_empty_lines=False, newlines_in_values=True),
+                pyarrow.csv.ConvertOptions(column_types={"value": pa.string()}),
+            )
+            return table["value"].to_pylist()
+    elif not any("\t" in line.strip() for line in lines):
+        return [line.strip() for line in lines]
+    raise InputError(
+        f"{file.name} has several columns, and no header that says which to read. Name them "
+        f"`id` and `label`, or `{FEATURE_COLUMN}`; or give one value to a line."
+    )

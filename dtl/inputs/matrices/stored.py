@@ -70,12 +70,9 @@ def split_rows(
     A compressed file stays one slab, which is still loaded in ranges: each would unpack it all.
     """
     step = max(1, scan.PART_BYTES * n_rows // max(n_bytes, 1) // chunk_rows) * chunk_rows
-    ranges = _ranges(0, n_rows, n_rows if file.compression else step)
-    return [Slab(file, a, b, partial(load, file, _ranges(a, b, step))) for a, b in ranges]
-
-
-def _ranges(start: int, stop: int, step: int) -> list[tuple[int, int]]:
-    return list(pairwise([*range(start, stop, step), stop]))
+    ranges = list(pairwise([*range(0, n_rows, step), n_rows]))
+    runs = [ranges] if file.compression else [[each] for each in ranges]
+    return [Slab(file, run[0][0], run[-1][1], partial(load, file, run)) for run in runs]
 
 
 def choose_features(shapes: Mapping[str, Sequence[int]], file: File) -> str:
