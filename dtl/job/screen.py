@@ -8,29 +8,32 @@ from dtl.inputs.tables import open_table
 from dtl.job.attempt import attempt, folder_for
 from dtl.job.cluster import connect, resources
 from dtl.job.loading import ingest, tell
+from dtl.job.local_cluster import SchedulerProcess
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table, write_table
 from dtl.job.work import block_sizes, work
-from dtl.screening.ranking import screen
+from dtl.screening.ranking import rank_features
 from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES
 from dtl.spaces.table import survey
 from dtl.store.lock import Holder
+from dtl.tasks.classes import Classes
 
 
-def screen_table(settings: JobSettings) -> pd.DataFrame:
+def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
     """Rank the source's features, every word among them unless a setting says otherwise."""
     folder, domain = folder_for(settings, "screen"), settings.source
     everything = {"min_documents": 1, "max_words": MAX_FEATURES}
     domain = domain.model_copy(update=everything | domain.model_dump(exclude_unset=True))
 
     def steps(workspace: Workspace) -> pd.DataFrame:
-        (read,) = ingest(workspace, [table], sizes)
-        classes, labels = encode_classes(read.labels, table.path)
+        (read,) = ingest(workspace, [table], sizes, settings.seed)
+        classes, cells = encode_classes(read.labels, table.path)
         tell(class_notes(classes, table.path))
-        side = survey(workspace, "source", read.blocks, table.schema, labels, domain)
-        screened = screen(workspace, side, labels, len(classes), domain.features)
-        return feature_table(side, screened, classes)
+        stored = survey(workspace, "source", read.blocks, table.schema, domain)
+        rows, targets, _ = (task := Classes(classes)).labels(cells)
+        ranking = rank_features(workspace, stored, rows, task.strata(targets), domain.features)
+        return feature_table(stored, ranking, classes)
 
     with collected_notes() as notes:
         table = open_table(str(domain.path), domain)
@@ -38,7 +41,10 @@ def screen_table(settings: JobSettings) -> pd.DataFrame:
         if not table.has_labels:
             raise no_labels(table.path)
         holder = Holder.this_process()
-        with attempt(folder, settings, holder, "screen") as current, connect(settings) as client:
+        with (
+            attempt(folder, settings, holder, "screen") as current,
+            connect(settings, local) as client,
+        ):
             sizes = block_sizes(folder, settings, [table], resources(settings, client))
             current.keep_block_rows([table.fingerprint], sizes)
             features = work(current, client, settings, steps)
