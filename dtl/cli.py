@@ -119,8 +119,20 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.evaluate import evaluate
 
-    _show(evaluate(arguments.predictions, settings.target))
+    _show(evaluate(arguments.predictions, settings.target, arguments.json))
     return DONE
+
+
+def _inspect(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.inspect import inspect_table
+
+    _show(inspect_table(settings.target, arguments.json))
+    return DONE
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, for a script")
 
 
 def _add_set(parser: argparse.ArgumentParser) -> None:
@@ -166,6 +178,11 @@ def _parser() -> argparse.ArgumentParser:
     demo = command("demo", _demo, "transfer between two parts of digit images")
     demo.add_argument("--out", default="dtl-demo", metavar="DIR", help="default: dtl-demo")
 
+    inspect = command("inspect", _inspect, "show how a table is read, with no cluster")
+    inspect.add_argument("target", metavar="FILE", help="a table, read as a run's target would be")
+    _add_json(inspect)
+    _add_set(inspect)
+
     _add_job(run := command("run", _run, "classify a target table from a source's labels"))
     run.add_argument("--dry-run", action="store_true", help="print the plan, and change nothing")
 
@@ -178,12 +195,14 @@ def _parser() -> argparse.ArgumentParser:
     predict = command("predict", _predict, "classify new target rows with a run's model")
     predict.add_argument("model", metavar="MODEL", help="a model.zarr, or the run's folder")
     predict.add_argument("target", metavar="FILE", help="rows with the target's columns")
-    predict.add_argument("--out", required=True, metavar="FILE", help="a .parquet or .csv file")
+    help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"
+    predict.add_argument("--out", required=True, metavar="FILE", help=help_text)
     _add_cluster(predict)
 
     evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")
     evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a file, or the run's folder")
     evaluate.add_argument("target", metavar="LABELS", help="a table with id and label")
+    _add_json(evaluate)
     _add_set(evaluate)
 
     _add_job(command("submit", _submit, "start a run on a cluster, and return at once"))

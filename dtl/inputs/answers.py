@@ -34,7 +34,7 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
 
 
 def read_predictions(path: str) -> pd.DataFrame:
-    """Read what dtl wrote, as Parquet or CSV: id, label and p_<class>..."""
+    """Read what dtl wrote, as Parquet or CSV: id, label, p_<class>..., confidence, accepted."""
     files = find_files(path)
     columns = ColumnarFiles(path, files, TableSettings())
     why = "as dtl's predictions do"
@@ -42,8 +42,9 @@ def read_predictions(path: str) -> pd.DataFrame:
     chances = [name for name in columns.header.names if name.startswith("p_")]
     if not chances:
         raise InputError(f"{path} has no columns named p_<class>, {why}. Check the path.")
-    layout = Layout(ids=ids, labels=labels, numbers=tuple((name, None) for name in chances))
-    notation = columns.roles.notation(chances, columns.scans[0].semicolons)
+    numbers = chances + [n for n in ("confidence", "accepted") if n in columns.header.names]
+    layout = Layout(ids=ids, labels=labels, numbers=tuple((name, None) for name in numbers))
+    notation = columns.roles.notation(numbers, columns.scans[0].semicolons)
     rows = columns.whole(replace(layout, notation=notation))
     check_ids(rows["ids"], path)
     if (gaps := np.isnan(rows["numbers"]).any(axis=1) | (rows["labels"] == "")).any():
@@ -51,7 +52,7 @@ def read_predictions(path: str) -> pd.DataFrame:
             f"{path}: the prediction for id {quoted(rows['ids'][gaps.argmax()])} has an empty "
             "cell. Give the file as dtl wrote it."
         )
-    frame = pd.DataFrame(rows["numbers"], columns=chances)
+    frame = pd.DataFrame(rows["numbers"], columns=numbers)
     frame.insert(0, "id", rows["ids"])
     frame.insert(1, "label", rows["labels"])
     if files[0].format == "csv":

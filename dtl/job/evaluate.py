@@ -1,25 +1,34 @@
 """`dtl evaluate`: predictions against however few true labels there are."""
 
+import json
+
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
-from sklearn.metrics import roc_auc_score
+import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.answers import read_labels, read_predictions
+from dtl.inputs.labels import positions
 from dtl.inputs.names import listing
 from dtl.inputs.pairs import find_ids
+from dtl.job.class_scores import describe_classes, score_classes
+from dtl.job.given_labels import given_ids
+from dtl.numerics.arrays import BoolArray
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import absolute
 from dtl.store.files import locate
 
 
-def _joined(predictions: str, settings: DomainSettings) -> tuple[pd.DataFrame, pd.Series, int]:
-    """Return the predictions and labels of the ids that have both, and how many labels lack one."""
-    url, path = absolute(predictions), str(settings.path)
+def _predictions_file(path: str) -> str:
+    url = absolute(path)
     filesystem, inner = locate(url)
-    if filesystem.exists(f"{inner}/predictions.parquet"):
-        url += "/predictions.parquet"
+    in_folder = filesystem.exists(f"{inner}/predictions.parquet")
+    return f"{url}/predictions.parquet" if in_folder else url
+
+
+def _joined(url: str, settings: DomainSettings) -> tuple[pd.DataFrame, pd.Series, int]:
+    """Return the predictions and labels of the ids that have both, and how many labels lack one."""
+    path = str(settings.path)
     predicted, true = read_predictions(url), read_labels(path, settings)
     ids, labels = predicted["id"].to_numpy(object), true["labels"]
     if "ids" in true:
@@ -42,29 +51,44 @@ def _joined(predictions: str, settings: DomainSettings) -> tuple[pd.DataFrame, p
     return matched, pd.Series(labels[shared]), int(known.sum() - shared.sum())
 
 
-def evaluate(predictions: str, settings: DomainSettings) -> str:
-    """Return what to print."""
-    predicted, truth, unmatched = _joined(predictions, settings)
-    right, sizes = predicted["label"] == truth, truth.value_counts().sort_index()
-    low, high = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
-    lines = [
-        f"Accuracy {right.mean():.3f} (95% interval {low:.3f} to {high:.3f}) on {len(right):,} "
-        f"labelled rows; the largest class has {sizes.max() / len(right):.3f}."
-    ]
-    known = [name for name in sizes.index if f"p_{name}" in predicted]
-    if known and len(sizes) > 1:
-        areas = [roc_auc_score(truth == name, predicted[f"p_{name}"]) for name in known]
-        lines.append(f"Macro AUC {np.mean(areas):.3f} over {len(known)} classes.")
-    if strange := [name for name in sizes.index if name not in known]:
-        lines.append(
-            f"The predictions have no class {listing(strange)}; those rows count as wrong."
+def _given_rows(url: str, ids: pd.Series, path: str) -> BoolArray | None:
+    """Return which of these rows the run had the label of, or None if that cannot be known."""
+    if (known := given_ids(url)) is None:
+        return None
+    given = positions(ids.to_numpy(object), pa.array(known, pa.large_string())) >= 0
+    if given.all():
+        raise InputError(
+            f"The run was given the label of all {len(ids):,} rows of {path} that it predicts, so "
+            "they cannot test it. Label some other target rows, chosen at random."
         )
-    if unmatched:
-        lines.append(f"{unmatched:,} labelled ids have no prediction, and are left out.")
-    by_class = {
-        "rows": sizes,
-        "recall": right.groupby(truth).mean(),
-        "precision": right.groupby(predicted["label"]).mean().reindex(sizes.index),
-    }
-    table = pd.DataFrame(by_class).rename_axis("class").reset_index()
-    return "\n".join([*lines, "", table.to_string(index=False, float_format="%.3f", na_rep="-")])
+    return given
+
+
+def _left_out(n_given: int | None, n_unmatched: int) -> list[str]:
+    lines = []
+    if n_given is None:
+        lines.append(
+            "Whether the run was given any of these labels cannot be known from this file, so none "
+            "is left out. Any that it was given make the figures too high."
+        )
+    elif n_given:
+        lines.append(f"{n_given:,} rows are left out, since the run was given their labels.")
+    if n_unmatched:
+        lines.append(f"{n_unmatched:,} labelled ids have no prediction, and are left out.")
+    return lines
+
+
+def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) -> str:
+    """Return what to print."""
+    url = _predictions_file(predictions)
+    predicted, truth, n_unmatched = _joined(url, settings)
+    n_given = None
+    if (given := _given_rows(url, predicted["id"], str(settings.path))) is not None:
+        predicted, truth, n_given = predicted[~given], truth[~given], int(given.sum())
+    scores, notes = score_classes(predicted, truth), _left_out(n_given, n_unmatched)
+    if as_json:
+        left_out = {"given": n_given, "no_prediction": n_unmatched}
+        found = {"rows": len(truth), "left_out": left_out, **scores, "warnings": notes}
+        return json.dumps(found, indent=2)
+    headlines, tables = describe_classes(scores, len(truth))
+    return "\n\n".join(["\n".join([*headlines, *notes]), *tables])

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dtl.inputs.spreadsheet import to_csv
+from dtl.job.given_labels import given_note
 from dtl.model.record import save_model
-from dtl.numerics.arrays import TextArray
+from dtl.numerics.arrays import IntArray, TextArray
+from dtl.problem import Problem
 from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
@@ -55,13 +57,23 @@ def write_table(url: str, table: pd.DataFrame) -> None:
         file.write(to_csv(table).encode())
 
 
+def _given_rows(problem: Problem) -> IntArray:
+    """Return the target rows that have a label, or are paired with a source row that has one."""
+    own, pairs = problem.target.labels.rows, problem.pairs
+    if pairs is None:
+        return own
+    return np.union1d(own, pairs[1][np.isin(pairs[0], problem.source.labels.rows)])
+
+
 def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
     """Stage all that a run leaves, bar its report and summary. `ids` are the target's."""
     problem, (rows, gains) = outcome.problem, outcome.next_rows
     writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
+    note = given_note(ids, _given_rows(problem))
     for ending, write in writers.items():
         with new_file(folder.staged(f"predictions.{ending}")) as file:
-            write(file, prediction_tables(ids, outcome.predictions, problem.task))
+            blocks = prediction_tables(ids, outcome.predictions, problem.task)
+            write(file, (block.replace_schema_metadata(note) for block in blocks))
     domains = problem.source, problem.target
     features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
     tables = {

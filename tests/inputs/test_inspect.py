@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
+from dtl import cli
 from dtl.inputs.tables import open_table
 from dtl.job import inspect
 from dtl.settings.domain import DomainSettings
@@ -60,6 +61,11 @@ def test_the_printed_form_and_a_runs_line(path, write):
     assert "  ID='b', x=(empty), label=(empty), v=[1, 0.5]" in printed
     texts = open_table(write("text\na\nb\n"), settings.model_copy(update={"ignore": ()}))
     assert inspect.table_line(texts).endswith(": about 2 rows, no ids, no labels, text in 'text'.")
+
+
+def test_the_command_takes_settings(path, capsys):
+    assert cli.main(["inspect", path, "--json", "--set", "unlabeled=NA"]) == 0
+    assert json.loads(capsys.readouterr().out)["labels"] == {"no": 1, "yes": 3}
 
 
 def test_a_sparse_matrix(tmp_path):
