@@ -1,17 +1,21 @@
 """`dtl predict`: a stored model, a table of new target rows, and a file of predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 from distributed import Client
 
 from dtl.errors import InputError
+from dtl.inputs.matrices.annotated import single_h5ad, write_with_obs
+from dtl.inputs.names import listing
 from dtl.inputs.tables import Part, open_table
 from dtl.job.attempt import input_paths, writing_to
 from dtl.job.cluster import connect, resources
+from dtl.job.inspect import table_line
 from dtl.job.loading import tell
 from dtl.job.local_cluster import SchedulerProcess
 from dtl.job.notes import collected_notes
@@ -19,7 +23,7 @@ from dtl.job.outputs import prediction_tables, write_csv, write_parquet
 from dtl.job.overwrites import refuse_overwrites
 from dtl.job.plan import block_rows
 from dtl.job.preflight import check_storage
-from dtl.job.progress import Progress
+from dtl.job.progress import Progress, say
 from dtl.job.runner import Runner
 from dtl.model.parallel import predict_parts
 from dtl.model.record import open_model
@@ -60,12 +64,27 @@ def _batches(
         parts = parts[size:]
 
 
+def _write_h5ad(path: str, file: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    names = write_with_obs(path, file, pa.concat_tables(tables).drop_columns("id"))
+    say(f"The copy's `obs` gains {listing(names)}.")
+
+
+def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], None]:
+    if out.lower().endswith(".parquet"):
+        return write_parquet
+    if out.lower().endswith(".csv"):
+        return write_csv
+    if out.lower().endswith(".h5ad"):
+        single_h5ad(path)
+        return partial(_write_h5ad, path)
+    raise InputError(f"--out is {out}; give a file whose name ends in .parquet, .csv or .h5ad.")
+
+
 def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess | None) -> str:
     """Write the predictions to `settings.out`, and return what to print."""
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
-    if not out.lower().endswith((".parquet", ".csv")):
-        raise InputError(f"--out is {out}; give a file whose name ends in .parquet or .csv.")
+    write = _writer(out, str(given.path))
     model, tally = open_model(url), _Tally()
     model_url = f"{url}/{MODEL}" if MODEL in names_in(url) else url
     refuse_overwrites([out], [model_url, *input_paths(settings)])
@@ -74,6 +93,7 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
     )
     with collected_notes():
         table = open_table(str(given.path), reading, expected=model.codebook.schema)
+        say(table_line(table))
         tell(table.notes)
         if model.verdict == "unreliable":
             tell(["This model's verdict was `unreliable`, and so are its predictions."])
@@ -93,7 +113,6 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 
-    write = write_csv if out.lower().endswith(".csv") else write_parquet
     with writing_to(out), whole_file(out) as file, connect(settings, local) as client:
         if settings.scheduler:
             check_storage(client, [table.path])
