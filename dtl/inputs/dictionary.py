@@ -1,5 +1,8 @@
 """Words, or columns, that mean the same in both domains."""
 
+import unicodedata
+
+from dtl.errors import InputError
 from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.files import find_files
 from dtl.inputs.layout import Layout
@@ -15,8 +18,13 @@ def read_dictionary(path: str, encoding: str) -> list[tuple[str, str]]:
     table = ColumnarFiles(path, files, TableSettings(encoding=encoding), _COLUMNS)
     source, target = (table.header.require(name, "which a dictionary needs") for name in _COLUMNS)
     rows = table.whole(Layout(keys=source, text=target))
-    entries = list(zip(rows["keys"], rows["text"], strict=True))
-    if files[0].format in ("csv", "xlsx"):
-        entries = [(unguard(first), unguard(second)) for first, second in entries]
-    trimmed = ((first.strip(), second.strip()) for first, second in entries)
-    return [entry for entry in trimmed if all(entry)]
+    guarded = files[0].format in ("csv", "xlsx")
+
+    def name(cell: str) -> str:
+        """Spell a feature as a table's header is spelt: composed and trimmed."""
+        return unicodedata.normalize("NFC", unguard(cell) if guarded else cell).strip()
+
+    pairs = zip(map(name, rows["keys"]), map(name, rows["text"]), strict=True)
+    if not (entries := [entry for entry in pairs if all(entry)]):
+        raise InputError(f"{path}: no row has both a {source!r} and a {target!r}. Fill them in.")
+    return entries

@@ -64,3 +64,10 @@ def test_a_dictionary_keeps_its_cells_as_text(write, kind):
 def test_a_dictionary_needs_both_columns(write):
     with pytest.raises(InputError, match="no column 'target_feature', which a dictionary needs"):
         read_dictionary(write("source_feature,german\ngood,gut\n"), "utf-8")
+    with pytest.raises(InputError, match="no row has both"):
+        read_dictionary(write("source_feature,target_feature\ngood,\n"), "utf-8")
+
+
+def test_a_dictionarys_accents_are_composed_as_a_headers_are(write):
+    path = write("source_feature,target_feature\ncoffee,cafe\u0301\n")
+    assert read_dictionary(path, "utf-8") == [("coffee", "caf\u00e9")]
