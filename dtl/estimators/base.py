@@ -13,6 +13,7 @@ from dtl.estimators.predictor import BLOCK_ROWS, Predictor
 from dtl.estimators.supervision import (
     Domain,
     class_positions,
+    find_classes,
     known_labels,
     paired_rows,
     source_classes,
@@ -100,7 +101,8 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         if not known.any():
             raise InputError("No row has a label to score against.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(predicted[known] == labels, weights=weights))
+        right = find_classes(labels, self.classes_) == find_classes(predicted[known], self.classes_)
+        return float(np.average(right, weights=weights))
 
     def _fitted_model(self) -> Model:
         check_is_fitted(self)

@@ -13,6 +13,8 @@ from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.suspects import inspect_block, suspect_columns
 from dtl.inputs.tables import Table, open_table
+from dtl.job.inspect import table_line
+from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
 from dtl.problem import Problem
 from dtl.settings.job import JobSettings
@@ -55,6 +57,7 @@ def open_tables(settings: JobSettings) -> list[Table]:
         if domain.path is None:
             raise InputError(f"No {name} table is given. Add --{name} FILE.")
         tables.append(table := open_table(domain.path, domain, pair_on=settings.pair_on))
+        say(table_line(table))
         tell(table.notes)
         if name == "source" and not table.has_labels:
             raise no_labels(table.path)

@@ -26,7 +26,7 @@ class Model:
     calibration: Calibration
     prior: FloatArray  # what a row with no known feature gets
     verdict: str
-    reading: Mapping[str, Any]  # the settings that name the target's id and label columns
+    reading: Mapping[str, Any]  # the settings that say how the target's table is read
     novelty: Novelty | None  # format 1 has none
     cutoffs: FloatArray
     threshold: float | None  # of confidence, where a precision was asked for
@@ -43,7 +43,9 @@ class Model:
         cutoffs: FloatArray,
         threshold: float | None,
     ) -> "Model":
-        reading = target.table.settings.model_dump(include={"id_column", "label_column"})
+        reading = target.table.settings.model_dump(
+            include={"id_column", "label_column", "layer"}, exclude_none=True
+        )
         codebook = target.codebook.for_new_rows()
         return cls(
             target.task,
