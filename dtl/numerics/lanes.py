@@ -8,10 +8,11 @@ None of these functions checks its bounds: `at` counts items from a contiguous a
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+_INT32 = ir.IntType(32)
 
 
 class _Lanes(types.Type):
@@ -49,8 +50,8 @@ def add_multiple(_: Any, array: Any, at: Any, factor: Any, total: Any) -> Any:
         vector = arguments[3].type
         loaded = builder.load(_address(context, builder, signature, arguments, vector), align=4)
         scalar = context.cast(builder, arguments[2], factor, array.dtype)
-        first = builder.insert_element(vector(ir.Undefined), scalar, cgutils.int32_t(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, LANES)(None))
+        first = builder.insert_element(vector(ir.Undefined), scalar, _INT32(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
         product = builder.fmul(spread, loaded, flags=["contract"])
         return builder.fadd(arguments[3], product, flags=["contract"])
 
@@ -69,10 +70,10 @@ def store(_: Any, array: Any, at: Any, lanes: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        place = _address(context, builder, signature, arguments, cgutils.int8_t)
-        for_reading, keep_near, as_data = map(cgutils.int32_t, (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        place = _address(context, builder, signature, arguments, ir.IntType(8))
+        for_reading, keep_near, as_data = map(_INT32, (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[_INT32] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(hint, [place, for_reading, keep_near, as_data])
 
     return types.void(array, at), emit
