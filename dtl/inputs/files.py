@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -17,6 +17,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import xxhash
+from fsspec.implementations.local import LocalFileSystem
 
 from dtl.errors import InputError
 from dtl.store.files import locate
@@ -37,6 +38,7 @@ COMPRESSIONS = {
 # Up to this size content is hashed, so that writing the same file again does not redo a run.
 HASHED_BYTES = 32 << 20
 _ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
+_VERSIONED = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 _VERSION_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "updated", "created")
 _READ_ERRORS = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
@@ -52,6 +54,8 @@ class File:
     size: int
     stamp: str  # changes with the content
     partition: tuple[tuple[str, str], ...] = ()  # from folders named `column=value`
+    # When this disk last saw a write, which no program can set back. Other machines' copies differ.
+    written: int = 0
 
     @contextmanager
     def open(self, *, seekable: bool = False) -> Iterator[IO[bytes]]:
@@ -120,9 +124,18 @@ def find_files(path: str) -> list[File]:
         raise InputError(f"{path} cannot be read: {error}") from error
 
 
+def _restorer(url: str, inner: str) -> Callable[[str], str]:
+    """Return what turns a file system's names into URLs again.
+
+    It strips or rewrites a URL's start: `abfss://box@account.net/a` becomes `box/a`.
+    """
+    url, inner = url.rstrip("/"), inner.rstrip("/")
+    kept = next(inner[i:] for i in range(len(inner) + 1) if url.endswith(inner[i:]))
+    return lambda name: url.removesuffix(kept) + name.removeprefix(inner.removesuffix(kept))
+
+
 def _find(fs: Any, path: str, inner: str) -> list[File]:
-    # What a file system strips from a URL, such as its host, is needed to open it again.
-    prefix = "" if "file" in fs.protocol else path.rpartition(inner)[0]
+    url_of = str if isinstance(fs, LocalFileSystem) else _restorer(path, inner)
     try:
         info = fs.info(inner)
     except FileNotFoundError:
@@ -131,29 +144,28 @@ def _find(fs: Any, path: str, inner: str) -> list[File]:
             raise InputError(f"{path}: no such file. Check the path.") from None
         for folder in [name for name, info in found.items() if info["type"] == "directory"]:
             found |= fs.find(folder, detail=True)
-        return _members(fs, prefix, path, re.split(r"[*?\[]", inner)[0].rpartition("/")[0], found)
+        return _members(fs, url_of, path, re.split(r"[*?\[]", inner)[0].rpartition("/")[0], found)
     if info["type"] != "directory":
         if info["size"] == 0:
             raise InputError(f"{path} is empty. Export it again.")
         hashed = (info["size"] or 0) <= HASHED_BYTES
-        return [_describe(fs, prefix, inner, info, path, hashed=hashed)]
+        return [_describe(fs, url_of(inner), inner, info, path, hashed=hashed)]
     found = fs.find(inner, detail=True)
     if any(f"{inner.rstrip('/')}/{mark}" in found for mark in _ZARR_MARKS):
         versions = [_version(found[name]) for name in sorted(found)]
         stamp = xxhash.xxh3_128_hexdigest(repr(versions).encode())
         size = sum(info["size"] for info in found.values())
-        return [File(prefix + inner, path, "zarr", None, size, stamp)]
-    return _members(fs, prefix, path, inner, found)
+        written = max(_last_written(fs, name) for name in found)
+        return [File(url_of(inner), path, "zarr", None, size, stamp, written=written)]
+    return _members(fs, url_of, path, inner, found)
 
 
-def _members(fs: Any, prefix: str, path: str, root: str, found: dict[str, Any]) -> list[File]:
+def _members(
+    fs: Any, url_of: Callable[[str], str], path: str, root: str, found: dict[str, Any]
+) -> list[File]:
     """Keep a folder's data files: Spark and Dask leave marks and checksums beside them."""
     below = {name: name[len(root) :].strip("/").split("/") for name in found}
-    if any("_delta_log" in steps for steps in below.values()):
-        raise InputError(
-            f"{path} is a Delta table, whose folder also holds deleted rows. "
-            "Export it as plain Parquet."
-        )
+    _refuse_versioned(fs, path, found)
     names = [
         name
         for name, info in found.items()
@@ -166,7 +178,7 @@ def _members(fs: Any, prefix: str, path: str, root: str, found: dict[str, Any]) 
     hashed = sum(found[name]["size"] for name in names) <= HASHED_BYTES
     files = []
     for name in sorted(names, key=_natural_order):
-        file = _describe(fs, prefix, name, found[name], prefix + name, hashed=hashed)
+        file = _describe(fs, url_of(name), name, found[name], url_of(name), hashed=hashed)
         steps = [step.split("=", 1) for step in below[name][:-1] if "=" in step]
         partition = tuple(
             (unquote(key), "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value))
@@ -181,8 +193,27 @@ def _members(fs: Any, prefix: str, path: str, root: str, found: dict[str, Any]) 
     return files
 
 
+def _refuse_versioned(fs: Any, path: str, found: dict[str, Any]) -> None:
+    """A glob or a partition's folder leaves out such a table's mark, which then lies above."""
+    steps = {step for name in found for step in name.split("/")}
+    above = [folder for folder in PurePosixPath(min(found, default="")).parents if folder.name]
+    for mark, kind in _VERSIONED.items():
+        if mark in steps or any(_holds(fs, folder, mark) for folder in above):
+            raise InputError(
+                f"{path} belongs to a {kind} table, whose folder also holds old and deleted rows. "
+                "Export it as plain Parquet, to another folder."
+            )
+
+
+def _holds(fs: Any, folder: PurePosixPath, name: str) -> bool:
+    try:
+        return bool(fs.isdir(str(folder / name)))
+    except Exception:  # the right to read may end at the table's own folder
+        return False
+
+
 def _describe(
-    fs: Any, prefix: str, inner: str, info: dict[str, Any], name: str, *, hashed: bool
+    fs: Any, url: str, inner: str, info: dict[str, Any], name: str, *, hashed: bool
 ) -> File:
     ending = PurePosixPath(inner.lower().split("?")[0] if "://" in inner else inner.lower())
     compression = COMPRESSIONS.get(ending.suffix)
@@ -202,8 +233,8 @@ def _describe(
             f"({', '.join(FORMATS)}). Rename the file, or save it in one of these."
         )
     stamp = xxhash.xxh3_128_hexdigest(content if hashed else repr(_version(info)).encode())
-    size = len(content) if hashed else info["size"]
-    return File(prefix + inner, name, format_, compression, size, stamp)
+    size, written = (len(content), 0) if hashed else (info["size"], _last_written(fs, inner))
+    return File(url, name, format_, compression, size, stamp, written=written)
 
 
 def _only_member(archive: zipfile.ZipFile, name: str) -> str:
@@ -220,6 +251,11 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
 def _version(info: dict[str, Any]) -> tuple[str, int, str]:
     changed = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
     return info["name"], info["size"], str(changed)
+
+
+def _last_written(fs: Any, inner: str) -> int:
+    """Object stores need none: their version of a file changes with its content."""
+    return os.stat(inner).st_ctime_ns if isinstance(fs, LocalFileSystem) else 0
 
 
 def _natural_order(name: str) -> list[Any]:

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import pickle
 import zipfile
 
@@ -17,6 +18,7 @@ from fsspec.spec import AbstractBufferedFile
 
 from dtl.errors import InputError
 from dtl.inputs import cells, labels, pairs, sizes
+from dtl.inputs.files import find_files
 
 X = np.array([[1.5, 2], [3, 4]])
 FRAME = pd.DataFrame(X, columns=["a", "b"]).assign(label=["p", "q"])
@@ -101,6 +103,25 @@ def test_a_url_of_a_file_or_folder(read, bucket, kind):
     assert read(bucket).numbers.tolist() == X.tolist() * 2
 
 
+class Lake(Remote):
+    """Names files as adlfs does: `lake://box@account.net/a` is `box/a`."""
+
+    protocol = "lake"
+
+    @classmethod
+    def _strip_protocol(cls, path):
+        return super()._strip_protocol(path.removeprefix("lake://").replace("@account.net", ""))
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/d", "/d/*.csv", "/d/0.csv"])
+def test_a_url_whose_start_is_rewritten_stays_a_url(read, bucket, ending):
+    fsspec.register_implementation("lake", Lake, clobber=True)
+    box = f"{bucket.replace('remote', 'lake', 1)}@account.net"
+    Lake().pipe(f"{box}/d/0.csv", CONTENTS["csv"])
+    assert [file.url for file in find_files(box + ending)] == [f"{box}/d/0.csv"]
+    assert read(box + ending).numbers.tolist() == X.tolist()
+
+
 def test_a_url_of_a_zarr_array(read, bucket):
     zarr.save_array(f"{bucket}/x.zarr", X)
     assert read(f"{bucket}/x.zarr").numbers.tolist() == X.tolist()
@@ -133,6 +154,39 @@ def test_fingerprints_follow_content_and_settings(read, write):
     assert stamp("x,y\n1,2\n", ignore="y") != first
 
 
+@pytest.mark.parametrize("given", ["d/t.csv", "d", "links"])
+def test_a_large_file_that_keeps_its_size_and_time_is_seen_to_change(
+    read, write, tmp_path, monkeypatch, given
+):
+    monkeypatch.setattr("dtl.inputs.files.HASHED_BYTES", 1)
+    before = os.stat(path := write("x,y\n1,2\n", "d/t.csv"))
+    (tmp_path / "links").mkdir()
+    (tmp_path / "links/t.csv").symlink_to(path)
+    first = read(tmp_path / given).table.fingerprint
+    assert read(tmp_path / given).table.fingerprint == first
+    while os.stat(path).st_ctime_ns == before.st_ctime_ns:  # the disk's clock moves in ticks
+        write("x,y\n1,3\n", "d/t.csv")
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert read(tmp_path / given).table.fingerprint != first
+
+
+def test_a_zarr_array_that_keeps_its_sizes_and_times_is_seen_to_change(read, tmp_path):
+    array = zarr.create_array(tmp_path / "x.zarr", data=X, compressors=None)
+    first, before = read(tmp_path / "x.zarr"), os.stat(chunk := tmp_path / "x.zarr/c/0/0")
+    array[:] = -X
+    os.utime(chunk, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert read(tmp_path / "x.zarr").table.fingerprint != first.table.fingerprint
+
+
+@pytest.mark.parametrize("given", ["d", "d/*/*.parquet", "d/year=1", "*"])
+@pytest.mark.parametrize(("mark", "kind"), [("_delta_log", "Delta"), (".hoodie", "Hudi")])
+def test_a_table_that_keeps_old_rows_is_refused(read, write, tmp_path, mark, kind, given):
+    write("{}", f"d/{mark}/0.json")
+    write(CONTENTS["parquet"], "d/year=1/a.parquet")
+    with pytest.raises(InputError, match=f"{kind} table"):
+        read(tmp_path / given)
+
+
 @pytest.mark.parametrize(
     ("files", "path", "message"),
     [
@@ -142,7 +196,6 @@ def test_fingerprints_follow_content_and_settings(read, write):
         ({"t.pkl": b"x"}, "t.pkl", "'.pkl' is not that of a format"),
         ({"d/_SUCCESS": b""}, "d", "holds no data files"),
         ({"d/a.csv": b"x", "d/b.jsonl": b"x"}, "d", "several formats"),
-        ({"d/_delta_log/0.json": b"x", "d/a.parquet": b"x"}, "d", "Delta table"),
         ({"t.zip": zipped(b"x", "a.csv", "b.csv")}, "t.zip", "holds 2 files"),
     ],
 )
