@@ -87,6 +87,19 @@ def write_json(url: str, content: Mapping[str, Any]) -> None:
         file.write(text)
 
 
+def create_json(url: str, content: Mapping[str, Any]) -> None:
+    """Write a file that must not exist yet. Of several writers, only one succeeds."""
+    created = False
+    try:
+        with new_file(url, "xb") as file:
+            created = is_local(url)  # object storage decides only as the file closes
+            file.write(json.dumps(content).encode())
+    except BaseException:
+        if created:
+            remove_file(url)
+        raise
+
+
 def read_json(url: str) -> dict[str, Any]:
     """Return a JSON object; an empty one if the file is missing or holds anything else."""
     filesystem, path = locate(url)

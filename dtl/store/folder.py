@@ -73,9 +73,9 @@ class RunFolder:
             raise InputError(f"{self.url} is a file, and not a folder. {mend}")
         foreign = sorted(n for n in names if not (OWN_FILE.fullmatch(n) or _DRAFT.fullmatch(n)))
         if foreign and not (self.summary() or self._has_store(WORK) or self._has_store(MODEL)):
+            held = f"{foreign[0]} and more" if len(foreign) > 1 else foreign[0]
             raise InputError(
-                f"{self.url} is not empty and is not a run's folder: it holds {foreign[0]}"
-                f"{' and more' * (len(foreign) > 1)}. {mend}"
+                f"{self.url} is not empty and is not a run's folder: it holds {held}. {mend}"
             )
 
     def recover(self) -> None:

@@ -5,7 +5,6 @@ only one process can do, so a dead driver's lock is taken over without a race. I
 it every few seconds, with its progress, and stops if it finds that it holds it no longer.
 """
 
-import json
 import os
 import re
 import socket
@@ -21,8 +20,10 @@ import psutil
 
 from dtl.errors import DtlError, InputError
 from dtl.store import files
+from dtl.store.secrets import redacted
 
 BEAT_SECONDS, LEASE_SECONDS = 2.0, 30.0
+CREATE_TRIES = 3
 OWN_FILE = re.compile(r"run\.(?:(?P<number>\d+)\.lock|\w+\.cancel)(?:\.\w+\.partial)?")
 
 
@@ -76,7 +77,8 @@ class Holder:
     @property
     def alive(self) -> bool:
         """Certain on its own machine. Elsewhere, whether its lease still runs."""
-        if not self.nearby:
+        # This process may itself have left a lock, in an earlier run that storage failed.
+        if not self.nearby or self.pid == os.getpid():
             return self.silence < LEASE_SECONDS
         try:
             process = psutil.Process(self.pid)
@@ -137,8 +139,11 @@ def _wait_until_free(folder: str, tell: Callable[[str], None]) -> int:
 
 
 class Lock:
-    def __init__(self, folder: str, number: int, holder: Holder) -> None:
+    def __init__(
+        self, folder: str, number: int, holder: Holder, tell: Callable[[str], None]
+    ) -> None:
         self.folder, self.number, self.holder = folder, number, holder
+        self._tell = tell
         self.url = f"{folder}/run.{number}.lock"
         self._stop: DtlError | None = None
         self._released = threading.Event()
@@ -156,28 +161,56 @@ class Lock:
                     raise Superseded(f"The job was cancelled, or another run took {folder}.")
             else:
                 number = _wait_until_free(folder, tell)
-            lock = cls(folder, number + 1, replace(holder, beat=time.time()))
+            lock = cls(folder, number + 1, replace(holder, beat=time.time()), tell)
+            if lock._create():
+                return lock
+
+    def _create(self) -> bool:
+        """Return whether the file is this lock's, and not that of a rival who came first.
+
+        An error does not tell: S3 servers report a lost race in several ways, and a write can land
+        though its reply is lost. Only the file does.
+        """
+        content, tries = asdict(self.holder), 0
+        while True:
             try:
-                with files.new_file(lock.url, "xb") as file:
-                    file.write(json.dumps(asdict(lock.holder)).encode())
-            except FileExistsError:
-                continue
-            except BaseException:
-                with suppress(OSError):
-                    files.remove_file(lock.url)
-                raise
-            return lock
+                files.create_json(self.url, content)
+                return True
+            except Exception as error:  # each remote file system has errors of its own
+                with suppress(OSError):  # if this fails too, the next try tells
+                    found = files.read_json(self.url)
+                    if found or isinstance(error, FileExistsError):
+                        return found == content
+                lasting = isinstance(error, PermissionError | FileNotFoundError)
+                if lasting or (tries := tries + 1) == CREATE_TRIES:
+                    raise
+            time.sleep(BEAT_SECONDS / 4)  # after a 409, the rival's write may still be under way
 
     def keep_alive(self, progress: Callable[[], dict[str, Any]]) -> None:
-        def beat() -> None:
-            while not self._released.wait(BEAT_SECONDS):
-                # If storage is away for longer than the lease, the next look finds the heir.
-                with suppress(Exception), self._beating:
-                    if not self._released.is_set() and self._look():
-                        now = replace(self.holder, beat=time.time(), progress=progress())
-                        files.write_json(self.url, asdict(now))
+        threading.Thread(
+            target=self._beat_on, args=(progress,), name="dtl heartbeat", daemon=True
+        ).start()
 
-        threading.Thread(target=beat, name="dtl heartbeat", daemon=True).start()
+    def _beat_on(self, progress: Callable[[], dict[str, Any]]) -> None:
+        """The run outlasts a fault of storage: if another took over, the next look finds that."""
+        failing = False
+        while not self._released.wait(BEAT_SECONDS):
+            try:
+                self._beat(progress())
+                failing = False
+            except Exception as error:  # each remote file system has errors of its own
+                if not failing:
+                    self._tell(
+                        f"Warning: {self.url} cannot be renewed: {redacted(repr(error))}. If that "
+                        f"lasts {LEASE_SECONDS:.0f} s, other machines take this run for dead."
+                    )
+                failing = True
+
+    def _beat(self, progress: dict[str, Any]) -> None:
+        with self._beating:
+            if not self._released.is_set() and self._look():
+                now = replace(self.holder, beat=time.time(), progress=progress)
+                files.write_json(self.url, asdict(now))
 
     def _look(self) -> bool:
         """Return whether the lock is still this one, and note any reason to stop."""
