@@ -8,18 +8,19 @@ from contextlib import contextmanager
 from dask.system import CPU_COUNT
 from distributed import Client
 from distributed.comm.addressing import get_address_host_port
-from distributed.system import MEMORY_LIMIT
 from distributed.versions import VersionMismatchWarning
 
 from dtl.errors import DtlError, InputError
 from dtl.job.local_cluster import SchedulerProcess
+from dtl.job.memory import memory_limit
 from dtl.job.plan import Resources
-from dtl.job.preflight import check_versions
+from dtl.job.preflight import check_scheduler, check_workers
 from dtl.job.progress import say
-from dtl.job.runner import wait_for_a_worker
+from dtl.job.workers import capacities, talking_to_scheduler, wait_for_a_worker
 from dtl.settings.job import JobSettings
 
 CONNECT_SECONDS = 5
+KILLED_AT = 0.95  # of its memory limit, where Dask's nanny ends a local worker
 
 
 def _why_unreachable(place: tuple[str, int], error: Exception) -> str:
@@ -45,31 +46,41 @@ def _reach(address: str) -> Client:
         raise DtlError(f"The scheduler at {address} cannot be reached: {cause}") from error
 
 
+def _local_workers(settings: JobSettings) -> tuple[int, int]:
+    """Return how many there are, and the memory limit of each."""
+    count = settings.workers or CPU_COUNT
+    return count, memory_limit() // min(count, CPU_COUNT)
+
+
 @contextmanager
 def connect(settings: JobSettings, local: SchedulerProcess | None = None) -> Iterator[Client]:
     """Connect to the local cluster, if one was started, or else to the settings' scheduler."""
     if local:
-        serving = local.serving(settings.workers or CPU_COUNT, settings.performance_report)
+        serving = local.serving(*_local_workers(settings), settings.performance_report)
         with serving as (address, dashboard), Client(address) as client:
             say(f"Dashboard: {dashboard}")
             yield client
         return
     with _reach(str(settings.scheduler)) as client:
+        check_scheduler(client)
+        with talking_to_scheduler():
+            # An adaptive cluster starts a worker only for a task, and keeps one for its result.
+            summons = client.submit(int, pure=False)
         wait_for_a_worker(client, settings.worker_timeout)
-        check_versions(client)
+        check_workers(client)
         yield client
+        summons.release()
 
 
 def resources(
     settings: JobSettings, client: Client | None = None, *, submitted: bool = False
 ) -> Resources:
+    here = memory_limit()
     if client is None or settings.scheduler is None:
-        count = settings.workers or CPU_COUNT
-        return Resources(count, 1, MEMORY_LIMIT // min(count, CPU_COUNT), MEMORY_LIMIT, shared=True)
-    workers = client.scheduler_info(n_workers=-1)["workers"].values()
-    memory = min(
-        (worker["memory_limit"] or MEMORY_LIMIT for worker in workers), default=MEMORY_LIMIT
+        count, limit = _local_workers(settings)
+        return Resources(count, 1, int(KILLED_AT * limit), here, "local")
+    wait_for_a_worker(client, settings.worker_timeout)
+    threads, memory = zip(*capacities(client), strict=True)
+    return Resources(
+        len(threads), max(threads), min(memory), here, "submitted" if submitted else "remote"
     )
-    threads = max((worker["nthreads"] for worker in workers), default=1)
-    driver = memory if submitted else MEMORY_LIMIT
-    return Resources(max(len(workers), 1), threads, memory, driver, shared=False)

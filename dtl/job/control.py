@@ -34,14 +34,11 @@ def _unfinished(holder: Holder | None) -> list[str]:
         head = f"Status: running, as {holder}."
     else:
         head = f"Status: dead. Nothing from {holder} for {holder.silence:.0f} s. {RESUME}"
-    return [
-        head,
-        *(
-            f"  {stage:12} {done} of {total} tasks"
-            + f", now: {holder.progress['step']}" * (stage == holder.progress["stage"])
-            for stage, (done, total) in holder.progress.get("tasks", {}).items()
-        ),
-    ]
+    lines = [head]
+    for stage, (done, total) in holder.progress.get("tasks", {}).items():
+        now = f", now: {holder.progress['step']}" if stage == holder.progress["stage"] else ""
+        lines.append(f"  {stage:12} {done} of {total} tasks{now}")
+    return lines
 
 
 def status(path: str) -> str:

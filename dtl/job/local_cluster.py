@@ -42,11 +42,11 @@ class SchedulerProcess:
         self._replies = cast(IO[bytes], self._process.stdout)
 
     @contextmanager
-    def serving(self, workers: int, profile: bool) -> Iterator[tuple[str, str]]:
+    def serving(self, workers: int, memory: int, profile: bool) -> Iterator[tuple[str, str]]:
         """Start the workers, and give the addresses of the scheduler and of its dashboard."""
         try:
             with suppress(BrokenPipeError):  # then there is no reply either
-                self._requests.write(json.dumps([workers, profile]).encode() + b"\n")
+                self._requests.write(json.dumps([workers, memory, profile]).encode() + b"\n")
             if not (reply := self._replies.readline()):
                 raise DtlError(
                     "The local cluster did not start. If no cause is printed above, it most "

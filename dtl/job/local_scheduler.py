@@ -27,12 +27,13 @@ def _serve(replies: TextIO) -> None:
 
     if not (request := sys.stdin.readline()):
         return
-    workers, profile = json.loads(request)
+    workers, memory, profile = json.loads(request)
     with (
         dask.config.set(CONFIG | {"distributed.worker.profile.enabled": profile}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
+            memory_limit=memory,
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
@@ -15,6 +15,8 @@ from dtl.settings.job import JobSettings
 MIB, GIB = 2**20, 2**30
 BLOCK_BYTES = 64 * MIB
 FEWEST_BLOCK_ROWS, ENOUGH_BLOCKS = 4096, 4
+# A run starts with a cluster's first worker and keeps its blocks, so it plans for more to come.
+ENOUGH_BLOCKS_ON_A_CLUSTER = 32
 # Measured with benchmarks/scaling.py
 PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
@@ -25,9 +27,10 @@ TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 class Resources(NamedTuple):
     workers: int
     threads: int  # of each worker
-    worker_bytes: int  # the smallest worker's memory limit
-    driver_bytes: int  # the memory of the machine that drives the job
-    shared: bool  # whether the workers live on that machine too
+    worker_bytes: int  # what the smallest worker can use, before Dask pauses or kills it
+    driver_bytes: int  # the memory of this machine
+    # Whether the workers are on this machine or elsewhere, or one of them drives the job as well.
+    layout: Literal["local", "remote", "submitted"]
 
 
 def block_rows(table: Table, resources: Resources) -> int:
@@ -35,7 +38,8 @@ def block_rows(table: Table, resources: Resources) -> int:
     spare = max(resources.worker_bytes - PROCESS_BYTES, 0) / resources.threads
     most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
-    even = ceil(table.estimated_rows / max(ENOUGH_BLOCKS, resources.workers * resources.threads))
+    enough = ENOUGH_BLOCKS if resources.layout == "local" else ENOUGH_BLOCKS_ON_A_CLUSTER
+    even = ceil(table.estimated_rows / max(enough, resources.workers * resources.threads))
     return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
 
 
@@ -97,10 +101,20 @@ class Plan:
         return PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + max(solving, FITTING_BYTES)
 
     @property
+    def _waiting_bytes(self) -> float:
+        """What the driver holds while tasks run, beyond its libraries."""
+        return 100 * sum(d.rows for d in self.domains) + FITTING_BYTES
+
+    @property
+    def driving_worker_bytes(self) -> float:
+        """The worker that drives a submitted job also takes its share of the tasks."""
+        return max(self.driver_bytes, self.worker_bytes + self._waiting_bytes)
+
+    @property
     def peak_bytes(self) -> float:
         """Over all processes. The driver and the workers do not peak together."""
         workers = self.resources.workers
-        resting = PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + FITTING_BYTES
+        resting = PROCESS_BYTES + self._waiting_bytes
         return max(
             self.driver_bytes + workers * PROCESS_BYTES, resting + workers * self.worker_bytes
         )
@@ -116,19 +130,30 @@ class Plan:
     def check(self) -> None:
         """Refuse a job that cannot fit."""
         have, lower = self.resources, "a lower --set rank=N or --set neighbors=N"
+        in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
+        less = "a lower --set block_rows=N" if in_blocks else lower
         if self.worker_bytes > have.worker_bytes:
-            in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
-            more = "fewer --workers" if have.shared else "larger workers"
-            less = "a lower --set block_rows=N" if in_blocks else lower
+            more = "fewer --workers" if have.layout == "local" else "a higher --memory-limit"
             raise InputError(
-                f"A worker needs about {_size(self.worker_bytes)} for this job, and has "
-                f"{_size(have.worker_bytes)}. Use {more}, or {less}."
+                f"A worker needs about {_size(self.worker_bytes)} for this job, and can use "
+                f"{_size(have.worker_bytes)} before Dask stops it. Use {more}, or {less}."
             )
-        needed = self.peak_bytes if have.shared else self.driver_bytes
-        if needed > have.driver_bytes:
+        if have.layout == "submitted" and self.driving_worker_bytes > have.worker_bytes:
             raise InputError(
-                f"This job needs about {_size(needed)} on this machine, which has "
-                f"{_size(have.driver_bytes)}. Use {'fewer --workers, or ' * have.shared}{lower}."
+                f"The worker that drives this job needs about {_size(self.driving_worker_bytes)}, "
+                f"and can use {_size(have.worker_bytes)} before Dask stops it. Use `dtl run`, a "
+                f"higher --memory-limit, or {less}."
+            )
+        if have.layout == "local":
+            self._check_machine(self.peak_bytes, f"fewer --workers, or {lower}")
+        elif have.layout == "remote":
+            self._check_machine(self.driver_bytes, lower)
+
+    def _check_machine(self, needed: float, mend: str) -> None:
+        if needed > self.resources.driver_bytes:
+            raise InputError(
+                f"This job needs about {_size(needed)} on this machine, where it may use "
+                f"{_size(self.resources.driver_bytes)}. Use {mend}."
             )
 
     def describe(self) -> str:
@@ -153,7 +178,7 @@ class Plan:
                 "Stages:",
                 *(f"  {stage:21}{work}" for stage, work in stages.items()),
                 f"Memory: about {_size(self.peak_bytes)} over all processes; at most "
-                f"{_size(self.worker_bytes)} in each of {have.workers} workers, which have "
+                f"{_size(self.worker_bytes)} in each of {have.workers} workers, which can use "
                 f"{_size(have.worker_bytes)}, and {_size(self.driver_bytes)} in the driver.",
                 f"Disk: about {_size(self.disk_bytes)} in work.zarr.",
             ]

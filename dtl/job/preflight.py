@@ -20,15 +20,21 @@ def _identity() -> dict[str, str]:
     return versions() | {"python": python, "dtl's source": code_fingerprint()[:8]}
 
 
-def check_versions(client: Client) -> None:
-    """Dask only warns of a mismatch, which can crash workers or change results."""
-    found: dict[str, Any] = {}
+def check_scheduler(client: Client) -> None:
     try:
-        found["The scheduler"] = client.run_on_scheduler(_identity)
+        answer = client.run_on_scheduler(_identity)
     except Exception as error:  # with another Python, or no dtl, the call cannot be unpickled
-        found["The scheduler"] = error
-    workers = client.run(_identity, on_error="return")
-    found |= {f"The worker {address}": answer for address, answer in workers.items()}
+        answer = error
+    _check_versions({"The scheduler": answer})
+
+
+def check_workers(client: Client) -> None:
+    answers = client.run(_identity, on_error="return")
+    _check_versions({f"The worker {address}": answer for address, answer in answers.items()})
+
+
+def _check_versions(found: Mapping[str, Any]) -> None:
+    """Dask only warns of a mismatch, which can crash workers or change results."""
     ours = _identity()
     for place, theirs in found.items():
         if isinstance(theirs, Exception):

@@ -1,48 +1,25 @@
 """Computes a step's tasks on a cluster, while showing progress and watching for faults."""
 
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import dask.array as da
 from distributed import Client, Future, KilledWorker, futures_of, wait
 
-from dtl.errors import DtlError, SchedulerLost
-from dtl.job.progress import Progress, say
+from dtl.errors import DtlError
+from dtl.job.progress import Progress
+from dtl.job.workers import (
+    POLL_SECONDS,
+    take_back_from_paused,
+    talking_to_scheduler,
+    wait_for_a_worker,
+)
 
-POLL_SECONDS = 0.5
-
-
-@contextmanager
-def _talking_to_scheduler() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, CancelledError, RuntimeError) as error:
-        raise SchedulerLost(
-            "The connection to the scheduler was lost. Finished blocks are kept: run the same "
-            "command again, on any cluster."
-        ) from error
-
-
-def wait_for_a_worker(client: Client, seconds: float, check: Callable[[], Any] = bool) -> None:
-    deadline = None
-    while True:
-        with _talking_to_scheduler():
-            if client.nthreads():
-                return
-        if deadline is None:
-            deadline = time.monotonic() + seconds
-            say(f"The cluster has no workers. Waiting up to {seconds:g} s for one.")
-        if time.monotonic() > deadline:
-            raise DtlError(
-                f"The cluster has had no workers for {seconds:g} s. Start some and run the same "
-                "command again, or wait longer with --set worker_timeout=SECONDS."
-            )
-        check()
-        time.sleep(POLL_SECONDS)
+# Longer than Dask's heartbeats, so that the scheduler knows which tasks have begun.
+STALL_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -55,28 +32,34 @@ class Runner:
     def __call__(self, tasks: da.Array, stage: str, step: str) -> list[Any]:
         self.check()
         self.progress.begin(stage, step, tasks.npartitions)
-        with _talking_to_scheduler():
+        with talking_to_scheduler():
             held = self.client.persist(tasks, optimize_graph=False)
         futures = sorted(futures_of(held), key=lambda future: future.key[1])
         try:
-            self._watch(futures, stage, step)
-            with _talking_to_scheduler():
+            self._watch(futures, list(tasks.dask), stage, step)
+            with talking_to_scheduler():
                 return [item for chunk in self.client.gather(futures) for item in chunk]
         finally:
             for future in futures:  # a traceback would keep them, and so their tasks, alive
                 future.release()
 
-    def _watch(self, pending: list[Future], stage: str, step: str) -> None:
+    def _watch(self, pending: list[Future], keys: list[Any], stage: str, step: str) -> None:
+        moved = time.monotonic()
         while pending:
-            with _talking_to_scheduler(), suppress(TimeoutError):
+            with talking_to_scheduler(), suppress(TimeoutError):
                 wait(pending, timeout=POLL_SECONDS)
             for future in pending:
                 if future.status == "error":
                     self._raise(future, stage)
             left = [future for future in pending if future.status != "finished"]
             self.progress.advance(stage, step, len(pending) - len(left))
-            if len(left) == len(pending):
+            if len(left) < len(pending):
+                moved = time.monotonic()
+            else:
                 wait_for_a_worker(self.client, self.worker_timeout, self.check)
+                if time.monotonic() - moved > STALL_SECONDS:
+                    take_back_from_paused(self.client, keys)
+                    moved = time.monotonic()
             self.check()
             pending = left
 

@@ -1,9 +1,11 @@
+import logging
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from moto.server import ThreadedMotoServer
 
 from tests import data
 from tests.cluster.machines import Cluster, Command, predictions
@@ -49,6 +51,16 @@ class Job:
 def cluster():
     with Cluster() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def endpoint():
+    """A mock S3 server."""
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
 
 
 @pytest.fixture(scope="session")

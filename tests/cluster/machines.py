@@ -13,9 +13,20 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import distributed
 import pandas as pd
+import psutil
+from threadpoolctl import threadpool_limits
+
+from dtl.store import lock
 
 CONTEXT = multiprocessing.get_context("forkserver")
+# What each process would otherwise import for itself, which takes longer than its work.
+PRELOAD = [
+    *("dtl.cli", "dtl.job.detached", "dtl.job.control", "dtl.job.run", "dtl.job.predict"),
+    *("dask_ml.wrappers", "s3fs", "pytest", "distributed.http.scheduler.prometheus"),
+    "dtl.job.preload",
+]
 
 
 def until(condition, seconds=60):
@@ -33,20 +44,18 @@ def free_port():
 
 def _main(environment, function, *arguments):
     os.environ.update(environment)
+    lock.BEAT_SECONDS = 0.2  # status and cancel wait for a beat
     sys.exit(function(*arguments))
 
 
 def start(function, *arguments, environment=()):
-    CONTEXT.set_forkserver_preload(["dtl.job.preload", "dtl.job.detached"])
+    CONTEXT.set_forkserver_preload(PRELOAD)
     process = CONTEXT.Process(target=_main, args=(dict(environment), function, *arguments))
     process.start()
     return process
 
 
 def _serve(kind, *arguments, **options):
-    import distributed
-    from threadpoolctl import threadpool_limits
-
     async def serve():
         place = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
         async with getattr(distributed, kind)(*arguments, **place, **options) as server:
@@ -61,22 +70,31 @@ def _scheduler(port):
     _serve("Scheduler", port=port)
 
 
-def _worker(address, prepare):
+def _worker(address, prepare, memory):
     prepare()
-    _serve("Worker", address, nthreads=1, memory_limit="4GiB")
+    _serve("Worker", address, nthreads=1, memory_limit=memory)
+
+
+def _busy(dask_worker):
+    return bool(dask_worker.state.tasks)
 
 
 class Cluster:
-    def __init__(self, n_workers=2, environment=(), prepare=bool):
+    def __init__(self, n_workers=2, environment=(), prepare=bool, memory="4GiB"):
         port, self._environment, self._prepare = free_port(), environment, prepare
         self.address, self.scheduler = f"tcp://127.0.0.1:{port}", start(_scheduler, port)
         self.workers = []
         for _ in range(n_workers):
-            self.add_worker()
+            self.add_worker(memory)
 
-    def add_worker(self):
-        worker = start(_worker, self.address, self._prepare, environment=self._environment)
+    def add_worker(self, memory="4GiB"):
+        worker = start(_worker, self.address, self._prepare, memory, environment=self._environment)
         self.workers.append(worker)
+
+    def wait_until_idle(self):
+        """A dead driver's tasks run on to their end."""
+        with distributed.Client(self.address, set_as_default=False) as client:
+            until(lambda: not any(client.run(_busy).values()))
 
     def __enter__(self):
         return self
@@ -90,7 +108,7 @@ class Cluster:
 def _dtl(arguments, log, prepare):
     from dtl import cli
 
-    with open(log, "w", buffering=1) as sys.stdout:
+    with open(log, "w", buffering=1) as sys.stdout, threadpool_limits(1):
         sys.stderr = sys.stdout
         prepare()
         code = cli.main(arguments)
@@ -102,15 +120,15 @@ class Command:
     """`dtl` in a process of its own, which first calls `prepare`."""
 
     def __init__(self, folder, *arguments, prepare=bool, environment=()):
-        self._log = folder / f"{time.monotonic_ns()}.log"
+        self.log = folder / f"{time.monotonic_ns()}.log"
         words = list(map(str, arguments))
-        self.process = start(_dtl, words, self._log, prepare, environment=environment)
+        self.process = start(_dtl, words, self.log, prepare, environment=environment)
 
     def wait(self):
         """Return the exit code, and all that it printed."""
         self.process.join(180)
         self.process.kill()
-        return self.process.exitcode, self._log.read_text()
+        return self.process.exitcode, self.log.read_text()
 
     def ends(self, expected=0):
         code, printed = self.wait()
@@ -132,9 +150,9 @@ def at_stages(stages, action):
             time.sleep(0.02)
             action()
 
-    def watching(self, futures, stage, step):
+    def watching(self, futures, keys, stage, step):
         reach(stage)
-        return watch(self, futures, stage, step)
+        return watch(self, futures, keys, stage, step)
 
     def counting(self, *arguments):
         reach(self._open_stages[-1])
@@ -145,6 +163,12 @@ def at_stages(stages, action):
 
 def kill(pid=None):
     os.kill(pid or os.getpid(), signal.SIGKILL)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def pause(gate):

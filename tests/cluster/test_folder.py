@@ -1,7 +1,9 @@
 """A run's folder under changed inputs, damage, a full disk and other users."""
 
 import shutil
+from contextlib import nullcontext
 from functools import partial
+from itertools import cycle, product
 
 import pandas as pd
 import pytest
@@ -22,7 +24,10 @@ from tests.cluster.machines import (
 
 def test_a_change_recomputes_just_what_depends_on_it(job):
     job.copy_clean_run()
-    job.start("--set", "csv=true", "--set", "performance_report=true").ends()
+    unset = "--set", "block_rows="  # the sizes stay those of the first start
+    job.start("--set", "csv=true", "--set", "performance_report=true", *unset).ends()
+    assert list(summary(job.out)["block_rows"].values()) == [400, 400]
+    assert (job.out / "predictions.csv").exists()
     assert [stage["name"] for stage in summary(job.out)["stages"]] == list(STAGES)
     assert computed(job.out) == set()
     assert "Dask Performance Report" in (job.out / "performance.html").read_text()
@@ -34,11 +39,13 @@ def test_a_change_recomputes_just_what_depends_on_it(job):
 
 def test_a_changed_input_never_meets_a_stale_block(job):
     job.tables["target"] = path = shutil.copy(job.tables["target"], job.folder)
+    job.copy_clean_run()
     job.start().ends()
+    assert computed(job.out) == {"ingest"}
     pd.read_parquet(path).assign(x0=lambda table: table["x0"] ** 2).to_parquet(path)
     job.start().ends()
     knn = next(stage for stage in summary(job.out)["stages"] if stage["name"] == "knn")
-    assert knn["blocks_reused"] == knn["blocks"] / 2  # the source's
+    assert knn["blocks_reused"] == knn["blocks"] / 2 > 0  # the source's
     job.start("--out", job.folder / "fresh").ends()
     pd.testing.assert_frame_equal(predictions(job.out), predictions(job.folder / "fresh"))
     assert not predictions(job.out).equals(predictions(job.clean))
@@ -57,13 +64,22 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_damaged_chunks_and_metadata_are_computed_again(job, damage):
+def test_damaged_chunks_and_metadata_are_computed_again(job):
+    """One file in each task's group, so that no damage hides behind another."""
     job.copy_clean_run()
-    for path in sorted(path for path in job.out.glob("work.zarr/**/*") if path.is_file())[::7]:
-        DAMAGE[damage](path)
+    groups = sorted(mark.parent for mark in job.out.glob("work.zarr/*/zarr.json"))
+    groups = [group for group in groups if any(group.rglob("c.*"))]
+    kinds = list(product(["*/c.*", "zarr.json", "*/zarr.json"], DAMAGE.values()))
+    assert len(groups) >= len(kinds)
+    chunks = {}
+    for group, (pattern, damage) in zip(groups[: 2 * len(kinds)], cycle(kinds)):
+        path = min(group.glob(pattern))
+        if path.name != "zarr.json":
+            chunks[path] = path.read_bytes()
+        damage(path)
     job.start().ends()
     assert computed(job.out)
+    assert {path: path.read_bytes() for path in chunks} == chunks
     job.assert_clean()
 
 
@@ -75,40 +91,31 @@ def test_a_damaged_model_is_refused(job, damage):
         dtl.load_model(job.out)
 
 
-def test_a_chunk_damaged_during_the_run_is_mended_at_once(job):
+def test_a_run_outlasts_a_second_run_and_damage_to_its_chunks(job):
     gate = job.folder / "gate"
-    run = job.start(prepare=partial(at_stages, ["propagation"], partial(pause, gate)))
+    first = job.start(prepare=partial(at_stages, ["propagation"], partial(pause, gate)))
     until(gate.exists)
+    assert "in use by another run" in job.start("--seed", 1).ends(2)
+    until(lambda: "ingest" in job.status())
+    assert job.status().startswith(f"Status: running, as process {first.process.pid}")
     for path in job.out.glob("work.zarr/read-*/*numbers*/c.*"):
         _flip(path)
     gate.unlink()
-    assert "Computing it again" in run.ends()
+    assert "Computing it again" in first.ends()
     job.assert_clean()
 
 
 @pytest.mark.parametrize("full_for", ["workers", "driver"])
 def test_a_full_disk_is_named_and_spares_the_earlier_result(job, full_for):
     job.copy_clean_run()
-    limits = {full_for: partial(limit_file_size, 25_000)}
-    with Cluster(prepare=limits.get("workers", bool)) as cluster:
-        run = job.start("--set", "neighbors=20", on=cluster, prepare=limits.get("driver", bool))
+    limit = partial(limit_file_size, 25_000)
+    with Cluster(1, prepare=limit) if full_for == "workers" else nullcontext() as cluster:
+        run = job.start("--set", "neighbors=20", on=cluster, prepare=bool if cluster else limit)
         assert "no room left" in run.ends(1)
     assert "The outputs in the folder are those of the run of" in job.status()
     assert dtl.load_model(job.out).verdict_ == summary(job.out)["earlier_result"]["verdict"]
     job.assert_clean()
     job.start().ends()
-    job.assert_clean()
-
-
-def test_a_second_run_is_refused_while_the_first_lives(job):
-    gate = job.folder / "gate"
-    first = job.start(prepare=partial(at_stages, ["knn"], partial(pause, gate)))
-    until(gate.exists)
-    assert "in use by another run" in job.start("--seed", 1).ends(2)
-    until(lambda: "ingest" in job.status())
-    assert job.status().startswith(f"Status: running, as process {first.process.pid}")
-    gate.unlink()
-    first.ends()
     job.assert_clean()
 
 
@@ -121,10 +128,3 @@ def test_a_folder_that_is_not_a_runs_is_left_alone(job, name):
     assert "not a run's folder" in job.dtl("cancel", job.out).ends(2)
     assert set(job.out.rglob("*")) == before
     assert (job.out / name).read_text() == "{}"
-
-
-def test_block_sizes_stay_those_of_the_first_start(job):
-    job.copy_clean_run()
-    job.start("--set", "block_rows=").ends()
-    assert list(summary(job.out)["block_rows"].values()) == [400, 400]
-    assert computed(job.out) == set()

@@ -3,15 +3,13 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 from functools import partial
 
 import psutil
-import pytest
 
 from dtl.execution.workspace import STAGES
-from tests.cluster.machines import Cluster, at_stages, kill, pause, summary, until
+from tests.cluster.machines import Cluster, at_stages, is_alive, kill, pause, summary, until
 
 
 def test_a_worker_is_killed_in_every_stage(job):
@@ -56,10 +54,9 @@ def marks(out):
     }
 
 
-def test_a_run_killed_halfway_recomputes_no_finished_block(job):
-    with Cluster() as cluster:
-        killing = partial(at_stages, ["propagation"], kill)
-        job.start(on=cluster, prepare=killing).ends(-signal.SIGKILL)
+def test_a_run_killed_halfway_recomputes_no_finished_block(job, cluster):
+    job.start(prepare=partial(at_stages, ["propagation"], kill)).ends(-signal.SIGKILL)
+    cluster.wait_until_idle()
     finished = marks(job.out)
     job.start().ends()
     stages = summary(job.out)["stages"]
@@ -86,29 +83,40 @@ def _kill_after_moves(count):
 
 def test_a_kill_between_two_outputs_is_never_called_done(job):
     job.copy_clean_run()
-    job.start("--seed", 1, prepare=partial(_kill_after_moves, 2)).ends(-signal.SIGKILL)
+    job.start("--set", "gamma=0.1", prepare=partial(_kill_after_moves, 2)).ends(-signal.SIGKILL)
     assert (summary(job.out)["status"], summary(job.out)["earlier_result"]) == ("running", None)
     job.start().ends()
     job.assert_clean()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_process_of_the_local_cluster(job, number):
-    command = [sys.executable, "-m", "dtl", "run", *map(str, job.flags), "--workers", "2"]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
-        assert any(line.startswith("Dashboard: http://127.0.0.1:") for line in run.stderr)
-        assert any("knn" in line for line in run.stderr)
-        family = [run, *run.children(recursive=True)]
-        sockets = [each for process in family for each in process.net_connections("tcp")]
-        # A terminal sends Ctrl-C to the whole group.
-        (os.killpg if number == signal.SIGINT else os.kill)(run.pid, number)
-        printed = run.stderr.read()
-    assert len(family) >= 3
+def _as_in_a_terminal(gate):
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    os.dup2(sys.stderr.fileno(), 2)  # so the log also has what the cluster's processes print
+    at_stages(["screening"], partial(pause, gate))
+
+
+def _interrupt(job, number):
+    gate = job.folder / f"gate{number}"
+    run = job.dtl("run", *job.flags, "--workers", 2, prepare=partial(_as_in_a_terminal, gate))
+    until(gate.exists)
+    driver = psutil.Process(run.process.pid)
+    family = [driver, *driver.children(recursive=True)]
+    sockets = [each for process in family for each in process.net_connections("tcp")]
+    assert len(family) >= 4  # with the scheduler and two workers
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
-    until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family), 20)
-    if number != signal.SIGKILL:
-        assert (run.returncode, summary(job.out)["status"]) == (1, "cancelled")
-        assert "Interrupted" in printed
-        assert "Traceback" not in printed
+    # A terminal sends Ctrl-C to the whole group.
+    (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
+    until(lambda: not any(map(is_alive, family)), 20)
+    return run
+
+
+def test_a_signal_leaves_no_process_of_the_local_cluster(job):
+    for number in (signal.SIGINT, signal.SIGTERM):
+        printed = _interrupt(job, number).ends(1)
+        assert "Dashboard: http://127.0.0.1:" in printed
+        assert printed.endswith("dtl: Interrupted. Run the same command to resume.\n")
+        assert summary(job.out)["status"] == "cancelled"
+    _interrupt(job, signal.SIGKILL).ends(-signal.SIGKILL)
     job.start().ends()
     job.assert_clean()

@@ -1,25 +1,13 @@
 """Inputs and the run's folder in object storage, on a mock server with dummy credentials."""
 
-import logging
 from functools import partial
 
 import pandas as pd
-import pytest
 import s3fs
-from moto.server import ThreadedMotoServer
 
 from tests.cluster.machines import Cluster, predictions
 
 KEY, SECRET = "dummy-key-id", "dummy-secret-0123456789"
-
-
-@pytest.fixture
-def endpoint():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    server.stop()
 
 
 def _record_messages(path):
@@ -38,6 +26,9 @@ def _record_messages(path):
 
 
 def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
+    few_blocks = "--method", "induction", "--set", "block_rows=1000"  # the mock server is slow
+    job.start(*few_blocks).ends()
+    job.clean = job.out
     options = {"key": KEY, "secret": SECRET, "endpoint_url": endpoint}
     (storage := s3fs.S3FileSystem(**options, use_listings_cache=False)).mkdir("bucket")
     for name, path in job.tables.items():
@@ -50,9 +41,9 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     out, sent = "s3://bucket/run", job.folder / "sent"
-    with Cluster(environment=environment) as cluster:
+    with Cluster(1, environment=environment) as cluster:
         there = {"environment": environment, "prepare": partial(_record_messages, sent)}
-        printed = job.start("--out", out, on=cluster, **there).ends()
+        printed = job.start(*few_blocks, "--out", out, on=cluster, **there).ends()
         new = job.tables["target"], "--out", "s3://bucket/new.csv", "--scheduler", cluster.address
         printed += job.dtl("predict", out, *new, **there).ends()
         printed += job.dtl("status", out, **there).ends()

@@ -1,6 +1,7 @@
 """Detached jobs, and the checks of a cluster before any work."""
 
 import json
+import signal
 import sys
 from functools import partial
 
@@ -57,21 +58,22 @@ def test_status_gives_a_submitted_jobs_failure(job):
 
 
 def test_a_dead_run_can_be_cancelled(job):
-    job.start(prepare=partial(at_stages, ["ingest"], kill)).wait()
+    job.start(prepare=partial(at_stages, ["ingest"], kill)).ends(-signal.SIGKILL)
     assert job.dtl("cancel", job.out).ends().startswith("Status: cancelled.")
+
+
+def _impatient():
+    from dtl.job import cluster
+
+    cluster.CONNECT_SECONDS = 0.2
 
 
 def test_a_scheduler_must_be_given_and_reachable(job):
     assert "--scheduler" in job.dtl("submit", *job.flags).ends(2)
     assert "tcp://HOST" in job.start("--scheduler", "nowhere").ends(2)
-    printed = job.start("--scheduler", f"tcp://127.0.0.1:{free_port()}").ends(1)
+    printed = job.start("--scheduler", f"tcp://127.0.0.1:{free_port()}", prepare=_impatient).ends(1)
     assert "cannot be reached" in printed
     assert "refused" in printed
-
-
-def test_a_cluster_with_no_workers_does_not_hang(job):
-    with Cluster(0) as cluster:
-        assert "no workers" in job.start("--set", "worker_timeout=0.1", on=cluster).ends(1)
 
 
 def _older_numpy():
