@@ -1,14 +1,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
+TESTS ?= -n 2 --dist loadfile
 
-.PHONY: demo test lint rehearsal benchmark-tools
+.PHONY: demo test test-lowest lint rehearsal benchmark-tools
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest $(TESTS)
+
+# The tests, on the lowest version that pyproject.toml allows of each dependency.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest --no-deps \
+		--extra anndata --extra s3 -o $(LOWEST)/versions.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[dev]'
+	$(LOWEST)/bin/pytest $(TESTS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

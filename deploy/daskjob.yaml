@@ -7,13 +7,21 @@ metadata:
 spec:
   job:
     spec:
-      restartPolicy: OnFailure  # the same command resumes
+      # The operator removes the cluster only once this pod has ended. A restart would not mend
+      # exit 2 or 3, and would keep the cluster for ever.
+      restartPolicy: Never
       containers:
         - name: job
           image: &image dtl:0.1.0
           envFrom: &credentials
             - secretRef: {name: dtl-s3}
           # The operator adds DASK_SCHEDULER_ADDRESS to the job's and the workers' environment.
+          # It starts this pod together with the scheduler's, so the job first waits for that.
+          command:
+            - sh
+            - -c
+            - python -c 'import distributed; distributed.Client(timeout=600).close()' && exec "$@"
+            - job
           args:
             - dtl
             - run
@@ -25,6 +33,7 @@ spec:
             - --set=worker_timeout=600
           resources:
             requests: {cpu: "1", memory: 4Gi}
+            limits: {memory: 4Gi}
   cluster:
     spec:
       worker:
@@ -34,7 +43,8 @@ spec:
             - name: worker
               image: *image
               envFrom: *credentials
-              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1"]
+              # Left to itself, Dask divides the pod's memory by the number of the node's cores.
+              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads=1, --memory-limit=4GiB]
               resources:
                 requests: {cpu: "1", memory: 4Gi}
                 limits: {memory: 4Gi}

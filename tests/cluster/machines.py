@@ -21,12 +21,6 @@ from threadpoolctl import threadpool_limits
 from dtl.store import lock
 
 CONTEXT = multiprocessing.get_context("forkserver")
-# What each process would otherwise import for itself, which takes longer than its work.
-PRELOAD = [
-    *("dtl.cli", "dtl.job.detached", "dtl.job.control", "dtl.job.run", "dtl.job.predict"),
-    *("dask_ml.wrappers", "s3fs", "pytest", "distributed.http.scheduler.prometheus"),
-    "dtl.job.preload",
-]
 
 
 def until(condition, seconds=60):
@@ -44,12 +38,11 @@ def free_port():
 
 def _main(environment, function, *arguments):
     os.environ.update(environment)
-    lock.BEAT_SECONDS = 0.2  # status and cancel wait for a beat
     sys.exit(function(*arguments))
 
 
 def start(function, *arguments, environment=()):
-    CONTEXT.set_forkserver_preload(PRELOAD)
+    CONTEXT.set_forkserver_preload(["tests.cluster.preload", "dtl.job.preload"])
     process = CONTEXT.Process(target=_main, args=(dict(environment), function, *arguments))
     process.start()
     return process
@@ -142,6 +135,7 @@ def at_stages(stages, action):
     from dtl.execution.workspace import Workspace
     from dtl.job.runner import Runner
 
+    lock.BEAT_SECONDS = 0.2  # status and cancel wait for a beat
     waiting, watch, count = set(stages), Runner._watch, Workspace._count
 
     def reach(stage):

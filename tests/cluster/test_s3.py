@@ -1,5 +1,6 @@
 """Inputs and the run's folder in object storage, on a mock server with dummy credentials."""
 
+import json
 from functools import partial
 
 import pandas as pd
@@ -34,6 +35,11 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
     for name, path in job.tables.items():
         job.tables[name] = f"s3://bucket/{name}.parquet"
         storage.put_file(path, job.tables[name])
+    # It is slowest at writing, so the run resumes from two blocks in three.
+    for position, group in enumerate(sorted(job.out.glob("work.zarr/*/"))):
+        if position % 3:
+            storage.put(str(group), f"bucket/run/work.zarr/{group.name}", recursive=True)
+    storage.put_file(job.out / "work.zarr/zarr.json", "bucket/run/work.zarr/zarr.json")
     environment = {
         "AWS_ACCESS_KEY_ID": KEY,
         "AWS_SECRET_ACCESS_KEY": SECRET,
@@ -55,6 +61,9 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
     written = storage.cat([f"{out}/summary.json", f"{out}/report.html"]).values()
     for content in (printed.encode(), sent.read_bytes(), *written):
         assert SECRET.encode() not in content
+    stages = json.loads(storage.cat_file(f"{out}/summary.json"))["stages"]
+    reused, blocks = (sum(stage[key] for stage in stages) for key in ("blocks_reused", "blocks"))
+    assert 5 < reused < blocks - 5
     assert storage.ls("") == ["bucket"]
 
 
