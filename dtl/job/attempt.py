@@ -137,4 +137,7 @@ def attempt(
         raise
     finally:
         with suppress(Exception):  # a lock that stays behind blocks no one
-            lock.abandon() if handed_on else lock.release()
+            if handed_on:
+                lock.abandon()
+            else:
+                lock.release()

@@ -62,6 +62,7 @@ class SchedulerProcess:
     def kill(self) -> None:
         if self._process.poll() is None:
             child = psutil.Process(self._process.pid)
+            child.suspend()  # so that it starts no process that the list would miss
             for process in (child, *child.children(recursive=True)):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()

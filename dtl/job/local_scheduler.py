@@ -47,6 +47,7 @@ def _serve(replies: TextIO) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver, which then ends this
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # a batch system sends it to all
     replies = open(os.dup(1), "w")  # noqa: SIM115
     os.dup2(2, 1)  # whatever a library prints must not pass for the reply
     if START_METHOD == "forkserver":

@@ -21,6 +21,7 @@ ENOUGH_BLOCKS_ON_A_CLUSTER = 32
 PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
+SCHEDULER_BYTES = 280 * MIB  # the local scheduler's process, as seen in `dtl demo`
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 
 
@@ -115,7 +116,8 @@ class Plan:
         """Over all processes. The driver and the workers do not peak together."""
         workers = self.resources.workers
         resting = PROCESS_BYTES + self._waiting_bytes
-        return max(
+        scheduler = SCHEDULER_BYTES if self.resources.layout == "local" else 0
+        return scheduler + max(
             self.driver_bytes + workers * PROCESS_BYTES, resting + workers * self.worker_bytes
         )
 

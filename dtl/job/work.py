@@ -1,6 +1,7 @@
 """A workspace on a cluster and a run's folder, for any command that keeps its blocks."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from distributed import Client
@@ -45,7 +46,7 @@ def work(
     with current.progress.shown():
         while True:
             workspace = Workspace(store, runner)
-            current.stages = lambda workspace=workspace: stage_costs(workspace)  # type: ignore[misc]
+            current.stages = partial(stage_costs, workspace)
             try:
                 result = steps(workspace)
                 break
