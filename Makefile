@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
-TESTS ?= -n 2 --dist loadfile
+TESTS ?= -n 2 --dist worksteal
+export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-lowest lint rehearsal benchmark-tools
+.PHONY: demo test test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
@@ -26,9 +27,17 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Compiles the usual loops once, which several processes of the tests would each do at one time.
+warm: $(VENV)/.installed-dev
+	$(BIN)/python -c 'from tests import data; data.blobs(rows=640).fit(); data.documents().fit()'
+
 # Needs root. With REHEARSAL=--seaweedfs it uses that S3 server in place of moto.
 rehearsal: $(VENV)/.installed-dev
 	$(BIN)/python -m deploy.rehearsal $(REHEARSAL)
+
+# Needs root, and SLURM's programs.
+slurm-rehearsal: $(VENV)/.installed-slurm
+	$(BIN)/python -m deploy.slurm_rehearsal
 
 benchmark-tools: $(VENV)/.installed-benchmarks
 
@@ -36,7 +45,7 @@ $(BIN)/uv:
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check 'uv>=0.9,<0.14'
 
-INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e .

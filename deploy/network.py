@@ -50,7 +50,7 @@ class Network:
     def start(self, machine: str, *words: Any, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
         """Start a server, which ends with the network."""
         home = self._folder / machine
-        with (home / "log").open("wb") as log:
+        with (home / "log").open("ab") as log:
             process = subprocess.Popen(
                 self._command(machine, words), cwd=home, env=env, stdout=log, stderr=log
             )

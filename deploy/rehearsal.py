@@ -17,6 +17,7 @@ from typing import Any
 import pandas as pd
 
 from deploy.network import Network, network
+from dtl.job.demo import demo_tables
 
 WORKERS = ("worker1", "worker2")
 TABLES = ("source", "target", "pairs")
@@ -35,13 +36,33 @@ def _certificates(folder: Path) -> dict[str, str]:
     return {f"DASK_DISTRIBUTED__COMM__{name}": value for name, value in settings.items()}
 
 
-def _until(what: str, condition: Callable[[], Any], seconds: float = 900) -> Any:
+def until(what: str, condition: Callable[[], Any], seconds: float = 900) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:
             sys.exit(f"Gave up waiting for {what}.")
         time.sleep(0.5)
     return result
+
+
+def environment() -> dict[str, str]:
+    """No credentials or proxy of the user's reach the machines."""
+    return {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
+
+
+def run_locally(folder: Path) -> None:
+    """Write the demo's tables to `demo`, and a run on them to `local`."""
+    (folder / "demo").mkdir()
+    for name, table in demo_tables().items():
+        table.to_csv(folder / "demo" / name, index=False)
+    words = ["dtl", "run", *(f"--{name}=demo/{name}.csv" for name in TABLES), BLOCKS, "--out=local"]
+    subprocess.run(words, cwd=folder, env=environment(), check=True, capture_output=True)
+
+
+def assert_as_local(predictions: Path, folder: Path) -> None:
+    local = pd.read_parquet(folder / "local/predictions.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(predictions), local, atol=1e-5)
+    print("The predictions are those of the local run.")
 
 
 def _rehearse(net: Network, folder: Path, env: dict[str, str], seaweedfs: bool) -> None:
@@ -70,7 +91,7 @@ def _rehearse(net: Network, folder: Path, env: dict[str, str], seaweedfs: bool) 
     net.start("scheduler", "dask", "scheduler", "--host", scheduler, "--no-dashboard", env=secure)
     worker = "dask", "worker", scheduler, "--nthreads=1", "--no-nanny", "--no-dashboard"
     machine_of = {net.start(name, *worker, env=secure).pid: name for name in WORKERS}
-    _until("S3", lambda: not net.run("client", *s3("mkdir('rehearsal')"), env=env)[0])
+    until("S3", lambda: not net.run("client", *s3("mkdir('rehearsal')"), env=env)[0])
     client(*s3(f"put('{folder}/demo/*.csv', 'rehearsal/')"))
 
     job = [f"--{name}=s3://rehearsal/{name}.csv" for name in TABLES]
@@ -86,10 +107,10 @@ def _rehearse(net: Network, folder: Path, env: dict[str, str], seaweedfs: bool) 
             sys.exit(printed)
         return re.match(pattern, printed, re.S)
 
-    midway = _until("the graphs", lambda: status(r"Status: running, as process (\d+).* knn .*"))
+    midway = until("the graphs", lambda: status(r"Status: running, as process (\d+).* knn .*"))
     net.unplug(driver := machine_of[int(midway[1])])
     print(f"{midway[0]}Cut off {driver}, which was driving the job.\n", flush=True)
-    print(_until("the result", lambda: status("Status: done.*"))[0])
+    print(until("the result", lambda: status("Status: done.*"))[0])
     client(*s3(f"get('{OUT}/predictions.parquet', '{folder}/remote.parquet')"))
 
 
@@ -99,17 +120,12 @@ def main() -> None:
     seaweedfs = parser.parse_args().seaweedfs
     if os.geteuid():
         sys.exit("Network namespaces need root.")
-    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "OMP_NUM_THREADS": "1"}
     with TemporaryDirectory() as name:
         folder = Path(name)
-        tables = [f"--{table}=demo/{table}.csv" for table in TABLES]
-        for words in (["demo", "--out=demo"], ["run", *tables, BLOCKS, "--out=local"]):
-            subprocess.run(["dtl", *words], cwd=folder, env=env, check=True, capture_output=True)
+        run_locally(folder)
         with network(["storage", "scheduler", *WORKERS, "client"], folder) as net:
-            _rehearse(net, folder, env, seaweedfs)
-        remote, local = folder / "remote.parquet", folder / "local/predictions.parquet"
-        pd.testing.assert_frame_equal(pd.read_parquet(remote), pd.read_parquet(local), atol=1e-5)
-    print("The predictions are those of the local run.")
+            _rehearse(net, folder, environment(), seaweedfs)
+        assert_as_local(folder / "remote.parquet", folder)
 
 
 if __name__ == "__main__":

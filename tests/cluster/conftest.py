@@ -1,6 +1,6 @@
 import logging
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +10,10 @@ from moto.server import ThreadedMotoServer
 from tests import data
 from tests.cluster.machines import Cluster, Command, predictions
 
-TASK = data.blobs(rows=640, pairs=60)
-SMALL = "--set", "rank=16", "--set", "block_rows=400"
+# The target has two blocks, and just enough rows for the eigensolve to run as tasks.
+_BLOBS = data.blobs(rows=640, pairs=60)
+TASK = replace(_BLOBS, source=_BLOBS.source[:160], labels=_BLOBS.labels[:160])
+SMALL = "--set", "rank=8", "--set", "block_rows=400"
 
 
 @dataclass
@@ -44,13 +46,7 @@ class Job:
 
     def assert_clean(self, found=None):
         found = predictions(self.out) if found is None else found
-        pd.testing.assert_frame_equal(found, predictions(self.clean), atol=1e-5)
-
-
-@pytest.fixture(scope="session")
-def cluster():
-    with Cluster() as running:
-        yield running
+        pd.testing.assert_frame_equal(found, predictions(self.clean), check_exact=True)
 
 
 @pytest.fixture(scope="session")
@@ -65,9 +61,11 @@ def endpoint():
 
 @pytest.fixture(scope="session")
 def first_job(cluster, tmp_path_factory):
+    """A run on one worker, whose bits every other run must give, on any number of workers."""
     folder = tmp_path_factory.mktemp("clean")
     job = Job(folder, TASK.write(folder), cluster.address)
-    job.start().ends()
+    with Cluster(1) as alone:
+        job.start(on=alone).ends()
     return job
 
 

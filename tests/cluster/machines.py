@@ -1,6 +1,7 @@
 """Schedulers, workers and drivers as real processes on loopback, forked so that they start fast."""
 
 import asyncio
+import gc
 import json
 import logging
 import multiprocessing
@@ -16,7 +17,6 @@ from pathlib import Path
 import distributed
 import pandas as pd
 import psutil
-from threadpoolctl import threadpool_limits
 
 from dtl.store import lock
 
@@ -37,6 +37,7 @@ def free_port():
 
 
 def _main(environment, function, *arguments):
+    gc.set_threshold(50_000)  # as the command does
     os.environ.update(environment)
     sys.exit(function(*arguments))
 
@@ -55,8 +56,7 @@ def _serve(kind, *arguments, **options):
             await server.finished()
 
     logging.disable()
-    with threadpool_limits(1):
-        asyncio.run(serve())
+    asyncio.run(serve())
 
 
 def _scheduler(port):
@@ -101,7 +101,7 @@ class Cluster:
 def _dtl(arguments, log, prepare):
     from dtl import cli
 
-    with open(log, "w", buffering=1) as sys.stdout, threadpool_limits(1):
+    with open(log, "w", buffering=1) as sys.stdout:
         sys.stderr = sys.stdout
         prepare()
         code = cli.main(arguments)

@@ -2,9 +2,11 @@
 
 from importlib import import_module
 
+import dask
 from distributed.versions import get_versions
 
 from dtl.job.versions import versions
+from dtl.report import page
 from dtl.store.fingerprints import code_fingerprint
 
 for command in ("cli", "job.control", "job.detached", "job.predict", "job.run", "job.screen"):
@@ -13,3 +15,14 @@ for module in ("dask_ml.wrappers", "distributed.http.scheduler.prometheus", "pyt
     import_module(module)
 for remembered in (get_versions, versions, code_fingerprint):
     remembered()
+for name in page._environment().list_templates():
+    page._environment().get_template(name)
+# No test looks at a dashboard, and idle servers would spend a tenth of a core on feeding it.
+dask.config.set(
+    {
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
+        "distributed.admin.system-monitor.gil.enabled": False,
+    }
+)

@@ -45,7 +45,7 @@ def test_a_changed_input_never_meets_a_stale_block(job):
     pd.read_parquet(path).assign(x0=lambda table: table["x0"] ** 2).to_parquet(path)
     job.start().ends()
     knn = next(stage for stage in summary(job.out)["stages"] if stage["name"] == "knn")
-    assert knn["blocks_reused"] == knn["blocks"] / 2 > 0  # the source's
+    assert 0 < knn["blocks_reused"] < knn["blocks"] / 2  # those of the source, which is smaller
     job.start("--out", job.folder / "fresh").ends()
     pd.testing.assert_frame_equal(predictions(job.out), predictions(job.folder / "fresh"))
     assert not predictions(job.out).equals(predictions(job.clean))
@@ -78,7 +78,7 @@ def test_damaged_chunks_and_metadata_are_computed_again(job):
             chunks[path] = path.read_bytes()
         damage(path)
     job.start().ends()
-    assert computed(job.out)
+    assert len(computed(job.out)) > 2
     assert {path: path.read_bytes() for path in chunks} == chunks
     job.assert_clean()
 

@@ -115,8 +115,7 @@ def test_loops_run_with_nowhere_to_cache(package):
 
 
 def test_a_script_needs_no_main_guard_and_keeps_its_own_state(job):
-    job.copy_clean_run()
-    settings = job.tables | {"out": "run", "workers": 1, "rank": 16}
+    settings = job.tables | {"out": "run", "workers": 1, "rank": 8, "block_rows": 400}
     lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
     (job.folder / "job.toml").write_text("".join(lines))
     (job.folder / "script.py").write_text(SCRIPT)

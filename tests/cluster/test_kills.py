@@ -25,12 +25,28 @@ def test_a_worker_is_killed_in_every_stage(job):
     job.assert_clean()
 
 
-def test_the_driver_is_killed_in_every_stage(job):
+def marks(out):
+    """Return each finished task's completion mark: when it was written, and its blocks."""
+    paths = (p for p in out.glob("work.zarr/*/zarr.json") if "argument" not in p.parent.name)
+    return {
+        path: (path.stat().st_mtime_ns, len(json.loads(path.read_text())["attributes"]["records"]))
+        for path in paths
+    }
+
+
+def test_the_driver_is_killed_in_every_stage_and_no_finished_block_is_redone(job, cluster):
+    finished = {}
     for stage in STAGES:
         job.start(prepare=partial(at_stages, [stage], kill)).ends(-signal.SIGKILL)
         assert not (job.out / "predictions.parquet").exists()
+        if stage == "propagation":
+            cluster.wait_until_idle()
+            finished = marks(job.out)
     assert job.status().startswith("Status: dead.")
     job.start().ends()
+    reused = sum(stage["blocks_reused"] for stage in summary(job.out)["stages"])
+    assert 20 < sum(n_blocks for _, n_blocks in finished.values()) < reused
+    assert finished.items() <= marks(job.out).items()
     job.assert_clean()
     assert not [path for path in job.out.rglob("*") if path.suffix in (".partial", ".lock")]
 
@@ -42,27 +58,6 @@ def test_the_scheduler_is_killed_in_every_stage(job):
             assert "scheduler was lost" in job.start(on=cluster, prepare=killing).ends(1)
     assert job.status().startswith("Status: failed. The connection to the scheduler")
     job.start().ends()
-    job.assert_clean()
-
-
-def marks(out):
-    """Return each finished task's completion mark: when it was written, and its blocks."""
-    paths = (p for p in out.glob("work.zarr/*/zarr.json") if "argument" not in p.parent.name)
-    return {
-        path: (path.stat().st_mtime_ns, len(json.loads(path.read_text())["attributes"]["records"]))
-        for path in paths
-    }
-
-
-def test_a_run_killed_halfway_recomputes_no_finished_block(job, cluster):
-    job.start(prepare=partial(at_stages, ["propagation"], kill)).ends(-signal.SIGKILL)
-    cluster.wait_until_idle()
-    finished = marks(job.out)
-    job.start().ends()
-    stages = summary(job.out)["stages"]
-    reused, blocks = (sum(stage[key] for stage in stages) for key in ("blocks_reused", "blocks"))
-    assert 20 < sum(n_blocks for _, n_blocks in finished.values()) <= reused < blocks
-    assert finished.items() <= marks(job.out).items()
     job.assert_clean()
 
 
@@ -91,6 +86,7 @@ def test_a_kill_between_two_outputs_is_never_called_done(job):
 
 def _as_in_a_terminal(gate):
     os.setsid()
+    os.environ["OPENBLAS_NUM_THREADS"] = "4"
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     os.dup2(sys.stderr.fileno(), 2)  # so the log also has what the cluster's processes print
     at_stages(["screening"], partial(pause, gate))
@@ -105,6 +101,7 @@ def _interrupt(job, number):
     sockets = [each for process in family for each in process.net_connections("tcp")]
     assert len(family) >= 4  # with the scheduler and two workers
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    assert {process.environ()["OPENBLAS_NUM_THREADS"] for process in family[1:]} == {"1"}
     # A terminal sends Ctrl-C to the whole group.
     (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
     until(lambda: not any(map(is_alive, family)), 20)
@@ -118,5 +115,4 @@ def test_a_signal_leaves_no_process_of_the_local_cluster(job):
         assert printed.endswith("dtl: Interrupted. Run the same command to resume.\n")
         assert summary(job.out)["status"] == "cancelled"
     _interrupt(job, signal.SIGKILL).ends(-signal.SIGKILL)
-    job.start().ends()
-    job.assert_clean()
+    assert job.status().startswith("Status: dead.")

@@ -2,8 +2,10 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +16,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from dtl.inputs.tables import open_table
 from dtl.numerics.arrays import dense
 from dtl.settings.tables import TableSettings
+from tests.cluster.machines import Command
 from tests.manual.pages import examples
 from tests.report.runs import hostile_documents
 
@@ -26,18 +29,36 @@ def shell(script, folder):
     return done.stdout
 
 
-def follow(page, folder):
-    """Run a page's blocks in order, and return what its commands print."""
-    printed, names = "", {}
-    for language, text in examples(page):
-        if language == "python":
-            exec(compile(text, page, "exec"), names)
-        elif language == "toml":
-            (folder / "job.toml").write_text(text, "utf-8")
-        else:
-            assert language == "sh"
-            printed += shell(text, folder)
+def _on_cluster(address, script, folder):
+    """Run lines of plain `dtl` commands, sparing each the imports and a cluster of its own."""
+    printed = ""
+    for line in script.splitlines():
+        program, *words = shlex.split(line, comments=True)
+        assert program == "dtl"
+        on = ["--scheduler", address] if words[0] in ("run", "predict", "screen") else []
+        printed += Command(folder, *words, *on).ends()
     return printed
+
+
+@pytest.fixture
+def follow(cluster, monkeypatch):
+    """Give a call that runs a page's blocks in order, and returns what its commands print."""
+
+    def following(page, folder, commands=None):
+        monkeypatch.chdir(folder)
+        commands = commands or partial(_on_cluster, cluster.address)
+        printed, names = "", {}
+        for language, text in examples(page):
+            if language == "python":
+                exec(compile(text, page, "exec"), names)
+            elif language == "toml":
+                (folder / "job.toml").write_text(text, "utf-8")
+            else:
+                assert language == "sh"
+                printed += commands(text, folder)
+        return printed
+
+    return following
 
 
 @pytest.fixture(scope="module")
@@ -47,27 +68,25 @@ def demo(tmp_path_factory):
     return folder / "dtl-demo"
 
 
-def test_readme(demo):
+def test_readme(demo, follow):
     assert "Both domains in one picture" in (demo / "run/report.html").read_text("utf-8")
     pd.read_csv(demo / "target.csv").tail(7).to_csv(demo / "new.csv", index=False)
-    printed = follow("README.md", demo)
+    printed = follow("README.md", demo, shell)
     assert "Verdict: reliable" in printed
     assert float(re.search(r"Accuracy (\S+)", printed)[1]) > 0.85
     assert len(pd.read_parquet(demo / "new.parquet")) == 7
 
 
-def test_verdict(demo, monkeypatch):
-    monkeypatch.chdir(demo)
+def test_verdict(demo, follow):
     assert "Macro AUC 0.9" in follow("docs/verdict.md", demo)
 
 
-def test_settings(demo):
-    assert "memory" in follow("docs/settings.md", demo).lower()
+def test_settings(demo, follow):
+    assert "Target: about 1,097 rows" in follow("docs/settings.md", demo)
     assert not (demo / "tuned").exists()
 
 
-def test_inputs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_inputs(tmp_path, follow):
     assert follow("docs/inputs.md", tmp_path).count("0: width\n1: height") == 2
     paths = [path for path in tmp_path.iterdir() if path.stem[:5] in ("table", "matri", "embed")]
     assert len(paths) == 12
@@ -78,13 +97,12 @@ def test_inputs(tmp_path, monkeypatch):
         assert "".join(rows["labels"]) == "000111", path.name
 
 
-def test_api(tmp_path, monkeypatch):
+def test_api(tmp_path, monkeypatch, follow):
     """Hashed words stand in for the pretrained encoder, which would need torch and a download."""
     hashing = HashingVectorizer(n_features=384)
     encoder = SimpleNamespace(encode=lambda texts: hashing.transform(texts).toarray().astype("f4"))
     package = SimpleNamespace(SentenceTransformer=lambda name: encoder)
     monkeypatch.setitem(sys.modules, "sentence_transformers", package)
-    monkeypatch.chdir(tmp_path)
     names = "english.csv", "buginese.csv", "translations.csv"
     for name, table in zip(names, hostile_documents().values(), strict=True):
         table.to_csv(name, index=False)
