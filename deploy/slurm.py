@@ -62,7 +62,9 @@ def main() -> int:
         job_script_prologue=["export DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE=False"],
         scheduler_options={"dashboard_address": "127.0.0.1:0"},
     ) as cluster:
-        print(f"Dashboard: {cluster.dashboard_link}", file=sys.stderr)
+        # Dask's own link names the scheduler's host, where the dashboard does not listen.
+        port = cluster.scheduler_info["services"]["dashboard"]
+        print(f"Dashboard: http://127.0.0.1:{port}/status", file=sys.stderr)
         on = f"--scheduler={cluster.scheduler_address}", f"--set=worker_timeout={QUEUE_SECONDS}"
         with subprocess.Popen([sys.executable, "-m", "dtl", "run", *on, *given.run]) as run:
             try:

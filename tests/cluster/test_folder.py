@@ -64,16 +64,21 @@ DAMAGE = {
 }
 
 
+def _matters(path):
+    """A missing chunk reads as zeros, so one of zeros, before its checksum, is no loss."""
+    return any(path.read_bytes()[:-4])
+
+
 def test_damaged_chunks_and_metadata_are_computed_again(job):
     """One file in each task's group, so that no damage hides behind another."""
     job.copy_clean_run()
     groups = sorted(mark.parent for mark in job.out.glob("work.zarr/*/zarr.json"))
-    groups = [group for group in groups if any(group.rglob("c.*"))]
+    groups = [group for group in groups if any(map(_matters, group.glob("*/c.*")))]
     kinds = list(product(["*/c.*", "zarr.json", "*/zarr.json"], DAMAGE.values()))
     assert len(groups) >= len(kinds)
     chunks = {}
     for group, (pattern, damage) in zip(groups[: 2 * len(kinds)], cycle(kinds)):
-        path = min(group.glob(pattern))
+        path = min(filter(_matters, group.glob(pattern)))
         if path.name != "zarr.json":
             chunks[path] = path.read_bytes()
         damage(path)

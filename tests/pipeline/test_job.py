@@ -12,7 +12,6 @@ from tests import data
 
 TASKS = {"numbers": data.blobs(rows=700, pairs=80, gap=3), "text": data.documents()}
 ESTIMATORS = {"auto": dtl.TransferClassifier, "induction": dtl.KernelInduction}
-RANK = 16  # two slabs of columns in an eigensolve
 
 
 def chances(folder):
@@ -27,9 +26,9 @@ def test_the_job_and_its_model_agree_with_the_estimator(
     cluster, tmp_path, kind, method, block_rows
 ):
     task = TASKS[kind]
-    fitted = task.fit(ESTIMATORS[method], rank=RANK)  # first, or both workers would compile
+    fitted = task.fit(ESTIMATORS[method])  # first, or both workers would compile
     flags = task.write(tmp_path) | {"out": str(tmp_path / "run"), "scheduler": cluster.address}
-    flags |= {"method": method, "block_rows": block_rows, "rank": RANK}
+    flags |= {"method": method, "block_rows": block_rows}
     summary = run(load_job(None, flags))
     assert summary["verdict"] == fitted.verdict_ == "reliable"
     np.testing.assert_allclose(chances(tmp_path), fitted.label_distributions_, atol=1e-4)
@@ -41,10 +40,10 @@ def test_the_job_and_its_model_agree_with_the_estimator(
 
 def test_an_estimator_uses_the_active_client(cluster):
     task = TASKS["numbers"]
-    on_threads = task.fit(rank=RANK)
+    on_threads = task.fit()
     with Client(cluster.address) as client:
         before = client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
-        on_cluster = task.fit(rank=RANK)
+        on_cluster = task.fit()
         assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > before
     np.testing.assert_allclose(
         on_cluster.label_distributions_, on_threads.label_distributions_, atol=1e-4
