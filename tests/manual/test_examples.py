@@ -105,5 +105,5 @@ def test_api(tmp_path, monkeypatch, follow):
     monkeypatch.setitem(sys.modules, "sentence_transformers", package)
     names = "english.csv", "buginese.csv", "translations.csv"
     for name, table in zip(names, hostile_documents().values(), strict=True):
-        table.to_csv(name, index=False)
+        table.to_csv(tmp_path / name, index=False)
     assert "Verdict: reliable" in follow("docs/api.md", tmp_path)
