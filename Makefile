@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
+# Beside anndata's array-api-compat, scikit-learn 1.6 imports its checks only with SCIPY_ARRAY_API.
+ESTIMATOR_CHECKS := tests/pipeline/test_estimators.py
 TESTS ?= -n 2 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
@@ -19,7 +21,8 @@ test-lowest: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest --no-deps \
 		--extra anndata --extra s3 -o $(LOWEST)/versions.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[dev]'
-	$(LOWEST)/bin/pytest $(TESTS)
+	$(LOWEST)/bin/pytest $(TESTS) --ignore=$(ESTIMATOR_CHECKS)
+	SCIPY_ARRAY_API=1 $(LOWEST)/bin/pytest $(ESTIMATOR_CHECKS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
