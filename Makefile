@@ -1,14 +1,28 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
+# Beside anndata's array-api-compat, scikit-learn 1.6 imports its checks only with SCIPY_ARRAY_API.
+ESTIMATOR_CHECKS := tests/pipeline/test_estimators.py
+TESTS ?= -n 2 --dist worksteal
+export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test lint rehearsal benchmark-tools
+.PHONY: demo test test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest $(TESTS)
+
+# The tests, on the lowest version that pyproject.toml allows of each dependency.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest --no-deps \
+		--extra anndata --extra s3 -o $(LOWEST)/versions.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[dev]'
+	$(LOWEST)/bin/pytest $(TESTS) --ignore=$(ESTIMATOR_CHECKS)
+	SCIPY_ARRAY_API=1 $(LOWEST)/bin/pytest $(ESTIMATOR_CHECKS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -16,9 +30,17 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Compiles the usual loops once, which several processes of the tests would each do at one time.
+warm: $(VENV)/.installed-dev
+	$(BIN)/python -c 'from tests import data; data.blobs(rows=640).fit(); data.documents().fit()'
+
 # Needs root. With REHEARSAL=--seaweedfs it uses that S3 server in place of moto.
 rehearsal: $(VENV)/.installed-dev
 	$(BIN)/python -m deploy.rehearsal $(REHEARSAL)
+
+# Needs root, and SLURM's programs.
+slurm-rehearsal: $(VENV)/.installed-slurm
+	$(BIN)/python -m deploy.slurm_rehearsal
 
 benchmark-tools: $(VENV)/.installed-benchmarks
 
@@ -26,7 +48,7 @@ $(BIN)/uv:
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check 'uv>=0.9,<0.14'
 
-INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e .

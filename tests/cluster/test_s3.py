@@ -1,25 +1,14 @@
 """Inputs and the run's folder in object storage, on a mock server with dummy credentials."""
 
-import logging
+import json
 from functools import partial
 
 import pandas as pd
-import pytest
 import s3fs
-from moto.server import ThreadedMotoServer
 
 from tests.cluster.machines import Cluster, predictions
 
 KEY, SECRET = "dummy-key-id", "dummy-secret-0123456789"
-
-
-@pytest.fixture
-def endpoint():
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-    server.stop()
 
 
 def _record_messages(path):
@@ -38,11 +27,19 @@ def _record_messages(path):
 
 
 def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
+    few_blocks = "--method", "induction", "--set", "block_rows=1000"  # the mock server is slow
+    job.start(*few_blocks).ends()
+    job.clean = job.out
     options = {"key": KEY, "secret": SECRET, "endpoint_url": endpoint}
     (storage := s3fs.S3FileSystem(**options, use_listings_cache=False)).mkdir("bucket")
     for name, path in job.tables.items():
         job.tables[name] = f"s3://bucket/{name}.parquet"
         storage.put_file(path, job.tables[name])
+    # It is slowest at writing, so the run resumes from two blocks in three.
+    for position, group in enumerate(sorted(job.out.glob("work.zarr/*/"))):
+        if position % 3:
+            storage.put(str(group), f"bucket/run/work.zarr/{group.name}", recursive=True)
+    storage.put_file(job.out / "work.zarr/zarr.json", "bucket/run/work.zarr/zarr.json")
     environment = {
         "AWS_ACCESS_KEY_ID": KEY,
         "AWS_SECRET_ACCESS_KEY": SECRET,
@@ -50,9 +47,9 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     out, sent = "s3://bucket/run", job.folder / "sent"
-    with Cluster(environment=environment) as cluster:
+    with Cluster(1, environment=environment) as cluster:
         there = {"environment": environment, "prepare": partial(_record_messages, sent)}
-        printed = job.start("--out", out, on=cluster, **there).ends()
+        printed = job.start(*few_blocks, "--out", out, on=cluster, **there).ends()
         new = job.tables["target"], "--out", "s3://bucket/new.csv", "--scheduler", cluster.address
         printed += job.dtl("predict", out, *new, **there).ends()
         printed += job.dtl("status", out, **there).ends()
@@ -64,6 +61,9 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
     written = storage.cat([f"{out}/summary.json", f"{out}/report.html"]).values()
     for content in (printed.encode(), sent.read_bytes(), *written):
         assert SECRET.encode() not in content
+    stages = json.loads(storage.cat_file(f"{out}/summary.json"))["stages"]
+    reused, blocks = (sum(stage[key] for stage in stages) for key in ("blocks_reused", "blocks"))
+    assert 5 < reused < blocks - 5
     assert storage.ls("") == ["bucket"]
 
 
