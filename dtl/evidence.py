@@ -114,17 +114,17 @@ class Evidence:
             np.concatenate([len(parts) * part.groups + i for i, part in enumerate(parts)]),
         )
 
-    def _checking(self, kept: BoolArray) -> "Evidence":
+    def checking(self, kept: BoolArray) -> "Evidence":
         return Evidence(self.labels, self.checked[kept], self.folds[kept], self.groups[kept])
 
     def checking_at_most(self, most: int, seed: int) -> "Evidence":
         """Check about so many rows, in whole groups, as one fold."""
-        fewer = self._checking(_whole_groups(self.groups, most, seed))
+        fewer = self.checking(_whole_groups(self.groups, most, seed))
         return replace(fewer, folds=np.zeros_like(fewer.folds))
 
     def checking_fewer(self) -> "Evidence":
         """Check one fold or two, so that the other rows may choose features."""
-        return self._checking(self.folds < (1 if len(self.rows) >= FULL_FOLD * FOLDS else 2))
+        return self.checking(self.folds < (1 if len(self.rows) >= FULL_FOLD * FOLDS else 2))
 
     def where(self, kept: BoolArray) -> "Evidence":
         """Return the evidence of some rows only."""

@@ -24,6 +24,7 @@ class Problem:
     settings: Settings
     pairs: Pairs | None = None
     feature_kernels: Sequence[FloatArray | None] = (None, None)  # precomputed, for the analogy
+    doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
 
     @classmethod
     def of(

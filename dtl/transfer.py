@@ -12,6 +12,7 @@ from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
 from dtl.validation.acceptance import acceptance
 from dtl.validation.calibrating import assessed, settled, typical_rows
+from dtl.validation.doubted import set_aside
 from dtl.validation.findings import findings
 from dtl.validation.next_rows import NextRows, next_rows
 from dtl.validation.novelty import fit_novelty, novelty_of_rows
@@ -36,19 +37,20 @@ def transfer(problem: Problem) -> Outcome:
     problem.check()
     stage = problem.workspace.stage
     with stage("bridge"):
-        trial = cross(problem, find_bridges(problem))
+        trial, doubted = set_aside(cross(problem, find_bridges(problem)))
     target = trial.problem.target
     with stage("predictions"):
         scored = trial.blend.scores(target, np.arange(target.n_rows))
         typical = typical_rows(problem, scored.supported)
     with stage("calibration"):
-        assessment = assessed(trial, scored)
+        assessment = assessed(trial, scored, doubted)
         verdict, grounds = judge(trial, assessment)
         calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
         predictions, prior = settled(problem, calibrated)
         novelty = fit_novelty(trial, predictions)
         answers = Answers(*predictions, novelty_of_rows(target, novelty))
-        accepting = acceptance(trial, assessment, verdict, answers.where(typical))
+        usual = doubted.beside_answers(answers.where(typical), assessment)
+        accepting = acceptance(trial, assessment, verdict, usual)
         worth_labelling = next_rows(target, problem.known_rows, predictions.values)
     with stage("model"):
         copy = distil(target, trial.blend, scored, predictions, typical)

@@ -48,8 +48,9 @@ def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
 def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
     """Confidence means little unless target rows have checked it."""
     evidence, held_out, rows = outcome.trial.evidence, outcome.held_out, predicted_rows(outcome)
-    unreliable = outcome.judgement.verdict == "unreliable"
-    if evidence is None or held_out is None or unreliable or not len(rows):
+    verdict, grounds = outcome.judgement
+    unchecked = verdict == "unreliable" or grounds["estimated_accuracy"] is None
+    if evidence is None or held_out is None or unchecked or not len(rows):
         return None
     confidence, found = outcome.answers.values.max(axis=1)[rows], []
     if (known := evidence.certain).sum() >= ENOUGH_LABELS:

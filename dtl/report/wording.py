@@ -30,6 +30,10 @@ _HEADLINES = {
     "target_labels_suffice": "The target's own labels do as well as any transfer.",
 }
 _POOR = "The {link} the classes across, but the result is poor: expect many errors."
+_ONLY_DOUBTED = (
+    "Target accuracy cannot be estimated from rows that were chosen for their doubt, as those of "
+    "pair_next.csv are. Fill in check_next.csv and give it with --labels, to get an estimate."
+)
 _BACKING = {
     "labels": "Held-out true labels back the threshold.",
     "few labels": "Too few true labels back the threshold, so check a sample of those rows.",
@@ -37,8 +41,8 @@ _BACKING = {
 }
 _ADVICE = {
     "passes": (
-        "Label a few random target rows and check them with `dtl evaluate`. To improve the "
-        "result, pair or label the rows in pair_next.csv."
+        "Label the rows in check_next.csv and score them with `dtl evaluate`. To improve the "
+        "result, fill in labels in pair_next.csv and run again."
     ),
     "pairs": (
         "Check that each pair shows the same thing in both tables. If so, there are too few: pair "
@@ -83,6 +87,8 @@ def _held_out_line(held_out: Mapping[str, Any]) -> str:
 
 def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
     if not (estimate := grounds["estimated_accuracy"]):
+        if grounds.get("only_doubted_labels"):
+            return _ONLY_DOUBTED
         if grounds["reason"] != "passes":
             return None
         return "Target accuracy cannot be estimated without pairs or target labels."
@@ -121,6 +127,8 @@ def _accepted_line(grounds: Mapping[str, Any]) -> str | None:
     if not (precision := grounds.get("precision")):
         return None
     asked = f"at a precision of {100 * precision['asked']:g}%"
+    if grounds.get("only_doubted_labels"):
+        return f"No row is accepted {asked}: that too needs labels from check_next.csv."
     if precision["backed_by"] is None:
         return (
             f"No row is accepted {asked}: that needs pairs or target labels that pass their test."

@@ -53,6 +53,7 @@ class TargetCheck(NamedTuple):
     own: BoolArray  # which have a target label of their own
     trusted: bool  # whether the bridges that taught the others passed their tests
     alike: bool  # whether a pair's two rows tend to mislead in the same way
+    sampled: bool = True  # False where the rows were chosen for their doubt
 
 
 class Grounds(NamedTuple):

@@ -70,6 +70,8 @@ def acceptance(
     """Return None unless a precision is asked for."""
     if (asked := trial.problem.settings.precision) is None:
         return None
+    if assessment.estimate is None:  # no sample of the target's rows has checked its confidence
+        return Acceptance(NEVER, None)
     if verdict == "unreliable" or trial.evidence is None or assessment.held_out is None:
         return Acceptance(NEVER, None)
     return _backed(asked, typical, trial.evidence, assessment.held_out)

@@ -8,6 +8,7 @@ from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.tasks.task import Assessment, Grounds, TargetCheck
+from dtl.validation.doubted import Doubted
 
 TYPICAL_ROWS = 4000
 FEWEST_TYPICAL = 30
@@ -32,7 +33,7 @@ def _target_check(trial: Trial) -> TargetCheck | None:
     )
 
 
-def assessed(trial: Trial, scored: Predictions) -> Assessment:
+def assessed(trial: Trial, scored: Predictions, doubted: Doubted) -> Assessment:
     problem, (scores, supported) = trial.problem, scored
     typical, seed = typical_rows(problem, supported), problem.target.seed
     reached = np.flatnonzero(supported) if supported.any() else len(supported)
@@ -45,7 +46,7 @@ def assessed(trial: Trial, scored: Predictions) -> Assessment:
         given_prior=problem.given_prior,
         everyone=scores[sample(reached, 10 * TYPICAL_ROWS, seed)],
     )
-    return problem.task.assess(grounds)
+    return doubted.assess(problem.task, grounds)
 
 
 def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, FloatArray]:

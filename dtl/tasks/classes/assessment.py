@@ -106,7 +106,23 @@ def _on_source_rows(grounds: Grounds) -> Assessment:
     return Assessment(calibration, NO_CUTOFFS, None, None, _facts(shift, "source"))
 
 
+def _on_doubted_rows(grounds: Grounds, check: TargetCheck) -> Assessment:
+    """Rows chosen by their scores still show what a score means, but not how common it is."""
+    scores, evidence, prior = check.scores, check.evidence, grounds.source_prior
+    shift = Shift(prior, 1.0, np.ones(len(prior)))
+    on_known = calibrate(scores, evidence.truth, grounds.typical, prior)
+    held_out = evidence.in_turns(
+        lambda others, own: calibrate(
+            scores[others], evidence.truth[others], grounds.typical, prior
+        )(scores[own])
+    )
+    calibration = _for_target(on_known, shift, grounds)
+    return Assessment(calibration, NO_CUTOFFS, held_out, None, _facts(shift, "source"))
+
+
 def assess(task: Task, grounds: Grounds) -> Assessment:
     if grounds.target is None:
         return _on_source_rows(grounds)
+    if not grounds.target.sampled:
+        return _on_doubted_rows(grounds, grounds.target)
     return _on_target_rows(task, grounds, grounds.target)
