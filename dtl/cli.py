@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
     *("source", "target", "pairs", "out", "method", "features", "seed"),
-    *("workers", "scheduler", "require_reliable", "precision"),
+    *("workers", "scheduler", "require_reliable", "precision", "labels"),
 )
 
 
@@ -160,6 +160,8 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     add("--features", type=int, metavar="W", help="how many features screening keeps")
     help_text = "mark the rows that are sure enough for this share to be right, such as 0.95"
     add("--precision", type=float, metavar="P", help=help_text)
+    help_text = "more target labels by id, such as a filled-in pair_next.csv; may be repeated"
+    add("--labels", action="append", metavar="FILE", help=help_text)
     add("--seed", type=int, metavar="N", help="default: 0")
     help_text = "exit 3 if the verdict is unreliable"
     add("--require-reliable", action="store_true", default=None, help=help_text)

@@ -12,7 +12,7 @@ from dtl.inputs.labels import check_ids, no_labels
 from dtl.inputs.layout import Layout
 from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.names import quoted
-from dtl.inputs.spreadsheet import unguard
+from dtl.inputs.spreadsheet import unguard, unguarded
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Rows
 
@@ -24,6 +24,9 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
         columns = ColumnarFiles(path, files, settings)
         columns.header.require(settings.label_column, "which should hold the true classes")
         rows = columns.whole(columns.roles.identity(None))
+        if "ids" in rows and columns.header.find("prediction"):  # a sheet that dtl wrote
+            for name in ("ids", "labels"):
+                rows[name] = unguarded(rows[name], files[0].format)
     else:
         _, rows = Matrices(path, files, settings).annotations()
     if "labels" not in rows or (rows["labels"] == "").all():

@@ -1,7 +1,7 @@
 """Ids and labels of whole tables: their checks and their codes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -42,6 +42,10 @@ def no_labels(path: str) -> InputError:
     )
 
 
+def data_row(path: str) -> Callable[[int], str]:
+    return lambda row: f"{path}, data row {row + 1}"
+
+
 def encode_classes(labels: TextArray, path: str) -> tuple[tuple[str, ...], IntArray]:
     """Return the sorted classes, and each row's int32 position among them; -1 where unknown."""
     distinct, _ = factorize(labels)
@@ -50,7 +54,7 @@ def encode_classes(labels: TextArray, path: str) -> tuple[tuple[str, ...], IntAr
         raise no_labels(path)
     check_class_count(names[:3].to_pylist(), len(names), path)
     classes = tuple(sorted(names.to_pylist()))
-    _refuse_several(classes, classes, labels, path)
+    _refuse_several(classes, classes, labels, data_row(path))
     return classes, positions(labels, pa.array(classes, pa.large_string()))
 
 
@@ -78,16 +82,19 @@ def lacking_classes(names: Sequence[str], classes: Sequence[str], if_unknown: st
 
 
 def encode_labels(
-    source: TextArray, target: TextArray, source_path: str, target_path: str
+    source: TextArray, target: TextArray, source_path: str, place: Callable[[int], str]
 ) -> tuple[tuple[str, ...], IntArray, IntArray]:
-    """Return the source's classes and both domains' codes, as `encode_classes` does."""
+    """Return the source's classes and both domains' codes, as `encode_classes` does.
+
+    `place` names where a target row's label was written.
+    """
     classes, source_codes = encode_classes(source, source_path)
     target_codes = positions(target, pa.array(classes, pa.large_string()))
     if (strange := np.flatnonzero((target_codes < 0) & (target != ""))).size:
         names = factorize(target[strange])[0][: MAX_CLASSES + 1].to_pylist()
-        _refuse_several(names, classes, target, target_path)
+        _refuse_several(names, classes, target, place)
         lacking = lacking_classes(names, classes, f"use --set target.unlabeled={names[0][:60]}")
-        raise InputError(f"{target_path}, data row {strange[0] + 1}: the target has {lacking}")
+        raise InputError(f"{place(int(strange[0]))}: the target has {lacking}")
     return classes, source_codes, target_codes
 
 
@@ -135,7 +142,7 @@ def _pieces(name: str) -> list[str]:
 
 
 def _refuse_several(
-    names: Sequence[str], classes: Sequence[str], labels: TextArray, path: str
+    names: Sequence[str], classes: Sequence[str], labels: TextArray, place: Callable[[int], str]
 ) -> None:
     """A comma or slash may belong to a class's name, so it counts only between other classes."""
     known = set(classes)
@@ -149,6 +156,6 @@ def _refuse_several(
         joined = all(alone) or (any(alone) and re.search("[;|]", name))
         if (listed and not interval) or (len(pieces) > 1 and joined):
             raise InputError(
-                f"{path}, data row {np.argmax(labels == name) + 1}: the cell {quoted(name)} holds "
+                f"{place(int(np.argmax(labels == name)))}: the cell {quoted(name)} holds "
                 "several labels, and a row has one class. Keep one, or rename the class."
             )

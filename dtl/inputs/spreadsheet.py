@@ -32,6 +32,13 @@ def unguard(cell: str) -> str:
     return cell[1:] if guarded else cell
 
 
+def unguarded(cells: np.ndarray, file_format: str) -> np.ndarray:
+    """Undo `guard` in the formats that a spreadsheet saves."""
+    if file_format not in ("csv", "xlsx"):
+        return cells
+    return np.array([unguard(cell) if "'" in cell else cell for cell in cells], object)
+
+
 def to_csv(frame: "pd.DataFrame", *, header: bool = True) -> str:
     """Return the frame as CSV, without its index; no cell or header runs as a formula."""
     out = io.StringIO()

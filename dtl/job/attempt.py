@@ -10,11 +10,12 @@ from typing import Any
 
 from dtl.errors import DtlError, InputError, SchedulerLost
 from dtl.job.overwrites import refuse_overwrites
+from dtl.job.own_inputs import outside_labels, replaced_by_run
 from dtl.job.progress import Progress, say
 from dtl.job.versions import versions
 from dtl.settings.job import JobSettings
 from dtl.settings.tables import PATH_SETTINGS
-from dtl.store.folder import OWN_NAMES, RunFolder
+from dtl.store.folder import RunFolder
 from dtl.store.lock import Cancelled, Holder, Lock, Superseded
 from dtl.store.secrets import redacted, refuse_secrets
 
@@ -22,6 +23,7 @@ from dtl.store.secrets import redacted, refuse_secrets
 def input_paths(settings: JobSettings) -> list[str]:
     domains, names = (settings.source, settings.target), ("path", *PATH_SETTINGS)
     paths = [getattr(domain, name) for domain in domains for name in names]
+    paths += outside_labels(settings)
     return [str(path) for path in (*paths, settings.pairs) if path]
 
 
@@ -30,7 +32,7 @@ def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:
     refuse_secrets(settings.model_dump())
     if (out := settings.out) is None:
         raise InputError("No folder is given for the run. Add --out DIR.")
-    refuse_overwrites([f"{out}/{name}" for name in OWN_NAMES], input_paths(settings))
+    refuse_overwrites(replaced_by_run(out, paths := input_paths(settings)), paths)
     (folder := RunFolder(out)).guard("Give a new or empty folder with --out.")
     if command == "screen" and "run" in (
         each.get("command") for each in (folder.summary(), folder.result() or {})

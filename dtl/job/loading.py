@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +10,13 @@ from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
+from dtl.inputs.more_labels import read_label_table
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.suspects import inspect_block, suspect_columns
 from dtl.inputs.tables import Table, open_table
 from dtl.job.inspect import table_line
+from dtl.job.labelling import merged_labels
+from dtl.job.own_inputs import outside_labels
 from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
 from dtl.problem import Problem
@@ -52,6 +55,8 @@ def open_tables(settings: JobSettings) -> list[Table]:
         tell(["--method analogy uses no pairs, so they are ignored."])
     if settings.pairs:
         _open_pairs(settings.pairs, settings)
+    for path in outside_labels(settings):  # to refuse a bad file before the cluster is up
+        read_label_table(path, settings.target)
     tables = []
     for name, domain in zip(SIDES, (settings.source, settings.target), strict=True):
         if domain.path is None:
@@ -103,8 +108,8 @@ def load_problem(
 ) -> tuple[Problem, TextArray]:
     """Return the problem, and the ids of the target's rows."""
     source, target = ingest(workspace, tables, sizes, settings.seed)
-    paths = source.table.path, target.table.path
-    classes, *labels = encode_labels(source.labels, target.labels, *paths)
+    merged = merged_labels(settings, target.ids, target.labels)
+    classes, *labels = encode_labels(source.labels, merged.cells, source.table.path, merged.place)
     tell(class_notes(classes, source.table.path))
     pairs = None
     if settings.pairs:
@@ -118,4 +123,5 @@ def load_problem(
         )
         for name, side in zip(SIDES, (source, target), strict=True)
     ]
-    return Problem.of(workspace, stored, Classes(classes), labels, settings, pairs), target.ids
+    problem = Problem.of(workspace, stored, Classes(classes), labels, settings, pairs)
+    return replace(problem, doubted=merged.doubted), target.ids

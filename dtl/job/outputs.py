@@ -67,8 +67,8 @@ def _given_rows(problem: Problem) -> IntArray:
 
 
 def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
-    """Stage all that a run leaves, bar its report and summary. `ids` are the target's."""
-    problem, (rows, gains) = outcome.problem, outcome.next_rows
+    """Stage all that a run leaves, bar its sheets, report and summary. `ids` are the target's."""
+    problem = outcome.problem
     writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
     note = given_note(ids, _given_rows(problem))
     for ending, write in writers.items():
@@ -77,12 +77,5 @@ def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool
             write(file, (block.replace_schema_metadata(note) for block in blocks))
     domains = problem.source, problem.target
     features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
-    tables = {
-        "features.csv": pd.concat(features),
-        "pair_next.csv": pd.DataFrame({"id": ids[rows], "score": gains.astype("float32")}),
-    }
-    for bridge in outcome.trial.crossed:
-        tables |= bridge.tables()
-    for name, table in tables.items():
-        write_table(folder.staged(name), table)
+    write_table(folder.staged("features.csv"), pd.concat(features))
     save_model(outcome.model, folder.staged(MODEL))

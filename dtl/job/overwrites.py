@@ -77,6 +77,11 @@ def _read_by(url: str) -> Iterator[_Place]:
             yield from (_Place(_on_disk(link)) for link in links)
 
 
+def lies_in(path: str, place: str) -> bool:
+    """Whether a path names this file, or something in this folder, by whatever links."""
+    return any(outer.holds(inner) for outer in _places(place) for inner in _places(path))
+
+
 def refuse_overwrites(outputs: Iterable[str], inputs: Iterable[str]) -> None:
     """Each output is a file or folder that the command will replace whole."""
     written = [(output, place) for output in outputs for place in _places(output)]

@@ -13,6 +13,7 @@ from dtl.job.cluster import resources
 from dtl.job.loading import load_problem
 from dtl.job.outputs import write_outputs
 from dtl.job.plan import Plan, Resources, make_plan
+from dtl.job.sheets import write_sheets
 from dtl.job.summary import results
 from dtl.job.work import block_sizes, work
 from dtl.report.figures import figures
@@ -52,6 +53,7 @@ def run_pipeline(
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
             write_outputs(folder, outcome, ids, settings.csv)
+            write_sheets(folder, settings, outcome, ids, tables[1])
         return results(outcome, notes), shown
 
     timing = performance_report(folder.staged("performance.html"))

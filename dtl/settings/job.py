@@ -1,14 +1,19 @@
 """The settings of a batch job: where its files are, and where it runs."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from dtl.settings.method import Settings
 from dtl.settings.tables import Name
+
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 class JobSettings(Settings):
     pairs: str | None = Field(default=None, description="The table of `source_id`, `target_id`.")
     pair_on: Name | None = Field(default=None, description="Pair rows on this shared column.")
+    labels: Paths = Field(default=(), description="Tables of more target labels, by `id`.")
     out: str | None = Field(default=None, description="The run's folder.")
     workers: int | None = Field(
         default=None, ge=1, le=1024, description="Workers of the local cluster; one a core."

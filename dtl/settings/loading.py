@@ -17,7 +17,7 @@ from dtl.settings.tables import PATH_SETTINGS
 
 Validated = TypeVar("Validated", bound=BaseModel)
 Flat = dict[tuple[str, ...], Any]
-_PATHS = {"path", "pairs", "out", *PATH_SETTINGS}
+_PATHS = {"path", "pairs", "labels", "out", *PATH_SETTINGS}
 
 
 def setting_names(model: type[BaseModel]) -> Iterator[str]:
@@ -76,10 +76,15 @@ def absolute(path: str, folder: str | Path = ".") -> str:
 
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
-    def is_path(key: tuple[str, ...], value: Any) -> bool:
-        return key[0] not in ("prior", "analogy") and key[-1] in _PATHS and isinstance(value, str)
+    def is_path(key: tuple[str, ...]) -> bool:
+        return key[0] not in ("prior", "analogy") and key[-1] in _PATHS
 
-    return {k: absolute(v, folder) if is_path(k, v) else v for k, v in flat.items()}
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchored(item) for item in value]
+        return absolute(value, folder) if isinstance(value, str) else value
+
+    return {k: anchored(v) if is_path(k) else v for k, v in flat.items()}
 
 
 def _job_file(path: str | Path) -> Flat:

@@ -24,6 +24,7 @@ class RowBlock(Rows, total=False):
     """Rows as they are stored: their text is cut into runs of letters, and counted."""
 
     n_rows: int
+    part: int  # which part of the input it was read from
     runs: TextArray
     run_counts: Sparse
 

@@ -59,15 +59,21 @@ def split_like(values: np.ndarray, within: Sequence[IntArray]) -> list[np.ndarra
     return np.split(values, np.cumsum([len(part) for part in within])[:-1])
 
 
-def _read(part: Readable, block_rows: int) -> Iterator[RowBlock]:
-    return map(tokenised, part.read(block_rows))
+def _read(part: Readable, number: int, block_rows: int) -> Iterator[RowBlock]:
+    for block in map(tokenised, part.read(block_rows)):
+        block["part"] = number
+        yield block
 
 
 def read_blocks(
     workspace: Workspace, tables: Sequence[Sequence[Readable]], sizes: Sequence[int]
 ) -> list[list[RowBlock]]:
     """Read each table's parts into blocks of at most its size in rows."""
-    parts = [(part, size) for table, size in zip(tables, sizes, strict=True) for part in table]
+    parts = [
+        (part, number, size)
+        for table, size in zip(tables, sizes, strict=True)
+        for number, part in enumerate(table)
+    ]
     with workspace.stage("ingest"):
         read = iter(workspace.expand(_read, *zip(*parts, strict=True)))
     return [[block for _ in table for block in next(read)] for table in tables]

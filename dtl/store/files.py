@@ -39,6 +39,12 @@ def names_in(url: str) -> set[str]:
     return {posixpath.basename(entry) for entry in entries - {path}}
 
 
+def make_folder(url: str) -> None:
+    filesystem, path = locate(url)
+    if is_local(url):  # in object storage this would make a mistyped bucket
+        filesystem.makedirs(path, exist_ok=True)
+
+
 def remove_file(url: str) -> None:
     filesystem, path = locate(url)
     with suppress(FileNotFoundError):

@@ -12,15 +12,16 @@ from typing import Any
 from dtl.errors import InputError
 from dtl.store import files
 from dtl.store.lock import OWN_FILE
+from dtl.store.sheets import EDITS, RECORD, SHEETS, Sheets
 
 RUN_FORMAT = 1
 MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
 SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
 OUTPUT_FILES = (
-    *("predictions.parquet", "predictions.csv", "features.csv", "analogy.csv", "pair_next.csv"),
-    *("report.html", "performance.html"),
+    *("predictions.parquet", "predictions.csv", "features.csv", *SHEETS),
+    *("report.html", "performance.html", RECORD),  # the record moves after its sheets
 )
-OWN_NAMES = (*OUTPUT_FILES, SUMMARY, MODEL, WORK, STAGING)
+OWN_NAMES = (*OUTPUT_FILES, SUMMARY, MODEL, WORK, STAGING, EDITS)
 _DRAFT = re.compile(r"summary\.json\.\w+\.partial")
 # What an operating system or git leaves in a folder that its owner calls empty.
 _LITTER = {".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db", "desktop.ini", "lost+found"}
@@ -36,6 +37,9 @@ class RunFolder:
 
     def staged(self, name: str) -> str:
         return f"{self.url}/{STAGING}/{name}"
+
+    def sheets(self) -> Sheets:
+        return Sheets.recorded(self.url, f"{self.url}/{RECORD}")
 
     def summary(self) -> dict[str, Any]:
         """Return the summary; an empty one if there is none, or it is damaged or not dtl's."""
@@ -104,10 +108,16 @@ class RunFolder:
         """Every step can be repeated. Until the last, no summary claims the outputs."""
         self.write_summary(self.summary() | {"status": "running", "earlier_result": None})
         waiting, present = files.names_in(f"{self.url}/{STAGING}"), files.names_in(self.url)
+        sheets = Sheets.recorded(self.url, self.staged(RECORD)) if RECORD in waiting else None
         for name in OUTPUT_FILES:
+            outdated = name in present and name not in names
+            if name in SHEETS and (name in waiting or outdated):
+                if sheets is None or sheets.stays(name):  # with no record, none is to be replaced
+                    continue
+                sheets.make_way(name)
             if name in waiting:
                 files.move_file(self.staged(name), f"{self.url}/{name}")
-            elif name in present and name not in names:
+            elif outdated:
                 files.remove_file(f"{self.url}/{name}")
         if files.read_json(self.staged(f"{MODEL}/zarr.json")):
             self._replace_model(MODEL in present)

@@ -19,6 +19,9 @@ def refuse_secrets(settings: Mapping[str, Any], above: str = "") -> None:
     for name, value in settings.items():
         if isinstance(value, Mapping):
             refuse_secrets(value, f"{above}{name}.")
+        elif isinstance(value, list | tuple):
+            for item in value:
+                refuse_secrets({name: item}, above)
         elif isinstance(value, str) and _IN_URL.search(value):
             raise InputError(
                 f"The URL in `{above}{name}` holds a password or a token, which would be sent to "

@@ -4,7 +4,7 @@ import pytest
 
 from dtl.errors import InputError
 from dtl.inputs.answers import read_labels
-from dtl.inputs.labels import check_ids, class_notes, encode_classes, encode_labels
+from dtl.inputs.labels import check_ids, class_notes, data_row, encode_classes, encode_labels
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.settings.tables import TableSettings
 
@@ -34,7 +34,9 @@ def test_float_labels_with_gaps_match_integers(tmp_path):
 
 
 def test_both_domains_share_the_sources_codes():
-    classes, source, target = encode_labels(texts("b", "", "-1"), texts("", "b"), "s", "t")
+    classes, source, target = encode_labels(
+        texts("b", "", "-1"), texts("", "b"), "s", data_row("t")
+    )
     assert (classes, source.tolist(), target.tolist()) == (("-1", "b"), [1, -1, 0], [-1, 1])
 
 
@@ -54,7 +56,7 @@ def test_several_labels_in_a_cell(cell):
     with pytest.raises(InputError, match=r"s, data row 3: .* holds several labels"):
         encode_classes(texts("a", "b", cell), "s")
     with pytest.raises(InputError, match=r"t, data row 1: .* holds several labels"):
-        encode_labels(texts("a", "b"), texts(cell), "s", "t")
+        encode_labels(texts("a", "b"), texts(cell), "s", data_row("t"))
 
 
 @pytest.mark.parametrize("name", ["science/technology", "Carcinoma, Basal", "[0, 5]", "(0, 5]"])
@@ -74,7 +76,7 @@ def test_punctuation_may_belong_to_a_class(name):
 )
 def test_refusals_of_labels(source, target, message):
     with pytest.raises(InputError, match=message):
-        encode_labels(texts(*source), texts(*target), "s", "t")
+        encode_labels(texts(*source), texts(*target), "s", data_row("t"))
 
 
 def test_duplicate_ids():

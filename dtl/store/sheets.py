@@ -1,0 +1,82 @@
+"""The outputs that people edit in place, and how a run steps around their edits.
+
+`sheets.json` has a digest of each sheet that was ever written in the folder. Any other content is
+an edit: it either stays where it is, or moves to `edits/` just before a new sheet takes its place.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import xxhash
+
+from dtl.store import files
+
+PAIR_NEXT, CHECK_NEXT = "pair_next.csv", "check_next.csv"
+ANALOGY, NEW_ANALOGY = "analogy.csv", "analogy.new.csv"
+SHEETS = (PAIR_NEXT, CHECK_NEXT, ANALOGY, NEW_ANALOGY)
+RECORD, EDITS = "sheets.json", "edits"
+_NO_ROWS = b"id,score\r\n"  # the first release's pair_next.csv, where every row had a pair
+
+
+def digest(content: bytes) -> str:
+    return xxhash.xxh3_64_hexdigest(content)
+
+
+def _digest_of(url: str) -> str | None:
+    filesystem, path = files.locate(url)
+    try:
+        return digest(filesystem.cat_file(path))
+    except FileNotFoundError:
+        return None
+
+
+@dataclass(frozen=True)
+class Sheets:
+    url: str  # of the run's folder
+    written: Collection[str] = ()  # digests
+    offered: Collection[str] = ()  # every id that pair_next.csv has listed
+    given: Collection[str] = ()  # the sheets that are the user's inputs
+
+    @classmethod
+    def recorded(cls, url: str, record: str) -> "Sheets":
+        """With no record, as in an earlier release's folder, every sheet counts as edited."""
+        found = files.read_json(record)
+        return cls(url, *(found.get(key, ()) for key in ("written", "offered", "given")))
+
+    def save(self, record: str) -> None:
+        lists = {"written": self.written, "offered": self.offered, "given": self.given}
+        files.write_json(record, {key: sorted(set(values)) for key, values in lists.items()})
+
+    def edited(self, name: str) -> bool:
+        found = _digest_of(f"{self.url}/{name}")
+        return found not in (None, digest(_NO_ROWS)) and found not in self.written
+
+    def has_corrected_analogy(self) -> bool:
+        """Without a record this cannot be known, and the file makes way as any other edit does."""
+        return bool(self.written) and self.edited(ANALOGY)
+
+    def stays(self, name: str) -> bool:
+        """A dictionary serves round after round. So does a check, until its labels teach."""
+        if name == ANALOGY:
+            return name in self.given
+        return name == CHECK_NEXT and name not in self.given and self.edited(name)
+
+    def _kept(self, name: str) -> dict[int, str]:
+        folder, pattern = f"{self.url}/{EDITS}", re.escape(name.removesuffix("csv")) + r"(\d+)\.csv"
+        matches = (re.fullmatch(pattern, each) for each in files.names_in(folder))
+        return {int(match[1]): f"{folder}/{match[0]}" for match in matches if match}
+
+    def earlier(self, name: str) -> list[str]:
+        """Return the edits of a sheet that have made way, oldest first."""
+        return [url for _, url in sorted(self._kept(name).items())]
+
+    def make_way(self, name: str) -> None:
+        """Move an edit to `edits/`. A kill may leave it in both places, so look there first."""
+        if not self.edited(name):
+            return
+        url, kept = f"{self.url}/{name}", self._kept(name)
+        if _digest_of(url) not in map(_digest_of, kept.values()):
+            number = max(kept, default=0) + 1
+            files.make_folder(folder := f"{self.url}/{EDITS}")
+            files.move_file(url, f"{folder}/{name.removesuffix('csv')}{number}.csv")
