@@ -1,0 +1,102 @@
+"""Round after round of labelling in place. The job's steps are called here, with no cluster."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dtl.execution.workspace import Workspace
+from dtl.inputs import scan
+from dtl.job.attempt import folder_for
+from dtl.job.evaluate import evaluate
+from dtl.job.loading import load_problem, open_tables
+from dtl.job.outputs import write_outputs
+from dtl.job.sheets import write_sheets
+from dtl.job.summary import results
+from dtl.report.wording import account
+from dtl.settings.domain import DomainSettings
+from dtl.settings.loading import load_job
+from dtl.transfer import transfer
+from tests import data
+
+pytestmark = pytest.mark.filterwarnings("ignore::dtl.errors.InputWarning")
+
+
+def one_round(flags, *assignments):
+    settings = load_job(None, flags, ["rank=16", *assignments])
+    folder, tables = folder_for(settings), open_tables(settings)
+    problem, ids = load_problem(Workspace(), settings, tables, [1000, 1000])
+    outcome = transfer(problem)
+    write_outputs(folder, outcome, ids, csv=False)
+    write_sheets(folder, settings, outcome, ids, tables[1])
+    return folder.publish({"status": "done", **results(outcome, [])})
+
+
+def sheet(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def fill(path, truth, count):
+    rows = sheet(path)
+    rows.loc[: count - 1, "label"] = truth[rows["id"][:count].astype(int)]
+    rows.to_csv(path, index=False, sep=";", encoding="utf-8-sig")
+    return rows["id"][:count].astype(int).tolist()
+
+
+def test_three_rounds_lose_no_label_and_raise_the_accuracy(tmp_path):
+    task, out = data.blobs(rows=600, pairs=30, gap=3), tmp_path / "run"
+    flags = task.write(tmp_path) | {"out": str(out), "labels": [str(out / "pair_next.csv")]}
+    labelled, accuracies = [], []
+    for number in range(4):
+        summary = one_round(flags)
+        right = pd.read_parquet(out / "predictions.parquet")["label"].to_numpy() == task.truth
+        assert summary["target"]["labelled_rows"] == len(labelled) == 60 * number
+        assert right[labelled].all()
+        accuracies.append(np.delete(right, [*range(task.pairs), *labelled]).mean())
+        grounds = summary["evidence"]
+        estimate = grounds["estimated_accuracy"]
+        assert estimate["low"] <= accuracies[-1] <= estimate["high"]
+        assert grounds["held_out"]["rows"] == task.pairs
+        assert not grounds["shift"]["material"]
+        if not number:
+            checks = fill(out / "check_next.csv", task.truth, 40)
+        labelled += fill(out / "pair_next.csv", task.truth, 60)
+    assert accuracies[-1] > accuracies[0] + 0.05
+    assert not set(checks) & set(labelled)
+    printed = evaluate(str(out), DomainSettings(path=str(out / "check_next.csv")), as_json=True)
+    assert '"rows": 40,' in printed
+
+
+def test_doubted_labels_alone_give_no_estimate_until_a_check_is_given(tmp_path):
+    task, out = data.blobs(rows=300, gap=3), tmp_path / "run"
+    flags = task.write(tmp_path) | {"out": str(out), "precision": 0.9}
+    one_round(flags)
+    fill(out / "pair_next.csv", task.truth, 80)
+    fill(out / "check_next.csv", task.truth, 60)
+    del flags["pairs"]
+    summary = one_round(flags)
+    assert summary["target"]["labelled_rows"] == 80
+    assert summary["evidence"]["estimated_accuracy"] is None
+    assert summary["evidence"]["precision"]["accepted_share"] == 0
+    assert "check_next.csv" in account(summary).estimate
+    summary = one_round(flags | {"labels": [str(out / "check_next.csv")]})
+    assert summary["target"]["labelled_rows"] == 140
+    assert summary["evidence"]["estimated_accuracy"]
+    assert (sheet(out / "check_next.csv")["label"] == "").all()
+
+
+def test_sheets_quote_each_rows_own_text_and_run_no_formula(tmp_path, monkeypatch):
+    task, out = data.documents(rows=120), tmp_path / "run"
+    texts = np.array([f"=row{i}\n{text * 3}" for i, text in enumerate(task.target)], object)
+    flags = replace(task, target=texts).write(tmp_path) | {"out": str(out), "method": "induction"}
+    pd.read_parquet(flags["target"]).to_parquet(flags["target"], row_group_size=25)
+    monkeypatch.setattr(scan, "PART_BYTES", 1)
+    one_round(flags)
+    predicted = pd.read_parquet(out / "predictions.parquet").set_index("id")["label"]
+    for name in ("pair_next.csv", "check_next.csv"):
+        rows = sheet(out / name)
+        assert list(rows) == ["id", "score", "prediction", "text", "label"]
+        assert rows["prediction"].tolist() == predicted[rows["id"]].tolist()
+        assert rows["text"].str.split().str[0].tolist() == [f"'=row{i}" for i in rows["id"]]
+        assert rows["text"].str.len().max() == pytest.approx(300, abs=1)
