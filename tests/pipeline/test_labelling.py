@@ -23,8 +23,14 @@ from tests import data
 pytestmark = pytest.mark.filterwarnings("ignore::dtl.errors.InputWarning")
 
 
-def one_round(flags, *assignments):
-    settings = load_job(None, flags, ["rank=16", *assignments])
+@pytest.fixture(autouse=True)
+def no_stored_model(monkeypatch):
+    """Storing it takes a fifth of a round, and nothing here reads it."""
+    monkeypatch.setattr("dtl.job.outputs.save_model", lambda model, url: None)
+
+
+def one_round(flags):
+    settings = load_job(None, flags, ["rank=16"])
     folder, tables = folder_for(settings), open_tables(settings)
     problem, ids = load_problem(Workspace(), settings, tables, [1000, 1000])
     outcome = transfer(problem)
@@ -67,23 +73,25 @@ def test_three_rounds_lose_no_label_and_raise_the_accuracy(tmp_path):
     printed = evaluate(str(out), DomainSettings(path=str(out / "check_next.csv")), as_json=True)
     assert '"rows": 40,' in printed
 
+    grounds = one_round(flags | {"labels": [str(out / "check_next.csv")]})["evidence"]
+    assert grounds["held_out"]["with_true_label"] == 40
+    assert (sheet(out / "check_next.csv")["label"] == "").all()
 
-def test_doubted_labels_alone_give_no_estimate_until_a_check_is_given(tmp_path):
+
+def test_doubted_labels_alone_give_no_estimate_and_a_corrected_analogy_stays(tmp_path):
     task, out = data.blobs(rows=300, gap=3), tmp_path / "run"
     flags = task.write(tmp_path) | {"out": str(out), "precision": 0.9}
     one_round(flags)
     fill(out / "pair_next.csv", task.truth, 80)
-    fill(out / "check_next.csv", task.truth, 60)
+    (out / "analogy.csv").write_text(corrected := "source_feature,target_feature\nx0,x1\n")
     del flags["pairs"]
     summary = one_round(flags)
     assert summary["target"]["labelled_rows"] == 80
     assert summary["evidence"]["estimated_accuracy"] is None
     assert summary["evidence"]["precision"]["accepted_share"] == 0
     assert "check_next.csv" in account(summary).estimate
-    summary = one_round(flags | {"labels": [str(out / "check_next.csv")]})
-    assert summary["target"]["labelled_rows"] == 140
-    assert summary["evidence"]["estimated_accuracy"]
-    assert (sheet(out / "check_next.csv")["label"] == "").all()
+    assert (out / "analogy.csv").read_text() == corrected
+    assert len(sheet(out / "analogy.new.csv")) > 1
 
 
 def test_sheets_quote_each_rows_own_text_and_run_no_formula(tmp_path, monkeypatch):
