@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
     *("source", "target", "pairs", "out", "method", "features", "seed"),
-    *("workers", "scheduler", "require_reliable", "precision"),
+    *("workers", "scheduler", "require_reliable", "precision", "encoder"),
 )
 
 
@@ -155,6 +155,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     add("--source", metavar="FILE", help="the table that has labels")
     add("--target", metavar="FILE", help="the table to classify")
     add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
+    add("--encoder", metavar="NAME", help="a sentence-transformers model, on the hub or a folder")
     add("--out", metavar="DIR", help="the run's folder; running again resumes")
     add("--method", choices=["auto", "induction", "analogy"], help="default: auto")
     add("--features", type=int, metavar="W", help="how many features screening keeps")
@@ -199,6 +200,9 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("target", metavar="FILE", help="rows with the target's columns")
     help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"
     predict.add_argument("--out", required=True, metavar="FILE", help=help_text)
+    predict.add_argument(
+        "--encoder", metavar="NAME", help="where the run's encoder is, if it moved"
+    )
     _add_cluster(predict)
 
     evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")

@@ -18,7 +18,7 @@ from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.ranking import Ranking, rank_features
 from dtl.settings.sizes import Sizes
 from dtl.spaces.catalogue import SPACES
-from dtl.spaces.codebook import FEATURES, Codebook, Encoded, take
+from dtl.spaces.codebook import EMBEDDING, FEATURES, Codebook, Encoded, take
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, gather
 from dtl.store.fingerprints import fingerprint
@@ -98,10 +98,11 @@ class Domain:
 
     @property
     def spaces(self) -> list[Space]:
-        """The same, on the features that screening kept."""
+        """The same, on the features that screening kept. It does not screen embeddings."""
         if self.kept is None:
             return self.unscreened
-        return [each.keeping(self.kept) for each in self.unscreened if each.reads == FEATURES]
+        screened = [each.keeping(self.kept) for each in self.unscreened if each.reads == FEATURES]
+        return screened + [each for each in self.unscreened if each.reads == EMBEDDING]
 
     @property
     def space(self) -> Space:

@@ -25,6 +25,8 @@ from dtl.problem import Problem
 from dtl.settings.loading import settings_from
 from dtl.settings.method import SIDES, Settings
 from dtl.spaces.codebook import tokenised
+from dtl.spaces.encoder.blocks import with_embeddings
+from dtl.spaces.encoder.choice import encoder_for
 from dtl.spaces.table import survey
 from dtl.tasks.classes.task import Classes
 from dtl.transfer import Outcome, transfer
@@ -74,11 +76,21 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         positions = [class_positions(*each, classes) for each in labels]
         pairs = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
         settings, workspace, stored = self._settings(classes), Workspace(), []
+        encoder = encoder_for(settings, [table.schema for table in tables])
         for name, table in zip(SIDES, tables, strict=True):
-            blocks = workspace.map(tokenised, table.computed().blocks(BLOCK_ROWS))
+            blocks = workspace.map(
+                tokenised, table.computed().blocks(BLOCK_ROWS), keep_text=bool(encoder)
+            )
+            blocks = with_embeddings(workspace, blocks, encoder)
             stored.append(
                 survey(
-                    workspace, name, blocks, table.schema, getattr(settings, name), settings.seed
+                    workspace,
+                    name,
+                    blocks,
+                    table.schema,
+                    getattr(settings, name),
+                    settings.seed,
+                    encoder,
                 )
             )
         task = Classes(tuple(map(str, classes.tolist())))

@@ -1,6 +1,7 @@
 """The default estimator, and Chang et al.'s."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any
 
 from dtl.estimators.base import TransferEstimator
@@ -13,6 +14,7 @@ class TransferClassifier(TransferEstimator):
     ----------
     features : how many features screening keeps in each domain; None keeps all.
     neighbors : neighbours of each row in the graphs; None is 10, or 30 to 100 for text.
+    encoder : a sentence-transformers model for both tables' text: its name on the hub, or a folder.
     prior : the target's class shares, as a mapping or in the order of `classes_`.
     unlabeled : a label that means unknown, beside None and NaN, such as -1.
     random_state : the seed.
@@ -33,6 +35,7 @@ class TransferClassifier(TransferEstimator):
         *,
         features: int | None = None,
         neighbors: int | None = None,
+        encoder: str | PathLike[str] | None = None,
         prior: Any = None,
         unlabeled: Any = None,
         random_state: Any = 0,
@@ -40,13 +43,15 @@ class TransferClassifier(TransferEstimator):
     ) -> None:
         self.features = features
         self.neighbors = neighbors
+        self.encoder = encoder
         self.prior = prior
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.settings = settings
 
     def _given_settings(self) -> dict[str, Any]:
-        return {"method": "auto", "features": self.features, "neighbors": self.neighbors}
+        names = ("features", "neighbors", "encoder")
+        return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
 
 class KernelInduction(TransferEstimator):

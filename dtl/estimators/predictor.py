@@ -7,13 +7,14 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from dtl.execution.workspace import on_active_scheduler
+from dtl.execution.workspace import Workspace, on_active_scheduler
 from dtl.inputs.memory import held_table
+from dtl.model.embedded import embedded_blocks
 from dtl.model.model import Model
 from dtl.model.parallel import predict_chunks, predict_parts
 from dtl.model.record import open_model
 from dtl.numerics.arrays import FloatArray
-from dtl.settings.loading import absolute
+from dtl.settings.loading import absolute, encoder_name
 from dtl.spaces.codebook import tokenised
 
 BLOCK_ROWS = 16_384
@@ -44,6 +45,9 @@ class Predictor:
         table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
         if isinstance(numbers := table.columns.get("numbers"), da.Array):
             return predict_chunks(partial(_of_numbers, model), numbers, model.task.names)
+        if model.needed_encoder and table.n_rows:
+            blocks = embedded_blocks(Workspace(), model, table.blocks(BLOCK_ROWS))
+            return np.vstack([model.predict_block(block).values for block in blocks])
         if table.n_rows <= BLOCK_ROWS:
             return _of_rows(model, table.columns)
         tasks = predict_parts(partial(_of_rows, model), table.blocks(BLOCK_ROWS))
@@ -57,13 +61,17 @@ class Predictor:
         return self.classes_[best]
 
 
-def load_model(path: str | PathLike[str]) -> Predictor:
+def load_model(
+    path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None
+) -> Predictor:
     """Open a model.zarr, or the one in a run's folder.
 
-    The result has `predict`, `predict_proba`, `verdict_`, and `classes_` as strings.
+    The result has `predict`, `predict_proba`, `verdict_`, and `classes_` as strings. `encoder`
+    says where the run's encoder is, if it has moved.
     """
     predictor = Predictor()
-    predictor._model, predictor._named = open_model(absolute(str(path))), True
+    model = open_model(absolute(str(path))).with_encoder_at(encoder_name(encoder))
+    predictor._model, predictor._named = model, True
     predictor.classes_ = np.array(predictor._model.task.names, object)
     predictor.verdict_ = predictor._model.verdict
     return predictor

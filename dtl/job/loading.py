@@ -20,6 +20,8 @@ from dtl.problem import Problem
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES
 from dtl.spaces.codebook import RowBlock
+from dtl.spaces.encoder.blocks import with_embeddings
+from dtl.spaces.encoder.choice import encoder_for
 from dtl.spaces.table import read_blocks, survey, text_column
 from dtl.tasks.classes.task import Classes
 
@@ -64,6 +66,7 @@ def open_tables(settings: JobSettings) -> list[Table]:
         if settings.pairs and not table.has_ids:
             note = f"{table.path} has no ids, so {name}_id in the pairs counts its rows from 0."
             tell([f"{note} The `id_column` setting names a column of ids."])
+    encoder_for(settings, [table.schema for table in tables])  # to refuse it early
     return tables
 
 
@@ -85,11 +88,15 @@ def _warn_of_columns(
 
 
 def ingest(
-    workspace: Workspace, tables: Sequence[Table], sizes: Sequence[int], seed: int
+    workspace: Workspace,
+    tables: Sequence[Table],
+    sizes: Sequence[int],
+    seed: int,
+    keep_text: bool = False,
 ) -> list[Ingested]:
     """Read the source, and any target beside it, in blocks of `sizes` rows."""
     ingested = []
-    read = read_blocks(workspace, [table.parts for table in tables], sizes)
+    read = read_blocks(workspace, [table.parts for table in tables], sizes, keep_text)
     for side, table, blocks in zip(SIDES, tables, read, strict=False):
         ids = text_column(blocks, "ids")
         check_ids(ids, table.path)
@@ -102,7 +109,8 @@ def load_problem(
     workspace: Workspace, settings: JobSettings, tables: Sequence[Table], sizes: Sequence[int]
 ) -> tuple[Problem, TextArray]:
     """Return the problem, and the ids of the target's rows."""
-    source, target = ingest(workspace, tables, sizes, settings.seed)
+    encoder = encoder_for(settings, [table.schema for table in tables])
+    source, target = ingest(workspace, tables, sizes, settings.seed, keep_text=bool(encoder))
     paths = source.table.path, target.table.path
     classes, *labels = encode_labels(source.labels, target.labels, *paths)
     tell(class_notes(classes, source.table.path))
@@ -114,7 +122,13 @@ def load_problem(
         pairs = pair_on_keys(next(keys), next(keys), settings.pair_on)
     stored = [
         survey(
-            workspace, name, side.blocks, side.table.schema, getattr(settings, name), settings.seed
+            workspace,
+            name,
+            with_embeddings(workspace, side.blocks, encoder),
+            side.table.schema,
+            getattr(settings, name),
+            settings.seed,
+            encoder,
         )
         for name, side in zip(SIDES, (source, target), strict=True)
     ]

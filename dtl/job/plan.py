@@ -11,6 +11,7 @@ from dtl.graph.maths.spectral import SLAB
 from dtl.inputs.tables import Table
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
+from dtl.spaces.encoder.files import find_encoder, weight_bytes
 
 MIB, GIB = 2**20, 2**30
 BLOCK_BYTES = 64 * MIB
@@ -20,6 +21,8 @@ PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
+TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
+EMBEDDING_BYTES = 4 * 768  # of a row; its width is not known until the encoder is loaded
 
 
 class Resources(NamedTuple):
@@ -30,11 +33,12 @@ class Resources(NamedTuple):
     shared: bool  # whether the workers live on that machine too
 
 
-def block_rows(table: Table, resources: Resources) -> int:
+def block_rows(table: Table, resources: Resources, embedded: bool = False) -> int:
     """Enough blocks to keep the workers busy, none of them tiny or too large for a worker."""
     spare = max(resources.worker_bytes - PROCESS_BYTES, 0) / resources.threads
     most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
+    row_bytes += EMBEDDING_BYTES if embedded else 0
     even = ceil(table.estimated_rows / max(ENOUGH_BLOCKS, resources.workers * resources.threads))
     return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
 
@@ -45,6 +49,7 @@ class _Domain:
     settings: DomainSettings
     block_rows: int
     screened: bool
+    embedded: bool
 
     @property
     def rows(self) -> int:
@@ -55,8 +60,14 @@ class _Domain:
         return max(ceil(self.rows / self.block_rows), len(self.table.parts))
 
     @property
+    def embedding_bytes(self) -> int:
+        return EMBEDDING_BYTES * self.rows if self.embedded else 0
+
+    @property
     def block_bytes(self) -> float:
-        return self.table.estimated_bytes * min(1, self.block_rows / self.rows)
+        return (self.table.estimated_bytes + self.embedding_bytes) * min(
+            1, self.block_rows / self.rows
+        )
 
     @property
     def graph_bytes(self) -> int:
@@ -73,6 +84,7 @@ class _Domain:
 class Plan:
     domains: tuple[_Domain, ...]
     resources: Resources
+    encoder_bytes: int = 0  # which each worker holds from its first text on
 
     @property
     def sizes(self) -> list[int]:
@@ -88,7 +100,7 @@ class Plan:
 
     @property
     def worker_bytes(self) -> float:
-        return PROCESS_BYTES + self.resources.threads * self.task_bytes
+        return PROCESS_BYTES + self.encoder_bytes + self.resources.threads * self.task_bytes
 
     @property
     def driver_bytes(self) -> float:
@@ -101,9 +113,8 @@ class Plan:
         """Over all processes. The driver and the workers do not peak together."""
         workers = self.resources.workers
         resting = PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + FITTING_BYTES
-        return max(
-            self.driver_bytes + workers * PROCESS_BYTES, resting + workers * self.worker_bytes
-        )
+        idle = workers * (PROCESS_BYTES + self.encoder_bytes)
+        return max(self.driver_bytes + idle, resting + workers * self.worker_bytes)
 
     @property
     def disk_bytes(self) -> float:
@@ -111,6 +122,8 @@ class Plan:
             d.table.estimated_bytes + 5 * d.graph_bytes + d.factor_bytes + 600 * d.rows
             for d in self.domains
         )
+        if self.encoder_bytes:  # texts and embeddings are kept by the task, and by the block
+            kept += sum(3 * d.table.estimated_bytes + 2 * d.embedding_bytes for d in self.domains)
         return kept + 8 * max(d.factor_bytes for d in self.domains)
 
     def check(self) -> None:
@@ -120,6 +133,8 @@ class Plan:
             in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
             more = "fewer --workers" if have.shared else "larger workers"
             less = "a lower --set block_rows=N" if in_blocks else lower
+            if self.encoder_bytes > have.threads * self.task_bytes:
+                less = "a smaller --encoder"
             raise InputError(
                 f"A worker needs about {_size(self.worker_bytes)} for this job, and has "
                 f"{_size(have.worker_bytes)}. Use {more}, or {less}."
@@ -169,5 +184,6 @@ def make_plan(
 ) -> Plan:
     sides = settings.source, settings.target
     screened = [settings.method == "induction" or side.features is not None for side in sides]
-    domains = map(_Domain, tables, sides, sizes, screened)
-    return Plan(tuple(domains), resources)
+    encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None
+    domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides))
+    return Plan(tuple(domains), resources, TORCH_BYTES + weight_bytes(encoder) if encoder else 0)

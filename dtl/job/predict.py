@@ -10,6 +10,7 @@ import pyarrow as pa
 from distributed import Client
 
 from dtl.errors import InputError
+from dtl.execution.workspace import Workspace
 from dtl.inputs.matrices.annotated import single_h5ad, write_with_obs
 from dtl.inputs.names import listing
 from dtl.inputs.tables import Part, open_table
@@ -26,6 +27,7 @@ from dtl.job.preflight import check_storage
 from dtl.job.progress import Progress, say
 from dtl.job.runner import Runner
 from dtl.labels import Answers
+from dtl.model.embedded import embedded_blocks
 from dtl.model.parallel import predict_parts
 from dtl.model.record import open_model
 from dtl.numerics.arrays import TextArray
@@ -33,6 +35,8 @@ from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import absolute
 from dtl.spaces.codebook import tokenised
+from dtl.spaces.encoder.blocks import CUT_ROWS
+from dtl.spaces.encoder.files import folder_of
 from dtl.store.files import names_in, whole_file
 from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
@@ -83,7 +87,7 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
     write = _writer(out, str(given.path))
-    model, tally = open_model(url), _Tally()
+    model, tally = open_model(url).with_encoder_at(settings.encoder), _Tally()
     model_url = f"{url}/{MODEL}" if MODEL in names_in(url) else url
     refuse_overwrites([out], [model_url, *input_paths(settings)])
     reading = DomainSettings.model_validate(
@@ -95,19 +99,30 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         tell(table.notes)
         if model.verdict == "unreliable":
             tell(["This model's verdict was `unreliable`, and so are its predictions."])
+    if model.needed_encoder:
+        folder_of(model.needed_encoder)  # to refuse other weights early, and to download once
 
-    def tables(runner: Runner) -> Iterator[pa.Table]:
-        have = resources(settings, runner.client)
-        predict = partial(_predict_part, url, settings.block_rows or block_rows(table, have))
+    def answered(runner: Runner) -> Iterator[tuple[TextArray | None, Answers]]:
+        size = settings.block_rows or block_rows(table, resources(settings, runner.client))
+        if model.needed_encoder:
+            read = (rows for part in table.parts for rows in part.read(min(size, CUT_ROWS)))
+            with (workspace := Workspace(execute=runner)).stage("predictions"):
+                for block in embedded_blocks(workspace, model, read):
+                    yield block.get("ids"), model.answer_block(block)
+            return
+        predict = partial(_predict_part, url, size)
         for parts in _batches(table.parts, settings, runner.client):
             for blocks in runner(predict_parts(predict, parts), "predictions", "predict"):
-                for ids, answers in blocks:
-                    supported = answers.supported
-                    if ids is None:
-                        ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
-                    tally.rows += len(ids)
-                    tally.unsupported += int((~supported).sum())
-                    yield from prediction_tables(ids, answers, model)
+                yield from blocks
+
+    def tables(runner: Runner) -> Iterator[pa.Table]:
+        for ids, answers in answered(runner):
+            supported = answers.supported
+            if ids is None:
+                ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
+            tally.rows += len(ids)
+            tally.unsupported += int((~supported).sum())
+            yield from prediction_tables(ids, answers, model)
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 

@@ -27,8 +27,9 @@ def block_sizes(
 ) -> list[int]:
     """Keep the sizes of the run's first start, so that it resumes on any cluster."""
     stored = (folder.summary().get("block_rows") or {}) if folder else {}
+    embedded = settings.used_encoder is not None
     return [
-        settings.block_rows or stored.get(table.fingerprint) or block_rows(table, have)
+        settings.block_rows or stored.get(table.fingerprint) or block_rows(table, have, embedded)
         for table in tables
     ]
 

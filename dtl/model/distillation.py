@@ -11,7 +11,7 @@ from dtl.learners.regression import Regression, regress
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.kernels import slope
 from dtl.numerics.sampling import sample
-from dtl.spaces.codebook import GRAMS
+from dtl.spaces.codebook import EMBEDDING, GRAMS
 from dtl.tasks.task import Calibration
 
 
@@ -20,7 +20,7 @@ def _imitators(target: Domain, n_rows: int) -> list[Regression]:
         return [
             Regression(target.reduced(target.space), kind) for kind in ("plain", "narrow kernel")
         ]
-    spaces = [space for space in target.spaces if space.sparse]
+    spaces = [space for space in target.spaces if space.sparse or space.reads == EMBEDDING]
     if n_rows > target.sizes.exact:  # n-grams cost several times more, and help where words are few
         spaces = [space for space in spaces if space.reads != GRAMS]
     return [Regression(space) for space in spaces]

@@ -1,7 +1,7 @@
 """The fitted state: all that is needed to score one block of new target rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from dtl.labels import Answers, Predictions
 from dtl.learners.maths.scorer import Scorer
 from dtl.learners.scoring import summed_scores
 from dtl.numerics.arrays import FloatArray
-from dtl.spaces.codebook import Codebook, RowBlock
+from dtl.spaces.codebook import EMBEDDING, Codebook, RowBlock
+from dtl.spaces.encoder.files import Encoder
 from dtl.tasks.task import Calibration, Task
 from dtl.validation.acceptance import accepted
 from dtl.validation.novelty import Novelty
@@ -59,6 +60,20 @@ class Model:
             cutoffs,
             threshold,
         )
+
+    @property
+    def needed_encoder(self) -> Encoder | None:
+        """The encoder that must embed new rows first. One that got no weight is not needed."""
+        parts = [*self.scorers, self.novelty]
+        is_read = any(part and part.space.reads == EMBEDDING for part in parts)
+        return self.codebook.encoder if is_read else None
+
+    def with_encoder_at(self, name: str | None) -> "Model":
+        """Look for the encoder in another place. It must have the same digest there."""
+        if name is None or (encoder := self.codebook.encoder) is None or name == encoder.name:
+            return self
+        moved = Encoder(name, encoder.digest)
+        return replace(self, codebook=replace(self.codebook, encoder=moved))
 
     def predict_block(self, block: RowBlock) -> Predictions:
         rows = np.arange(block["n_rows"])

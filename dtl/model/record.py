@@ -9,6 +9,7 @@ from dtl.errors import InputError, StoreError
 from dtl.learners.maths.scorer import Scorer
 from dtl.model.model import Model
 from dtl.spaces.codebook import FEATURES, GRAMS, Codebook
+from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.space import Space
 from dtl.store import records
@@ -47,6 +48,7 @@ _SPACE = {
 _SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "sharpness": "sharpness"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
 _RANGE = {"centre": "centre", "reach": "reach"}
+_TEXT_ENCODER = {"name": "name", "digest": "digest", "revision": "revision"}
 _NOVELTY = {
     "rows": "sampled",
     "levels": "levels",
@@ -65,21 +67,25 @@ def _arguments(record: Block, names: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _with_space(value: Scorer | Novelty, names: Mapping[str, str]) -> Block:
-    space = _fields(value.space, _SPACE) | {"grams": value.space.reads == GRAMS}
+    space = _fields(value.space, _SPACE) | {"reads": value.space.reads}
     return _fields(value, names) | {"preparation": space}
 
 
 def _space(record: Block) -> Space:
     stored = record["preparation"]
-    return Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
+    if "grams" in stored:  # format 1
+        return Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
+    return Space(**_arguments(stored, _SPACE), reads=stored["reads"])
 
 
 def save_model(model: Model, url: str) -> None:
+    encoder = model.codebook.encoder
     head = {
         "task": model.task.kind,
         "classes": list(model.task.names),
         "encoder": _fields(model.codebook, _CODEBOOK),
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
+        "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
         "calibration": _fields(model.calibration, _CALIBRATION),
         "prior": model.prior,
         "verdict": model.verdict,
@@ -98,6 +104,7 @@ def _since_format_1(head: Block) -> Block:
     return {
         "task": "classes",
         "ordinary": ordinary,
+        "text_encoder": None,
         "novelty": None,
         "cutoffs": np.zeros(0),
         "threshold": None,
@@ -109,9 +116,12 @@ def _model(version: int, head: Block, *scorers: Block) -> Model:
         head = {**head, **_since_format_1(head)}
     task, novelty = TASKS[head["task"]](tuple(head["classes"])), head["novelty"]
     ordinary = Range(**_arguments(head["ordinary"], _RANGE))
+    encoder = head["text_encoder"] and Encoder(**_arguments(head["text_encoder"], _TEXT_ENCODER))
     return Model(
         task=task,
-        codebook=Codebook(**_arguments(head["encoder"], _CODEBOOK), ordinary=ordinary),
+        codebook=Codebook(
+            **_arguments(head["encoder"], _CODEBOOK), ordinary=ordinary, encoder=encoder
+        ),
         scorers=[Scorer(_space(record), **_arguments(record, _SCORER)) for record in scorers],
         calibration=task.calibration(**_arguments(head["calibration"], _CALIBRATION)),
         prior=head["prior"],

@@ -75,10 +75,23 @@ def absolute(path: str, folder: str | Path = ".") -> str:
     return os.path.abspath(Path(folder, os.path.expanduser(path.removeprefix("file://"))))
 
 
+def encoder_name(given: Any, folder: str | Path = ".") -> Any:
+    """Return a folder as an absolute path, and a name on the hub as it is."""
+    if isinstance(given, os.PathLike):
+        return absolute(os.fspath(given), folder)
+    if isinstance(given, str) and given:
+        path = absolute(given, folder)
+        if given.startswith((".", "~", "file://")) or os.path.isdir(path):
+            return path
+    return given
+
+
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
     def is_path(key: tuple[str, ...], value: Any) -> bool:
         return key[0] not in ("prior", "analogy") and key[-1] in _PATHS and isinstance(value, str)
 
+    if ("encoder",) in flat:
+        flat = flat | {("encoder",): encoder_name(flat["encoder",], folder)}
     return {k: absolute(v, folder) if is_path(k, v) else v for k, v in flat.items()}
 
 
@@ -110,6 +123,7 @@ def settings_from(parameters: Mapping[str, Any], others: Mapping[str, Any]) -> S
     """Validate an estimator's parameters; `others` may have dotted names, and they win."""
     flat = _flatten({name: value for name, value in parameters.items() if value is not None})
     flat |= _flatten(_nest({tuple(name.split(".")): value for name, value in others.items()}))
+    flat["encoder",] = encoder_name(flat.get(("encoder",)))
     return validated(Settings, _nest(flat))
 
 

@@ -21,6 +21,11 @@ class Settings(Group):
     method: Literal["auto", "induction", "analogy"] = Field(
         default="auto", description="`auto` chooses and blends on held-out evidence."
     )
+    encoder: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A sentence-transformers model: its name on the hub, or its folder.",
+    )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
     completion: Completion = Field(
         default="low_rank", description="How pairs become a kernel between the domains."
@@ -37,6 +42,11 @@ class Settings(Group):
     precision: float | None = Field(
         default=None, gt=0, lt=1, description="The share of `accepted` rows that should be right."
     )
+
+    @property
+    def used_encoder(self) -> str | None:
+        """The papers' methods use none."""
+        return self.encoder if self.method == "auto" else None
 
     @model_validator(mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from dtl.spaces import documents, numbers
 SPACES = (
     documents.words,
     documents.character_grams,
+    documents.embeddings,
     numbers.as_given,
     numbers.standardised,
     numbers.unit_length,

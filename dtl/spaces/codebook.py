@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray, dense
+from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.rows import Rows, Schema
 from dtl.spaces.text import Counts, count_grams, count_runs, count_words
@@ -18,6 +19,7 @@ MOSTLY_ZERO = 0.1
 # Some rows, as one matrix for each way of reading them. The features are always among these.
 Encoded: TypeAlias = dict[str, Matrix]
 FEATURES, GRAMS = "features", "grams"  # the second has hashed character n-grams
+EMBEDDING = "embedding"  # by the encoder: float32, of unit length, and zeros for an empty text
 
 
 class RowBlock(Rows, total=False):
@@ -26,13 +28,17 @@ class RowBlock(Rows, total=False):
     n_rows: int
     runs: TextArray
     run_counts: Sparse
+    embedding: FloatArray
 
 
-def tokenised(rows: Rows) -> RowBlock:
+def tokenised(rows: Rows, keep_text: bool = False) -> RowBlock:
+    """Only an encoder needs the text itself."""
     block: Any = dict(rows)
     block["n_rows"] = int(next(iter(block.values())).shape[0])
     if "text" in block:
         block["runs"], block["run_counts"] = count_runs(block.pop("text"))
+        if keep_text:
+            block["text"] = rows["text"]
     return block
 
 
@@ -63,8 +69,12 @@ def filled(rows: Encoded) -> BoolArray:
     """Say whether each row has anything to go by: a document may have no known word."""
     if isinstance(rows[FEATURES], np.ndarray):
         return np.ones(len(rows[FEATURES]), bool)
-    counts = [X for X in rows.values() if not isinstance(X, np.ndarray)]
-    return np.logical_or.reduce([np.diff(X.indptr) > 0 for X in counts])
+    return np.logical_or.reduce(
+        [
+            X.any(axis=1) if isinstance(X, np.ndarray) else np.diff(X.indptr) > 0
+            for X in rows.values()
+        ]
+    )
 
 
 def take(rows: Encoded, positions: IntArray) -> Encoded:
@@ -90,6 +100,7 @@ class Codebook:
     sparse: bool
     non_negative: bool
     ordinary: Range  # of the columns of numbers
+    encoder: Encoder | None = None  # that gave its blocks their embeddings
 
     @property
     def schema(self) -> Schema:
@@ -150,6 +161,8 @@ class Codebook:
             parts.append(_in_order(count_words(runs, self.stemming, self.stop_words), self.words))
             if GRAMS in wanted:
                 encoded[GRAMS] = count_grams(runs)
+            if EMBEDDING in wanted and self.encoder:
+                encoded[EMBEDDING] = block["embedding"][rows]
         if self.sparse:
             features = sp.hstack([sp.csr_array(part) for part in parts], "csr", np.float32)
             features.sum_duplicates()

@@ -1,9 +1,11 @@
 """Spaces for text, and for counts that are like it."""
 
+from typing import Any
+
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray, Sparse
-from dtl.spaces.codebook import GRAMS, Codebook, Encoded
+from dtl.spaces.codebook import EMBEDDING, GRAMS, Codebook, Encoded
 from dtl.spaces.space import Space
 
 FEW_ROWS = 2000
@@ -38,3 +40,12 @@ def character_grams(codebook: Codebook, sample: Encoded) -> Space | None:
     columns = np.flatnonzero(documents >= least)
     weights = _inverse_frequency(documents[columns] / grams.shape[0], grams.shape[0])
     return Space("character n-grams", columns, weights, damped=True, reads=GRAMS)
+
+
+def embeddings(codebook: Codebook, sample: Encoded) -> Space | None:
+    """Centred on the table's own texts, since much of an embedding only tells the language."""
+    X: Any = sample.get(EMBEDDING)
+    if X is None or not (written := X.any(axis=1)).any():
+        return None
+    offset, width = X[written].mean(axis=0, dtype=np.float64), X.shape[1]
+    return Space("encoder", np.arange(width), np.ones(width), offset, reads=EMBEDDING)

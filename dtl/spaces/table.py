@@ -1,7 +1,7 @@
 """A table in stored blocks: reading it, fitting its codebook, and fetching some of its rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -10,7 +10,8 @@ from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import IntArray, Matrix, TextArray, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.settings.domain import DomainSettings
-from dtl.spaces.codebook import FEATURES, GRAMS, Codebook, Encoded, RowBlock, tokenised
+from dtl.spaces.codebook import EMBEDDING, FEATURES, GRAMS, Codebook, Encoded, RowBlock, tokenised
+from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range, ordinary_range
 from dtl.spaces.rows import Rows, Schema
 from dtl.spaces.statistics import (
@@ -59,17 +60,20 @@ def split_like(values: np.ndarray, within: Sequence[IntArray]) -> list[np.ndarra
     return np.split(values, np.cumsum([len(part) for part in within])[:-1])
 
 
-def _read(part: Readable, block_rows: int) -> Iterator[RowBlock]:
-    return map(tokenised, part.read(block_rows))
+def _read(part: Readable, block_rows: int, keep_text: bool) -> Iterator[RowBlock]:
+    return (tokenised(rows, keep_text) for rows in part.read(block_rows))
 
 
 def read_blocks(
-    workspace: Workspace, tables: Sequence[Sequence[Readable]], sizes: Sequence[int]
+    workspace: Workspace,
+    tables: Sequence[Sequence[Readable]],
+    sizes: Sequence[int],
+    keep_text: bool = False,
 ) -> list[list[RowBlock]]:
     """Read each table's parts into blocks of at most its size in rows."""
     parts = [(part, size) for table, size in zip(tables, sizes, strict=True) for part in table]
     with workspace.stage("ingest"):
-        read = iter(workspace.expand(_read, *zip(*parts, strict=True)))
+        read = iter(workspace.expand(_read, *zip(*parts, strict=True), keep_text=keep_text))
     return [[block for _ in table for block in next(read)] for table in tables]
 
 
@@ -103,20 +107,24 @@ def survey(
     schema: Schema,
     settings: DomainSettings,
     seed: int,
+    encoder: Encoder | None = None,
 ) -> StoredTable:
-    """Count words and measure columns over all blocks, and return the table ready for use."""
+    """Count words and measure columns over all blocks, and return the table ready for use.
+
+    With an encoder, the blocks are those that `with_embeddings` returned.
+    """
     with workspace.stage("ingest"):
         text = {"stemming": settings.stemming, "stop_words": settings.stop_words}
         ordinary = workspace.once(_ordinary_range, workspace, blocks, len(schema.numbers), seed)
         starts, title = block_starts(blocks)[:-1].tolist(), settings.path or f"The {name}"
         parts = workspace.map(take_statistics, blocks, starts, ordinary=ordinary, **text)
         warn_of_extremes(found := workspace.reduce(add_statistics, parts), schema, title)
-        codebook = fit_codebook(found, schema, ordinary, settings, title)
+        codebook = replace(fit_codebook(found, schema, ordinary, settings, title), encoder=encoder)
     return StoredTable(name, blocks, codebook, settings, missing_cells(found))
 
 
 def _gather(block: RowBlock, rows: IntArray, codebook: Codebook) -> Encoded:
-    return codebook.encode(block, rows, (FEATURES, GRAMS))
+    return codebook.encode(block, rows, (FEATURES, GRAMS, EMBEDDING))
 
 
 def gather(workspace: Workspace, table: StoredTable, rows: IntArray) -> Encoded:
