@@ -2,8 +2,9 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,13 +30,18 @@ class Encoder:
 def _downloaded(name: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
+    fetch = partial(
+        snapshot_download,
+        name if "/" in name else f"sentence-transformers/{name}",
+        revision=revision,
+        allow_patterns=[f"*{suffix}" for suffix in DATA_SUFFIXES],
+        ignore_patterns=["onnx/*", "openvino/*"],
+    )
+    if revision:  # a commit never changes, so the hub need not be asked about a cached one
+        with suppress(FileNotFoundError):
+            return Path(fetch(local_files_only=True))
     try:
-        folder = snapshot_download(
-            name if "/" in name else f"sentence-transformers/{name}",
-            revision=revision,
-            allow_patterns=[f"*{suffix}" for suffix in DATA_SUFFIXES],
-            ignore_patterns=["onnx/*", "openvino/*"],
-        )
+        folder = fetch()
     except Exception as error:  # the hub's client and its HTTP library each have their own
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
