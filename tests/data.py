@@ -4,8 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import dtl
+
+
+class Posed(Exception):
+    """Carries the problem out of `fit`."""
+
+
+class Posing(dtl.TransferClassifier):
+    def _transfer(self, problem):
+        raise Posed(problem)
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,16 @@ class Task:
     def fit(self, estimator=dtl.TransferClassifier, y=None, **parameters):
         return estimator(**parameters).fit(self.target, y, **self.given)
 
+    def problem(self, y=None, sizes=None, **parameters):
+        """What `fit` would hand to the recipe, with other `sizes` if they are given."""
+        with pytest.raises(Posed) as posed:
+            self.fit(Posing, y, **parameters)
+        (problem,) = posed.value.args
+        source, target = (
+            replace(d, sizes=sizes or d.sizes) for d in (problem.source, problem.target)
+        )
+        return replace(problem, source=source, target=target)
+
     def accuracy(self, model):
         return np.mean((model.transduction_ == self.truth)[self.pairs :])
 
@@ -35,6 +55,21 @@ class Task:
         order = np.arange(len(self.truth))
         np.random.default_rng(seed).shuffle(order[: self.pairs])
         return replace(self, target=self.target[order], truth=self.truth[order])
+
+    def with_target_rows(self, rows):
+        """Keep the pairs, and these other rows."""
+        rows = np.r_[: self.pairs, rows]
+        return replace(self, target=self.target[rows], truth=self.truth[rows])
+
+    def with_repeated_pairs(self, copies=3, noise=0.02):
+        """Each pair comes several times, as near-copies on the target's side."""
+        theirs, own = (
+            np.r_[np.arange(self.pairs).repeat(copies), self.pairs : len(X)]
+            for X in (self.source, self.target)
+        )
+        target = np.random.default_rng(0).normal(self.target[own], noise)
+        pairs = copies * self.pairs
+        return Task(self.source[theirs], self.labels[theirs], target, self.truth[own], pairs)
 
     def write(self, folder):
         """Return the paths of the three tables, by the names of their flags."""

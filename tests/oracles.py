@@ -82,3 +82,21 @@ def laplacian(S, C, T):
     """Chang et al., eq. 2, and diag(W 1) - W."""
     W = np.block([[S, C], [C.T, T]])
     return np.diag(W.sum(axis=1)) - W
+
+
+def ridge(K, Y, penalty, fitted):
+    """Score every row of K by kernel ridge on the `fitted` ones, with a free intercept."""
+    ones = np.ones((len(fitted), 1))
+    bordered = np.block(
+        [[K[np.ix_(fitted, fitted)] + penalty * np.eye(len(fitted)), ones], [ones.T, 0]]
+    )
+    solved = np.linalg.solve(bordered, np.vstack([Y[fitted], np.zeros(Y.shape[1])]))
+    return K[:, fitted] @ solved[:-1] + solved[-1]
+
+
+def ridge_without_groups(K, Y, penalty, checked, groups):
+    """Refit for each checked row, without the checked rows of its group."""
+    others = (np.setdiff1d(np.arange(len(Y)), checked[groups == group]) for group in groups)
+    return np.array(
+        [ridge(K, Y, penalty, rest)[row] for row, rest in zip(checked, others, strict=True)]
+    )

@@ -44,6 +44,8 @@ def _placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) -
     elif space.offset is not None and space.components is not None:
         whole = squared_norms(replace(space, components=None).apply(encoded))
         lost = np.log((whole - squared_norms(X)).clip(0) + GRAIN**2) / 2
+    if space.directions:  # it also loses a row's size
+        lost += np.log(squared_norms(dense(encoded[FEATURES]).astype(float)) + 1e-300) / 2
     return _Placed(X, np.where(filled({FEATURES: encoded[FEATURES]}), lost, np.nan))
 
 

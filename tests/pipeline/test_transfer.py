@@ -40,8 +40,11 @@ def test_the_default_is_accurate_calibrated_and_knows_it():
 
 @pytest.mark.parametrize("estimator", [dtl.TransferClassifier, dtl.KernelInduction])
 def test_shuffled_pairs_are_unreliable(estimator):
-    model = data.blobs().with_shuffled_pairs().fit(estimator)
+    model = data.blobs().with_shuffled_pairs().fit(estimator, settings={"precision": 0.4})
     assert (model.verdict_, model.evidence_["reason"]) == ("unreliable", "link_fails_test")
+    assert model.evidence_["estimated_accuracy"] is None
+    nothing = {"asked": 0.4, "threshold": None, "accepted_share": 0, "backed_by": None}
+    assert model.evidence_["precision"] == nothing
 
 
 def test_shuffled_pairs_are_unreliable_though_target_labels_work():
@@ -62,7 +65,7 @@ def test_many_target_labels_leave_no_gain_and_are_kept():
     y = np.where(np.arange(400) % 4, task.truth, None)
     y[1] = "a" if task.truth[1] != "a" else "b"
     model = task.fit(y=y)
-    assert model.verdict_ == "no_gain"
+    assert (model.verdict_, model.evidence_["reason"]) == ("no_gain", "target_labels_suffice")
     assert (model.transduction_ == y)[np.arange(400) % 4 > 0].all()
 
 

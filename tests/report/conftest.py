@@ -8,7 +8,7 @@ from tests.report.runs import digit_tables, finished, hostile_documents, renamed
 
 @pytest.fixture(scope="session")
 def paired(tmp_path_factory):
-    return finished(hostile_documents(), tmp_path_factory.mktemp("paired"))
+    return finished(hostile_documents(), tmp_path_factory.mktemp("paired"), precision=0.9)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from tests.report.runs import CLASSES, IMAGE
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])), None)
 RUNS = ("paired", "unpaired", "unreliable")
 EVERYWHERE = {"verdict", "candidates", "picture", "features", "confidence", "unsupported"}
-EVERYWHERE |= {"spectra", "stages", "settings"}
+EVERYWHERE |= {"novel", "spectra", "stages", "settings"}
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
 each_run = pytest.mark.parametrize("name", RUNS)
@@ -25,15 +25,17 @@ each_run = pytest.mark.parametrize("name", RUNS)
 def seen(request, tmp_path_factory):
     """What the browser finds. The pages lose their security policy, so escaping alone must hold."""
     folder = tmp_path_factory.mktemp("pages")
-    for name in RUNS:
-        page = render(*request.getfixturevalue(name)[1:])
+    pages = {name: render(*request.getfixturevalue(name)[1:]) for name in RUNS}
+    _, summary, figures = request.getfixturevalue("paired")
+    pages["poor"] = render(summary | {"evidence": summary["evidence"] | {"poor": True}}, figures)
+    for name, page in pages.items():
         page, removed = re.subn("<meta http-equiv[^>]*>", "", page)
         assert removed == 1
         (folder / f"{name}.html").write_text(page, "utf-8")
     shutil.copy(Path(__file__).with_name("inspect.html"), folder)
     flags = ["headless", "no-sandbox", "disable-gpu", "disable-background-networking", "dump-dom"]
     flags += ["allow-file-access-from-files", f"user-data-dir={folder / 'profile'}"]
-    address = f"{(folder / 'inspect.html').as_uri()}#{','.join(RUNS)}"
+    address = f"{(folder / 'inspect.html').as_uri()}#{','.join(pages)}"
     command = [CHROMIUM, *(f"--{flag}" for flag in flags), address]
     dom = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout.decode()
     return json.loads(html.unescape(re.search('<pre id="found">(.*?)</pre>', dom, re.S)[1]))
@@ -47,11 +49,21 @@ def test_the_verdict_and_the_next_step_come_first(seen, name):
     assert advice.startswith("Next.")
 
 
+def test_only_a_fair_and_reliable_result_is_green(seen):
+    def green(name):
+        red, green, blue = map(int, re.findall(r"\d+", seen[name]["badge"]))
+        return green > max(red, blue)
+
+    assert [name for name in ("paired", "poor", "unreliable") if green(name)] == ["paired"]
+    assert "the result is poor" in seen["poor"]["text"]
+
+
 @each_run
 def test_every_part_is_shown(seen, name):
     unpaired, counts = name == "unpaired", seen[name]["counts"]
     own = {"analogy"} if unpaired else {"curve", "null"}
     assert set(seen[name]["ids"]) & (EVERYWHERE | {"analogy", "curve", "null"}) == EVERYWHERE | own
+    assert ("precision" in seen[name]["ids"]) == (name == "paired")
     assert min(counts["g.source circle"], counts["g.target circle"]) > 200
     assert (counts["g.pairs line"], counts[".kernels svg"]) == ((0, 2) if unpaired else (60, 0))
 

@@ -56,6 +56,12 @@ def test_counts_cover_every_supported_row(paired):
     assert shown["next_ids"] == [f"<b>{row}</b>行" for row in paired.outcome.next_rows.rows[:10]]
 
 
+def test_precision_falls_to_the_mean_confidence_as_all_rows_are_accepted(paired):
+    expected, values = paired.figures["precision"]["expected"], paired.outcome.answers.values
+    assert expected == sorted(expected, reverse=True)
+    assert expected[-1] == pytest.approx(values[150:357].max(axis=1).mean(), abs=2e-3)
+
+
 def test_the_two_kernels_are_shown_in_one_order(unpaired):
     source, target = unpaired.figures["bridges"]["analogy"]["kernels"].values()
     matches = (
@@ -70,7 +76,7 @@ def test_the_two_kernels_are_shown_in_one_order(unpaired):
 def test_a_million_rows_add_little(unreliable):
     outcome = unreliable.outcome
     rows = np.arange(1_000_000) % outcome.problem.target.n_rows
-    grown = replace(outcome, predictions=outcome.predictions.where(rows))
+    grown = replace(outcome, answers=outcome.answers.where(rows))
     shown = figures(grown)
     assert sum(shown["predictions"]["confidence"]) == 1_000_000
     assert len(json.dumps(shown)) < 1.1 * len(json.dumps(unreliable.figures))

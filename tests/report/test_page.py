@@ -26,6 +26,13 @@ def test_the_page_states_the_summarys_figures(paired):
     assert "only show agreement with the source model" in text
 
 
+def test_the_page_says_what_to_review(paired):
+    text, evidence = words(render(*paired[1:])), paired.summary["evidence"]
+    share = evidence["precision"]["accepted_share"]
+    assert f"{share:.0%} of the unlabelled rows are accepted at a precision of 90%" in text
+    assert f"{evidence['novel_rows']} of the 360 rows have a novelty above one half" in text
+
+
 def test_changed_settings_stand_before_the_defaults(unreliable):
     changed, defaults = words(render(*unreliable[1:])).split(" Settings ")[1].split("defaults")
     assert "method induction" in changed

@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import expm
 from scipy.special import softmax
-from scipy.stats import beta, kstest
+from scipy.stats import kstest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from dtl.bridges.pairs.cooccurrence import translate_weights
 from dtl.bridges.pairs.shuffles import shuffle_test
@@ -19,18 +18,18 @@ from dtl.labels import Labels
 from dtl.learners.maths import diffusion_map
 from dtl.learners.maths import fits as ridge
 from dtl.learners.maths.blending import blend_weights
+from dtl.numerics.ridge import Ridge, kernel_ridge, linear_ridge
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 from dtl.tasks.classes.calibration import calibrate, log_like, matching_bias
-from dtl.tasks.estimate import estimate_accuracy
 from dtl.validation.information import NOISE, most_informative
 from tests import oracles
 
 
 def evidence_of(Y, n_checked):
-    labels = Labels(np.arange(len(Y)), Y, np.ones(len(Y), bool))
-    return Evidence(labels, np.arange(n_checked), np.arange(n_checked) % 5)
+    labels, checked = Labels(np.arange(len(Y)), Y, np.ones(len(Y), bool)), np.arange(n_checked)
+    return Evidence(labels, checked, folds=checked % 5, groups=checked)
 
 
 def regression_task(rows, sparse):
@@ -40,33 +39,54 @@ def regression_task(rows, sparse):
     space = Space("plain", np.arange(5), np.ones(5), None if sparse else np.zeros(5))
     if sparse:
         X /= np.linalg.norm(X, axis=1, keepdims=True)
-    kernel = {"kernel": "linear"} if sparse else {"kernel": "rbf", "gamma": 1 / X.var(0).sum()}
-    encoded = {FEATURES: sp.csr_array(X) if sparse else X}
-    return X, Y, space, encoded, KernelRidge(alpha=0.5, **kernel)
+    K = X @ X.T if sparse else rbf_kernel(X, gamma=1 / X.var(0).sum())
+    return X, Y, space, {FEATURES: sp.csr_array(X) if sparse else X}, K
+
+
+GROUPS = {"single rows": np.arange(30), "groups": np.random.default_rng(0).integers(14, size=30)}
+
+
+@pytest.mark.parametrize("name", GROUPS)
+def test_ridge_in_closed_form_equals_a_refit_without_each_group(name):
+    """Ten rows are fitted but not checked, and an offset makes the intercept matter."""
+    X, Y, *_ = regression_task(40, sparse=False)
+    X, checked, groups = X + 2, np.arange(5, 35), GROUPS[name]
+    K, everyone = X @ X.T, np.arange(40)
+    dual, (primal,) = (
+        kernel_ridge(K, Y, 0.5, checked, groups),
+        linear_ridge(X, Y, [0.5], checked, groups),
+    )
+    for solution, inputs in ((dual, K), (primal, X)):
+        whole = inputs @ solution.weights + solution.bias
+        np.testing.assert_allclose(whole, oracles.ridge(K, Y, 0.5, everyone), atol=1e-9)
+        refitted = oracles.ridge_without_groups(K, Y, 0.5, checked, groups)
+        np.testing.assert_allclose(solution.held_out, refitted, atol=1e-9)
+
+
+def test_a_system_that_is_not_positive_definite_is_refused():
+    with pytest.raises(np.linalg.LinAlgError):
+        Ridge(np.array([[1.0, 3.0], [3.0, 1.0]]), 0.1)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", (0.5,))
-    X, Y, space, encoded, oracle = regression_task(40, sparse)
-    scorer, held_out = ridge.fit_plain(
-        space, ridge.Training(encoded, evidence_of(Y, 40), Sizes(), 0)
-    )
-    mean = Y.mean(axis=0)
-    refitted = cross_val_predict(oracle, X, Y - mean, cv=LeaveOneOut())
-    np.testing.assert_allclose(held_out, refitted + mean, atol=1e-5)
-    np.testing.assert_allclose(
-        scorer(encoded), oracle.fit(X, Y - mean).predict(X) + mean, atol=1e-5
-    )
+    _, Y, space, encoded, K = regression_task(40, sparse)
+    given, rows = ridge.Training(encoded, evidence_of(Y, 40), Sizes(), 0), np.arange(40)
+    scorer, held_out = ridge.fit_plain(space, given)
+    refitted = oracles.ridge_without_groups(K, Y, 0.5, rows, rows)
+    np.testing.assert_allclose(held_out, refitted, atol=1e-5)
+    np.testing.assert_allclose(scorer(encoded), oracles.ridge(K, Y, 0.5, rows), atol=1e-5)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
 def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
     monkeypatch.setattr(ridge, "PENALTIES", (0.5, 0.5))
-    X, Y, space, encoded, oracle = regression_task(600, sparse)
+    _, Y, space, encoded, K = regression_task(600, sparse)
     given = ridge.Training(encoded, evidence_of(Y, 100), Sizes(exact=100, landmarks=250), 0)
     _, held_out = ridge.fit_plain(space, given)
-    exact = oracle.fit(X[100:], Y[100:] - Y.mean(axis=0)).predict(X[:100]) + Y.mean(axis=0)
+    mean, oracle = Y[100:].mean(axis=0), KernelRidge(alpha=0.5, kernel="precomputed")
+    exact = oracle.fit(K[100:, 100:], Y[100:] - mean).predict(K[:100, 100:]) + mean
     assert np.abs(held_out - exact).mean() < 0.01
 
 
@@ -74,7 +94,8 @@ def test_a_blend_weighs_candidates_by_their_precision_and_drops_noise():
     rng = np.random.default_rng(0)
     truth = np.eye(3)[rng.integers(3, size=5000)]
     good, fair, noise = rng.normal(size=(3, *truth.shape))
-    weights = blend_weights([truth + 0.5 * good, truth + fair, noise], truth)
+    held_out = np.stack([truth + 0.5 * good, truth + fair, noise])
+    weights = blend_weights(held_out, truth, ["good", "fair", "noise"], np.arange(5000))
     np.testing.assert_allclose(weights, [0.8, 0.2, 0], atol=0.02)
 
 
@@ -127,43 +148,12 @@ def test_a_dictionary_carries_each_weight_to_its_translation():
 def test_a_fit_on_the_diffusion_map_is_ridge_with_the_diffusion_kernel(monkeypatch):
     monkeypatch.setattr(diffusion_map, "PENALTIES", (0.5,))
     X, Y, *_ = regression_task(50, sparse=False)
-    S, Y = oracles.affinity(X, 6)[0], Y[:30] - Y[:30].mean(axis=0)
+    S, Y, rows = oracles.affinity(X, 6)[0], Y[:30], np.arange(30)
     values, vectors = np.linalg.eigh(S)
     alpha, _, _, held_out = fit = diffusion_map.fit_on_map(values, vectors[:30], evidence_of(Y, 30))
     K = expm(alpha * S)
     K /= np.sqrt(np.outer(K.diagonal(), K.diagonal()))
-    oracle = KernelRidge(alpha=0.5, kernel="precomputed")
-    refitted = cross_val_predict(oracle, K[:30, :30], Y, cv=LeaveOneOut())
+    refitted = oracles.ridge_without_groups(K, Y, 0.5, rows, rows)
     np.testing.assert_allclose(held_out, refitted, atol=1e-8)
-    np.testing.assert_allclose(
-        diffusion_map.scores_on_map(values, vectors, fit),
-        oracle.fit(K[:30, :30], Y).predict(K[:, :30]),
-        atol=1e-8,
-    )
-
-
-def test_accuracy_on_true_labels_has_jeffreys_interval():
-    said, truth = np.eye(2)[[0] * 50], np.eye(2)[[0] * 40 + [1] * 10]
-    estimate = estimate_accuracy(said, truth, np.ones(50, bool), 0.6, translations=False)
-    posterior = beta(40.5, 10.5)
-    assert estimate == pytest.approx((posterior.mean(), *posterior.interval(0.95)))
-
-
-@given(
-    source=st.floats(0.6, 0.98),
-    target=st.floats(0.6, 0.98),
-    classes=st.integers(2, 10),
-    shared=st.booleans(),
-)
-def test_the_interval_from_agreement_spans_shared_and_independent_errors(
-    source, target, classes, shared
-):
-    rng = np.random.default_rng(0)
-    truth, luck = rng.integers(classes, size=4000), rng.random((2, 4000))
-    wrong = (truth + rng.integers(1, classes, (2, 4000))) % classes
-    teacher = np.where(luck[0] < source, truth, wrong[0])
-    # With shared errors, the target copies the source model and adds errors of its own.
-    said = np.where(luck[1] < target, teacher if shared else truth, wrong[1])
-    scores = np.eye(classes)[said] * (1 - luck[1] / 2)[:, None]
-    estimate = estimate_accuracy(scores, np.eye(classes)[teacher], luck[0] < 0, source, False)
-    assert estimate.low - 0.02 <= np.mean(said == truth) <= estimate.high + 0.02
+    whole = diffusion_map.scores_on_map(values, vectors, fit)
+    np.testing.assert_allclose(whole, oracles.ridge(K, Y, 0.5, rows), atol=1e-8)

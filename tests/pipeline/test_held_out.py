@@ -1,0 +1,144 @@
+"""No row's label reaches its own held-out score, at any size, and the seed decides every draw."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from dtl.bridges.trial import find_bridges
+from dtl.evidence import Evidence
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
+from dtl.learners import regression
+from dtl.learners.candidates import Blend, Candidate
+from dtl.learners.maths import diffusion_map, fits
+from dtl.numerics.ridge import Solution
+from dtl.settings.sizes import Sizes
+from dtl.tasks.classes.task import Classes
+from dtl.tasks.task import calibrated_in_turns
+from dtl.transfer import transfer
+from tests import data
+
+SMALL = Sizes(exact=60, checked=40, fitted=150, factored=100, landmarks=30)
+PAIRED = {"label projection", "direct links", "diffusion map", "completed kernel", "target labels"}
+SEED = 12345
+
+
+def watched(monkeypatch, module, name):
+    """Return a list that gains the first argument of each call."""
+    calls, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *given: calls.append(given[0]) or function(*given))
+    return calls
+
+
+def follow_the_seed(seeds):
+    """A generator is seeded with it, with a list that starts with it, or with it plus a count."""
+    return bool(seeds) and all(SEED <= np.ravel(seed)[0] < SEED + 100 for seed in seeds)
+
+
+def relabelled(labels, rows):
+    """Give these rows the next class."""
+    changed = np.isin(labels.rows, rows)[:, None]
+    return labels._replace(targets=np.where(changed, np.roll(labels.targets, 1, 1), labels.targets))
+
+
+def held_out_scores(bridges, problem, evidence):
+    problem = replace(problem, target=replace(problem.target, labels=evidence.labels))
+    found = [each for bridge in bridges for each in bridge.cross(problem, evidence).candidates]
+    return {(each.family, position): each.held_out for position, each in enumerate(found)}
+
+
+@pytest.mark.parametrize(
+    ("task", "families"),
+    [
+        (data.blobs(rows=110, pairs=40), PAIRED),
+        (data.documents(rows=110, pairs=40), PAIRED | {"dictionary"}),
+        (data.blobs(rows=110, pairs=0), {"analogy", "target labels"}),
+    ],
+    ids=["tables", "documents", "no pairs"],
+)
+def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeypatch):
+    """A regression leaves out one group at a time, so here each fold is one group.
+
+    The penalty, alpha and the graph's space are fixed: choosing among them is tested below.
+    """
+    for module in (fits, diffusion_map):
+        monkeypatch.setattr(module, "PENALTIES", (0.5,))
+    monkeypatch.setattr(diffusion_map, "ALPHAS", (3.0, 3.0))
+    monkeypatch.setattr(regression, "correlation", lambda *_: 0)
+    seeds = watched(monkeypatch, np.random, "default_rng")
+    y, fixed = np.where(np.arange(110) < 60, task.truth, None), {"alpha": 3, "rank": 16}
+    problem = task.problem(y, settings=fixed | {"analogy.propagate": False}, random_state=SEED)
+    bridges, evidence = (
+        find_bridges(problem),
+        grouped_evidence(problem.target, problem.target.labels),
+    )
+    evidence = replace(evidence, groups=evidence.folds).checking_fewer()
+    other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
+    before, after = (held_out_scores(bridges, problem, each) for each in (evidence, other))
+    assert {family for family, _ in before} == families
+    changes, held = (
+        {name: np.abs(after[name] - before[name]) for name in before},
+        evidence.folds == 0,
+    )
+    assert [name for name, change in changes.items() if change[held].max() > 1e-4] == []
+    assert max(change[~held].max() for change in changes.values()) > 0.1
+    assert follow_the_seed(seeds)
+
+
+def test_a_folds_penalty_blend_and_calibration_are_chosen_without_its_labels():
+    rng, rows, task = np.random.default_rng(0), np.arange(90), Classes(("a", "b", "c"))
+    labels = Labels(rows, np.eye(3)[rows % 3], np.ones(90, bool))
+    tried = [Candidate(str(noise), "", rng.normal(labels.targets, noise)) for noise in (0.5, 0.8)]
+
+    # The second option is right only where the labels will change, and there by far.
+    lure = np.roll(labels.targets, 1, axis=1) * (rows % 5 == 0)[:, None]
+    options = [Solution(None, None, each) for each in (rng.normal(labels.targets, 2), lure)]
+
+    def predicted(labels):
+        evidence, prior = Evidence(labels, rows, rows % 5, rows), np.full(3, 1 / 3)
+        return np.c_[
+            fits.best_of(options, evidence)[1].held_out,
+            Blend.of(tried, evidence).held_out,
+            calibrated_in_turns(task, tried[0].held_out, evidence, prior),
+        ]
+
+    change = np.abs(predicted(relabelled(labels, rows[::5])) - predicted(labels))
+    assert change[::5].max() == 0
+    assert change[1::5].max(axis=0).min() > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("make", "solver"), [(data.blobs, "_on_landmarks"), (data.documents, "sparse_ridge")]
+)
+def test_much_evidence_is_checked_on_one_share_and_fitted_roughly(make, solver, monkeypatch):
+    task, calls = make(rows=400, pairs=200), watched(monkeypatch, fits, solver)
+    seeds = watched(monkeypatch, np.random, "default_rng")
+    outcome = transfer(task.problem(sizes=SMALL, random_state=SEED))
+    evidence, predicted = outcome.trial.evidence, outcome.answers.values.argmax(axis=1)
+    assert calls
+    assert len(evidence.held_out_rows) == 1 and len(evidence.checked) == SMALL.checked
+    assert outcome.judgement.verdict == "reliable"
+    assert np.mean(np.array(list("abc"))[predicted] == task.truth) > 0.9
+    assert follow_the_seed(seeds)
+
+
+def evidence_of_first_rows(task, n_rows, **parameters):
+    y = np.where(np.arange(len(task.truth)) < n_rows, task.truth, None)
+    target = task.problem(y, **parameters).target
+    return grouped_evidence(target, target.labels)
+
+
+def test_of_much_evidence_no_fitted_row_is_the_twin_of_a_checked_one():
+    task = data.blobs(rows=200, pairs=100).with_repeated_pairs()
+    evidence = evidence_of_first_rows(task, 300, sizes=SMALL)
+    checked, fitted = evidence.checked_rows // 3, evidence.unchecked.rows // 3
+    assert len(set(checked)) > 15 and len(set(fitted)) > 60
+    assert not set(checked) & set(fitted)
+
+
+def test_twins_share_a_fold_and_another_seed_deals_other_folds():
+    task = data.blobs().with_repeated_pairs()
+    first, second = (evidence_of_first_rows(task, 180, random_state=s).folds for s in (0, 1))
+    np.testing.assert_array_equal(first, first[::3].repeat(3))
+    assert np.mean(first == second) < 0.5
