@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
-    *("source", "target", "pairs", "out", "method", "features", "seed"),
+    *("source", "target", "pairs", "parallel", "dictionary", "out", "method", "features", "seed"),
     *("workers", "scheduler", "require_reliable", "precision", "labels", "encoder"),
 )
 
@@ -155,6 +155,10 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     add("--source", metavar="FILE", help="the table that has labels")
     add("--target", metavar="FILE", help="the table to classify")
     add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
+    help_text = "a corpus beside the tables: two files whose rows, or lines, correspond in order"
+    add("--parallel", nargs=2, metavar=("SOURCE_FILE", "TARGET_FILE"), help=help_text)
+    help_text = "source_feature and target_feature: words, or columns, that mean the same"
+    add("--dictionary", metavar="FILE", help=help_text)
     add("--encoder", metavar="NAME", help="a sentence-transformers model, on the hub or a folder")
     add("--out", metavar="DIR", help="the run's folder; running again resumes")
     add("--method", choices=["auto", "induction", "analogy"], help="default: auto")

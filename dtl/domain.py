@@ -59,8 +59,14 @@ class Domain:
         return self.codebook.n_rows
 
     @property
+    def n_own_rows(self) -> int:
+        """The rows after these are a parallel corpus's."""
+        return self.n_rows - self.table.corpus_rows
+
+    @property
     def sample_rows(self) -> IntArray:
-        return self._remembered("rows", lambda: sample(self.n_rows, self.sizes.exact, self.seed))
+        n_rows = self.n_own_rows
+        return self._remembered("rows", lambda: sample(n_rows, self.sizes.exact, self.seed))
 
     @property
     def sample(self) -> Encoded:

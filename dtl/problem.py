@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,12 @@ from dtl.graph.propagation import Propagation
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.screening.hsic import MIN_ROWS
 from dtl.settings.method import Settings
-from dtl.spaces.table import StoredTable
 from dtl.tasks.task import Task
+
+
+class Dictionary(NamedTuple):
+    entries: Sequence[tuple[str, str]]  # names of features that mean the same, the source's first
+    optimised: bool = False  # it came from analogy.csv, so its links were chosen to look alike
 
 
 @dataclass(frozen=True)
@@ -24,24 +29,8 @@ class Problem:
     settings: Settings
     pairs: Pairs | None = None
     feature_kernels: Sequence[FloatArray | None] = (None, None)  # precomputed, for the analogy
+    dictionary: Dictionary | None = None
     doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
-
-    @classmethod
-    def of(
-        cls,
-        workspace: Workspace,
-        tables: Sequence[StoredTable],
-        task: Task,
-        cells: Sequence[np.ndarray],
-        settings: Settings,
-        pairs: Pairs | None,
-    ) -> "Problem":
-        """Both `tables` and their coded label `cells` have the source first."""
-        source, target = (
-            Domain(workspace, table, task, task.labels(own), settings.seed)
-            for table, own in zip(tables, cells, strict=True)
-        )
-        return cls(source, target, settings, None if settings.method == "analogy" else pairs)
 
     @property
     def workspace(self) -> Workspace:
@@ -84,7 +73,7 @@ class Problem:
                 "Kernel induction needs pairs: rows that show the same thing in both domains. Give "
                 "some, or use the method `auto` or `analogy`, which need none."
             )
-        sizes = {"labelled source": len(self.source.labels.rows), "target": self.target.n_rows}
+        sizes = {"labelled source": len(self.source.labels.rows), "target": self.target.n_own_rows}
         for kind, n_rows in sizes.items():
             if n_rows < MIN_ROWS:
                 raise InputError(f"A transfer needs {MIN_ROWS} {kind} rows or more, not {n_rows}.")

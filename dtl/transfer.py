@@ -22,7 +22,7 @@ from dtl.validation.verdict import Judgement, judge
 @dataclass(frozen=True)
 class Outcome:
     trial: Trial
-    answers: Answers  # for every target row
+    answers: Answers  # for every row of the target's own
     held_out: FloatArray | None  # the predictions of the evidence's checked rows
     judgement: Judgement
     next_rows: NextRows
@@ -56,5 +56,6 @@ def transfer(problem: Problem) -> Outcome:
         copy = distil(target, trial.blend, scored, predictions, typical)
     threshold = accepting.threshold if accepting else None
     model = Model.of(target, *copy, prior, verdict, novelty, assessment.cutoffs, threshold)
+    answers = answers.where(slice(target.n_own_rows))
     judgement = Judgement(verdict, grounds | findings(trial, assessment, answers, accepting))
     return Outcome(trial, answers, assessment.held_out, judgement, worth_labelling, model)

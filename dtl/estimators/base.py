@@ -1,6 +1,7 @@
 """What the three estimators share: `fit`, which runs the job's own recipe in memory."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from dtl.assembly import Side, assemble
 from dtl.errors import InputError
+from dtl.estimators.links import corpus_halves, given_dictionary
 from dtl.estimators.predictor import BLOCK_ROWS, Predictor
 from dtl.estimators.supervision import (
     Domain,
@@ -19,15 +22,14 @@ from dtl.estimators.supervision import (
     source_classes,
 )
 from dtl.execution.workspace import Workspace
-from dtl.inputs.memory import held_table
+from dtl.inputs.memory import HeldTable, held_table
 from dtl.model.model import Model
 from dtl.problem import Problem
 from dtl.settings.loading import settings_from
 from dtl.settings.method import SIDES, Settings
-from dtl.spaces.codebook import tokenised
-from dtl.spaces.encoder.blocks import with_embeddings
+from dtl.spaces.codebook import RowBlock, tokenised
+from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
-from dtl.spaces.table import survey
 from dtl.tasks.classes.task import Classes
 from dtl.transfer import Outcome, transfer
 
@@ -59,11 +61,23 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         given = self._given_settings() | {"seed": int(seed), "prior": prior}
         return settings_from(given, self.settings or {})
 
-    def fit(self, X: Any, y: Any = None, *, source: Domain, paired_with: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        source: Domain,
+        paired_with: Any = None,
+        parallel: Any = None,
+        dictionary: Any = None,
+    ) -> Self:
         """Classify the target's rows `X`, and keep a model for new ones.
 
         `y` has whatever target labels are known. `paired_with` has one entry a target row: the
-        position of the source row that shows the same thing, or None.
+        position of the source row that shows the same thing, or None. `parallel` is a corpus: rows
+        with the source's features and rows with the target's, which correspond in order.
+        `dictionary` has features that mean the same: pairs of names, or a frame of
+        `source_feature` and `target_feature`.
         """
         if not isinstance(source, Domain):
             raise InputError("Give the source as source=dtl.Domain(X_source, y_source).")
@@ -75,26 +89,22 @@ class TransferEstimator(Predictor, ClassifierMixin, BaseEstimator):
         classes = source_classes(labels[0][0])
         positions = [class_positions(*each, classes) for each in labels]
         pairs = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
-        settings, workspace, stored = self._settings(classes), Workspace(), []
+        settings, workspace = self._settings(classes), Workspace()
         encoder = encoder_for(settings, [table.schema for table in tables])
-        for name, table in zip(SIDES, tables, strict=True):
-            blocks = workspace.map(
-                tokenised, table.computed().blocks(BLOCK_ROWS), keep_text=bool(encoder)
-            )
-            blocks = with_embeddings(workspace, blocks, encoder)
-            stored.append(
-                survey(
-                    workspace,
-                    name,
-                    blocks,
-                    table.schema,
-                    getattr(settings, name),
-                    settings.seed,
-                    encoder,
-                )
-            )
+
+        def blocks(table: HeldTable) -> list[RowBlock]:
+            rows = table.computed().blocks(BLOCK_ROWS)
+            return workspace.map(tokenised, rows, keep_text=bool(encoder))
+
+        corpus = [blocks(half) for half in corpus_halves(parallel, tables)] or [[], []]
+        check_lengths(corpus, ["parallel[0]", "parallel[1]"])
+        sides = [
+            Side(blocks(table), table.schema, cells, half)
+            for table, cells, half in zip(tables, positions, corpus, strict=True)
+        ]
         task = Classes(tuple(map(str, classes.tolist())))
-        outcome = self._transfer(Problem.of(workspace, stored, task, positions, settings, pairs))
+        problem = assemble(workspace, sides, task, settings, pairs, encoder)
+        outcome = self._transfer(replace(problem, dictionary=given_dictionary(dictionary)))
 
         self._model, self._named, self.classes_ = outcome.model, tables[1].named, classes
         self.n_features_in_ = len(columns := tables[1].schema.columns)

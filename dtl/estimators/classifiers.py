@@ -15,6 +15,7 @@ class TransferClassifier(TransferEstimator):
     features : how many features screening keeps in each domain; None keeps all.
     neighbors : neighbours of each row in the graphs; None is 10, or 30 to 100 for text.
     encoder : a sentence-transformers model for both tables' text: its name on the hub, or a folder.
+    shared : whether to try columns of one name, and spellings that both tables have.
     prior : the target's class shares, as a mapping or in the order of `classes_`.
     unlabeled : a label that means unknown, beside None and NaN, such as -1.
     random_state : the seed.
@@ -36,6 +37,7 @@ class TransferClassifier(TransferEstimator):
         features: int | None = None,
         neighbors: int | None = None,
         encoder: str | PathLike[str] | None = None,
+        shared: bool = True,
         prior: Any = None,
         unlabeled: Any = None,
         random_state: Any = 0,
@@ -44,13 +46,14 @@ class TransferClassifier(TransferEstimator):
         self.features = features
         self.neighbors = neighbors
         self.encoder = encoder
+        self.shared = shared
         self.prior = prior
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.settings = settings
 
     def _given_settings(self) -> dict[str, Any]:
-        names = ("features", "neighbors", "encoder")
+        names = ("features", "neighbors", "encoder", "shared")
         return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
 

@@ -9,14 +9,15 @@ from dtl.inputs.layout import Layout
 from dtl.inputs.spreadsheet import unguard
 from dtl.settings.tables import TableSettings
 
-_COLUMNS = ("source_feature", "target_feature")
+COLUMNS = ("source_feature", "target_feature")
+ANALOGY_MARK = "confidence"  # the third column of analogy.csv
 
 
-def read_dictionary(path: str, encoding: str) -> list[tuple[str, str]]:
-    """Return each row's source and target feature as text, in file order, if both are filled."""
+def read_dictionary(path: str, encoding: str) -> tuple[list[tuple[str, str]], bool]:
+    """Return each filled row's source and target feature, and whether it is an analogy.csv."""
     files = find_files(path)
-    table = ColumnarFiles(path, files, TableSettings(encoding=encoding), _COLUMNS)
-    source, target = (table.header.require(name, "which a dictionary needs") for name in _COLUMNS)
+    table = ColumnarFiles(path, files, TableSettings(encoding=encoding), COLUMNS)
+    source, target = (table.header.require(name, "which a dictionary needs") for name in COLUMNS)
     rows = table.whole(Layout(keys=source, text=target))
     guarded = files[0].format in ("csv", "xlsx")
 
@@ -27,4 +28,4 @@ def read_dictionary(path: str, encoding: str) -> list[tuple[str, str]]:
     pairs = zip(map(name, rows["keys"]), map(name, rows["text"]), strict=True)
     if not (entries := [entry for entry in pairs if all(entry)]):
         raise InputError(f"{path}: no row has both a {source!r} and a {target!r}. Fill them in.")
-    return entries
+    return entries, table.header.find(ANALOGY_MARK) is not None

@@ -40,7 +40,7 @@ class HeldTable:
             return replace(self, columns={"numbers": stack_rows(chunks)})
         return self
 
-    def blocks(self, size: int) -> list[dict[str, Any]]:
+    def blocks(self, size: int) -> list[Any]:
         return [
             {name: values[start : start + size] for name, values in self.columns.items()}
             for start in range(0, self.n_rows, size)

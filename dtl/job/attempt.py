@@ -23,7 +23,7 @@ from dtl.store.secrets import redacted, refuse_secrets
 def input_paths(settings: JobSettings) -> list[str]:
     domains, names = (settings.source, settings.target), ("path", *PATH_SETTINGS)
     paths = [getattr(domain, name) for domain in domains for name in names]
-    paths += outside_labels(settings)
+    paths += [*outside_labels(settings), *(settings.parallel or ()), settings.dictionary]
     return [str(path) for path in (*paths, settings.pairs) if path]
 
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dtl.assembly import Side, assemble
 from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columnar import ColumnarFiles
+from dtl.inputs.corpus import open_corpus
+from dtl.inputs.dictionary import read_dictionary
 from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
 from dtl.inputs.more_labels import read_label_table
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
@@ -19,13 +22,13 @@ from dtl.job.labelling import merged_labels
 from dtl.job.own_inputs import outside_labels
 from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
-from dtl.problem import Problem
+from dtl.problem import Dictionary, Problem
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES
 from dtl.spaces.codebook import RowBlock
-from dtl.spaces.encoder.blocks import with_embeddings
+from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
-from dtl.spaces.table import read_blocks, survey, text_column
+from dtl.spaces.table import read_blocks, text_column
 from dtl.tasks.classes.task import Classes
 
 INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
@@ -48,16 +51,18 @@ def open_tables(settings: JobSettings) -> list[Table]:
     """Read the source's and the target's headers, which needs no cluster."""
     if settings.pairs and settings.pair_on:
         raise InputError("Give either --pairs or the setting `pair_on`, not both.")
-    if settings.method == "induction" and not (settings.pairs or settings.pair_on):
+    paired = settings.pairs or settings.pair_on or settings.parallel
+    if settings.method == "induction" and not paired:
         raise InputError(
-            "--method induction needs pairs. Give --pairs FILE or --set pair_on=COLUMN, or leave "
-            "out --method."
+            "--method induction needs pairs. Give --pairs FILE, --parallel or --set "
+            "pair_on=COLUMN, or leave out --method."
         )
-    if settings.method == "analogy" and (settings.pairs or settings.pair_on):
+    if settings.method == "analogy" and paired:
         tell(["--method analogy uses no pairs, so they are ignored."])
     if settings.pairs:
         _open_pairs(settings.pairs, settings)
-    for path in outside_labels(settings):  # to refuse a bad file before the cluster is up
+    _dictionary(settings)  # to refuse a bad file before the cluster is up
+    for path in outside_labels(settings):
         read_label_table(path, settings.target)
     tables = []
     for name, domain in zip(SIDES, (settings.source, settings.target), strict=True):
@@ -72,13 +77,41 @@ def open_tables(settings: JobSettings) -> list[Table]:
             note = f"{table.path} has no ids, so {name}_id in the pairs counts its rows from 0."
             tell([f"{note} The `id_column` setting names a column of ids."])
     encoder_for(settings, [table.schema for table in tables])  # to refuse it early
+    _open_corpus(settings, tables)
     return tables
 
 
-def _open_pairs(path: str, settings: JobSettings) -> ColumnarFiles:
-    """An encoding that only one domain has says nothing of this file's."""
+def _common_encoding(settings: JobSettings) -> str:
+    """An encoding that only one domain has says nothing of a file that names both."""
     shared = settings.source.encoding == settings.target.encoding
-    return open_pairs(path, settings.source.encoding if shared else "utf-8")
+    return settings.source.encoding if shared else "utf-8"
+
+
+def _open_pairs(path: str, settings: JobSettings) -> ColumnarFiles:
+    return open_pairs(path, _common_encoding(settings))
+
+
+def _dictionary(settings: JobSettings) -> Dictionary | None:
+    if settings.dictionary is None:
+        return None
+    return Dictionary(*read_dictionary(settings.dictionary, _common_encoding(settings)))
+
+
+def _open_corpus(settings: JobSettings, tables: Sequence[Table]) -> list[Table]:
+    if settings.parallel is None or settings.method == "analogy":
+        return []
+    sides = zip(settings.parallel, (settings.source, settings.target), tables, strict=True)
+    return [open_corpus(path, own, table.schema) for path, own, table in sides]
+
+
+def _read_corpus(
+    workspace: Workspace, halves: Sequence[Table], sizes: Sequence[int], keep_text: bool
+) -> list[list[RowBlock]]:
+    if not halves:
+        return [[], []]
+    read = read_blocks(workspace, [half.parts for half in halves], sizes, keep_text)
+    check_lengths(read, [half.path for half in halves])
+    return read
 
 
 def _warn_of_columns(
@@ -125,17 +158,10 @@ def load_problem(
     elif settings.pair_on:
         keys = (text_column(side.blocks, "keys") for side in (source, target))
         pairs = pair_on_keys(next(keys), next(keys), settings.pair_on)
-    stored = [
-        survey(
-            workspace,
-            name,
-            with_embeddings(workspace, side.blocks, encoder),
-            side.table.schema,
-            getattr(settings, name),
-            settings.seed,
-            encoder,
-        )
-        for name, side in zip(SIDES, (source, target), strict=True)
+    corpus = _read_corpus(workspace, _open_corpus(settings, tables), sizes, bool(encoder))
+    sides = [
+        Side(side.blocks, side.table.schema, cells, half)
+        for side, cells, half in zip((source, target), labels, corpus, strict=True)
     ]
-    problem = Problem.of(workspace, stored, Classes(classes), labels, settings, pairs)
-    return replace(problem, doubted=merged.doubted), target.ids
+    problem = assemble(workspace, sides, Classes(classes), settings, pairs, encoder)
+    return replace(problem, dictionary=_dictionary(settings), doubted=merged.doubted), target.ids

@@ -13,6 +13,12 @@ Paths = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v
 class JobSettings(Settings):
     pairs: str | None = Field(default=None, description="The table of `source_id`, `target_id`.")
     pair_on: Name | None = Field(default=None, description="Pair rows on this shared column.")
+    parallel: tuple[str, str] | None = Field(
+        default=None, description="A corpus: the source's file and the target's, row by row."
+    )
+    dictionary: str | None = Field(
+        default=None, description="The table of `source_feature`, `target_feature`."
+    )
     labels: Paths = Field(default=(), description="Tables of more target labels, by `id`.")
     out: str | None = Field(default=None, description="The run's folder.")
     workers: int | None = Field(

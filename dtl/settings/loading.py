@@ -17,7 +17,7 @@ from dtl.settings.tables import PATH_SETTINGS
 
 Validated = TypeVar("Validated", bound=BaseModel)
 Flat = dict[tuple[str, ...], Any]
-_PATHS = {"path", "pairs", "labels", "out", *PATH_SETTINGS}
+_PATHS = {"path", "pairs", "parallel", "dictionary", "labels", "out", *PATH_SETTINGS}
 
 
 def setting_names(model: type[BaseModel]) -> Iterator[str]:

@@ -26,6 +26,9 @@ class Settings(Group):
         min_length=1,
         description="A sentence-transformers model: its name on the hub, or its folder.",
     )
+    shared: bool = Field(
+        default=True, description="Try columns of one name, and spellings that both tables have."
+    )
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
     completion: Completion = Field(
         default="low_rank", description="How pairs become a kernel between the domains."

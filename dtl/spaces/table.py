@@ -38,6 +38,7 @@ class StoredTable:
     codebook: Codebook
     settings: DomainSettings
     missing_cells: int = 0
+    corpus_rows: int = 0  # its last rows are those of a parallel corpus
 
 
 def block_starts(blocks: Sequence[Block]) -> IntArray:

@@ -17,7 +17,7 @@ FEWEST_TYPICAL = 30
 def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
     """Return the rows whose scores are like those of new rows, or failing that, all."""
     rows = np.setdiff1d(np.flatnonzero(supported), problem.known_rows, assume_unique=True)
-    return rows if len(rows) >= FEWEST_TYPICAL else np.arange(len(supported))
+    return rows if len(rows) >= FEWEST_TYPICAL else np.arange(problem.target.n_own_rows)
 
 
 def _target_check(trial: Trial) -> TargetCheck | None:
@@ -36,7 +36,8 @@ def _target_check(trial: Trial) -> TargetCheck | None:
 def assessed(trial: Trial, scored: Predictions, doubted: Doubted) -> Assessment:
     problem, (scores, supported) = trial.problem, scored
     typical, seed = typical_rows(problem, supported), problem.target.seed
-    reached = np.flatnonzero(supported) if supported.any() else len(supported)
+    own = supported[: problem.target.n_own_rows]
+    reached = np.flatnonzero(own) if own.any() else len(own)
     grounds = Grounds(
         trial.source_check,
         _target_check(trial),
@@ -53,7 +54,8 @@ def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, Fl
     """Labelled rows keep their labels. Returns too what a row gets that no evidence reaches."""
     (values, supported), labels = predictions, problem.target.labels
     if (prior := problem.given_prior) is None:
-        prior = values[supported].mean(axis=0) if supported.any() else problem.source_prior
+        reached = np.flatnonzero(supported[: problem.target.n_own_rows])
+        prior = values[reached].mean(axis=0) if len(reached) else problem.source_prior
     values, supported = np.where(supported[:, None], values, prior), supported.copy()
     values[labels.rows], supported[labels.rows] = labels.targets, True
     return Predictions(values, supported), prior

@@ -29,9 +29,9 @@ def _rank(rows: Encoded, space: Space, pool: IntArray, doubt: FloatArray) -> Nex
 
 def check_rows(target: Domain, known: IntArray) -> IntArray:
     """Return rows with no label or pair, in a random order that is the same in every round."""
-    order = np.random.default_rng([target.seed, 1]).permutation(target.n_rows)
+    order = np.random.default_rng([target.seed, 1]).permutation(target.n_own_rows)
     unknown = order[~np.isin(order, known)]
-    return unknown[: min(MOST_CHECKS, target.n_rows // 5, len(unknown) // 2)]
+    return unknown[: min(MOST_CHECKS, target.n_own_rows // 5, len(unknown) // 2)]
 
 
 def next_rows(target: Domain, known: IntArray, predicted: FloatArray) -> NextRows:
@@ -39,7 +39,7 @@ def next_rows(target: Domain, known: IntArray, predicted: FloatArray) -> NextRow
     taken = np.union1d(known, check_rows(target, known))
     pool = np.setdiff1d(target.sample_rows, taken)
     if len(pool) < LISTED:
-        pool = np.setdiff1d(np.arange(target.n_rows), taken)
+        pool = np.setdiff1d(np.arange(target.n_own_rows), taken)
     pool, known = sample(pool, MOST_CONSIDERED, target.seed), sample(known, MOST_KNOWN, target.seed)
     if not len(pool):
         return NextRows(pool, np.zeros(0))

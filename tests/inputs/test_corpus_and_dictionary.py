@@ -58,7 +58,7 @@ def test_a_dictionary_keeps_its_cells_as_text(write, kind):
     frame = pd.DataFrame([*entries, ("lone", None), (" ", "allein")])
     frame = frame.set_axis(["Source Feature", "target_feature"], axis=1).assign(confidence=0.5)
     path = write(to_csv(frame) if kind == "csv" else frame.to_parquet(), f"words.{kind}")
-    assert read_dictionary(path, "utf-8") == entries
+    assert read_dictionary(path, "utf-8") == (entries, True)
 
 
 def test_a_dictionary_needs_both_columns(write):
@@ -70,4 +70,4 @@ def test_a_dictionary_needs_both_columns(write):
 
 def test_a_dictionarys_accents_are_composed_as_a_headers_are(write):
     path = write("source_feature,target_feature\ncoffee,cafe\u0301\n")
-    assert read_dictionary(path, "utf-8") == [("coffee", "caf\u00e9")]
+    assert read_dictionary(path, "utf-8")[0] == [("coffee", "caf\u00e9")]
