@@ -52,6 +52,17 @@ class Problem:
         return np.array([given[name] for name in self.task.names]) / sum(given.values())
 
     @property
+    def tries_shared(self) -> bool:
+        return self.settings.method == "auto" and self.settings.shared
+
+    @property
+    def given_links(self) -> Sequence[tuple[str, str]]:
+        """The dictionary's entries, unless an optimiser chose them or a paper's method runs."""
+        if self.dictionary is None or self.dictionary.optimised or self.settings.method != "auto":
+            return ()
+        return self.dictionary.entries
+
+    @property
     def propagation(self) -> Propagation:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)

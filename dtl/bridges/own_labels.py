@@ -14,7 +14,17 @@ from dtl.learners.spreading import spreading
 from dtl.problem import Problem
 
 FAMILY = "target labels"
-LEAST_CHECKED = 3  # rows a class; fewer can neither weigh candidates nor calibrate them
+LEAST_CHECKED = 3  # rows a class, where the other labels have chosen features
+ENOUGH_LABELS, MOST_CLASSES = 30, 0.8
+
+
+def _can_be_checked(problem: Problem, evidence: Evidence) -> bool:
+    """A row that is held out needs another of its class, for most of the source's rows."""
+    leaders = np.unique(evidence.groups, return_index=True)[1]
+    strata, counts = np.unique(problem.task.strata(evidence.truth[leaders]), return_counts=True)
+    theirs = problem.task.strata(problem.source.labels.targets)
+    enough = len(leaders) >= max(ENOUGH_LABELS, 2 * len(strata))
+    return enough or bool(np.isin(theirs, strata[counts > 1]).mean() >= MOST_CLASSES)
 
 
 @dataclass(frozen=True)
@@ -27,8 +37,11 @@ class OwnLabels(Bridge):
         target = problem.target
         if not len(target.labels.rows):
             return None
-        checked = grouped_evidence(target, target.labels).checking_fewer().checked
-        return cls(len(checked) >= LEAST_CHECKED * len(problem.task.names))
+        evidence = grouped_evidence(target, target.labels)
+        if any(each.chooses_features for each in earlier):
+            n_checked = len(evidence.checking_fewer().checked)
+            return cls(n_checked >= LEAST_CHECKED * len(problem.task.names))
+        return cls(_can_be_checked(problem, evidence))
 
     @property
     def passed(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +15,25 @@ from dtl.learners.scoring import score_rows
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 
 
+class LeftOut(NamedTuple):
+    """Scorers that were fitted on a domain's own rows, and would hand those their answers back."""
+
+    scorers: Sequence[Scorer]
+    rows: IntArray  # ascending
+    corrections: FloatArray  # what turns their sum on those rows into what the others say
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Its scores are on the scale of the targets. It has a `scorer`, or else `solve`."""
+    """Its scores are on the scale of the targets. It has a `scorer`, `solve` or `left_out`."""
 
     family: str
     detail: str
     held_out: FloatArray  # (checked rows, targets)
     scorer: Scorer | None = None
     solve: Callable[[], Predictions] | None = None  # the scores of all known rows
+    left_out: LeftOut | None = None
+    standing: float = 1.0  # how much its family counts before any evidence
 
 
 @dataclass(frozen=True)
@@ -34,10 +45,11 @@ class Blend:
     @classmethod
     def of(cls, candidates: Sequence[Candidate], evidence: Evidence) -> "Blend":
         each, families = np.stack([c.held_out for c in candidates]), [c.family for c in candidates]
+        standings = [c.standing for c in candidates]
 
         def weights(rows: BoolArray) -> FloatArray:
             return blend_weights(
-                each[:, rows], evidence.truth[rows], families, evidence.groups[rows]
+                each[:, rows], evidence.truth[rows], families, evidence.groups[rows], standings
             )
 
         def blended(others: BoolArray, own: BoolArray) -> FloatArray:
@@ -51,7 +63,14 @@ class Blend:
 
     @property
     def scorers(self) -> list[Scorer]:
-        return merged([each.scorer.scaled(weight) for each, weight in self.members if each.scorer])
+        found = [each.scorer.scaled(weight) for each, weight in self.members if each.scorer]
+        for left_out, weight in self._left_out:
+            found += [scorer.scaled(weight) for scorer in left_out.scorers]
+        return merged(found)
+
+    @property
+    def _left_out(self) -> list[tuple[LeftOut, float]]:
+        return [(each.left_out, weight) for each, weight in self.members if each.left_out]
 
     def on_graphs(self) -> Predictions | None:
         """Return the part of all rows' scores that has no scorer."""
@@ -67,4 +86,7 @@ class Blend:
         if solved := self.on_graphs():
             parts.append(solved.where(rows))
         scores, supported = zip(*parts, strict=True)
-        return Predictions(sum(scores[1:], scores[0]), np.logical_or.reduce(supported))
+        total = sum(scores[1:], scores[0])
+        for (_, fitted, corrections), weight in self._left_out:
+            total[np.isin(rows, fitted)] += weight * corrections[np.isin(fitted, rows)]
+        return Predictions(total, np.logical_or.reduce(supported))

@@ -64,6 +64,7 @@ class Grounds(NamedTuple):
     typical: FloatArray  # the scores of some of the rows to be predicted
     n_predicted: int
     source_prior: FloatArray
+    expected: FloatArray  # what the bridges take the target's prior to be, without any evidence
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
 

@@ -44,6 +44,7 @@ def assessed(trial: Trial, scored: Predictions, doubted: Doubted) -> Assessment:
         typical=scores[sample(typical, TYPICAL_ROWS, seed)],
         n_predicted=len(typical),
         source_prior=problem.source_prior,
+        expected=trial.prior,
         given_prior=problem.given_prior,
         everyone=scores[sample(reached, 10 * TYPICAL_ROWS, seed)],
     )

@@ -15,6 +15,7 @@ from dtl.tasks.estimate import clearly_positive
 from dtl.tasks.task import Assessment, Task
 
 ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
+STRICT = 2.33  # standard errors, which chance exceeds once in a hundred
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
 
 
@@ -34,7 +35,7 @@ def _beats_constant(task: Task, predicted: FloatArray, evidence: Evidence, error
     return clearly_positive(gains, evidence.groups, errors)
 
 
-def _beats(baseline: Blend, trial: Trial, evidence: Evidence) -> bool:
+def _beats(baseline: Blend, trial: Trial, evidence: Evidence, errors: float) -> bool:
     """Compare losses, on labelled rows where there are enough: pairs favour the transfer."""
     problem = trial.problem
     rows = np.isin(evidence.checked_rows, problem.target.labels.rows)
@@ -45,21 +46,44 @@ def _beats(baseline: Blend, trial: Trial, evidence: Evidence) -> bool:
         problem.task.loss(_calibrated(problem, each.held_out[rows], truth), truth)
         for each in (trial.blend, baseline)
     )
-    return clearly_positive(without - with_transfer, evidence.groups[rows], 2)
+    return clearly_positive(without - with_transfer, evidence.groups[rows], errors)
+
+
+def _without_link(trial: Trial, held_out: FloatArray | None) -> str:
+    """The target's labels are then the only test, so they are held to the links' level."""
+    task, evidence = trial.problem.task, trial.evidence
+    if (
+        evidence is None
+        or held_out is None
+        or not _beats_constant(task, held_out, evidence, STRICT)
+    ):
+        return "link_fails_test"
+    adds = trial.baseline and _beats(trial.baseline, trial, evidence, STRICT)
+    return "passes" if adds else "target_labels_suffice"
 
 
 def _reason(trial: Trial, held_out: FloatArray | None) -> str:
-    task, evidence, check = trial.problem.task, trial.evidence, trial.source_check
-    if not trial.found[0].passed:
+    problem, evidence, check = trial.problem, trial.evidence, trial.source_check
+    task = problem.task
+    if any(each.binding and not each.passed for each in trial.found):
         return "link_fails_test"
-    informative = _beats_constant(task, check.predicted, check.evidence, 2)
-    if not informative and (evidence is None or not evidence.certain.all()):
-        return "source_uninformative"
+    if not any(each.passed and not each.baseline for each in trial.found):
+        return _without_link(trial, held_out)
+    taught = any(each.taught for each in trial.crossed)
+    if not _beats_constant(task, check.predicted, check.evidence, 2):
+        if evidence is None or not evidence.certain.all():
+            return "source_uninformative"
+        if not taught and (reason := _without_link(trial, held_out)) != "passes":
+            return "source_uninformative" if reason == "link_fails_test" else reason
     if evidence and held_out is not None:
-        if not _beats_constant(task, held_out, evidence, 1):
+        # A handful of labels cannot confirm a link that has passed, but can speak against it.
+        handful = not taught and len(np.unique(evidence.groups)) < ENOUGH_LABELS
+        if not _beats_constant(task, held_out, evidence, 0 if handful else 1):
             return "no_better_than_largest_class"
-        if trial.baseline and not _beats(trial.baseline, trial, evidence):
-            return "target_labels_suffice"
+        if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
+            alone = _calibrated(problem, own.held_out, evidence.truth)
+            if taught or _beats_constant(task, alone, evidence, STRICT):
+                return "target_labels_suffice"
     return "passes"
 
 

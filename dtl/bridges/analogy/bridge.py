@@ -13,7 +13,7 @@ from dtl.bridges.analogy.matching import Analogy, find_analogy
 from dtl.bridges.analogy.propagation import in_one_space, propagated
 from dtl.bridges.analogy.selection import can_match
 from dtl.bridges.bridge import Bridge, Crossing, Test
-from dtl.evidence import Evidence
+from dtl.evidence import FULL_FOLD, Evidence
 from dtl.grouping import grouped_evidence
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.problem import Problem
@@ -25,21 +25,31 @@ SUREST, LEAST_SURE = 12, 4  # matches in the report
 
 @dataclass
 class ByAnalogy(Bridge):
-    name, chooses_features = "analogy", True
+    name = "analogy"
     analogy: Analogy
 
     @classmethod
     def find(cls, problem: Problem, earlier: Sequence[Bridge]) -> Self | None:
-        """A match of many features can be bent to fit a few labels, so checked ones are hidden."""
-        if problem.settings.method == "induction" or any(each.passed for each in earlier):
-            return None
-        if earlier and not can_match(problem):
+        """A match of many features can be bent to fit a few labels, so checked ones are hidden.
+
+        Very few are all needed as checks.
+        """
+        corrected = problem.dictionary is not None and problem.dictionary.optimised
+        needed = corrected or not any(each.passed for each in earlier)
+        if problem.settings.method == "induction" or not needed:
             return None
         target = problem.target
-        analogy = find_analogy(
-            problem, grouped_evidence(target, target.labels).checking_fewer().unchecked
-        )
+        if (
+            (earlier or len(target.labels.rows))
+            and problem.settings.method == "auto"
+            and not can_match(problem)
+        ):
+            return None
+        labels = grouped_evidence(target, target.labels).checking_fewer().unchecked
+        few = problem.settings.method == "auto" and len(target.labels.rows) < FULL_FOLD
+        analogy = find_analogy(problem, labels.without(labels.rows) if few else labels)
         bridge = cls(analogy)
+        bridge.chooses_features = not few
         facts = {"matches": len(analogy.confidence), "statistic": analogy.similarity}
         bridge.test = Test(analogy.p_value, facts)
         return bridge

@@ -48,11 +48,13 @@ def _regressions(target: Domain, expanded: Expanded) -> list[tuple[Regression, S
     ]
 
 
-def classify(target: Domain, expanded: Expanded, remark: str = "") -> Classified:
+def classify(
+    target: Domain, expanded: Expanded, remark: str = "", family: str = "analogy"
+) -> Classified:
     translation, X, evidence, source_rows = expanded
     regressions, spaces = zip(*_regressions(target, expanded), strict=True)
     given = Training({FEATURES: X}, evidence, target.sizes, target.seed)
-    fitted = fit_each(target.workspace, "analogy", regressions, given)
+    fitted = fit_each(target.workspace, family, regressions, given)
     blend, translated = Blend.of(fitted, evidence), evidence.checked < len(source_rows)
     candidates = []
     for each in fitted:

@@ -32,12 +32,11 @@ class Expanded(NamedTuple):
         if isinstance(translation, Glossary):
             words = tf_idf(target.codebook).keeping(translation.target)
             return [replace(words, columns=columns)]
-        # The target's units may be arbitrary, so it is the source's that are tried.
-        theirs = 1 / translation.scale / (translation.deviation / translation.scale).max()
-        return [
-            Space("standardised", columns, 1 / translation.deviation, translation.mean),
-            Space("in the source's units", columns, theirs, translation.mean),
-        ]
+        spaces = [Space("standardised", columns, 1 / translation.deviation, translation.mean)]
+        if translation.keeps_units:  # the target's may be arbitrary
+            theirs = 1 / translation.scale / (translation.deviation / translation.scale).max()
+            spaces.append(Space("in the source's units", columns, theirs, translation.mean))
+        return spaces
 
 
 def expand(

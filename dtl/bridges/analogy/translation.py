@@ -48,6 +48,11 @@ class Renaming:
         features = source.features[left], target.features[right]
         return cls(*features, scale, new_mean - mean * scale, new_mean, deviation * scale)
 
+    @property
+    def keeps_units(self) -> bool:
+        """Whether the source's units are worth trying on the target's columns."""
+        return True
+
     def translate(self, X: Matrix) -> FloatArray:
         """Return the values of the columns `target`."""
         return dense(X[:, self.source]) * self.scale + self.offset

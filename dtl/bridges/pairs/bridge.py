@@ -57,7 +57,7 @@ def _taught(pairs: Pairs, said: FloatArray, labelled: IntArray) -> Labels:
 
 @dataclass
 class ByPairs(Bridge):
-    name = "pairs"
+    name, binding = "pairs", True
     pairs: Pairs
     model: SourceModel
     shuffles: Shuffles

@@ -12,18 +12,22 @@ LEAST_WEIGHT = 0.04
 
 
 def blend_weights(
-    held_out: FloatArray, truth: FloatArray, families: Sequence[str], groups: IntArray
+    held_out: FloatArray,
+    truth: FloatArray,
+    families: Sequence[str],
+    groups: IntArray,
+    standings: Sequence[float] | float = 1.0,
 ) -> FloatArray:
     """Return non-negative weights, summing to 1, whose blend best tracks the truth.
 
     `held_out` has shape (candidates, rows, targets). With few groups of rows the
-    families' weights stay near equal, since picking one winner would fit noise.
+    families' weights stay near their `standings`, since picking one winner would fit noise.
     A candidate that would count for almost nothing is dropped, and so need not be computed.
     """
     scores = np.stack([(each - each.mean(axis=0)).ravel() for each in held_out], axis=1)
     aim = (truth - truth.mean(axis=0)).ravel()
     n = len(held_out)
-    even = np.array([1 / families.count(family) for family in families])
+    even = np.array([1 / families.count(family) for family in families]) * standings
     pull = np.sqrt(EVEN_ROWS * np.square(scores).sum(axis=0).mean() / len(np.unique(groups)))
     unevenness = np.eye(n) - even[:, None] / even.sum()
     weights = nnls(np.vstack([scores, pull * unevenness]), np.r_[aim, np.zeros(n)])[0]

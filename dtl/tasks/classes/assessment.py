@@ -58,10 +58,12 @@ class _Checked(NamedTuple):
         return combined(moved)
 
 
-def _expected_shares(evidence: Evidence, source_prior: FloatArray) -> FloatArray:
-    """The source's shares steady those of little evidence, unless that contradicts them."""
+def _expected_shares(
+    evidence: Evidence, source_prior: FloatArray, expected: FloatArray
+) -> FloatArray:
+    """What was expected steadies little evidence, unless that contradicts the source's shares."""
     if could_be_drawn_from(source_prior, evidence.truth, len(np.unique(evidence.groups))):
-        return source_prior
+        return expected
     return (evidence.truth.sum(axis=0) + source_prior) / (len(evidence.truth) + 1)
 
 
@@ -80,7 +82,7 @@ def _facts(shift: Shift, against: str) -> dict[str, Any]:
 
 def _on_target_rows(task: Task, grounds: Grounds, check: TargetCheck) -> Assessment:
     scores, evidence, typical = check.scores, check.evidence, grounds.typical
-    prior = _expected_shares(evidence, grounds.source_prior)
+    prior = _expected_shares(evidence, grounds.source_prior, grounds.expected)
     checked = _Checked(check, calibrated_in_turns(task, scores, evidence, prior))
     accuracy = checked.accuracy() if check.trusted and not evidence.certain.all() else 0.0
     on_known = calibrate(scores, evidence.truth, scores, prior, accuracy)
@@ -99,11 +101,16 @@ def _on_target_rows(task: Task, grounds: Grounds, check: TargetCheck) -> Assessm
 
 
 def _on_source_rows(grounds: Grounds) -> Assessment:
-    temperature = grounds.source.calibration.temperature
-    bias = matching_bias(temperature * log_like(grounds.typical), grounds.source_prior)
-    shift = Shift(grounds.source_prior, 1.0, np.ones(len(bias)))
-    calibration = _for_target(Softmax(temperature, bias), shift, grounds)
-    return Assessment(calibration, NO_CUTOFFS, None, None, _facts(shift, "source"))
+    source, shares = grounds.source, grounds.expected.clip(1e-9)
+    temperature = source.calibration.temperature
+    bias = matching_bias(temperature * log_like(grounds.typical), shares)
+    known, others = (source.calibration(each) for each in (source.scores, grounds.typical))
+    p_value = find_shift(known, source.evidence.groups, others).p_value
+    calibration = _for_target(
+        Softmax(temperature, bias), Shift(shares, 1, np.ones(len(bias))), grounds
+    )
+    facts = _facts(Shift(shares, p_value, shares / grounds.source_prior.clip(1e-9)), "source")
+    return Assessment(calibration, NO_CUTOFFS, None, None, facts)
 
 
 def _on_doubted_rows(grounds: Grounds, check: TargetCheck) -> Assessment:

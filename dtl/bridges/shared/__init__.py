@@ -1,0 +1,1 @@
+"""Bridges through what both tables have: columns, spellings, a dictionary or an encoder."""

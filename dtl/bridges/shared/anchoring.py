@@ -1,0 +1,114 @@
+"""Links between columns, checked against the data and extended to the columns that have none."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.bridges.shared.maths.structure import (
+    Agreement,
+    agreement,
+    contradicted,
+    counterparts,
+    standard_ranks,
+    without_order,
+)
+from dtl.bridges.shared.names import Links
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense
+from dtl.numerics.ridge import Ridge
+from dtl.numerics.sampling import sample
+
+MOST_TESTED, MOST_FREE = 150, 1000
+FEWEST_ANCHORS = 5
+
+
+class Sampled(NamedTuple):
+    """One table's sample."""
+
+    X: Matrix
+    owners: IntArray  # see `names.owners`
+    frequency: FloatArray
+    n_numbers: int
+
+
+class Anchored(NamedTuple):
+    agreement: Agreement
+    kept: Links  # those given, less any that the data contradict
+    added: Links
+    likeness: FloatArray  # of each added link
+
+
+def _tested(sides: tuple[Sampled, Sampled], links: Links, seed: int) -> IntArray:
+    """Of many links, take some whose columns are not nearly always zero."""
+    frequency = np.minimum(sides[0].frequency[links.source], sides[1].frequency[links.target])
+    if len(frequency) > 4 * MOST_TESTED:
+        least = np.sort(frequency)[-4 * MOST_TESTED]
+        return sample(np.flatnonzero(frequency >= least), MOST_TESTED, seed)
+    return sample(len(frequency), MOST_TESTED, seed)
+
+
+def _profiles(side: Sampled, columns: IntArray, anchors: IntArray) -> FloatArray:
+    """Return the columns' rank correlations with the anchors, and 0 within one column's levels."""
+    own, theirs = (standard_ranks(dense(side.X[:, each])) for each in (columns, anchors))
+    return (own.T @ theirs) * (side.owners[columns][:, None] != side.owners[anchors])
+
+
+def _free(side: Sampled, linked: IntArray) -> IntArray:
+    free = np.setdiff1d(np.arange(len(side.owners)), linked)
+    return free[np.argsort(-side.frequency[free], kind="stable")][:MOST_FREE]
+
+
+def _two_valued(side: Sampled, columns: IntArray) -> np.ndarray:
+    X = dense(side.X[:, columns])
+    return ((X.min(axis=0) == X) | (X.max(axis=0) == X)).mean(axis=0) > 0.999
+
+
+def _extension(
+    sides: tuple[Sampled, Sampled], links: Links, anchors: Links
+) -> tuple[Links, FloatArray]:
+    """A renamed column is found only where the tables' other columns are few enough to tell apart."""
+    free = [_free(side, linked) for side, linked in zip(sides, links, strict=True)]
+    n_anchors = len(np.unique(sides[0].owners[anchors.source]))
+    if (
+        n_anchors < FEWEST_ANCHORS
+        or not 0 < len(free[0]) * len(free[1]) <= len(anchors.source) ** 2
+    ):
+        return links.where(links.source[:0]), np.zeros(0)
+    S, T = (_profiles(*each) for each in zip(sides, free, anchors, strict=True))
+    kinds = [_two_valued(*each) for each in zip(sides, free, strict=True)]
+    n_rows = sides[0].X.shape[0], sides[1].X.shape[0]
+    left, right, likeness = counterparts(S, T, n_rows, kinds[0][:, None] == kinds[1])
+    return Links(free[0][left], free[1][right]), likeness
+
+
+def anchor(
+    sides: tuple[Sampled, Sampled], links: Links, numbered: bool, extend: bool, seed: int
+) -> Anchored:
+    """Only the given links are tested: the added ones were chosen to agree."""
+    tested = links.where(positions := _tested(sides, links, seed))
+    S, T = (_profiles(side, own, own) for side, own in zip(sides, tested, strict=True))
+    owners = sides[0].owners[tested.source], sides[1].owners[tested.target]
+    found = agreement((without_order(S), without_order(T)) if numbered else (S, T), owners, seed)
+    wrong = contradicted(S, T, (sides[0].X.shape[0], sides[1].X.shape[0]))
+    if 4 * wrong.sum() > len(wrong) or len(wrong) <= FEWEST_ANCHORS:  # no ground to tell them by
+        wrong[:] = False
+    kept = links.where(np.delete(np.arange(len(links.source)), positions[wrong]))
+    if not extend:
+        return Anchored(found, kept, links.where(positions[:0]), np.zeros(0))
+    return Anchored(found, kept, *_extension(sides, kept, tested.where(~wrong)))
+
+
+def implied_shifts(X: FloatArray, same: np.ndarray, shifts: FloatArray) -> FloatArray:
+    """Return by how many deviations each column of source rows should move, if those that are in
+    the `same` unit move by their `shifts`: a sicker hospital differs in its other columns too."""
+    Z = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
+    C = Z.T @ Z[:, same] / len(Z)
+    return C @ Ridge(C[same], 0.1).solve(shifts[same])
+
+
+def explained_by_mix(X: FloatArray, targets: FloatArray, shifts: FloatArray) -> float:
+    """Return how much of the columns' `shifts`, in deviations, another mix of labels would give."""
+    Z = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
+    whiten = Ridge(Z.T @ Z / len(Z), 0.1).whitened
+    directions, moved = whiten(Z.T @ (targets - targets.mean(axis=0)) / len(Z)), whiten(shifts)
+    explained = directions @ np.linalg.lstsq(directions, moved, rcond=1e-3)[0]
+    return float(explained @ explained / (moved @ moved + 1e-12))

@@ -1,0 +1,1 @@
+"""The tests and matches of shared features, on arrays."""

@@ -1,0 +1,88 @@
+"""Whether linked columns depend on each other alike in both tables, and which others do."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.stats import rankdata
+
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, unit_rows
+
+SHUFFLES = 499
+ALIKE = 0.75  # the cosine of two profiles that makes their columns counterparts
+CLEAR = 3.0  # times the squared length that sampling alone gives a profile
+
+
+class Agreement(NamedTuple):
+    value: float  # the correlation of the two tables' correlations
+    null_99: float
+    p_value: float
+
+
+def standard_ranks(X: FloatArray) -> FloatArray:
+    """Return columns whose inner products are rank correlations, which no unit changes."""
+    ranks = rankdata(X, axis=0)
+    return unit_rows((ranks - ranks.mean(axis=0)).T).T
+
+
+def without_order(C: FloatArray) -> FloatArray:
+    """Remove what follows from two columns' distance in the table.
+
+    Neighbours are alike in any image or series, so that much agrees between unrelated ones.
+    """
+    gaps = np.abs(np.subtract.outer(*[np.arange(len(C))] * 2))
+    return C - (np.bincount(gaps.ravel(), C.ravel()) / np.bincount(gaps.ravel()))[gaps]
+
+
+def _correlation(a: FloatArray, b: FloatArray) -> float:
+    if len(a) < 3:
+        return 0.0
+    a, b = a - a.mean(), b - b.mean()
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) + 1e-12))
+
+
+def agreement(
+    correlations: tuple[FloatArray, FloatArray], owners: tuple[IntArray, IntArray], seed: int
+) -> Agreement:
+    """Mantel's test. Two links of one owner, as a category's levels are, say nothing."""
+    (S, T), rng = correlations, np.random.default_rng(seed)
+    i, j = np.triu_indices(len(S), 1)
+    i, j = (each[owners[0][i] != owners[0][j]] for each in (i, j))
+    ours, found, evidence = S[i, j], [], []
+    for order in (np.arange(len(S)), *(rng.permutation(len(S)) for _ in range(SHUFFLES))):
+        left, right = order[i], order[j]
+        apart = owners[1][left] != owners[1][right]
+        found.append(_correlation(ours[apart], T[left, right][apart]))
+        evidence.append(found[-1] * np.sqrt(apart.sum()))
+    beaten_by = np.count_nonzero(np.array(evidence[1:]) >= evidence[0] - 1e-9)
+    return Agreement(
+        found[0], float(np.quantile(found[1:], 0.99)), (1 + int(beaten_by)) / (1 + SHUFFLES)
+    )
+
+
+def _clear(profiles: FloatArray, n_rows: int) -> BoolArray:
+    return np.square(profiles).sum(axis=1) > CLEAR * np.count_nonzero(profiles, axis=1) / n_rows
+
+
+def contradicted(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
+    """Mark the links whose columns clearly depend on the others, in ways that have nothing in common."""
+    return (
+        _clear(S, n_rows[0])
+        & _clear(T, n_rows[1])
+        & ((unit_rows(S) * unit_rows(T)).sum(axis=1) < 0.1)
+    )
+
+
+def counterparts(
+    S: FloatArray, T: FloatArray, n_rows: tuple[int, int], possible: BoolArray
+) -> tuple[IntArray, IntArray, FloatArray]:
+    """Match columns by their profiles: their correlations with the anchors.
+
+    Returns the rows of S and T that match, and how alike they are.
+    """
+    sizes = np.add.outer(np.square(S).sum(axis=1), np.square(T).sum(axis=1))
+    likeness = 2 * (S @ T.T) / (sizes + 1e-12)
+    likeness *= possible & _clear(S, n_rows[0])[:, None] & _clear(T, n_rows[1])
+    left, right = linear_sum_assignment(-np.square((likeness - ALIKE).clip(0)))
+    kept = likeness[left, right] > ALIKE
+    return left[kept], right[kept], likeness[left, right][kept]

@@ -1,0 +1,85 @@
+"""First scores, improved by the rows' own structure: each row takes the word of the others.
+
+It assumes that rows which are alike tend to share a class.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+from scipy.special import softmax
+
+from dtl.labels import Labels
+from dtl.numerics.arrays import FloatArray
+from dtl.numerics.ridge import smoother
+
+ROUNDS, PENALTY = 4, 1.0
+NEIGHBOURS, CARRIED = 15, 0.6  # of the walk over the graph
+GRAPH_WEIGHT, STRUCTURE_WEIGHT = 0.5, 3.0  # beside the regression, and beside the first scores
+SPREAD = 0.6  # of the scores, as a part of the labels' own
+SHARPNESS = 2.0
+# Free shares let one class swallow a vague one, and fixed shares split a clear cluster in two.
+BALANCE, BALANCE_STEPS = 1.5, 40
+
+
+class Structure(NamedTuple):
+    """Two ways in which the other rows speak for a row. Both have a zero diagonal."""
+
+    regression: FloatArray
+    graph: FloatArray
+
+    @classmethod
+    def of(cls, kernel: FloatArray) -> "Structure":
+        """`kernel` is centred."""
+        return cls(smoother(kernel, PENALTY).astype(np.float32), _walk(kernel))
+
+    def says(self, answers: FloatArray) -> FloatArray:
+        centred = (answers - answers.mean(axis=0)).astype(np.float32)
+        return unit(unit(self.regression @ centred) + GRAPH_WEIGHT * unit(self.graph @ centred))
+
+
+class Trained(NamedTuple):
+    answers: FloatArray  # each row's sharpened probabilities
+    scores: FloatArray  # what the others' answers say of each row, on the scale of labels
+
+
+def unit(scores: FloatArray) -> FloatArray:
+    """Centre the scores, and make their total variance 1."""
+    return (scores - scores.mean(axis=0)) / (np.sqrt(scores.var(axis=0).sum()) or 1)
+
+
+def _walk(kernel: FloatArray) -> FloatArray:
+    n_rows, likeness = len(kernel), kernel.astype(np.float32)
+    np.fill_diagonal(likeness, -np.inf)
+    k = max(min(NEIGHBOURS, n_rows // 4), 1)
+    edges = np.zeros_like(likeness)
+    np.put_along_axis(edges, np.argpartition(-likeness, k - 1, axis=1)[:, :k], 1, axis=1)
+    edges += edges.T
+    step = CARRIED * edges / edges.sum(axis=1, keepdims=True)
+    visits = scipy.linalg.inv(np.eye(n_rows, dtype=np.float32) - step, check_finite=False)
+    np.fill_diagonal(visits, 0)
+    return visits / visits.sum(axis=1, keepdims=True)
+
+
+def _sharpened(scores: FloatArray, spread: float, prior: FloatArray) -> FloatArray:
+    """Return probabilities whose class shares are drawn part of the way towards the prior."""
+    logits = SHARPNESS * np.sqrt(len(prior)) * scores / spread
+    odds, bias = softmax(logits.astype(np.float64), axis=1) + 1e-30, np.zeros(len(prior))
+    for _ in range(BALANCE_STEPS):
+        found = (1 / (odds @ np.exp(bias))) @ odds / len(odds)
+        bias = BALANCE / (1 + BALANCE) * np.log(prior.clip(1e-9) / found)
+    return softmax(logits + bias, axis=1)
+
+
+def self_train(
+    structure: Structure, first: FloatArray, prior: FloatArray, known: Labels
+) -> Trained:
+    """The `known` rows, by their positions here, always answer with their label."""
+    spread = SPREAD * np.sqrt(max(1 - np.square(prior).sum(), 0.05))
+    scores = prior + spread * (start := unit(first))
+    for _ in range(ROUNDS):
+        answers = _sharpened(scores, spread, prior)
+        answers[known.rows] = known.targets
+        said = structure.says(answers)
+        scores = answers.mean(axis=0) + spread * unit(STRUCTURE_WEIGHT * said + start)
+    return Trained(answers, answers.mean(axis=0) + spread * said)
