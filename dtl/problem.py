@@ -63,6 +63,13 @@ class Problem:
         return self.dictionary.entries
 
     @property
+    def corrected_links(self) -> Sequence[tuple[str, str]]:
+        """The entries of an analogy.csv that was handed back."""
+        if self.dictionary is None or not self.dictionary.optimised:
+            return ()
+        return self.dictionary.entries
+
+    @property
     def propagation(self) -> Propagation:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)

@@ -19,7 +19,7 @@ from dtl.tasks.task import SourceCheck
 SIGNIFICANCE = 0.01
 # A link that has passed speaks with all the source's labels, which a few of the target's must not
 # outweigh. One that has failed must earn its weight.
-SHARED_STANDING, FAILED_STANDING = 3.0, 0.1
+SHARED_STANDING, FAILED_STANDING = 10.0, 0.1
 
 
 class Test(NamedTuple):
@@ -36,6 +36,7 @@ class Crossing(NamedTuple):
     strange: Strangeness | None = None  # of some target rows, as the source sees them
     first: Scorer | None = None  # has seen no evidence, and the target's own rows can improve it
     belief: float = 0.0  # how far a change in its scores is taken for another mix of the classes
+    measures_mix: bool = False  # without that belief, its predictions' own mix still counts
 
 
 class Bridge(ABC):
@@ -45,6 +46,8 @@ class Bridge(ABC):
 
     test: Test | None = None
     taught: Labels | None = None  # the target rows to which it lends a label, as evidence
+    entries_used: int = 0  # of the dictionary
+    off_topic: bool = False  # those rows are unlike the target's others, so their mix says nothing
     chooses_features: bool = False  # by the evidence, of which some must then go unchecked
 
     @classmethod

@@ -31,9 +31,10 @@ def _expected(problem: Problem, crossing: Crossing) -> FloatArray:
         return prior
     blend = Blend(crossing.candidates, crossing.weights, np.zeros((0, 0)))
     scores = blend.scores(target, target.sample_rows).values
-    as_they_are = check.calibration(scores).mean(axis=0)
+    if crossing.measures_mix:
+        prior = check.calibration(scores).mean(axis=0)
     if_only_the_mix_differs = problem.task.adapted(check, scores)(scores).mean(axis=0)
-    return as_they_are + crossing.belief * (if_only_the_mix_differs - as_they_are)
+    return prior + crossing.belief * (if_only_the_mix_differs - prior)
 
 
 def improve(

@@ -1,6 +1,7 @@
 """Finding the bridges that a problem has, and blending their candidates on common evidence."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from dtl.bridges.bridge import Bridge, Crossing
 from dtl.bridges.catalogue import BRIDGES
 from dtl.bridges.improving import improve
+from dtl.bridges.own_labels import ENOUGH_LABELS
 from dtl.bridges.pairs.source_model import fit_source_model
+from dtl.errors import InputWarning
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.learners.candidates import Blend, Candidate
@@ -30,7 +33,34 @@ class Trial:
     baseline: Blend | None  # of the target's own labels, on the same evidence
     source_check: SourceCheck
     strange: Strangeness | None
+    candidates: Mapping[str, Sequence[Candidate]]  # that rest on each bridge, by its name
     prior: FloatArray  # the mean of the targets that the target's rows are expected to have
+
+    @property
+    def linked(self) -> bool:
+        """Whether some way from the source has passed its test."""
+        return any(each.passed and not each.baseline for each in self.found)
+
+    @property
+    def taught(self) -> bool:
+        """Whether pairs are among the evidence."""
+        return any(each.taught for each in self.crossed)
+
+    @property
+    def has_handful(self) -> bool:
+        """Whether all the evidence is a few labels, which can say little beside a sound link."""
+        few = self.evidence is not None and len(np.unique(self.evidence.groups)) < ENOUGH_LABELS
+        return few and self.linked and not self.taught
+
+
+def _unused_dictionary(problem: Problem) -> str:
+    if (method := problem.settings.method) != "auto":
+        return f"The method `{method}` uses no dictionary, so it is ignored."
+    ours, theirs = (each.codebook.names[0] for each in (problem.source, problem.target))
+    return (
+        "The dictionary is not used, as no entry names features that both tables have. Those are "
+        f"named like {ours!r} in the source and {theirs!r} in the target. Are its columns swapped?"
+    )
 
 
 def find_bridges(problem: Problem) -> list[Bridge]:
@@ -38,6 +68,8 @@ def find_bridges(problem: Problem) -> list[Bridge]:
     for kind in BRIDGES:
         if bridge := kind.find(problem, found):
             found.append(bridge)
+    if problem.dictionary and not any(each.entries_used for each in found):
+        warnings.warn(_unused_dictionary(problem), InputWarning, stacklevel=1)
     return found
 
 
@@ -78,28 +110,40 @@ def _unweighed(crossings: Sequence[Crossing], refined: Sequence[Candidate]) -> B
     return Blend(candidates, np.array(weights) / sum(weights), np.zeros((0, 0)))
 
 
+def _cross_each(
+    problem: Problem, bridges: Sequence[Bridge], evidence: Evidence | None
+) -> tuple[Problem, list[Crossing]]:
+    """Each bridge gets the domains as the one before left them."""
+    crossings = []
+    for bridge in bridges:
+        crossing = bridge.cross(problem, evidence)
+        problem = replace(problem, source=crossing.source, target=crossing.target)
+        candidates = [replace(each, standing=bridge.standing) for each in crossing.candidates]
+        crossings.append(crossing._replace(candidates=candidates))
+    return problem, crossings
+
+
 def cross(problem: Problem, found: Sequence[Bridge]) -> Trial:
     bridges = _worth_crossing(found)
     evidence = _evidence(problem, bridges)
     checkable = any(each.taught or (each.baseline and each.passed) for each in bridges)
-    crossings, own = list[Crossing](), list[Candidate]()
-    for bridge in bridges:
-        if bridge.baseline and not checkable:
-            continue
-        crossing = bridge.cross(problem, evidence)
-        problem = replace(problem, source=crossing.source, target=crossing.target)
-        candidates = [replace(each, standing=bridge.standing) for each in crossing.candidates]
-        if bridge.baseline:
-            own += candidates
-        else:
-            crossings.append(crossing._replace(candidates=candidates))
-    check, strange = _source_check(problem, crossings), crossings[0].strange if crossings else None
+    links = [each for each in bridges if not each.baseline]
+    baselines = [each for each in bridges if each.baseline]
+    problem, crossings = _cross_each(problem, links, evidence)
+    problem, alone = _cross_each(problem, baselines if checkable else [], evidence)
     better = improve(problem, bridges, crossings, evidence)
+    own = [each for crossing in alone for each in crossing.candidates] + better.own
+    candidates = {each.name: own for each in baselines}
+    for link, crossing in zip(links, crossings, strict=True):
+        candidates[link.name] = crossing.candidates + (better.carried if crossing.first else [])
     if evidence is None or not checkable:
         blend = _unweighed(crossings, better.carried or better.own)
-        return Trial(problem, found, bridges, None, blend, None, check, strange, better.prior)
-    carried = [each for crossing in crossings for each in crossing.candidates] + better.carried
-    own += better.own
-    blend = Blend.of(carried + own if problem.settings.method == "auto" else carried, evidence)
-    baseline = Blend.of(own, evidence) if own else None
-    return Trial(problem, found, bridges, evidence, blend, baseline, check, strange, better.prior)
+        evidence, baseline = None, None
+    else:
+        carried = [each for crossing in crossings for each in crossing.candidates] + better.carried
+        blend = Blend.of(carried + own if problem.settings.method == "auto" else carried, evidence)
+        baseline = Blend.of(own, evidence) if own else None
+    check, strange = _source_check(problem, crossings), crossings[0].strange if crossings else None
+    return Trial(
+        problem, found, bridges, evidence, blend, baseline, check, strange, candidates, better.prior
+    )

@@ -21,7 +21,8 @@ from dtl.spaces.space import Space
 MOST_LABELS = 1000  # beside more, unlabelled rows add little
 FEWEST_ROWS = 30
 OWN_PENALTY = 0.5
-STANDING = 3.0  # it is usually the best candidate, and few labels cannot show that
+# With this many rows a class it is usually the best candidate, and few labels cannot show that.
+STANDING, ROWS_A_CLASS = 3.0, 50
 
 
 class Start(NamedTuple):
@@ -146,11 +147,12 @@ def refine(
     (found,) = target.workspace.expand(
         _refine, [starts], rows=encoded, spaces=spaces, evidence=within
     )
-    refined = []
+    refined, crowded = [], min(len(rows) / (ROWS_A_CLASS * len(target.task.names)), 1)
+    standing = STANDING * crowded**2
     for start, each in zip(starts, found, strict=True):
         left_out = _left_out(each, spaces, rows, encoded)
         candidate = Candidate(
-            start.family, "self-trained", each.held_out, None, None, left_out, STANDING
+            start.family, "self-trained", each.held_out, None, None, left_out, standing
         )
         refined.append((candidate, each.shares))
     return refined

@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dtl.report import geometry
+from dtl.report import geometry, links
 from dtl.report.wording import account
 from dtl.settings.job import JobSettings
 
@@ -61,7 +61,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["geometry"] = geometry
+    environment.globals |= {"geometry": geometry, "links": links}
     environment.filters |= {
         "short": shortened,
         "colour": geometry.class_colour,

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from dtl.report.links import WORDS, link_lines, resting_line, untestable
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -27,9 +29,10 @@ _HEADLINES = {
         "The source's features do not predict its own labels, so there is nothing to transfer."
     ),
     "no_better_than_largest_class": "The transfer does no better than naming the largest class.",
-    "target_labels_suffice": "The target's own labels do as well as any transfer.",
+    "target_labels_suffice": "The target's own labels work, and no transfer is shown to add to them.",
 }
 _POOR = "The {link} the classes across, but the result is poor: expect many errors."
+_UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
 _ONLY_DOUBTED = (
     "Target accuracy cannot be estimated from rows that were chosen for their doubt, as those of "
     "pair_next.csv are. Fill in check_next.csv and give it with --labels, to get an estimate."
@@ -44,31 +47,13 @@ _ADVICE = {
         "Label the rows in check_next.csv and score them with `dtl evaluate`. To improve the "
         "result, fill in labels in pair_next.csv and run again."
     ),
-    "pairs": (
-        "Check that each pair shows the same thing in both tables. If so, there are too few: pair "
-        "more rows, such as those in pair_next.csv."
-    ),
-    "analogy": (
-        "The two tables' features do not mirror each other closely enough. Pair some rows, such "
-        "as those in pair_next.csv, and give them with --pairs."
-    ),
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
     "target_labels_suffice": (
-        "The predictions are usable, but the source adds nothing. To improve them, label more "
+        "The predictions are usable, though the source is not shown to add to them. Label more "
         "target rows, such as those in pair_next.csv."
     ),
 }
-
-
-def _link_line(link: Mapping[str, Any]) -> str:
-    outcome = f"p = {link['p_value']:.2g}; it must be at most {link['alpha']}"
-    if link["test"] == "pairs":
-        return (
-            f"{link['pairs']:,} pairs: held-out correlation {link['statistic']:.2f}, where "
-            f"shuffled pairs reach {link['null_99']:.2f} ({outcome})."
-        )
-    return f"{link['matches']:,} matched features, against unrelated structure: {outcome}."
 
 
 def _held_out_line(held_out: Mapping[str, Any]) -> str:
@@ -91,6 +76,8 @@ def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
             return _ONLY_DOUBTED
         if grounds["reason"] != "passes":
             return None
+        if grounds["link"].get("off_topic"):
+            return "Target accuracy cannot be estimated from a corpus that is so unlike the target."
         return "Target accuracy cannot be estimated without pairs or target labels."
     held_out = grounds["held_out"]
     caveat = (
@@ -144,25 +131,25 @@ def account(summary: Mapping[str, Any]) -> Account:
     grounds = summary["evidence"]
     reason, link = grounds["reason"], grounds["link"]
     evidence = [
-        _link_line(link),
+        *link_lines(grounds),
         f"The source model is right on {grounds['source_accuracy']:.0%} of held-out source rows; "
         f"the largest class has {grounds['source_largest_class']:.0%}.",
     ]
     if grounds["held_out"]:
         evidence.append(_held_out_line(grounds["held_out"]))
-    if (fallback := grounds.get("fallback_analogy_p_value")) is not None:
-        evidence.append(
-            "The predictions ignore the pairs. They come from matched features "
-            f"(p = {fallback:.2g}) and any target labels."
-        )
-    carrier = "pairs carry" if link["test"] == "pairs" else "matched features carry"
+    if summary["verdict"] == "unreliable" and (resting := resting_line(grounds)):
+        evidence.append(resting)
+    words = WORDS[link["test"]]
+    headline = _HEADLINES[reason]
+    if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
+        headline = _UNTESTED
     poor = reason == "passes" and grounds.get("poor", False)
     usable = summary["verdict"] != "unreliable"
     return Account(
-        (_POOR if poor else _HEADLINES[reason]).format(link=carrier),
+        (_POOR if poor else headline).format(link=words.carry),
         evidence,
         _estimate_line(grounds),
-        _ADVICE[link["test"] if reason == "link_fails_test" else reason],
+        words.advice if reason == "link_fails_test" else _ADVICE[reason],
         _cautions(grounds, summary["target"]["rows"]) if usable else [],
         _accepted_line(grounds),
         poor,

@@ -54,6 +54,8 @@ class TargetCheck(NamedTuple):
     trusted: bool  # whether the bridges that taught the others passed their tests
     alike: bool  # whether a pair's two rows tend to mislead in the same way
     sampled: bool = True  # False where the rows were chosen for their doubt
+    off_topic: bool = False  # their mix of labels says nothing of the target's
+    handful: bool = False  # a few labels, beside a link that has passed and carries the scores
 
 
 class Grounds(NamedTuple):

@@ -30,6 +30,8 @@ def _target_check(trial: Trial) -> TargetCheck | None:
         own=np.isin(evidence.checked_rows, target.labels.rows),
         trusted=all(each.passed for each in trial.crossed if each.taught),
         alike=source.codebook.like_counts and target.codebook.like_counts,  # as translations are
+        off_topic=any(each.off_topic for each in trial.crossed if each.taught),
+        handful=trial.has_handful,
     )
 
 

@@ -69,6 +69,9 @@ def _checking(trial: Trial, kept: BoolArray) -> Trial:
         trial,
         evidence=trial.evidence.checking(kept),
         blend=narrow(trial.blend),
+        candidates={
+            name: [narrowed.get(c, c) for c in own] for name, own in trial.candidates.items()
+        },
         baseline=narrow(trial.baseline) if trial.baseline else None,
     )
 

@@ -20,6 +20,9 @@ def findings(
     if assessment.estimate:
         expected = assessment.estimate.value
     found = problem.task.findings(answers.values, expected)
+    passed = [each for each in trial.crossed if each.passed and not each.baseline]
+    if assessment.estimate is None and passed and all(each.weak for each in passed):
+        found["poor"] = True
     found |= {"novel_rows": int((answers.novelty > NOVEL).sum()), "precision": None}
     if acceptance and (asked := problem.settings.precision):
         unlabelled = np.delete(np.arange(len(answers.values)), problem.target.labels.rows)

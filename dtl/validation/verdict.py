@@ -1,10 +1,11 @@
 """Whether a transfer can be trusted, and the figures that say so."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.bridges.bridge import SIGNIFICANCE
+from dtl.bridges.bridge import SIGNIFICANCE, Test
 from dtl.bridges.trial import Trial
 from dtl.evidence import Evidence
 from dtl.learners.candidates import Blend
@@ -12,7 +13,8 @@ from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation
 from dtl.problem import Problem
 from dtl.tasks.estimate import clearly_positive
-from dtl.tasks.task import Assessment, Task
+from dtl.tasks.task import Assessment, SourceCheck, Task
+from dtl.validation.contributions import contributions, dictionary_use
 
 ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
 STRICT = 2.33  # standard errors, which chance exceeds once in a hundred
@@ -26,6 +28,12 @@ class Judgement(NamedTuple):
 
 def _calibrated(problem: Problem, scores: FloatArray, truth: FloatArray) -> FloatArray:
     return problem.task.calibrate(scores, truth, scores, problem.source_prior)(scores)
+
+
+def _held_out_quality(trial: Trial, scores: FloatArray) -> float:
+    assert trial.evidence
+    truth = trial.evidence.truth
+    return trial.problem.task.quality(_calibrated(trial.problem, scores, truth), truth)
 
 
 def _beats_constant(task: Task, predicted: FloatArray, evidence: Evidence, errors: float) -> bool:
@@ -62,29 +70,50 @@ def _without_link(trial: Trial, held_out: FloatArray | None) -> str:
     return "passes" if adds else "target_labels_suffice"
 
 
+def _is_informative(task: Task, check: SourceCheck) -> bool:
+    """Where one class is large, a model can know much and yet seldom name another."""
+    constant = np.broadcast_to(check.truth.mean(axis=0), check.truth.shape)
+    gains = task.loss(constant, check.truth) - task.loss(check.predicted, check.truth)
+    return clearly_positive(gains, check.evidence.groups, 2)
+
+
+def _falls_short(task: Task, held_out: FloatArray, evidence: Evidence, check: SourceCheck) -> bool:
+    """Whether these rows do clearly worse than as many of the source's own would."""
+    promised, found = task.merit(check.predicted, check.truth), task.merit(held_out, evidence.truth)
+    error = promised.std() / np.sqrt(len(np.unique(evidence.groups)))
+    return bool(found.mean() < promised.mean() - STRICT * error)
+
+
+def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
+    """A handful of labels cannot confirm a link that has passed, but can speak against it."""
+    problem, task = trial.problem, trial.problem.task
+    if not _beats_constant(task, held_out, evidence, 1):
+        excused = trial.has_handful and not _falls_short(
+            task, held_out, evidence, trial.source_check
+        )
+        return "passes" if excused else "no_better_than_largest_class"
+    if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
+        alone = _calibrated(problem, own.held_out, evidence.truth)
+        if trial.taught or _beats_constant(task, alone, evidence, STRICT):
+            return "target_labels_suffice"
+    return "passes"
+
+
 def _reason(trial: Trial, held_out: FloatArray | None) -> str:
-    problem, evidence, check = trial.problem, trial.evidence, trial.source_check
-    task = problem.task
+    evidence = trial.evidence
     if any(each.binding and not each.passed for each in trial.found):
         return "link_fails_test"
-    if not any(each.passed and not each.baseline for each in trial.found):
+    if not trial.linked:
         return _without_link(trial, held_out)
-    taught = any(each.taught for each in trial.crossed)
-    if not _beats_constant(task, check.predicted, check.evidence, 2):
+    if not _is_informative(trial.problem.task, trial.source_check):
         if evidence is None or not evidence.certain.all():
             return "source_uninformative"
-        if not taught and (reason := _without_link(trial, held_out)) != "passes":
+        if not trial.taught:
+            reason = _without_link(trial, held_out)
             return "source_uninformative" if reason == "link_fails_test" else reason
-    if evidence and held_out is not None:
-        # A handful of labels cannot confirm a link that has passed, but can speak against it.
-        handful = not taught and len(np.unique(evidence.groups)) < ENOUGH_LABELS
-        if not _beats_constant(task, held_out, evidence, 0 if handful else 1):
-            return "no_better_than_largest_class"
-        if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
-            alone = _calibrated(problem, own.held_out, evidence.truth)
-            if taught or _beats_constant(task, alone, evidence, STRICT):
-                return "target_labels_suffice"
-    return "passes"
+    return (
+        _on_evidence(trial, evidence, held_out) if evidence and held_out is not None else "passes"
+    )
 
 
 def _candidates(trial: Trial, truth: FloatArray) -> list[dict[str, Any]]:
@@ -96,18 +125,22 @@ def _candidates(trial: Trial, truth: FloatArray) -> list[dict[str, Any]]:
             "detail": each.detail,
             "weight": weight,
             "correlation": correlation(each.held_out, truth),
-            "agreement": trial.problem.task.quality(
-                _calibrated(trial.problem, each.held_out, truth), truth
-            ),
+            "agreement": _held_out_quality(trial, each.held_out),
         }
         for each, weight in weights.items()
     ]
 
 
+def _deciding_link(trial: Trial) -> tuple[str, Test]:
+    """Pairs if there are any, and else the link that the predictions rest on most."""
+    binding = [each for each in trial.found if each.binding]
+    return next((b.name, b.test) for b in (*binding, *trial.crossed, *trial.found) if b.test)
+
+
 def judge(trial: Trial, assessment: Assessment) -> Judgement:
     held_out, quality = assessment.held_out, trial.problem.task.quality
     problem, reason = trial.problem, _reason(trial, held_out)
-    (name, test), *fallbacks = [(each.name, each.test) for each in trial.found if each.test]
+    name, test = _deciding_link(trial)
     verdict = VERDICTS.get(reason, "unreliable")
     grounds = {
         "reason": reason,
@@ -117,10 +150,12 @@ def judge(trial: Trial, assessment: Assessment) -> Judgement:
         "held_out": None,
         "estimated_accuracy": None,
         "candidates": [],
+        "bridges": contributions(trial, partial(_held_out_quality, trial)),
+        "dictionary": dictionary_use(trial),
         **assessment.facts,
     }
-    if trial.found[0] not in trial.crossed:
-        grounds |= {f"fallback_{name}_p_value": test.p_value for name, test in fallbacks}
+    if trial.found[0].binding and trial.found[0] not in trial.crossed:
+        grounds |= {f"fallback_{b.name}_p_value": b.test.p_value for b in trial.crossed if b.test}
     if (evidence := trial.evidence) and held_out is not None:
         truth, own = evidence.truth, trial.baseline
         grounds["candidates"] = _candidates(trial, truth)
@@ -130,7 +165,7 @@ def judge(trial: Trial, assessment: Assessment) -> Judgement:
             "with_true_label": int(evidence.certain.sum()),
             "agreement": quality(held_out, truth),
             "largest_class": float(np.bincount(truth.argmax(axis=1)).max() / len(truth)),
-            "target_only": own and quality(_calibrated(problem, own.held_out, truth), truth),
+            "target_only": own and _held_out_quality(trial, own.held_out),
         }
         if assessment.estimate and (verdict != "unreliable" or evidence.certain.all()):
             grounds["estimated_accuracy"] = assessment.estimate._asdict()

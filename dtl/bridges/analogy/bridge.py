@@ -11,7 +11,7 @@ from dtl.bridges.analogy.classifiers import classify, strange_rows
 from dtl.bridges.analogy.expansion import expand
 from dtl.bridges.analogy.matching import Analogy, find_analogy
 from dtl.bridges.analogy.propagation import in_one_space, propagated
-from dtl.bridges.analogy.selection import can_match
+from dtl.bridges.analogy.selection import can_match, known_links
 from dtl.bridges.bridge import Bridge, Crossing, Test
 from dtl.evidence import FULL_FOLD, Evidence
 from dtl.grouping import grouped_evidence
@@ -20,6 +20,7 @@ from dtl.problem import Problem
 from dtl.tasks.task import SourceCheck
 
 OUTNUMBERED = 4  # labelled target rows to each translated one, in the set that favours the target
+FEW_A_CLASS = 8
 SUREST, LEAST_SURE = 12, 4  # matches in the report
 
 
@@ -34,22 +35,23 @@ class ByAnalogy(Bridge):
 
         Very few are all needed as checks.
         """
-        corrected = problem.dictionary is not None and problem.dictionary.optimised
-        needed = corrected or not any(each.passed for each in earlier)
+        passed = [each for each in earlier if each.passed]
+        needed = not passed or (
+            problem.corrected_links and not any(each.entries_used for each in passed)
+        )
         if problem.settings.method == "induction" or not needed:
             return None
         target = problem.target
-        if (
-            (earlier or len(target.labels.rows))
-            and problem.settings.method == "auto"
-            and not can_match(problem)
-        ):
+        if earlier and not can_match(problem):
             return None
         labels = grouped_evidence(target, target.labels).checking_fewer().unchecked
-        few = problem.settings.method == "auto" and len(target.labels.rows) < FULL_FOLD
+        few = problem.settings.method == "auto" and len(target.labels.rows) < max(
+            FULL_FOLD, FEW_A_CLASS * len(problem.task.names)
+        )
         analogy = find_analogy(problem, labels.without(labels.rows) if few else labels)
         bridge = cls(analogy)
         bridge.chooses_features = not few
+        bridge.entries_used = known_links(problem)[1]
         facts = {"matches": len(analogy.confidence), "statistic": analogy.similarity}
         bridge.test = Test(analogy.p_value, facts)
         return bridge
@@ -72,7 +74,15 @@ class ByAnalogy(Bridge):
         check = SourceCheck.of(
             problem.task, fitted.source_held_out, fitted.source_evidence, problem.source_prior
         )
-        return Crossing(candidates, source, target, check, weights, strange_rows(target, fitted))
+        return Crossing(
+            candidates,
+            source,
+            target,
+            check,
+            weights,
+            strange_rows(target, fitted),
+            measures_mix=True,
+        )
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"analogy.csv": self.analogy.table().round(3)}

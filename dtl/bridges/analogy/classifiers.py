@@ -21,6 +21,7 @@ class Classified:
     blend: Blend  # its candidates' held-out scores are those of the target's checked rows
     space: Space  # of the expanded rows: the one that the best fit used
     source_held_out: FloatArray  # of the checked translated rows, which come first
+    each_held_out: list[FloatArray]  # the same, of each candidate
 
     @property
     def source_evidence(self) -> Evidence:
@@ -64,7 +65,11 @@ def classify(
         candidates.append(replace(each, detail=each.detail + remark, held_out=own, scorer=scorer))
     on_target = Blend(candidates, blend.weights, blend.held_out[~translated])
     return Classified(
-        expanded, on_target, spaces[blend.weights.argmax()], blend.held_out[translated]
+        expanded,
+        on_target,
+        spaces[blend.weights.argmax()],
+        blend.held_out[translated],
+        [each.held_out[translated] for each in fitted],
     )
 
 

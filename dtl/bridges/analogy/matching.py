@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from dtl.bridges.analogy.profiles import Profiles, feature_kernel, take_profiles
 from dtl.bridges.analogy.searches import Sorting, best_match, chance_test, extended, stability
-from dtl.bridges.analogy.selection import MANY_WORDS, choose_features
+from dtl.bridges.analogy.selection import MANY_WORDS, choose_features, known_links
 from dtl.bridges.analogy.sorting.dependence import (
     MIN_FEATURES,
     row_agreement,
@@ -60,7 +60,7 @@ def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> 
 
 def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
     settings, seed, workspace = problem.settings.analogy, problem.settings.seed, problem.workspace
-    labels, n_known = (problem.source.labels, target_labels), len(settings.known)
+    labels, n_known = (problem.source.labels, target_labels), len(known_links(problem)[0])
     domains, chosen = zip(*choose_features(problem, labels), strict=True)
     source, target = chosen
     if settings.solver == "published":

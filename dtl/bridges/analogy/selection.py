@@ -8,6 +8,7 @@ import numpy as np
 from dtl.bridges.analogy.profiles import Chosen, word_energy
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
 from dtl.bridges.analogy.sorting.match import check_size
+from dtl.bridges.names import Finder, linked
 from dtl.domain import Domain
 from dtl.errors import InputError
 from dtl.labels import Labels
@@ -70,6 +71,31 @@ def _label_free(domain: Domain, varying: IntArray, words: bool) -> Ranking:
     return Ranking(varying[order], scores[order], np.full(len(order), -1))
 
 
+def known_links(problem: Problem) -> tuple[dict[str, str], int]:
+    """Return the features that must be matched, and how many come from a corrected analogy.csv."""
+    given, corrected = problem.settings.analogy.known, problem.corrected_links
+    if not (given or corrected):
+        return {}, 0
+    domains, known = (problem.source, problem.target), dict[str, str]()
+    ours, theirs = (Finder(each.codebook) for each in domains)
+    for left, right in given.items():
+        levels = linked(ours, theirs, left, right) if ours.levels(left) else []
+        known |= {ours.names[a]: theirs.names[b] for a, b in levels} or {left: right}
+    varying = [set(_varying(each, _are_words(problem)).tolist()) for each in domains]
+    taken, n_given = set(known.values()), len(known)
+    for a, b in (pair for entry in corrected for pair in linked(ours, theirs, *entry)):
+        free = ours.names[a] not in known and theirs.names[b] not in taken
+        if (
+            free
+            and a in varying[0]
+            and b in varying[1]
+            and len(known) < max(DEFAULT_WIDTH, n_given)
+        ):
+            known[ours.names[a]] = theirs.names[b]
+            taken.add(theirs.names[b])
+    return known, len(known) - n_given
+
+
 def _named(domain: Domain, names: Sequence[str], varying: IntArray) -> IntArray:
     if not names:
         return varying[:0]
@@ -101,7 +127,7 @@ def choose_features(problem: Problem, labels: Sequence[Labels]) -> list[tuple[Do
     label-free score, because two different scores would keep different features.
     """
     domains, words = (problem.source, problem.target), _are_words(problem)
-    known, varying = problem.settings.analogy.known, [_varying(each, words) for each in domains]
+    known, varying = known_links(problem)[0], [_varying(each, words) for each in domains]
     widths = [_width(d, len(own), len(known)) for d, own in zip(domains, varying, strict=True)]
     by_labels = widths[1] == len(varying[1]) or len(labels[1].rows) >= LABELS_A_FEATURE * widths[1]
     chosen = []

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from dtl.bridges.bridge import SIGNIFICANCE, Bridge, Crossing, Test
+from dtl.bridges.bridge import SHARED_STANDING, SIGNIFICANCE, Bridge, Crossing, Test
+from dtl.bridges.pairs.corpus import through_corpus
 from dtl.bridges.pairs.induction import completed_kernel, screening_width
 from dtl.bridges.pairs.shuffles import Shuffles, shuffle_test
 from dtl.bridges.pairs.source_model import SourceModel, fit_source_model
+from dtl.bridges.pairs.topic import are_off_topic
 from dtl.bridges.pairs.word_links import through_word_links
 from dtl.domain import Domain
 from dtl.evidence import Evidence
@@ -29,7 +31,7 @@ from dtl.problem import Problem
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
 
-MOST_TESTED = 800
+MOST_TESTED, TESTED_ALONE = 800, 100
 
 
 def _shuffle(rows: Encoded, spaces: list[Space], said: FloatArray, seed: int) -> Shuffles:
@@ -44,6 +46,15 @@ def _test(target: Domain, taught: Labels) -> Shuffles:
     return target.workspace.once(
         _shuffle, target.encoded(rows), target.unscreened, said, target.seed
     )
+
+
+def _worst_test(target: Domain, taught: Labels) -> Shuffles:
+    """Sound pairs must not hide a corpus that is out of step, nor the other way round."""
+    in_corpus = taught.rows >= target.n_own_rows
+    kinds = [taught]
+    if min(in_corpus.sum(), (~in_corpus).sum()) >= TESTED_ALONE:
+        kinds = [taught.where(in_corpus), taught.where(~in_corpus)]
+    return max((_test(target, each) for each in kinds), key=lambda found: found.p_value)
 
 
 def _taught(pairs: Pairs, said: FloatArray, labelled: IntArray) -> Labels:
@@ -61,6 +72,7 @@ class ByPairs(Bridge):
     pairs: Pairs
     model: SourceModel
     shuffles: Shuffles
+    said: Labels  # of each paired target row
 
     @classmethod
     def find(cls, problem: Problem, earlier: Sequence[Bridge]) -> Self | None:
@@ -68,15 +80,30 @@ class ByPairs(Bridge):
             return None
         model, target = fit_source_model(problem), problem.target
         taught = _taught(pairs, model.predict(pairs[0]), problem.source.labels.rows)
-        p_value, statistic, null = shuffles = _test(target, taught)
+        p_value, statistic, null = shuffles = _worst_test(target, taught)
         facts = {"statistic": statistic, "null_99": float(np.quantile(null, 1 - SIGNIFICANCE))}
-        bridge = cls(pairs, model, shuffles)
-        bridge.test = Test(p_value, {"pairs": len(pairs[0]), **facts})
-        bridge.taught = taught
-        bridge.chooses_features = target.drops_features(screening_width(problem, target))
+        bridge = cls(pairs, model, shuffles, taught)
+        bridge.off_topic = are_off_topic(target, taught)
+        bridge.test = Test(
+            p_value, {"pairs": len(pairs[0]), **facts, "off_topic": bridge.off_topic}
+        )
+        only_corpus = taught.rows[0] >= target.n_own_rows and problem.settings.method == "auto"
+        if not (only_corpus and bridge.off_topic and problem.source.codebook.like_counts):
+            bridge.taught = taught
+            bridge.chooses_features = target.drops_features(screening_width(problem, target))
         return bridge
 
+    @property
+    def promising(self) -> bool:
+        return False
+
+    @property
+    def standing(self) -> float:
+        return 1.0 if self.taught else SHARED_STANDING
+
     def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
+        if self.taught is None:
+            return through_corpus(self.model, problem.target, self.pairs, self.said, evidence)
         assert evidence
         target = problem.target.screened(evidence, screening_width(problem, problem.target))
         source, candidates = self.model.source, list[Candidate]()

@@ -4,21 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtl.bridges.names import Links
 from dtl.bridges.shared.maths.structure import (
     Agreement,
+    against_searches,
     agreement,
     contradicted,
     counterparts,
+    looks_searched_for,
     standard_ranks,
     without_order,
 )
-from dtl.bridges.shared.names import Links
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, unit_rows
 from dtl.numerics.ridge import Ridge
 from dtl.numerics.sampling import sample
 
 MOST_TESTED, MOST_FREE = 150, 1000
 FEWEST_ANCHORS = 5
+SAME_SHAPE = 0.93
 
 
 class Sampled(NamedTuple):
@@ -28,6 +31,12 @@ class Sampled(NamedTuple):
     owners: IntArray  # see `names.owners`
     frequency: FloatArray
     n_numbers: int
+
+
+class Asked(NamedTuple):
+    numbered: bool  # the links are between names that only count the columns
+    given: bool  # by a dictionary, which may have been made by a search
+    extend: bool
 
 
 class Anchored(NamedTuple):
@@ -57,42 +66,43 @@ def _free(side: Sampled, linked: IntArray) -> IntArray:
     return free[np.argsort(-side.frequency[free], kind="stable")][:MOST_FREE]
 
 
-def _two_valued(side: Sampled, columns: IntArray) -> np.ndarray:
-    X = dense(side.X[:, columns])
-    return ((X.min(axis=0) == X) | (X.max(axis=0) == X)).mean(axis=0) > 0.999
+def _shapes(side: Sampled, columns: IntArray) -> FloatArray:
+    """Return each column's quantiles, which any change of unit leaves in a straight line."""
+    quantiles = np.quantile(dense(side.X[:, columns]), np.linspace(0.02, 0.98, 97), axis=0).T
+    return unit_rows(quantiles - quantiles.mean(axis=1, keepdims=True))
 
 
 def _extension(
     sides: tuple[Sampled, Sampled], links: Links, anchors: Links
 ) -> tuple[Links, FloatArray]:
-    """A renamed column is found only where the tables' other columns are few enough to tell apart."""
+    """A renamed column is sought only where the other columns are few enough to tell apart."""
     free = [_free(side, linked) for side, linked in zip(sides, links, strict=True)]
     n_anchors = len(np.unique(sides[0].owners[anchors.source]))
-    if (
-        n_anchors < FEWEST_ANCHORS
-        or not 0 < len(free[0]) * len(free[1]) <= len(anchors.source) ** 2
-    ):
+    n_free = [len(np.unique(side.owners[own])) for side, own in zip(sides, free, strict=True)]
+    if n_anchors < FEWEST_ANCHORS or not 0 < n_free[0] * n_free[1] <= n_anchors**2:
         return links.where(links.source[:0]), np.zeros(0)
     S, T = (_profiles(*each) for each in zip(sides, free, anchors, strict=True))
-    kinds = [_two_valued(*each) for each in zip(sides, free, strict=True)]
+    ours, theirs = (_shapes(*each) for each in zip(sides, free, strict=True))
     n_rows = sides[0].X.shape[0], sides[1].X.shape[0]
-    left, right, likeness = counterparts(S, T, n_rows, kinds[0][:, None] == kinds[1])
+    left, right, likeness = counterparts(S, T, n_rows, ours @ theirs.T > SAME_SHAPE)
     return Links(free[0][left], free[1][right]), likeness
 
 
-def anchor(
-    sides: tuple[Sampled, Sampled], links: Links, numbered: bool, extend: bool, seed: int
-) -> Anchored:
+def anchor(sides: tuple[Sampled, Sampled], links: Links, asked: Asked, seed: int) -> Anchored:
     """Only the given links are tested: the added ones were chosen to agree."""
     tested = links.where(positions := _tested(sides, links, seed))
     S, T = (_profiles(side, own, own) for side, own in zip(sides, tested, strict=True))
     owners = sides[0].owners[tested.source], sides[1].owners[tested.target]
-    found = agreement((without_order(S), without_order(T)) if numbered else (S, T), owners, seed)
+    found = agreement(
+        (without_order(S), without_order(T)) if asked.numbered else (S, T), owners, seed
+    )
+    if asked.given and looks_searched_for(S, T):
+        found = found._replace(p_value=max(found.p_value, against_searches(S, T, seed)))
     wrong = contradicted(S, T, (sides[0].X.shape[0], sides[1].X.shape[0]))
     if 4 * wrong.sum() > len(wrong) or len(wrong) <= FEWEST_ANCHORS:  # no ground to tell them by
         wrong[:] = False
     kept = links.where(np.delete(np.arange(len(links.source)), positions[wrong]))
-    if not extend:
+    if not asked.extend:
         return Anchored(found, kept, links.where(positions[:0]), np.zeros(0))
     return Anchored(found, kept, *_extension(sides, kept, tested.where(~wrong)))
 

@@ -14,6 +14,7 @@ from dtl.tasks.task import SourceCheck
 
 # A few names in common can be significant and yet carry little. See docs/bridges.md.
 LEAST_LEAD, FAIR_LEAD = 0.2, 0.3
+PROMISING_STANDING = 0.3
 
 
 @dataclass
@@ -43,11 +44,15 @@ class Carried(Bridge):
 
     @property
     def standing(self) -> float:
-        return SHARED_STANDING if self.passed and not self.weak else 1.0
+        if not self.passed:
+            return PROMISING_STANDING
+        return 1.0 if self.weak else SHARED_STANDING
 
     def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
         candidate = unseen(self.name, self.scorer, problem.target, evidence)
         domains = problem.source, problem.target
+        # Shares can be read off the scores only as far as each class looks the same in both tables.
+        belief = self.belief * float(np.clip(self.lead / LEAST_LEAD - 1, 0, 1))
         return Crossing(
-            [candidate], *domains, self.check, np.ones(1), first=self.scorer, belief=self.belief
+            [candidate], *domains, self.check, np.ones(1), first=self.scorer, belief=belief
         )

@@ -7,19 +7,27 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from dtl.bridges.analogy.classifiers import classify, strange_rows
+from dtl.bridges.analogy.classifiers import Classified, classify, strange_rows
 from dtl.bridges.analogy.expansion import expand
 from dtl.bridges.analogy.translation import Translation
 from dtl.bridges.bridge import SHARED_STANDING, SIGNIFICANCE, Bridge, Crossing, Test
-from dtl.bridges.shared.anchoring import Anchored, Sampled, anchor, explained_by_mix, implied_shifts
-from dtl.bridges.shared.names import Links, are_numbered, find_links, owners
+from dtl.bridges.names import Links, are_numbered, find_links, owners
+from dtl.bridges.shared.anchoring import (
+    Anchored,
+    Asked,
+    Sampled,
+    anchor,
+    explained_by_mix,
+    implied_shifts,
+)
 from dtl.bridges.shared.units import averaging, same_units, word_for_word
 from dtl.domain import Domain
 from dtl.evidence import Evidence
-from dtl.numerics.arrays import dense
+from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES
+from dtl.tasks.estimate import clearly_positive
 from dtl.tasks.task import SourceCheck
 
 # Among many links a faint agreement is significant. Names that only count need a near copy.
@@ -44,10 +52,12 @@ def _varying(problem: Problem, links: Links) -> Links:
 
 
 def _translation(problem: Problem, found: Anchored) -> tuple[Translation, float]:
-    """Returns too how much of the difference between the tables another mix of classes explains."""
+    """Returns too how far another mix of classes, and nothing else, tells the tables apart."""
     source, target = problem.source.codebook, problem.target.codebook
     links = Links(*map(np.concatenate, zip(found.kept, found.added, strict=True)))
-    same = np.r_[same_units(source, target, found.kept), np.zeros(len(found.likeness), bool)]
+    same = np.r_[
+        same_units(problem.source, problem.target, found.kept), np.zeros(len(found.likeness), bool)
+    ]
     moved = (target.mean[links.target] - source.mean[links.source]) / source.deviation[links.source]
     labels = problem.source.labels
     rows, targets, _ = labels.where(
@@ -56,13 +66,28 @@ def _translation(problem: Problem, found: Anchored) -> tuple[Translation, float]
     some, belief = sample(np.flatnonzero(same), MOST_SHIFTED, problem.source.seed), 0.0
     X = problem.source.encoded(rows)[FEATURES]
     if len(some):
-        belief = explained_by_mix(dense(X[:, links.source[some]]), targets, moved[some])
+        explained = explained_by_mix(dense(X[:, links.source[some]]), targets, moved[some])
+        belief = max(2 * explained - 1, 0)
     if all(each.like_counts or each.sparse for each in (source, target)):
         return word_for_word(links), belief
-    shifts = np.zeros(len(same))
+    shifts: FloatArray = np.zeros(len(same))
     if same.any() and not same.all() and len(same) <= MOST_SHIFTED:
         shifts = implied_shifts(dense(X[:, links.source]), same, moved)
     return averaging(source, target, links, same, shifts), belief
+
+
+def _cautious_weights(fitted: Classified) -> FloatArray:
+    """A straight line bears a change of site best, so it is kept unless it is clearly worse."""
+    evidence, weights = fitted.source_evidence, fitted.blend.weights
+    for position, each in enumerate(fitted.blend.candidates):
+        if each.detail.endswith("linear"):
+            line, blend = (
+                np.square(scores - evidence.truth).sum(axis=1)
+                for scores in (fitted.each_held_out[position], fitted.source_held_out)
+            )
+            if not clearly_positive(line - blend, evidence.groups, 2):
+                return np.eye(len(weights))[position]
+    return weights
 
 
 @dataclass
@@ -77,14 +102,23 @@ class ByColumns(Bridge):
         source, target = problem.source.codebook, problem.target.codebook
         if problem.settings.method != "auto" or source.text is not None or target.text is not None:
             return None
-        entries = [*problem.given_links, *problem.settings.analogy.known.items()]
-        links, n_used = find_links(source, target, problem.given_links, problem.tries_shared)
-        if not len(_varying(problem, links).source):
+        if not len(find_links(source, target, problem.given_links, problem.tries_shared)[0].source):
             return None
-        links = _varying(problem, find_links(source, target, entries, problem.tries_shared)[0])
-        numbered = not n_used and are_numbered(source.names[links.source].tolist())
+        known = problem.settings.analogy.known.items()
+        corrected, n_used = find_links(source, target, problem.corrected_links, by_name=False)
+        n_used += find_links(source, target, problem.given_links, by_name=False)[1]
+        links = find_links(source, target, [*problem.given_links, *known], problem.tries_shared)[0]
+        links, corrected = links.beside(_varying(problem, corrected))
+        if not len((links := _varying(problem, links)).source):
+            return None
+        numbered = are_numbered(source.names[links.source].tolist()) and not (
+            problem.given_links and n_used
+        )
         sides = _sampled(problem.source), _sampled(problem.target)
-        found = problem.workspace.once(anchor, sides, links, numbered, True, problem.settings.seed)
+        asked = Asked(numbered, given=bool(problem.given_links), extend=not problem.corrected_links)
+        found = problem.workspace.once(anchor, sides, links, asked, problem.settings.seed)
+        if problem.corrected_links:
+            found = found._replace(added=corrected, likeness=np.ones(len(corrected.source)))
         table = pd.DataFrame(
             {
                 "source_feature": source.names[np.r_[found.kept.source, found.added.source]],
@@ -98,9 +132,7 @@ class ByColumns(Bridge):
             "contradicted": len(links.source) - len(found.kept.source),
             "anchored": len(found.likeness),
         }
-        bridge.test = Test(
-            p_value, facts | ({"entries_used": n_used} if problem.given_links else {})
-        )
+        bridge.test, bridge.entries_used = Test(p_value, facts), n_used
         return bridge
 
     @property
@@ -129,9 +161,16 @@ class ByColumns(Bridge):
         check = SourceCheck.of(
             problem.task, fitted.source_held_out, fitted.source_evidence, problem.source_prior
         )
-        candidates, weights = list(fitted.blend.candidates), fitted.blend.weights
+        candidates, weights = list(fitted.blend.candidates), _cautious_weights(fitted)
         return Crossing(
-            candidates, source, target, check, weights, strange_rows(target, fitted), belief=belief
+            candidates,
+            source,
+            target,
+            check,
+            weights,
+            strange_rows(target, fitted),
+            belief=belief,
+            measures_mix=True,
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:

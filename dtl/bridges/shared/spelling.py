@@ -63,7 +63,7 @@ def _fit(space: Space, rows: Encoded, evidence: Evidence, exact: int) -> Fit:
 def _test(
     X: Sparse, Y: FloatArray, rows: Sparse, parts: Sparse, words: Sparse, seed: int
 ) -> _Tested:
-    """`X`, the target's `rows` and its `words` are in the common space. `parts` counts the words."""
+    """`X`, the target's `rows` and its `words` are in the common space. `parts` counts those."""
     duals = shuffled_duals(kernel_among(X), Y, PENALTY, seed)
     flat, shape = duals.reshape(len(duals), -1), duals.shape[1:]
     weights = (inner_products(words, X) @ flat).reshape(-1, *shape)
@@ -102,12 +102,11 @@ class BySpelling(Carried):
             return None
         evidence = grouped_evidence(source, source.labels)
         evidence = evidence.at_most(min(source.most_fitted, MOST_FITTED), source.seed)
-        encoded, facts = source.encoded(evidence.rows), {}
+        encoded, n_used = source.encoded(evidence.rows), 0
         grams = encoded[GRAMS] if sharing else sp.csr_array(encoded[GRAMS].shape, dtype=np.float32)
         if entries:
             translated, n_used = glossary(entries, source.codebook, target.codebook)
             grams = grams + encoded[FEATURES][:, -len(source.codebook.words) :] @ translated
-            facts = {"entries_used": n_used}
         space = _common_space(grams, target.sample[GRAMS], "shared character n-grams")
         if len(space.columns) < FEWEST_GRAMS:
             return None
@@ -118,6 +117,7 @@ class BySpelling(Carried):
         offset = drift(scorer(target.sample) - held_out.mean(axis=0))
         check = SourceCheck.of(problem.task, held_out, evidence, problem.source_prior)
         bridge = cls(scorer, check, found, belief=max(1 - drifted / (offset or 1), 0))
-        facts |= {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
+        bridge.entries_used = n_used
+        facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
         bridge.test = Test(found.p_value, facts)
         return bridge

@@ -6,12 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from dtl.bridges.analogy.translation import Glossary, Renaming
-from dtl.bridges.shared.names import Links
+from dtl.bridges.names import Links
+from dtl.domain import Domain
 from dtl.numerics.arrays import BoolArray, FloatArray, Matrix, Sparse, dense
-from dtl.spaces.codebook import Codebook
+from dtl.spaces.codebook import FEATURES, Codebook
 
 # Two sites' patients seldom differ by this much, and two units nearly always do.
 MOST_RATIO, MOST_SHIFT = 2.0, 2.0
+MOST_CODES, MOST_INSPECTED = 10, 200
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,28 @@ class Averaging(Renaming):
         return dense(X[:, self.source]) @ self.mixing + self.offset
 
 
-def same_units(source: Codebook, target: Codebook, links: Links) -> BoolArray:
-    """Levels have no unit. Numbers that seem to share one do, unless most others do not."""
-    ours, theirs = source.deviation[links.source], target.deviation[links.target]
-    shift = np.abs(source.mean[links.source] - target.mean[links.target])
-    alike = (np.abs(np.log(theirs / ours)) < np.log(MOST_RATIO)) & (
-        shift < MOST_SHIFT * np.sqrt(ours * theirs)
-    )
-    levels = (links.source >= len(source.numbers)) & (links.target >= len(target.numbers))
-    return levels | (alike & (alike.sum() >= 2 / 3 * (~levels).sum() + (alike & levels).sum()))
+def _same_codes(ours: Matrix, theirs: Matrix) -> bool:
+    """Whether both columns hold a few codes, such as 0 and 1, and one has all of the other's.
+
+    A missing cell has become the mean, which is no whole number.
+    """
+    whole = (np.unique(dense(column)) for column in (ours, theirs))
+    few, many = sorted((set(values[values % 1 == 0]) for values in whole), key=len)
+    return len(few) > 1 and len(many) <= MOST_CODES and few <= many
+
+
+def same_units(source: Domain, target: Domain, links: Links) -> BoolArray:
+    """Codes have no unit. Other columns that seem to share one do, unless many others do not."""
+    ours, theirs = source.codebook, target.codebook
+    spreads = ours.deviation[links.source], theirs.deviation[links.target]
+    shift = np.abs(ours.mean[links.source] - theirs.mean[links.target])
+    alike = np.abs(np.log(spreads[1] / spreads[0])) < np.log(MOST_RATIO)
+    alike &= shift < MOST_SHIFT * np.sqrt(spreads[0] * spreads[1])
+    levels = (links.source >= len(ours.numbers)) & (links.target >= len(theirs.numbers))
+    S, T = source.sample[FEATURES], target.sample[FEATURES]
+    for link in np.flatnonzero(~(alike | levels))[:MOST_INSPECTED]:
+        alike[link] = _same_codes(S[:, [links.source[link]]], T[:, [links.target[link]]])
+    return levels | alike if alike[~levels].sum() >= 2 / 3 * (~levels).sum() else levels
 
 
 def averaging(

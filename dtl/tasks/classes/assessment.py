@@ -10,7 +10,7 @@ from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.classes.accuracy import agree_too_well, from_agreement, from_labels
 from dtl.tasks.classes.calibration import Softmax, calibrate, log_like, matching_bias
 from dtl.tasks.classes.shares import Shift, could_be_drawn_from, factors_towards, find_shift
-from dtl.tasks.estimate import Reading, combined, interval
+from dtl.tasks.estimate import Reading, Z, combined, interval
 from dtl.tasks.task import Assessment, Grounds, TargetCheck, Task, calibrated_in_turns
 
 NO_CUTOFFS = np.zeros(0)
@@ -87,14 +87,23 @@ def _on_target_rows(task: Task, grounds: Grounds, check: TargetCheck) -> Assessm
     accuracy = checked.accuracy() if check.trusted and not evidence.certain.all() else 0.0
     on_known = calibrate(scores, evidence.truth, scores, prior, accuracy)
     shift = find_shift(on_known(scores), evidence.groups, on_known(typical))
-    if not shift.found:  # the rows to be predicted then steady the bias
-        on_known = calibrate(scores, evidence.truth, typical, prior, accuracy)
-    calibration = _for_target(on_known, shift, grounds)
+    if check.off_topic:  # scores move with the topic, which EM would take for another mix
+        shift = Shift(grounds.source_prior, 1.0, np.ones(len(prior)))
+        logits = on_known.temperature * log_like(typical)
+        for_target = Softmax(on_known.temperature, matching_bias(logits, grounds.source_prior))
+    elif not shift.found:  # the rows to be predicted then steady the bias
+        for_target = on_known = calibrate(scores, evidence.truth, typical, prior, accuracy)
+    else:
+        for_target = on_known
+    calibration = _for_target(for_target, shift, grounds)
     reading = checked.accuracy_on(
         confidence=float(calibration(typical).max(axis=1).mean()),
         known=on_known(scores).max(axis=1),
         remixed=shift.found or grounds.given_prior is not None,
     )
+    if check.off_topic and not check.own.any():  # rows on topic may do as well as the source's
+        gap = task.quality(grounds.source.predicted, grounds.source.truth) - reading.value
+        reading = Reading(reading.value, reading.variance + (gap / Z) ** 2)
     estimate = interval(reading, grounds.n_predicted)
     facts = _facts(shift, "labels" if check.own.all() else "pairs")
     return Assessment(calibration, NO_CUTOFFS, checked.predicted, estimate, facts)
@@ -127,9 +136,20 @@ def _on_doubted_rows(grounds: Grounds, check: TargetCheck) -> Assessment:
     return Assessment(calibration, NO_CUTOFFS, held_out, None, _facts(shift, "source"))
 
 
+def _beside_a_link(grounds: Grounds, check: TargetCheck) -> Assessment:
+    """A handful of labels would calibrate worse than the source's rows do, so they only judge."""
+    found = _on_source_rows(grounds)
+    held_out = found.calibration(check.scores)
+    reading = from_labels(held_out, check.evidence.truth, check.evidence.groups)
+    estimate = interval(reading, grounds.n_predicted) if check.sampled else None
+    return found._replace(held_out=held_out, estimate=estimate)
+
+
 def assess(task: Task, grounds: Grounds) -> Assessment:
     if grounds.target is None:
         return _on_source_rows(grounds)
+    if grounds.target.handful:
+        return _beside_a_link(grounds, grounds.target)
     if not grounds.target.sampled:
         return _on_doubted_rows(grounds, grounds.target)
     return _on_target_rows(task, grounds, grounds.target)

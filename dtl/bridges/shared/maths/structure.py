@@ -6,9 +6,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
+from dtl.bridges.analogy.sorting import chance
+from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES, standardised
+from dtl.bridges.analogy.sorting.search import objective
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, unit_rows
 
 SHUFFLES = 499
+FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 128
 ALIKE = 0.75  # the cosine of two profiles that makes their columns counterparts
 CLEAR = 3.0  # times the squared length that sampling alone gives a profile
 
@@ -60,12 +64,30 @@ def agreement(
     )
 
 
+def looks_searched_for(S: FloatArray, T: FloatArray) -> bool:
+    """Whether hardly any exchange of two links would make the tables agree better."""
+    if len(S) < MIN_FEATURES:
+        return False
+    A, B = standardised(S), standardised(T)
+    own = (overlap := A @ B).diagonal()
+    gains = overlap + overlap.T - np.add.outer(own, own) + 2 * A * B
+    return bool((gains[np.triu_indices(len(S), 1)] > 1e-9).mean() <= FEW_EXCHANGES)
+
+
+def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
+    """Return the analogy's p-value: a search beats shuffled links even between unrelated tables."""
+    links = np.arange(len(S))
+    rival = max(chance.rival_alignment(S, T, links, links, start, seed) for start in range(RIVALS))
+    lead = chance.lead(objective(S, T, None, links, links), rival)
+    return chance.p_value(lead, chance.null_leads(S, T, range(NULL_SEARCHES), seed))
+
+
 def _clear(profiles: FloatArray, n_rows: int) -> BoolArray:
     return np.square(profiles).sum(axis=1) > CLEAR * np.count_nonzero(profiles, axis=1) / n_rows
 
 
 def contradicted(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
-    """Mark the links whose columns clearly depend on the others, in ways that have nothing in common."""
+    """Mark the links whose two columns clearly depend on the others, in quite unlike ways."""
     return (
         _clear(S, n_rows[0])
         & _clear(T, n_rows[1])

@@ -21,6 +21,16 @@ class Links(NamedTuple):
     def where(self, kept: np.ndarray) -> "Links":
         return Links(self.source[kept], self.target[kept])
 
+    def beside(self, others: "Links") -> tuple["Links", "Links"]:
+        """Return those of these that the others do not overrule, and the others that are new."""
+        ours, theirs = (list(zip(*each, strict=True)) for each in (self, others))
+        untouched = ~np.isin(self.source, others.source) & ~np.isin(self.target, others.target)
+        agreed = set(ours) & set(theirs)
+        kept = untouched | np.array([pair in agreed for pair in ours], bool)
+        return self.where(kept), others.where(
+            np.array([pair not in agreed for pair in theirs], bool)
+        )
+
     @classmethod
     def of(cls, pairs: Sequence[tuple[int, int]]) -> "Links":
         return cls(*np.array(sorted(set(pairs)), np.int64).reshape(-1, 2).T)
@@ -36,32 +46,37 @@ class Finder:
     """Finds a table's features by name: as it is spelt, or else whatever its case and spaces."""
 
     def __init__(self, codebook: Codebook) -> None:
-        self.names = codebook.names[: len(codebook.numbers) + len(codebook.levels)].tolist()
+        self.names: list[str] = codebook.names.tolist()
         self._exact = {name: position for position, name in enumerate(self.names)}
-        self._loose = defaultdict(list)
-        self._levels: dict[str, list[str]] = defaultdict(list)
+        self._loose: dict[str, list[int]] = defaultdict(list)
+        self._levels: dict[str, dict[str, int]] = defaultdict(dict)
         for position, name in enumerate(self.names):
             self._loose[fold(name)].append(position)
-        for level in codebook.levels:
-            column, _, value = level.partition("=")
-            self._levels[fold(codebook.categories[int(column)])].append(value)
+        first = len(codebook.numbers)
+        shares = codebook.frequency[first : first + len(codebook.levels)]
+        for level in np.argsort(-shares, kind="stable").tolist():
+            column, _, value = codebook.levels[level].partition("=")
+            self._levels[fold(codebook.categories[int(column)])][fold(value)] = first + level
 
     def position(self, name: str) -> int | None:
         loose = self._loose.get(fold(name), [])
         return self._exact.get(name, loose[0] if len(loose) == 1 else None)
 
-    def levels(self, column: str) -> list[str]:
-        return self._levels.get(fold(column), [])
+    def levels(self, column: str) -> dict[str, int]:
+        """Return the position of each level of a categorical column, the commonest first."""
+        return self._levels.get(fold(column), {})
 
 
 def linked(source: Finder, target: Finder, left: str, right: str) -> list[tuple[int, int]]:
-    """Two categorical columns link those of their levels that have one name."""
-    names = [
-        (left, right),
-        *((f"{left}={each}", f"{right}={each}") for each in source.levels(left)),
+    """Two categorical columns link their levels by name; if no name is shared, by how common."""
+    ours, theirs = source.position(left), target.position(right)
+    if ours is not None and theirs is not None:
+        return [(ours, theirs)]
+    levels = source.levels(left), target.levels(right)
+    named = [
+        (position, levels[1][name]) for name, position in levels[0].items() if name in levels[1]
     ]
-    found = [(source.position(ours), target.position(theirs)) for ours, theirs in names]
-    return [(ours, theirs) for ours, theirs in found if ours is not None and theirs is not None]
+    return named or list(zip(levels[0].values(), levels[1].values(), strict=False))
 
 
 def find_links(
