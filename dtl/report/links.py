@@ -34,7 +34,7 @@ WORDS = {
         "Shared spellings",
         "shared spellings carry",
         "{matches:,} shared character n-grams: " + _BY_COHERENCE,
-        f"The languages share too little. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
+        f"Too little is shared. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
     ),
     "encoder": _Words(
         "Encoder",

@@ -29,7 +29,7 @@ _HEADLINES = {
         "The source's features do not predict its own labels, so there is nothing to transfer."
     ),
     "no_better_than_largest_class": "The transfer does no better than naming the largest class.",
-    "target_labels_suffice": "The target's own labels work, and no transfer is shown to add to them.",
+    "target_labels_suffice": "The target's own labels work, and the source is not shown to add.",
 }
 _POOR = "The {link} the classes across, but the result is poor: expect many errors."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
@@ -50,7 +50,7 @@ _ADVICE = {
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
     "target_labels_suffice": (
-        "The predictions are usable, though the source is not shown to add to them. Label more "
+        "The predictions are usable. To improve them, label more "
         "target rows, such as those in pair_next.csv."
     ),
 }
