@@ -19,7 +19,7 @@ from dtl.tasks.task import SourceCheck
 SIGNIFICANCE = 0.01
 # A link that has passed speaks with all the source's labels, which a few of the target's must not
 # outweigh. One that has failed must earn its weight.
-SHARED_STANDING, FAILED_STANDING = 10.0, 0.1
+SHARED_STANDING, FAILED_STANDING = 30.0, 0.1
 
 
 class Test(NamedTuple):
@@ -35,6 +35,7 @@ class Crossing(NamedTuple):
     weights: FloatArray | None = None  # of the candidates, where no evidence can weigh them
     strange: Strangeness | None = None  # of some target rows, as the source sees them
     first: Scorer | None = None  # has seen no evidence, and the target's own rows can improve it
+    refined_standing: float = 1.0  # how much that improvement counts, beside its usual standing
     belief: float = 0.0  # how far a change in its scores is taken for another mix of the classes
     measures_mix: bool = False  # without that belief, its predictions' own mix still counts
 

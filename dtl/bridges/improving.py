@@ -65,7 +65,8 @@ def improve(
     found = refine(target, starts, evidence or grouped_evidence(target, target.labels))
     candidates = [candidate for candidate, _ in found]
     if giving:  # it stands above those whose scores it starts from
-        top = max(each.candidates[0].standing for each in giving)
+        best = max(giving, key=lambda each: each.candidates[0].standing)
+        top = best.candidates[0].standing * best.refined_standing
         candidates[0] = replace(candidates[0], standing=candidates[0].standing * top)
     split = 1 if giving else 0
     return Improved(candidates[:split], candidates[split:], found[0][1] if giving else prior)

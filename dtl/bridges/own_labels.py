@@ -27,7 +27,7 @@ def _can_be_checked(problem: Problem, evidence: Evidence) -> bool:
     return enough or bool(np.isin(theirs, strata[counts > 1]).mean() >= MOST_CLASSES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OwnLabels(Bridge):
     name, baseline = "labels", True
     enough: bool

@@ -73,13 +73,20 @@ def find_bridges(problem: Problem) -> list[Bridge]:
     return found
 
 
+def _checkable(bridges: Sequence[Bridge]) -> bool:
+    """Whether they bring target rows on which candidates can be weighed."""
+    return any(each.taught or (each.baseline and each.passed) for each in bridges)
+
+
 def _worth_crossing(found: Sequence[Bridge]) -> list[Bridge]:
-    """A failed bridge must not teach, unless nothing else can carry the predictions."""
-    kept = [each for each in found if each.passed or each.promising]
-    if any(each.passed for each in kept) and not all(each.baseline for each in kept):
-        return sorted(kept, key=lambda each: each.baseline or not each.passed)
-    last_resort = next((each for each in found if each.binding or each.promising), found[0])
-    return [each for each in found if each is last_resort or each.baseline]
+    """A failed bridge must earn its place on evidence, unless nothing else can carry the labels."""
+    passed = [each for each in found if each.passed and not each.baseline]
+    own = [each for each in found if each.baseline]
+    hopeful = [each for each in found if each.promising and each not in (*passed, *own)]
+    if _checkable(passed + own) and (passed or hopeful):
+        return passed + hopeful + own
+    last_resort = next((each for each in found if each.binding or each in hopeful), found[0])
+    return (passed or [last_resort]) + own
 
 
 def _evidence(problem: Problem, bridges: Sequence[Bridge]) -> Evidence | None:
@@ -126,7 +133,7 @@ def _cross_each(
 def cross(problem: Problem, found: Sequence[Bridge]) -> Trial:
     bridges = _worth_crossing(found)
     evidence = _evidence(problem, bridges)
-    checkable = any(each.taught or (each.baseline and each.passed) for each in bridges)
+    checkable = _checkable(bridges)
     links = [each for each in bridges if not each.baseline]
     baselines = [each for each in bridges if each.baseline]
     problem, crossings = _cross_each(problem, links, evidence)

@@ -41,7 +41,7 @@ def write_sheets(
 ) -> None:
     """Stage the sheets, and the record by which later edits are known."""
     sheets, tables = run_sheets(settings), _to_label(outcome, ids, target)
-    for bridge in outcome.trial.crossed:
+    for bridge in reversed(outcome.trial.crossed):  # the first has the last word
         tables |= bridge.tables()
     if sheets.has_corrected_analogy():
         sheets = replace(sheets, given=[*sheets.given, ANALOGY])

@@ -14,7 +14,7 @@ from dtl.learners.maths.scorer import Scorer
 from dtl.learners.maths.self_training import PENALTY, Structure, Trained, self_train
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 from dtl.numerics.kernels import kernel_among, scaled_sharpness
-from dtl.numerics.ridge import Ridge, kernel_ridge
+from dtl.numerics.ridge import Ridge, smoother
 from dtl.spaces.codebook import EMBEDDING, Encoded
 from dtl.spaces.space import Space
 
@@ -54,17 +54,19 @@ def _first_scores(
     groups: IntArray,
 ) -> FloatArray:
     """Blend the bridges' scores and the labels' regressions, as these labels alone would."""
-    rows, everyone = known.rows, np.arange(len(known.rows))
+    rows = known.rows
     scores, held_out = list(firsts), [each[rows] for each in firsts]
     families, standings = [str(i) for i in range(len(firsts))], list(start.standings)
     if not (firsts or len(rows)):
         return np.zeros((len(kernels[0]), len(start.prior)))
-    if len(np.unique(known.targets.argmax(axis=1))) > 1 or not firsts:
+    if len(rows):
+        # With two labels a class, one that is held out would else leave its class outnumbered.
+        counts = known.targets.sum(axis=0).clip(1)
+        even, apart = known.targets * counts.mean() / counts, groups[:, None] != groups
         for kernel in kernels:
             among = kernel[np.ix_(rows, rows)]
-            fit = kernel_ridge(among, known.targets, OWN_PENALTY, everyone, groups)
-            scores.append(kernel[:, rows] @ fit.weights + fit.bias)
-            held_out.append(fit.held_out)
+            scores.append(kernel[:, rows] @ Ridge(among, OWN_PENALTY).solve(even))
+            held_out.append((smoother(among, OWN_PENALTY) * apart) @ even)
             families.append("labels")
             standings.append(1.0)
     weights = np.array([w / families.count(f) for w, f in zip(standings, families, strict=True)])

@@ -12,7 +12,6 @@ class _Words(NamedTuple):
 
 
 _PAIR_SOME = "Pair or label some rows, such as those in pair_next.csv"
-_BY_COHERENCE = "a text's parts agree by {statistic:.2f}, where chance reaches {null_99:.2f}"
 WORDS = {
     "pairs": _Words(
         "Pairs",
@@ -33,13 +32,15 @@ WORDS = {
     "spellings": _Words(
         "Shared spellings",
         "shared spellings carry",
-        "{matches:,} shared character n-grams: " + _BY_COHERENCE,
+        "{matches:,} shared character n-grams: a text's words agree by {statistic:.2f}, where "
+        "chance reaches {null_99:.2f}",
         f"Too little is shared. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
     ),
     "encoder": _Words(
         "Encoder",
         "encoder carries",
-        "The encoder: " + _BY_COHERENCE,
+        "The encoder spreads both tables' texts alike by {statistic:.2f}, where chance reaches "
+        "{null_99:.2f}",
         f"The encoder may not know one of the languages. Try another. {_PAIR_SOME}.",
     ),
     "analogy": _Words(

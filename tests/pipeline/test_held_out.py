@@ -51,9 +51,9 @@ def held_out_scores(bridges, problem, evidence):
 @pytest.mark.parametrize(
     ("task", "families"),
     [
-        (data.blobs(rows=110, pairs=40), PAIRED),
+        (data.blobs(rows=110, pairs=40), PAIRED | {"columns"}),
         (data.documents(rows=110, pairs=40), PAIRED | {"dictionary"}),
-        (data.blobs(rows=110, pairs=0), {"analogy", "target labels"}),
+        (data.blobs(rows=110, pairs=0), {"analogy", "columns", "target labels"}),
     ],
     ids=["tables", "documents", "no pairs"],
 )

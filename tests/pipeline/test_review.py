@@ -14,6 +14,7 @@ from dtl.model import record
 from dtl.report.review import novel_groups
 from dtl.spaces.codebook import tokenised
 from dtl.store import records
+from dtl.tasks.estimate import Estimate
 from dtl.tasks.task import Assessment
 from dtl.transfer import transfer
 from dtl.validation.acceptance import acceptance, accepted
@@ -120,7 +121,9 @@ def acceptance_of(outcome, n_labels, errors):
     wrong = np.random.default_rng(0).random(n_labels) < errors * (1 - held_out.max(axis=1))
     labels = Labels(rows, np.eye(3)[(held_out.argmax(axis=1) + wrong) % 3], np.ones(n_labels, bool))
     trial = replace(outcome.trial, evidence=Evidence(labels, rows, rows % 5, rows))
-    assessment = Assessment(outcome.model.calibration, np.zeros(0), held_out, None, {})
+    assessment = Assessment(
+        outcome.model.calibration, np.zeros(0), held_out, Estimate(0.8, 0.7, 0.9), {}
+    )
     return acceptance(trial, assessment, "reliable", outcome.answers.where(slice(150, None)))
 
 

@@ -121,8 +121,8 @@ def test_true_pairs_cannot_rescue_a_source_whose_labels_are_noise():
 
 
 def test_a_real_link_that_never_changes_the_answer_is_unreliable():
-    task = data.blobs(rows=500, pairs=400, gap=1.2, shares=(0.92, 0.08))
-    task.labels[:400] = task.truth[:400]
+    task = data.blobs(rows=900, pairs=800, gap=1.0, shares=(0.87, 0.13))
+    task.labels[:800] = task.truth[:800]
     assert judged(task.fit(dtl.KernelInduction)) == ("unreliable", "no_better_than_largest_class")
 
 

@@ -59,7 +59,7 @@ def test_counts_cover_every_supported_row(paired):
 def test_precision_falls_to_the_mean_confidence_as_all_rows_are_accepted(paired):
     expected, values = paired.figures["precision"]["expected"], paired.outcome.answers.values
     assert expected == sorted(expected, reverse=True)
-    assert expected[-1] == pytest.approx(values[150:357].max(axis=1).mean(), abs=2e-3)
+    assert expected[-1] == pytest.approx(values[:357].max(axis=1).mean(), abs=2e-3)
 
 
 def test_the_two_kernels_are_shown_in_one_order(unpaired):

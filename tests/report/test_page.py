@@ -23,7 +23,7 @@ def test_the_page_states_the_summarys_figures(paired):
         assert f"{each['name']} {each['detail']} {figures}" in text
     assert f"Always the largest class {evidence['held_out']['largest_class']:.0%}" in text
     assert "No evidence reaches 3 of the 360 rows" in text
-    assert "only show agreement with the source model" in text
+    assert "rests on agreement with the source model" in text
 
 
 def test_the_page_says_what_to_review(paired):

@@ -151,7 +151,7 @@ def test_an_indefinite_system_is_refused():
 
 def test_stopping_short_warns(monkeypatch):
     monkeypatch.setattr(propagation, "MAX_ITERATIONS", 0)
-    with pytest.warns(ConvergenceWarning, match="did not converge"):
+    with pytest.warns(ConvergenceWarning, match="did not reach its tolerance"):
         data.blobs().fit(dtl.KernelInduction, rank=4)
 
 

@@ -24,7 +24,7 @@ FEW_A_CLASS = 8
 SUREST, LEAST_SURE = 12, 4  # matches in the report
 
 
-@dataclass
+@dataclass(eq=False)
 class ByAnalogy(Bridge):
     name = "analogy"
     analogy: Analogy

@@ -66,7 +66,7 @@ def _taught(pairs: Pairs, said: FloatArray, labelled: IntArray) -> Labels:
     return Labels(rows, (sums / counts[:, None]).astype(np.float32), certain)
 
 
-@dataclass
+@dataclass(eq=False)
 class ByPairs(Bridge):
     name, binding = "pairs", True
     pairs: Pairs

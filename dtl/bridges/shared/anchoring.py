@@ -15,13 +15,14 @@ from dtl.bridges.shared.maths.structure import (
     standard_ranks,
     without_order,
 )
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, unit_rows
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, unit_rows
 from dtl.numerics.ridge import Ridge
 from dtl.numerics.sampling import sample
 
 MOST_TESTED, MOST_FREE = 150, 1000
 FEWEST_ANCHORS = 5
-SAME_SHAPE = 0.93
+PERCENTS = np.arange(2, 99) / 100
+SAME_SHAPE, SAME_SHARE = 0.93, 0.7  # with two values, a small change of share costs much more
 
 
 class Sampled(NamedTuple):
@@ -66,10 +67,14 @@ def _free(side: Sampled, linked: IntArray) -> IntArray:
     return free[np.argsort(-side.frequency[free], kind="stable")][:MOST_FREE]
 
 
-def _shapes(side: Sampled, columns: IntArray) -> FloatArray:
-    """Return each column's quantiles, which any change of unit leaves in a straight line."""
-    quantiles = np.quantile(dense(side.X[:, columns]), np.linspace(0.02, 0.98, 97), axis=0).T
-    return unit_rows(quantiles - quantiles.mean(axis=1, keepdims=True))
+def _same_shapes(sides: tuple[Sampled, Sampled], columns: list[IntArray]) -> BoolArray:
+    """Compare columns' quantiles, which any change of unit leaves in a straight line."""
+    shapes, two_valued = [], []
+    for side, own in zip(sides, columns, strict=True):
+        quantiles = np.quantile(dense(side.X[:, own]), PERCENTS, axis=0, method="nearest").T
+        shapes.append(unit_rows(quantiles - quantiles.mean(axis=1, keepdims=True)))
+        two_valued.append(np.count_nonzero(np.diff(quantiles), axis=1) == 1)
+    return shapes[0] @ shapes[1].T > np.where(np.outer(*two_valued), SAME_SHARE, SAME_SHAPE)
 
 
 def _extension(
@@ -82,9 +87,8 @@ def _extension(
     if n_anchors < FEWEST_ANCHORS or not 0 < n_free[0] * n_free[1] <= n_anchors**2:
         return links.where(links.source[:0]), np.zeros(0)
     S, T = (_profiles(*each) for each in zip(sides, free, anchors, strict=True))
-    ours, theirs = (_shapes(*each) for each in zip(sides, free, strict=True))
     n_rows = sides[0].X.shape[0], sides[1].X.shape[0]
-    left, right, likeness = counterparts(S, T, n_rows, ours @ theirs.T > SAME_SHAPE)
+    left, right, likeness = counterparts(S, T, n_rows, _same_shapes(sides, free))
     return Links(free[0][left], free[1][right]), likeness
 
 

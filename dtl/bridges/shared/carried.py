@@ -1,6 +1,8 @@
 """What the bridges share that carry a source model over to the target's texts as it is."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,21 +14,21 @@ from dtl.learners.maths.scorer import Scorer
 from dtl.problem import Problem
 from dtl.tasks.task import SourceCheck
 
-# A few names in common can be significant and yet carry little. See docs/bridges.md.
-LEAST_LEAD, FAIR_LEAD = 0.2, 0.3
 PROMISING_STANDING = 0.3
 
 
-@dataclass
+@dataclass(eq=False)
 class Carried(Bridge):
+    refined_standing: ClassVar[float] = 1.0
     scorer: Scorer
     check: SourceCheck
     coherence: Coherence
     belief: float
 
     @property
-    def lead(self) -> float:
-        return self.coherence.value - self.coherence.usual
+    @abstractmethod
+    def strength(self) -> float:
+        """0 at the least that passes, as a faint link can be significant, and 1 at a fair one."""
 
     @property
     def promising(self) -> bool:
@@ -34,13 +36,11 @@ class Carried(Bridge):
 
     @property
     def passed(self) -> bool:
-        return self.coherence.p_value <= SIGNIFICANCE and self.lead >= min(
-            LEAST_LEAD, 2 * (self.coherence.null_99 - self.coherence.usual)
-        )
+        return self.coherence.p_value <= SIGNIFICANCE and self.strength >= 0
 
     @property
     def weak(self) -> bool:
-        return self.lead < FAIR_LEAD
+        return self.strength < 1
 
     @property
     def standing(self) -> float:
@@ -52,7 +52,13 @@ class Carried(Bridge):
         candidate = unseen(self.name, self.scorer, problem.target, evidence)
         domains = problem.source, problem.target
         # Shares can be read off the scores only as far as each class looks the same in both tables.
-        belief = self.belief * float(np.clip(self.lead / LEAST_LEAD - 1, 0, 1))
+        belief = self.belief * float(np.clip(self.strength / 2, 0, 1))
         return Crossing(
-            [candidate], *domains, self.check, np.ones(1), first=self.scorer, belief=belief
+            [candidate],
+            *domains,
+            self.check,
+            np.ones(1),
+            first=self.scorer,
+            refined_standing=self.refined_standing,
+            belief=belief,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from dtl.bridges.shared.anchoring import (
 )
 from dtl.bridges.shared.units import averaging, same_units, word_for_word
 from dtl.domain import Domain
-from dtl.evidence import Evidence
+from dtl.evidence import FULL_FOLD, Evidence
 from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
@@ -90,7 +91,7 @@ def _cautious_weights(fitted: Classified) -> FloatArray:
     return weights
 
 
-@dataclass
+@dataclass(eq=False)
 class ByColumns(Bridge):
     name = "columns"
     anchored: Anchored
@@ -162,6 +163,8 @@ class ByColumns(Bridge):
             problem.task, fitted.source_held_out, fitted.source_evidence, problem.source_prior
         )
         candidates, weights = list(fitted.blend.candidates), _cautious_weights(fitted)
+        if evidence is None or len(evidence.rows) < FULL_FOLD:  # too few to choose better
+            candidates, weights = list(compress(candidates, weights)), weights[weights > 0]
         return Crossing(
             candidates,
             source,

@@ -29,6 +29,7 @@ from dtl.tasks.task import SourceCheck
 
 PENALTY = 1.0  # the source's own rows would choose less than a change of language bears
 FEWEST_GRAMS = 50
+LEAST_LEAD, FAIR_LEAD = 0.2, 0.3  # over chance; docs/bridges.md has languages on both sides
 TESTED_ROWS, TESTED_WORDS = 1200, 3000
 MOST_FITTED = 8000  # n-grams are many times the size of their text
 
@@ -90,7 +91,7 @@ def _tested(space: Space, rows: Encoded, evidence: Evidence, target: Domain) -> 
     )
 
 
-@dataclass
+@dataclass(eq=False)
 class BySpelling(Carried):
     name = "spellings"
 
@@ -121,3 +122,10 @@ class BySpelling(Carried):
         facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
         bridge.test = Test(found.p_value, facts)
         return bridge
+
+    @property
+    def strength(self) -> float:
+        """Short texts have few parts to agree, so twice the reach of chance is also enough."""
+        value, usual, null_99, _ = self.coherence
+        strength = (value - usual - LEAST_LEAD) / (FAIR_LEAD - LEAST_LEAD)
+        return max(strength, 0) if value - usual >= 2 * (null_99 - usual) else strength

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.numerics.arrays import FloatArray, Matrix
+from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
 from dtl.numerics.ridge import Ridge
 
 SHUFFLES = 199
@@ -16,7 +16,7 @@ MOST_DIRECTIONS = 6
 
 
 class Coherence(NamedTuple):
-    value: float  # the share of the scores' variance that comes from parts agreeing
+    value: float
     usual: float  # under chance
     null_99: float
     p_value: float
@@ -33,7 +33,10 @@ def shuffled_duals(kernel: FloatArray, Y: FloatArray, penalty: float, seed: int)
 
 
 def agreeing_share(parts: Matrix, weights: FloatArray) -> FloatArray:
-    """`parts` has shape (rows, parts), and `weights` (parts, models, directions)."""
+    """Return the share of each model's variance that comes from its parts agreeing.
+
+    `parts` has shape (rows, parts), and `weights` (parts, models, directions).
+    """
     scores = (parts @ weights.reshape(len(weights), -1)).reshape(-1, *weights.shape[1:])
     variances = (parts * parts).mean(axis=0) - np.square(parts.mean(axis=0))
     alone = variances @ np.square(weights).sum(axis=2)
@@ -59,3 +62,28 @@ def drift(scores: FloatArray) -> float:
     this is what the change of language or site does alone.
     """
     return float(np.square(scores.mean(axis=0)).sum() / (scores.var(axis=0).sum() or 1))
+
+
+def _squared_size(X: FloatArray, covariance: FloatArray) -> float:
+    """Estimate the covariance's squared norm, without the part that few rows would add."""
+    n_rows = len(X)
+    return float(
+        (np.square(covariance).sum() * n_rows**2 - np.square(squared_norms(X)).sum())
+        / (n_rows * (n_rows - 1))
+    )
+
+
+def common_directions(source: FloatArray, target: FloatArray, seed: int) -> Coherence:
+    """Test whether centred rows vary along the same directions, by their covariances' cosine.
+
+    An encoder that does not know a language spreads its texts along directions of their own.
+    """
+    rng = np.random.default_rng(seed)
+    S, T = (X.T @ X / len(X) for X in (source, target))
+    scale = np.sqrt(max(_squared_size(source, S) * _squared_size(target, T), 1e-30))
+    orders = (rng.permutation(len(T)) for _ in range(SHUFFLES))
+    value, null = (S * T).sum() / scale, np.array([(S * T[o][:, o]).sum() / scale for o in orders])
+    usual, null_99 = np.quantile(null, [0.5, 0.99]).tolist()
+    return Coherence(
+        min(float(value), 1), usual, null_99, (1 + int((null >= value).sum())) / (1 + SHUFFLES)
+    )

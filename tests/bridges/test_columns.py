@@ -1,0 +1,148 @@
+"""Columns of one name, and those that a dictionary links."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import spearmanr
+
+import dtl
+from dtl.bridges.analogy.bridge import ByAnalogy
+from dtl.bridges.names import are_numbered
+from dtl.bridges.shared.maths import structure
+from tests.bridges.cases import NAMES, accuracy, bridge, patients
+
+
+@pytest.fixture(autouse=True)
+def no_analogy(monkeypatch, request):
+    """Where the columns fail it is only the fallback, and takes most of the time."""
+    if "analogy" not in request.node.name:
+        monkeypatch.setattr(ByAnalogy, "find", lambda *_: None)
+
+
+def fitted(target, source=None, **given):
+    return dtl.TransferClassifier().fit(target, source=dtl.Domain(*source or patients(0)), **given)
+
+
+def test_columns_of_one_name_need_no_flag_in_any_order_or_case():
+    target, truth = patients(1)
+    model = fitted(target := target.iloc[:, ::-1].rename(columns=str.upper))
+    assert model.verdict_ == "reliable" and model.evidence_["link"]["test"] == "columns"
+    assert accuracy(model, truth) > 0.85
+    assert np.array_equal(model.predict(target), model.transduction_)
+
+
+def test_a_sicker_site_keeps_its_difference():
+    target, truth = patients(1, sick=0.9)
+    model = fitted(target)
+    assert model.evidence_["target_shares"]["1"] == pytest.approx(truth.mean(), abs=0.05)
+    assert accuracy(model, truth) > 0.9
+
+
+def test_a_column_in_another_unit_is_rescaled():
+    target, truth = patients(1)
+    model = fitted(target.assign(weight=target["weight"] * 2.2 + 100))
+    assert accuracy(model, truth) > 0.85
+
+
+def test_shared_columns_anchor_renamed_ones_and_recoded_levels():
+    target, truth = patients(1)
+    target = target.assign(grams=target.pop("weight") * 1000, ward=target["ward"].str[0])
+    model = fitted(target)
+    assert bridge(model, "columns")["anchored"] == 3 and accuracy(model, truth) > 0.85
+
+
+def test_one_false_friend_among_true_names_is_dropped():
+    target, truth = patients(1)
+    model = fitted(target.assign(weight=-target["weight"]))
+    assert bridge(model, "columns")["contradicted"] == 1 and accuracy(model, truth) > 0.8
+
+
+def test_unrelated_tables_with_the_same_names_are_unreliable():
+    assert fitted(patients(1, world=5)[0]).verdict_ == "unreliable"
+
+
+def test_false_names_give_way_to_the_analogy():
+    target, truth = patients(1)
+    model = fitted(
+        target[NAMES].set_axis(np.roll(NAMES, 3), axis=1), (patients(0)[0][NAMES], patients(0)[1])
+    )
+    assert model.evidence_["link"]["test"] == "analogy" and not bridge(model, "columns")["weight"]
+    assert accuracy(model, truth) > 0.8
+
+
+def test_numbered_columns_of_unrelated_series_do_not_pass_for_their_order():
+    rng = np.random.default_rng(0)
+    source, target = (rng.normal(size=(300, 40)) for _ in "st")
+    source, target = (X[:, 2:] + X[:, 1:-1] + X[:, :-2] for X in (source, target))
+    model = fitted(target, (source, source[:, 0] > 0))
+    assert model.verdict_ == "unreliable"
+    assert are_numbered(["x0", "x1", "x10"]) and not are_numbered(["CD4", "IL7", "TP53"])
+
+
+def test_too_few_columns_for_a_test_still_carry_the_predictions():
+    target, truth = patients(1)
+    model = fitted(target[NAMES[:3]])
+    assert model.verdict_ == "unreliable" and accuracy(model, truth) > 0.7
+
+
+def test_a_dictionary_links_many_to_many_and_counts_what_the_tables_lack():
+    (source, labels), (target, truth) = patients(0), patients(1)
+    entries = [(name, f"{name} there") for name in target] + [
+        ("age again", "age there"),
+        ("gone", "x"),
+    ]
+    model = fitted(
+        target.add_suffix(" there"),
+        (source.assign(**{"age again": source["age"] * 12}), labels),
+        dictionary=entries,
+    )
+    assert model.evidence_["dictionary"] == {"entries": len(entries), "used": len(entries) - 1}
+    assert accuracy(model, truth) > 0.85
+
+
+def test_a_dictionary_that_names_nothing_is_reported():
+    with pytest.warns(UserWarning, match="The dictionary is not used"):
+        fitted(patients(1)[0], dictionary=[("dog", "Hund")])
+
+
+def test_a_corrected_link_is_used_but_not_tested():
+    target, _ = patients(1)
+    target = target.assign(other=target.pop("age") ** 3)
+    corrected = pd.DataFrame(
+        {"source_feature": ["age"], "target_feature": ["other"], "confidence": 1}
+    )
+    found = bridge(fitted(target, dictionary=corrected), "columns")
+    assert (found["matches"], found["anchored"]) == (len(NAMES) + 1, 1)
+
+
+@pytest.mark.parametrize("columns", [3, 2])
+def test_unrelated_tables_gain_nothing_from_their_own_analogy(columns):
+    (source, labels), target = patients(0), patients(1, world=5)[0][NAMES].add_suffix("!")
+    given = dtl.Domain(source[NAMES], labels)
+    found = dtl.StructuralAnalogy(propagate=False).fit(target, source=given).analogy_
+    assert (
+        fitted(target, (given.X, given.y), dictionary=found.iloc[:, :columns]).verdict_
+        == "unreliable"
+    )
+
+
+def test_a_known_categorical_column_links_its_levels_in_the_analogy():
+    target = patients(1)[0].add_suffix("!")
+    model = dtl.StructuralAnalogy(known={"ward": "ward!"}, propagate=False)
+    found = model.fit(target, source=dtl.Domain(*patients(0))).analogy_
+    assert found.set_index("source_feature")["target_feature"]["ward=east"] == "ward!=east"
+
+
+def test_sharing_can_be_turned_off_for_the_analogy():
+    model = dtl.TransferClassifier(shared=False).fit(
+        patients(1)[0], source=dtl.Domain(*patients(0))
+    )
+    assert [each["name"] for each in model.evidence_["bridges"]] == ["analogy"]
+
+
+def test_the_agreement_is_the_correlation_of_rank_correlations():
+    tables = [patients(seed)[0][NAMES].to_numpy() for seed in (0, 1)]
+    upper, own = np.triu_indices(len(NAMES), 1), np.arange(len(NAMES))
+    expected = np.corrcoef(*(spearmanr(X).statistic[upper] for X in tables))[0, 1]
+    S, T = ((ranks := structure.standard_ranks(X)).T @ ranks for X in tables)
+    assert structure.agreement((S, T), (own, own), 0).value == pytest.approx(expected)

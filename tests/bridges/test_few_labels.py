@@ -1,0 +1,66 @@
+"""A few target labels and no pairs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import dtl
+from dtl.bridges.analogy import searches
+from dtl.grouping import grouped_evidence
+from dtl.learners.refining import Start, refine
+from tests import data
+from tests.bridges.cases import accuracy, bridge, patients
+from tests.pipeline.test_held_out import relabelled
+
+TASK = data.blobs(rows=200, pairs=0, gap=4.5, shares=(0.25,) * 4)
+
+
+@pytest.fixture(autouse=True)
+def short_searches(monkeypatch):
+    """The analogy fails here however long it looks."""
+    monkeypatch.setattr(searches, "_n_starts", lambda _: 2)
+    monkeypatch.setattr(searches, "RESAMPLES", (2, 2))
+
+
+def shown(truth, count):
+    y = np.full(len(truth), None)
+    for name in np.unique(truth):
+        y[np.flatnonzero(truth == name)[:count]] = name
+    return y
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(1, "unreliable"), (2, "no_gain")])
+def test_labels_that_are_all_that_works_are_used_and_from_two_a_class_checked(count, verdict):
+    y = shown(TASK.truth, count)
+    model, known = TASK.fit(y=y), y != None  # noqa: E711
+    distances = np.linalg.norm(TASK.target[:, None] - TASK.target[known], axis=2)
+    assert model.verdict_ == verdict
+    assert TASK.accuracy(model) >= np.mean(y[known][distances.argmin(axis=1)] == TASK.truth)
+    assert (model.evidence_["estimated_accuracy"] is None) == (count == 1)
+
+
+def test_random_labels_are_unreliable():
+    y = shown(np.random.default_rng(0).permutation(TASK.truth), 4)
+    assert TASK.fit(y=y).verdict_ == "unreliable"
+
+
+def test_a_handful_of_labels_does_not_outweigh_a_sound_link_but_can_speak_against_it():
+    (target, truth), source = patients(1), dtl.Domain(*patients(0))
+    alone, beside, against = (
+        dtl.TransferClassifier().fit(target, y, source=source)
+        for y in (None, shown(truth, 3), shown(1 - truth, 3))
+    )
+    assert accuracy(beside, truth) > accuracy(alone, truth) - 0.02
+    assert beside.verdict_ != "unreliable" and bridge(beside, "columns")["weight"] > 0.5
+    assert against.verdict_ == "unreliable"
+
+
+def test_a_folds_labels_move_none_of_its_self_trained_scores():
+    problem = TASK.problem(shown(TASK.truth, 5))
+    target, start = problem.target, Start("", [], [], problem.source_prior)
+    evidence = grouped_evidence(target, target.labels)
+    other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
+    before, after = (refine(target, [start], each)[0][0].held_out for each in (evidence, other))
+    held = evidence.folds == 0
+    assert np.array_equal(before[held], after[held]) and np.abs(before - after)[~held].max() > 0.1
