@@ -15,6 +15,7 @@ from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
 from dtl.screening.hsic import MIN_ROWS
+from dtl.screening.indicators import rank_by_indicators
 from dtl.screening.ranking import Ranking, rank_features
 from dtl.settings.sizes import Sizes
 from dtl.spaces.catalogue import SPACES
@@ -113,6 +114,8 @@ class Domain:
         return replace(self, chosen=space)
 
     def ranked_by(self, labels: Labels, width: int | None = None) -> Ranking:
+        if indicators := self.task.indicators(labels.targets):
+            return rank_by_indicators(self.workspace, self.table, labels.rows, indicators, width)
         strata = self.task.strata(labels.targets)
         return rank_features(self.workspace, self.table, labels.rows, strata, width)
 

@@ -18,7 +18,7 @@ from dtl.settings.limits import MAX_CELL_BYTES
 _WHOLE = re.compile(
     r"[+-]?(0|[1-9][0-9]*)(\.0+|,00?)?|[+-]?[0-9]\.[0-9]+[eE][+-][0-9]{2}",
 )
-_NOT_AVAILABLE = "#N/A"  # what a spreadsheet's lookup gives where it finds no label
+NOT_AVAILABLE = "#N/A"  # what a spreadsheet's lookup gives where it finds no label
 
 
 class CellError(Exception):
@@ -114,7 +114,7 @@ def as_categories(column: pa.ChunkedArray) -> TextArray:
 
 
 def as_labels(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
-    unknown = {_NOT_AVAILABLE, *map(canonical, unlabeled)}
+    unknown = {NOT_AVAILABLE, *map(canonical, unlabeled)}
     names = _as_names(column)
     return _respell(names, lambda cell: "" if (name := canonical(cell)) in unknown else name)
 
@@ -151,7 +151,7 @@ def _only_items(lists: pa.Array) -> pa.Array:
         raise CellError(
             index,
             f"the cell holds several values, {quoted(lists[index].as_py())}. "
-            "A row has one id, one label and one text: keep one.",
+            "A row has one id, one class and one text: keep one. For tags, give --task tags.",
         )
     filled = lengths.to_numpy()
     return plain(lists.flatten()).take(pa.array(filled.cumsum() - 1, mask=filled == 0))

@@ -92,6 +92,7 @@ class ColumnarFiles:
 
     def read(self, layout: Layout) -> Iterator[Rows]:
         """Read the whole table here, and not on workers."""
+        layout = self._with_label_notation(layout)
         for piece in self.pieces:
             yield from replace(piece, layout=layout).read(1 << 16)
 
@@ -119,7 +120,7 @@ class ColumnarFiles:
             layout = self.roles.expected_features(layout, expected)
         names = [name for name, _ in layout.numbers]
         layout = replace(
-            layout,
+            self._with_label_notation(layout),
             dtype="float32" if self._wide.isdisjoint(names) else "float64",
             notation=self.roles.notation(names, self.scans[0].semicolons),
         )
@@ -143,6 +144,13 @@ class ColumnarFiles:
             layout.labels,
             exact,
         )
+
+    def _with_label_notation(self, layout: Layout) -> Layout:
+        """Labels that are numbers have the decimal mark of the table's other numbers."""
+        if layout.task != "number" or layout.labels is None:
+            return layout
+        names = [layout.labels, *(name for name, _ in layout.numbers)]
+        return replace(layout, label_notation=self.roles.notation(names, self.scans[0].semicolons))
 
     def _aliases(self, found: scan.Scan) -> tuple[tuple[str, str], ...]:
         own = Header(_types(found), found.file.name)

@@ -37,7 +37,7 @@ def check_ids(ids: TextArray, path: str) -> None:
 
 def no_labels(path: str) -> InputError:
     return InputError(
-        f"{path} has no labels. Put each known class in a column named `label`, or name the "
+        f"{path} has no labels. Put each known label in a column named `label`, or name the "
         "column with the `label_column` setting (for a matrix, the file with `labels_file`)."
     )
 
@@ -62,7 +62,8 @@ def check_class_count(first: Sequence[str], count: int, owner: str) -> None:
     if count > MAX_CLASSES:
         raise InputError(
             f"{owner} has {count:,} classes, such as {listing(first)}, and the limit is "
-            f"{MAX_CLASSES:,}. Check that its labels (in a file, `label_column`) are classes."
+            f"{MAX_CLASSES:,}. Check that its labels (in a file, `label_column`) are classes. "
+            "For measurements give --task number, and for several tags a row --task tags."
         )
     if count < 2:
         found = f"only one class, {quoted(first[0])}" if count else "no labels"
@@ -110,11 +111,14 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
     if sum(bool(re.fullmatch(r"-?\d*[.,]\d+", name)) for name in classes) >= _MEASUREMENTS:
         notes.append(
             f"{path}: the labels look like measurements, and each of their {len(classes):,} values "
-            "is read as a class. Group them into ranges first."
+            "is read as a class. To predict the number itself, give --task number."
         )
     known = set(classes)
     if joined := [n for n in classes if n not in (pieces := _pieces(n)) and known & set(pieces)]:
-        notes.append(f"{path}: {listing(joined)} may hold several labels, but each is one class.")
+        notes.append(
+            f"{path}: {listing(joined)} may hold several labels, but each is one class. For tags, "
+            "give --task tags."
+        )
     spellings: dict[str, list[str]] = {}
     for name in classes:
         spellings.setdefault(fold(name), []).append(name)
@@ -157,5 +161,6 @@ def _refuse_several(
         if (listed and not interval) or (len(pieces) > 1 and joined):
             raise InputError(
                 f"{place(int(np.argmax(labels == name)))}: the cell {quoted(name)} holds "
-                "several labels, and a row has one class. Keep one, or rename the class."
+                "several labels, and a row has one class. Keep one, rename the class, or give "
+                "--task tags."
             )

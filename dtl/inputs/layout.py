@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.inputs import cells
+from dtl.inputs.label_cells import as_label_cells
 from dtl.inputs.numbers import Notation, as_matrix, find_unusable
 from dtl.spaces.rows import Rows
 
@@ -25,6 +26,8 @@ class Layout:
     dtype: str = "float64"
     notation: Notation = Notation()  # noqa: RUF009 (frozen)
     unlabeled: tuple[str, ...] = ()
+    task: str = "classes"
+    label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
 
     @property
     def columns(self) -> list[str]:
@@ -46,7 +49,12 @@ class Layout:
                 problem = "the id is empty. Give the row an id, or delete it."
                 raise cells.CellError(int(empty.argmax()), problem, self.ids)
         if self.labels is not None:
-            as_labels = partial(cells.as_labels, unlabeled=self.unlabeled)
+            as_labels = partial(
+                as_label_cells,
+                task=self.task,
+                unlabeled=self.unlabeled,
+                notation=self.label_notation,
+            )
             rows["labels"] = _convert(batch, self.labels, as_labels)
         if self.keys is not None:
             rows["keys"] = _convert(batch, self.keys, cells.as_ids)

@@ -56,7 +56,11 @@ def _read(path: str, settings: TableSettings, encoding: str, lenient: bool) -> L
     )
     # As keys, ids may be empty: a row that has no label is not looked at.
     layout = Layout(
-        labels=labels, keys=ids, text=header.find("score"), unlabeled=settings.unlabeled
+        labels=labels,
+        keys=ids,
+        text=header.find("score"),
+        unlabeled=settings.unlabeled,
+        task=settings.task,
     )
     rows = columns.whole(layout)
     filled = np.flatnonzero(rows["labels"] != "")

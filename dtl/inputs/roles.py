@@ -62,7 +62,8 @@ class Roles:
                 + header.hint(settings.label_column)
             )
         keys = None if pair_on is None else header.require(pair_on, "on which rows are paired")
-        return Layout(ids=ids, labels=labels, keys=keys, unlabeled=settings.unlabeled)
+        layout = Layout(ids, labels, keys, unlabeled=settings.unlabeled, task=settings.task)
+        return replace(layout, label_notation=Notation(settings.decimal or "."))
 
     def features(self, layout: Layout) -> Layout:
         """Add the feature columns that the settings choose."""

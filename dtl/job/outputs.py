@@ -76,6 +76,6 @@ def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool
             blocks = prediction_tables(ids, outcome.answers, outcome.model)
             write(file, (block.replace_schema_metadata(note) for block in blocks))
     domains = problem.source, problem.target
-    features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
+    features = [feature_table(each.table, each.ranking, problem.task.pointers) for each in domains]
     write_table(folder.staged("features.csv"), pd.concat(features))
     save_model(outcome.model, folder.staged(MODEL))

@@ -47,6 +47,7 @@ _SPACE = {
 }
 _SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "sharpness": "sharpness"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
+_UNITS = {"origin": "origin", "unit": "unit"}
 _RANGE = {"centre": "centre", "reach": "reach"}
 _TEXT_ENCODER = {"name": "name", "digest": "digest", "revision": "revision"}
 _NOVELTY = {
@@ -83,6 +84,7 @@ def save_model(model: Model, url: str) -> None:
     head = {
         "task": model.task.kind,
         "classes": list(model.task.names),
+        "units": _fields(model.task, _UNITS) if model.task.kind == "number" else {},
         "encoder": _fields(model.codebook, _CODEBOOK),
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
@@ -103,6 +105,7 @@ def _since_format_1(head: Block) -> Block:
     ordinary = _fields(Range.unlimited(len(head["encoder"]["numbers"])), _RANGE)
     return {
         "task": "classes",
+        "units": {},
         "ordinary": ordinary,
         "text_encoder": None,
         "novelty": None,
@@ -114,7 +117,7 @@ def _since_format_1(head: Block) -> Block:
 def _model(version: int, head: Block, *scorers: Block) -> Model:
     if version == 1:
         head = {**head, **_since_format_1(head)}
-    task, novelty = TASKS[head["task"]](tuple(head["classes"])), head["novelty"]
+    task, novelty = TASKS[head["task"]](tuple(head["classes"]), **head["units"]), head["novelty"]
     ordinary = Range(**_arguments(head["ordinary"], _RANGE))
     encoder = head["text_encoder"] and Encoder(**_arguments(head["text_encoder"], _TEXT_ENCODER))
     return Model(

@@ -30,7 +30,10 @@ Name = Annotated[str, BeforeValidator(_as_name)]
 
 class TableSettings(Group):
     id_column: Name = Field(default="id", description="The column that names each row.")
-    label_column: Name = Field(default="label", description="The column that holds the class.")
+    label_column: Name = Field(default="label", description="The column that holds the label.")
+    task: Literal["classes", "tags", "number"] = Field(
+        default="classes", description="What a label is: one class, any number of tags, a number."
+    )
     text_column: Name = Field(default="text", description="The column that holds raw text.")
     columns: Names = Field(
         default=(), description="The feature columns, where not all; `*` matches any characters."

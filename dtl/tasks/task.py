@@ -23,6 +23,13 @@ class Calibration(Protocol):
     def __call__(self, scores: FloatArray) -> FloatArray: ...
 
 
+class Indicators(NamedTuple):
+    """Columns whose inner products are the kernel between labels, for screening."""
+
+    marks: FloatArray  # (n_rows, indicators)
+    pointers: IntArray  # of each indicator, its position among the task's `pointers`
+
+
 class SourceCheck(NamedTuple):
     """How a bridge's source model does on source rows that it has not seen."""
 
@@ -84,12 +91,18 @@ class Task(Protocol):
     def names(self) -> tuple[str, ...]:
         """What each column of the targets stands for."""
 
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        """What screening may say that a feature points to."""
+
     def labels(self, cells: np.ndarray) -> Labels:
         """Return the rows that have a label, from one coded cell for each row of a table."""
 
     def strata(self, targets: FloatArray) -> IntArray:
-        """Return a small integer for each row. Folds spread each evenly, and screening tells
-        them apart."""
+        """Return a small integer for each row. Folds spread each evenly."""
+
+    def indicators(self, targets: FloatArray) -> Indicators | None:
+        """Return what screening measures features against; None for the strata themselves."""
 
     def calibration(self, temperature: Any, bias: FloatArray) -> Calibration:
         """Return the calibration that a model has stored."""

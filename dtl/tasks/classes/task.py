@@ -22,6 +22,10 @@ class Classes:
     measure: ClassVar[str] = "accuracy"
     names: tuple[str, ...]
 
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        return self.names
+
     def labels(self, cells: np.ndarray) -> Labels:
         """Each cell is a position among the classes, or -1 where unknown."""
         rows = np.flatnonzero(cells >= 0)
@@ -29,6 +33,9 @@ class Classes:
 
     def strata(self, targets: FloatArray) -> IntArray:
         return targets.argmax(axis=1)
+
+    def indicators(self, targets: FloatArray) -> None:
+        return None
 
     def calibration(self, temperature: float, bias: FloatArray) -> Softmax:
         return Softmax(temperature, bias)

@@ -1,0 +1,108 @@
+"""From held-out scores to the target's line, its intervals and its expected error.
+
+docs/numbers.md explains each step.
+"""
+
+import numpy as np
+
+from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.numerics.kernels import correlation
+from dtl.tasks.estimate import Estimate, Reading, Z, combined
+from dtl.tasks.number.errors import COVERAGE, Errors, half_width
+from dtl.tasks.number.line import Line, fit_line
+from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
+
+ENOUGH_LABELS = 30  # held-out true labels, to do without the source model's guesses
+
+
+def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
+    """A guess is shrunk towards the mean, by the share of the variance that its model explains.
+
+    What is fitted to guesses is shrunk again, if the two domains err independently; if they err
+    alike it is not. Nor is the target taken to know more than the source does.
+    """
+    explained = correlation(source.predicted, source.truth) ** 2
+    return 1 / max(explained, correlation(scores, guesses), 0.5)
+
+
+def _telling(check: TargetCheck) -> BoolArray:
+    """The target's own labels are the best evidence, then labelled pairs, then guesses."""
+    kinds = check.own, check.evidence.certain
+    enough = (rows for rows in kinds if len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS)
+    return next(enough, np.ones(len(check.own), bool))
+
+
+def _line(source: SourceCheck, check: TargetCheck, rows: BoolArray) -> Line:
+    """Take the middle, in ratio, of the stretches that the guesses among these rows allow."""
+    truth, guessed = check.evidence.truth, rows & ~check.evidence.certain
+    line = fit_line(check.scores[rows], truth[rows])
+    if not check.trusted or guessed.sum() < 2:
+        return line
+    most = _most_stretch(source, check.scores[guessed], truth[guessed])
+    return line.stretched(most ** (guessed.sum() / rows.sum() / 2), float(truth[rows].mean()))
+
+
+def _source_errors(source: SourceCheck) -> Errors:
+    return Errors.of((source.truth - source.predicted)[:, 0], source.evidence.groups)
+
+
+def _errors(source: SourceCheck, check: TargetCheck, predicted: FloatArray) -> list[Errors]:
+    """Return what each kind of telling row says, the most trusted kind first."""
+    evidence, telling = check.evidence, _telling(check)
+    gaps, certain = (evidence.truth - predicted)[:, 0], evidence.certain
+    kinds = (rows & telling for rows in (check.own, certain & ~check.own))
+    found = [Errors.of(gaps[rows], evidence.groups[rows]) for rows in kinds if rows.any()]
+    if (rows := telling & ~certain).any():
+        own, said = predicted[rows], evidence.truth[rows]
+        together = max(float(((own - own.mean()) * (said - said.mean())).mean()), 0)
+        shared = 2 * together * (_most_stretch(source, own, said) - 1) if check.trusted else 0
+        theirs = _source_errors(source)
+        own_errors = Errors.of(gaps[rows], evidence.groups[rows])
+        found.append(own_errors.through(theirs, min(shared, theirs.squared.value)))
+    return found
+
+
+def _reach(kinds: list[Errors]) -> float:
+    """Weigh each kind's half-width by its rows, unless the most trusted kind contradicts it."""
+    first = kinds[0].squared
+    kept = [e for e in kinds if e.squared.value >= first.value - Z * np.sqrt(first.variance)]
+    widths = [half_width(each.sample, each.n_independent) for each in kept]
+    return float(np.average(widths, weights=[each.n_independent for each in kept]))
+
+
+def _root(squared: Reading, n_predicted: int, unit: float) -> Estimate:
+    """The predicted rows are a sample too. The interval is even in ratio, so it stays above 0."""
+    value = max(squared.value, 1e-24)
+    ratio = np.exp(Z * np.sqrt(squared.variance / value**2 + 2 / max(n_predicted, 1)) / 2)
+    error = unit * np.sqrt(value)
+    return Estimate(float(error), float(error / ratio), float(error * ratio))
+
+
+def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
+    """The half-width, then the interval of a row of which nothing is known."""
+    return np.r_[reach, np.quantile(source.truth, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])]
+
+
+def assess(grounds: Grounds, unit: float) -> Assessment:
+    """`unit` is the size of one step of the targets, in the label's own unit."""
+    source, check = grounds.source, grounds.target
+    if check is None:
+        errors, usual = _source_errors(source), source.calibration
+        cutoffs = _cutoffs(half_width(errors.sample, errors.n_independent), source)
+        return Assessment(Line(usual.temperature, usual.bias), cutoffs, None, None, {})
+    telling = _telling(check)
+
+    def in_turn(others: BoolArray, own: BoolArray) -> FloatArray:
+        rows = others & telling if (others & telling).any() else others
+        return _line(source, check, rows)(check.scores[own])
+
+    predicted = check.evidence.in_turns(in_turn)
+    kinds = _errors(source, check, predicted)
+    estimate = _root(combined([each.squared for each in kinds]), grounds.n_predicted, unit)
+    return Assessment(
+        _line(source, check, telling),
+        _cutoffs(_reach(kinds), source),
+        predicted,
+        estimate if check.sampled else None,
+        {},
+    )

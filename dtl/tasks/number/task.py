@@ -1,0 +1,110 @@
+"""A number for each row. Its targets are one column: the number, in a unit that suits learners."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dtl.labels import Labels, Predictions
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.tasks.number.assessment import assess
+from dtl.tasks.number.line import Line, fit_line
+from dtl.tasks.task import Assessment, Grounds, Indicators, SourceCheck
+
+# The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
+# restores their spread from their mean, as it does for a class.
+MEAN = DEVIATION = 0.5
+STRATA, CUTS = 5, 15
+LEAST_SKILL = 0.25  # of the variance, that a fair result explains
+
+
+def _cuts(targets: FloatArray, count: int) -> FloatArray:
+    """Return values that part the rows evenly. Each is some row's own, so ties stay together."""
+    shares = np.arange(1, count + 1) / (count + 1)
+    return np.quantile(targets, shares, method="lower") if len(targets) else shares
+
+
+@dataclass(frozen=True)
+class Number:
+    kind: ClassVar[str] = "number"
+    measure: ClassVar[str] = "error"
+    pointers: ClassVar[tuple[str, ...]] = ("low", "high")
+    names: tuple[str, ...] = ("value",)
+    origin: float = 0.0  # the label whose target is 0
+    unit: float = 1.0
+
+    @classmethod
+    def suiting(cls, known: FloatArray) -> "Number":
+        """`known` has the labels of both domains, which must vary."""
+        unit = float(known.std()) / DEVIATION
+        return cls(origin=float(known.mean()) - MEAN * unit, unit=unit)
+
+    def values(self, targets: FloatArray) -> FloatArray:
+        """Return the numbers in the label's own unit, shape (n_rows,)."""
+        return self.origin + self.unit * targets[:, 0].astype(np.float64)
+
+    def labels(self, cells: np.ndarray) -> Labels:
+        """Each cell is a number, or NaN where unknown."""
+        rows = np.flatnonzero(~np.isnan(cells))
+        targets = (cells[rows, None] - self.origin) / self.unit
+        return Labels(rows, targets, np.ones(len(rows), bool))
+
+    def strata(self, targets: FloatArray) -> IntArray:
+        return np.searchsorted(_cuts(targets, STRATA - 1), targets[:, 0])
+
+    def indicators(self, targets: FloatArray) -> Indicators:
+        """Whether the number is beyond each of some quantiles, on the side away from the median.
+
+        Centred, their inner product is minus the distance between two rows' ranks, up to a factor.
+        That kernel sees any dependence, a bend or a U included, and no outlier can rule it.
+        """
+        above, high = targets > _cuts(targets, CUTS), np.arange(CUTS) >= CUTS // 2
+        return Indicators((above == high) / np.sqrt(CUTS), high.astype(np.int64))
+
+    def calibration(self, temperature: float, bias: FloatArray) -> Line:
+        return Line(temperature, bias)
+
+    def calibrate(
+        self, held_out: FloatArray, truth: FloatArray, typical: FloatArray, prior: FloatArray
+    ) -> Line:
+        return fit_line(held_out, truth)
+
+    def imitate(self, scores: FloatArray, wanted: FloatArray) -> Line:
+        return fit_line(scores, wanted)
+
+    def adapted(self, check: SourceCheck, scores: FloatArray) -> Line:
+        return Line(check.calibration.temperature, check.calibration.bias)
+
+    def assess(self, grounds: Grounds) -> Assessment:
+        return assess(grounds, self.unit)
+
+    def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
+        """The root mean squared error, in the label's unit."""
+        return self.unit * float(np.sqrt(self.loss(predicted, truth).mean()))
+
+    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+        return -self.loss(predicted, truth)
+
+    def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+        return np.square(predicted - truth)[:, 0]
+
+    def doubt(self, predicted: FloatArray) -> FloatArray:
+        """A value does not say how sure it is."""
+        return np.ones(len(predicted))
+
+    def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
+        (targets, supported), (reach, lowest, highest) = predictions, cutoffs
+        low = np.where(supported[:, None], targets - reach, np.minimum(targets - reach, lowest))
+        high = np.where(supported[:, None], targets + reach, np.maximum(targets + reach, highest))
+        return {
+            "value": self.values(targets),
+            "low": self.values(low),
+            "high": self.values(high),
+            "supported": supported,
+        }
+
+    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
+        """The labels vary as much as the predictions and their errors together."""
+        values = self.values(predicted)
+        explained = values.var() / (values.var() + expected**2 or 1)
+        return {"target_mean": float(values.mean()), "poor": bool(explained < LEAST_SKILL)}

@@ -1,0 +1,68 @@
+"""From held-out scores to the target's probabilities, its threshold and its expected F1.
+
+docs/tags.md explains each step.
+"""
+
+import numpy as np
+
+from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.tasks.estimate import Reading, Z, combined, interval
+from dtl.tasks.tags.calibration import Curves, fit_curves
+from dtl.tasks.tags.f1 import best_threshold, micro_f1, sampled_f1
+from dtl.tasks.task import Assessment, Grounds, TargetCheck
+
+
+def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
+    """Return each pair's probabilities from both its rows, if those err independently."""
+    shares = said.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    yes, no = said * predicted / shares, (1 - said) * (1 - predicted) / (1 - shares)
+    return yes / (yes + no + 1e-30)
+
+
+def _likely_truth(check: TargetCheck, predicted: FloatArray) -> FloatArray:
+    """A pair's target row knows something that the source model's word lacks.
+
+    It adds all that it knows if the two err independently, and nothing if they err alike. Only true
+    labels can tell, so this is half-way.
+    """
+    truth, guessed = check.evidence.truth.copy(), ~check.evidence.certain
+    if check.trusted and guessed.any():
+        truth[guessed] = (truth[guessed] + _joined(predicted[guessed], truth[guessed])) / 2
+    return truth
+
+
+def _readings(check: TargetCheck, given: BoolArray, likely: FloatArray) -> list[Reading]:
+    """Return what each kind of row says, the most trusted kind first."""
+    evidence, found = check.evidence, []
+    for rows in (check.own, evidence.certain & ~check.own, ~evidence.certain):
+        if rows.any():
+            value, variance = sampled_f1(given[rows], likely[rows], evidence.groups[rows])
+            correction = value - micro_f1(given[rows], evidence.truth[rows])
+            found.append(Reading(value, variance + (correction / Z) ** 2))
+    return found
+
+
+def _in_turns(check: TargetCheck, truth: FloatArray, prior: FloatArray) -> FloatArray:
+    return check.evidence.in_turns(
+        lambda others, own: fit_curves(check.scores[others], truth[others], prior)(
+            check.scores[own]
+        )
+    )
+
+
+def assess(grounds: Grounds) -> Assessment:
+    source, check, prior = grounds.source, grounds.target, grounds.source_prior
+    if check is None:
+        curves = Curves(source.calibration.temperature, source.calibration.bias)
+        threshold = best_threshold(source.predicted, source.truth)
+        return Assessment(curves, np.array([threshold]), None, None, {})
+    likely = check.evidence.truth
+    predicted = _in_turns(check, likely, prior)
+    if check.trusted and not check.evidence.certain.all():
+        likely = _likely_truth(check, predicted)
+        predicted = _in_turns(check, likely, prior)
+    threshold = best_threshold(predicted, likely)
+    reading = combined(_readings(check, predicted >= threshold, likely))
+    estimate = interval(reading, grounds.n_predicted) if check.sampled else None
+    curves = fit_curves(check.scores, likely, prior)
+    return Assessment(curves, np.array([threshold]), predicted, estimate, {})

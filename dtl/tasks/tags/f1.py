@@ -1,0 +1,40 @@
+"""Micro F1, the threshold that is best for it, and how sure a sample's F1 is."""
+
+import numpy as np
+
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.estimate import Reading
+
+LEAST_THRESHOLD = 0.01
+
+
+def micro_f1(given: BoolArray, truth: FloatArray) -> float:
+    """The truth may be probabilities. Where no row has a tag or is given one, it is 0."""
+    return float(2 * truth[given].sum(dtype=float) / (given.sum() + truth.sum(dtype=float) or 1))
+
+
+def best_threshold(chances: FloatArray, truth: FloatArray) -> float:
+    """Return half of the best F1 that any threshold reaches.
+
+    On calibrated probabilities that is the best threshold (Lipton et al. 2014), and it varies much
+    less between samples than the place of the peak does.
+    """
+    likely = chances >= LEAST_THRESHOLD
+    order = np.argsort(-chances[likely], kind="stable")
+    falling, hits = chances[likely][order], np.cumsum(truth[likely][order], dtype=float)
+    f1 = 2 * hits / (np.arange(1, len(hits) + 1) + truth.sum(dtype=float))
+    last_of_equals = np.diff(falling, append=0) < 0
+    return float(max(f1[last_of_equals].max(initial=0) / 2, LEAST_THRESHOLD))
+
+
+def sampled_f1(given: BoolArray, truth: FloatArray, groups: IntArray) -> Reading:
+    """F1 is a ratio of two sums over rows. Four made-up tags keep its variance above 0."""
+    owners = np.unique(groups, return_inverse=True)[1]
+    hits, sizes = (
+        np.bincount(owners, each) / np.bincount(owners)
+        for each in (2 * (truth * given).sum(axis=1), given.sum(axis=1) + truth.sum(axis=1))
+    )
+    value = float(hits.sum() / (sizes.sum() or 1))
+    hits, sizes = np.r_[hits, 2, 2, 0, 0], np.r_[sizes, 2, 2, 2, 2]
+    gaps = hits - sizes * hits.sum() / sizes.sum()
+    return Reading(value, float(np.square(gaps).sum() / sizes.sum() ** 2))

@@ -1,0 +1,103 @@
+"""Any number of tags for each row. Its targets say of each tag whether the row has it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.labels import Labels, Predictions
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.tags.assessment import assess
+from dtl.tasks.tags.calibration import Curves, fit_curves
+from dtl.tasks.tags.f1 import best_threshold, micro_f1
+from dtl.tasks.task import Assessment, Grounds, Indicators, SourceCheck
+
+SEPARATOR = "|"  # between the tags of a cell; alone, it is a row with no tag
+LEAST_SKILL = 0.25  # of what a constant guess lacks of a perfect F1, that a fair result makes up
+
+
+def tags_in(cell: str) -> list[str]:
+    return [name for name in cell.split(SEPARATOR) if name]
+
+
+@dataclass(frozen=True)
+class Tags:
+    kind: ClassVar[str] = "tags"
+    measure: ClassVar[str] = "f1"
+    names: tuple[str, ...]
+
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        return self.names
+
+    def labels(self, cells: np.ndarray) -> Labels:
+        """Each cell names its tags, with the separator between them, or is "" where unknown."""
+        rows, columns = np.flatnonzero(cells != ""), {n: i for i, n in enumerate(self.names)}
+        coded = pa.array(cells[rows], pa.large_string()).dictionary_encode()
+        distinct = np.zeros((len(coded.dictionary), len(self.names)), np.float32)
+        for targets, cell in zip(distinct, coded.dictionary.to_pylist(), strict=True):
+            targets[[columns[name] for name in tags_in(cell)]] = 1
+        return Labels(rows, distinct[coded.indices.to_numpy()], np.ones(len(rows), bool))
+
+    def strata(self, targets: FloatArray) -> IntArray:
+        """Return each row's rarest tag. Rows with none have a stratum of their own."""
+        excess = targets - targets.sum(axis=0) / max(len(targets), 1)
+        return np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), len(self.names))
+
+    def indicators(self, targets: FloatArray) -> Indicators:
+        """The kernel between two rows is the number of tags that they share."""
+        return Indicators(targets, np.arange(len(self.names)))
+
+    def calibration(self, temperature: FloatArray, bias: FloatArray) -> Curves:
+        return Curves(temperature, bias)
+
+    def calibrate(
+        self, held_out: FloatArray, truth: FloatArray, typical: FloatArray, prior: FloatArray
+    ) -> Curves:
+        return fit_curves(held_out, truth, prior)
+
+    def imitate(self, scores: FloatArray, wanted: FloatArray) -> Curves:
+        return fit_curves(scores, wanted, wanted.mean(axis=0))
+
+    def adapted(self, check: SourceCheck, scores: FloatArray) -> Curves:
+        return Curves(check.calibration.temperature, check.calibration.bias)
+
+    def assess(self, grounds: Grounds) -> Assessment:
+        return assess(grounds)
+
+    def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
+        """Micro F1, at the threshold that the probabilities themselves expect to be best."""
+        return micro_f1(predicted >= best_threshold(predicted, predicted), truth)
+
+    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+        return -self.loss(predicted, truth)
+
+    def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
+        """The Brier score, summed over the tags."""
+        return np.square(predicted - truth).sum(axis=1)
+
+    def doubt(self, predicted: FloatArray) -> FloatArray:
+        return (predicted * (1 - predicted)).sum(axis=1).clip(0)
+
+    def given(self, chances: FloatArray, cutoffs: FloatArray) -> BoolArray:
+        return chances >= cutoffs
+
+    def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
+        chances = np.asfortranarray(predictions.values, np.float64)
+        given = self.given(chances, cutoffs)
+        names = pa.array(self.names, pa.string()).take(np.nonzero(given)[1])
+        starts = np.r_[0, np.cumsum(given.sum(axis=1))].astype(np.int32)
+        return {
+            "tags": pa.ListArray.from_arrays(starts, names),
+            **{f"p_{name}": chances[:, i] for i, name in enumerate(self.names)},
+            "supported": predictions.supported,
+        }
+
+    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
+        shares = predicted.mean(axis=0, dtype=np.float64)
+        constant = self.quality(shares[None], shares[None])
+        return {
+            "target_shares": dict(zip(self.names, shares.tolist(), strict=True)),
+            "poor": bool(expected - constant < LEAST_SKILL * (1 - constant)),
+        }
