@@ -12,6 +12,7 @@ from dtl.execution.workspace import Workspace
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths import fits
 from dtl.learners.maths.fits import Training
+from dtl.learners.maths.precise import fit_closely, fit_straight
 from dtl.learners.maths.relevance import fit_by_relevance
 from dtl.learners.maths.scorer import Fit
 from dtl.numerics.kernels import correlation
@@ -25,6 +26,8 @@ KINDS: dict[str, Callable[[Space, Training], Fit]] = {
     "smooth": fits.fit_factored,
     "sharp": partial(fits.fit_factored, narrowness=2.0),
     "linear": fits.fit_linear,
+    "straight": fit_straight,
+    "close fit": fit_closely,
     "in context": fits.fit_in_context,
     "weighted by relevance": partial(fit_by_relevance, power=0.25),
     "most relevant": partial(fit_by_relevance, power=1.0),
@@ -70,6 +73,8 @@ def in_every_space(
     tried = [Regression(space) for space in domain.spaces]
     if len(evidence.rows) <= domain.sizes.exact:
         tried += [Regression(space, "in context") for space in domain.spaces if space.sparse]
+    if domain.task.kind == "number":
+        tried += [Regression(space, "straight") for space in domain.spaces if not space.sparse]
     candidates = regress(family, domain, evidence, tried)
     order = np.argsort([-correlation(each.held_out, evidence.truth) for each in candidates])
     best = next(tried[i].space for i in order if tried[i].space.reads == FEATURES)
@@ -77,5 +82,7 @@ def in_every_space(
         variants = [Regression(reduced := domain.reduced(best), "narrow kernel")]
         if reduced is not best:
             variants.append(Regression(reduced))
+        if domain.task.kind == "number" and len(evidence.rows) <= domain.sizes.exact:
+            variants.append(Regression(best, "close fit"))
         candidates += regress(family, domain, evidence, variants)
     return candidates, best

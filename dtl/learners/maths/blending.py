@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.kernels import correlation
 
 EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
 LEAST_WEIGHT = 0.04
@@ -25,6 +26,8 @@ def blend_weights(
     n = len(held_out)
     even = np.array([1 / families.count(family) for family in families])
     pull = np.sqrt(EVEN_ROWS * np.square(scores).sum(axis=0).mean() / len(np.unique(groups)))
+    if truth.shape[1] == 1:  # a number may be almost free of noise, and then a few rows can tell
+        pull *= np.sqrt(max(1 - max(correlation(each, truth) for each in held_out) ** 2, 1e-6))
     unevenness = np.eye(n) - even[:, None] / even.sum()
     weights = nnls(np.vstack([scores, pull * unevenness]), np.r_[aim, np.zeros(n)])[0]
     if not weights.any():
