@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dtl.estimators.classifiers import KernelInduction, TransferClassifier
     from dtl.estimators.kernels import hsic_scores, nearest_neighbors, top_eigenpairs
     from dtl.estimators.predictor import load_model
+    from dtl.estimators.regressor import TransferRegressor
     from dtl.estimators.supervision import Domain
     from dtl.job.run import run_job
 
@@ -22,6 +23,7 @@ __all__ = [
     "KernelInduction",
     "StructuralAnalogy",
     "TransferClassifier",
+    "TransferRegressor",
     "hsic_scores",
     "load_model",
     "match_features",
@@ -37,6 +39,7 @@ _HOMES = {
     "KernelInduction": "estimators.classifiers",
     "StructuralAnalogy": "estimators.analogy",
     "TransferClassifier": "estimators.classifiers",
+    "TransferRegressor": "estimators.regressor",
     "hsic_scores": "estimators.kernels",
     "load_model": "estimators.predictor",
     "match_features": "bridges.analogy.sorting.match",

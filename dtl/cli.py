@@ -20,7 +20,18 @@ if TYPE_CHECKING:
 
 DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
 _SETTING_FLAGS = (
-    *("source", "target", "pairs", "parallel", "dictionary", "out", "method", "features", "seed"),
+    *(
+        "source",
+        "target",
+        "pairs",
+        "parallel",
+        "dictionary",
+        "out",
+        "task",
+        "method",
+        "features",
+        "seed",
+    ),
     *("workers", "scheduler", "require_reliable", "precision", "labels", "encoder"),
 )
 
@@ -140,6 +151,11 @@ def _add_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help=help_text)
 
 
+def _add_task(parser: argparse.ArgumentParser) -> None:
+    help_text = "what a label is: one class (the default), any number of tags, or a number"
+    parser.add_argument("--task", choices=["classes", "tags", "number"], help=help_text)
+
+
 def _add_cluster(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
@@ -153,7 +169,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("job", nargs="?", metavar="JOB.toml", help="a file of settings, which the flags override")
     add("--source", metavar="FILE", help="the table that has labels")
-    add("--target", metavar="FILE", help="the table to classify")
+    add("--target", metavar="FILE", help="the table whose labels are to be predicted")
     add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
     help_text = "a corpus beside the tables: two files whose rows, or lines, correspond in order"
     add("--parallel", nargs=2, metavar=("SOURCE_FILE", "TARGET_FILE"), help=help_text)
@@ -161,6 +177,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     add("--dictionary", metavar="FILE", help=help_text)
     add("--encoder", metavar="NAME", help="a sentence-transformers model, on the hub or a folder")
     add("--out", metavar="DIR", help="the run's folder; running again resumes")
+    _add_task(parser)
     add("--method", choices=["auto", "induction", "analogy"], help="default: auto")
     add("--features", type=int, metavar="W", help="how many features screening keeps")
     help_text = "mark the rows that are sure enough for this share to be right, such as 0.95"
@@ -174,7 +191,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    description = "Train on labels in one feature space, and classify rows in another."
+    description = "Train on labels in one feature space, and predict them in another."
     parser = argparse.ArgumentParser(prog="dtl", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"dtl {own_version()}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -189,19 +206,21 @@ def _parser() -> argparse.ArgumentParser:
 
     inspect = command("inspect", _inspect, "show how a table is read, with no cluster")
     inspect.add_argument("target", metavar="FILE", help="a table, read as a run's target would be")
+    _add_task(inspect)
     _add_json(inspect)
     _add_set(inspect)
 
-    _add_job(run := command("run", _run, "classify a target table from a source's labels"))
+    _add_job(run := command("run", _run, "predict a target's labels from a source's"))
     run.add_argument("--dry-run", action="store_true", help="print the plan, and change nothing")
 
     screen = command("screen", _screen, "rank a labelled table's features by HSIC")
     screen.add_argument("source", metavar="FILE", help="the labelled table")
     screen.add_argument("--out", required=True, metavar="DIR", help="where features.csv goes")
     screen.add_argument("--features", type=int, metavar="W", help="how many to keep (default: all)")
+    _add_task(screen)
     _add_cluster(screen)
 
-    predict = command("predict", _predict, "classify new target rows with a run's model")
+    predict = command("predict", _predict, "label new target rows with a run's model")
     predict.add_argument("model", metavar="MODEL", help="a model.zarr, or the run's folder")
     predict.add_argument("target", metavar="FILE", help="rows with the target's columns")
     help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"

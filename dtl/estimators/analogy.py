@@ -13,7 +13,7 @@ from dtl.bridges.analogy.bridge import ByAnalogy
 from dtl.bridges.analogy.sorting.match import checked_kernel
 from dtl.bridges.analogy.translation import Glossary
 from dtl.errors import InputError
-from dtl.estimators.base import TransferEstimator
+from dtl.estimators.classifying import ClassifyingEstimator
 from dtl.estimators.custom import with_classifier
 from dtl.estimators.predictor import BLOCK_ROWS
 from dtl.inputs.memory import held_table
@@ -39,7 +39,7 @@ def _precomputed(K: Any, side: StoredTable) -> FloatArray:
     return checked_kernel(K, name)
 
 
-class StructuralAnalogy(TransferEstimator):
+class StructuralAnalogy(ClassifyingEstimator):
     """Transfer with no pairs, through a match of the two domains' features (Wang and Yang 2011).
 
     It has the attributes and the other parameters of `TransferClassifier`, and ignores pairs.
@@ -121,6 +121,10 @@ class StructuralAnalogy(TransferEstimator):
 
     def _transfer(self, problem: Problem) -> Outcome:
         settings = problem.settings
+        if self.classifier is not None and settings.task != "classes":
+            raise InputError(
+                "A classifier of your own takes one class a row. Leave it out for tags."
+            )
         known = settings.analogy.known | self._known(problem)
         settings = settings.model_copy(
             update={"analogy": settings.analogy.model_copy(update={"known": known})}

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import Any
 
-from dtl.estimators.base import TransferEstimator
+from dtl.estimators.classifying import ClassifyingEstimator
 
 
-class TransferClassifier(TransferEstimator):
+class TransferClassifier(ClassifyingEstimator):
     """Chooses and blends ways to transfer on held-out evidence, and gives a verdict.
+
+    A label is a class, or tags: a list for each row, or an indicator matrix. Predicted tags come
+    in the form of the source's.
 
     Parameters
     ----------
@@ -23,7 +26,7 @@ class TransferClassifier(TransferEstimator):
 
     Attributes
     ----------
-    transduction_ : (n_rows,) the class of each row given to `fit`.
+    transduction_ : (n_rows,) the class or tags of each row given to `fit`.
     label_distributions_ : (n_rows, n_classes) their probabilities.
     supported_ : (n_rows,) False where no evidence reaches the row.
     novelty_ : (n_rows,) from 0 to 1: high for a row unlike anything that the labels reach.
@@ -57,7 +60,7 @@ class TransferClassifier(TransferEstimator):
         return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
 
-class KernelInduction(TransferEstimator):
+class KernelInduction(ClassifyingEstimator):
     """Label propagation across a kernel completed from pairs (Chang et al. 2017).
 
     Minimises the loss on labelled rows + gamma f'Lf over both domains' rows. It has the attributes

@@ -1,5 +1,6 @@
 """Scoring new target rows from Python, for a fitted estimator and a stored model alike."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from dtl.execution.workspace import Workspace, on_active_scheduler
 from dtl.inputs.memory import held_table
+from dtl.labels import Predictions
 from dtl.model.embedded import embedded_blocks
 from dtl.model.model import Model
 from dtl.model.parallel import predict_chunks, predict_parts
@@ -16,62 +18,113 @@ from dtl.model.record import open_model
 from dtl.numerics.arrays import FloatArray
 from dtl.settings.loading import absolute, encoder_name
 from dtl.spaces.codebook import tokenised
+from dtl.tasks.tags.task import Tags
 
 BLOCK_ROWS = 16_384
+NUMBER_COLUMNS = ("value", "low", "high")
+Shown = Callable[[Model, Predictions], FloatArray]
 
 
-def _of_rows(model: Model, rows: Any) -> FloatArray:
-    return model.predict_block(tokenised(rows)).values
+def _probabilities_of(model: Model, predictions: Predictions) -> FloatArray:
+    return predictions.values
 
 
-def _of_numbers(model: Model, numbers: Any) -> FloatArray:
-    return _of_rows(model, {"numbers": numbers})
+def numbers_of(model: Model, predictions: Predictions) -> FloatArray:
+    columns = model.task.columns(predictions, model.cutoffs)
+    return np.column_stack([columns[name] for name in NUMBER_COLUMNS])
 
 
-class Predictor:
-    """Classifies new target rows. A row's result does not depend on the rows beside it."""
+def _of_rows(model: Model, shown: Shown, rows: Any) -> FloatArray:
+    return shown(model, model.predict_block(tokenised(rows)))
 
-    classes_: np.ndarray
+
+def _of_numbers(model: Model, shown: Shown, numbers: Any) -> FloatArray:
+    return _of_rows(model, shown, {"numbers": numbers})
+
+
+def _as_lists(given: np.ndarray, tags: np.ndarray) -> np.ndarray:
+    return np.fromiter((tags[row].tolist() for row in given), object, len(given))
+
+
+class Scoring:
+    """Scores new target rows. A row's result does not depend on the rows beside it."""
+
     verdict_: str
     _model: Model
     _named: bool  # whether the model's columns have names of the user's own
 
-    def _fitted_model(self) -> Model:
-        return self._model
+    def _check_fitted(self) -> None:
+        """A stored model always is."""
+
+    def _scored(self, X: Any, shown: Shown, columns: Sequence[str]) -> Any:
+        model = self._model
+        table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
+        if isinstance(numbers := table.columns.get("numbers"), da.Array):
+            return predict_chunks(partial(_of_numbers, model, shown), numbers, columns)
+        if model.needed_encoder and table.n_rows:
+            blocks = embedded_blocks(Workspace(), model, table.blocks(BLOCK_ROWS))
+            return np.vstack([shown(model, model.predict_block(block)) for block in blocks])
+        if table.n_rows <= BLOCK_ROWS:
+            return _of_rows(model, shown, table.columns)
+        tasks = predict_parts(partial(_of_rows, model, shown), table.blocks(BLOCK_ROWS))
+        return np.vstack(list(on_active_scheduler(tasks, "predictions", "predict")))
+
+
+class Predictor(Scoring):
+    """Gives new target rows a class, or tags."""
+
+    classes_: np.ndarray
+    _as_matrix = False  # whether tags are returned as an indicator matrix
 
     def predict_proba(self, X: Any) -> Any:
         """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
-        model = self._fitted_model()
-        table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
-        if isinstance(numbers := table.columns.get("numbers"), da.Array):
-            return predict_chunks(partial(_of_numbers, model), numbers, model.task.names)
-        if model.needed_encoder and table.n_rows:
-            blocks = embedded_blocks(Workspace(), model, table.blocks(BLOCK_ROWS))
-            return np.vstack([model.predict_block(block).values for block in blocks])
-        if table.n_rows <= BLOCK_ROWS:
-            return _of_rows(model, table.columns)
-        tasks = predict_parts(partial(_of_rows, model), table.blocks(BLOCK_ROWS))
-        return np.vstack(list(on_active_scheduler(tasks, "predictions", "predict")))
+        self._check_fitted()
+        return self._scored(X, _probabilities_of, self._model.task.names)
 
     def predict(self, X: Any) -> Any:
-        """Return the likeliest class of each row; lazily for a Dask array."""
-        best = self.predict_proba(X).argmax(axis=1)
-        if isinstance(best, da.Array):
-            return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
-        return self.classes_[best]
+        """Return the likeliest class of each row, or its tags; lazily for a Dask array."""
+        return self._labels(self.predict_proba(X))
+
+    def _labels(self, chances: Any) -> Any:
+        lazy = isinstance(chances, da.Array)
+        if not isinstance(task := self._model.task, Tags):
+            best, classes = chances.argmax(axis=1), self.classes_
+            return best.map_blocks(classes.take, meta=classes[:0]) if lazy else classes[best]
+        given: Any = task.given(chances, self._model.cutoffs)
+        if self._as_matrix:
+            return given.astype(np.int64)
+        listed = partial(_as_lists, tags=self.classes_)
+        return (
+            given.map_blocks(listed, drop_axis=1, meta=np.empty(0, object))
+            if lazy
+            else listed(given)
+        )
 
 
-def load_model(
-    path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None
-) -> Predictor:
+class NumberPredictor(Scoring):
+    """Gives new target rows a number."""
+
+    def predict(self, X: Any) -> Any:
+        """Return each row's value; lazily for a Dask array."""
+        self._check_fitted()
+        return self._scored(X, numbers_of, NUMBER_COLUMNS)[:, 0]
+
+    def predict_interval(self, X: Any) -> Any:
+        """Return shape (n_rows, 2): the low and the high end of each row's 90% interval."""
+        self._check_fitted()
+        return self._scored(X, numbers_of, NUMBER_COLUMNS)[:, 1:]
+
+
+def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
     """Open a model.zarr, or the one in a run's folder.
 
-    The result has `predict`, `predict_proba`, `verdict_`, and `classes_` as strings. `encoder`
-    says where the run's encoder is, if it has moved.
+    The result has `predict` and `verdict_`. For classes and tags it has `predict_proba`, and
+    `classes_` as strings; for a number, `predict_interval`. `encoder` says where the run's encoder
+    is, if it has moved.
     """
-    predictor = Predictor()
     model = open_model(absolute(str(path))).with_encoder_at(encoder_name(encoder))
-    predictor._model, predictor._named = model, True
-    predictor.classes_ = np.array(predictor._model.task.names, object)
-    predictor.verdict_ = predictor._model.verdict
+    predictor = NumberPredictor() if model.task.kind == "number" else Predictor()
+    predictor._model, predictor._named, predictor.verdict_ = model, True, model.verdict
+    if isinstance(predictor, Predictor):
+        predictor.classes_ = np.array(model.task.names, object)
     return predictor

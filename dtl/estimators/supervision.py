@@ -46,7 +46,10 @@ def known_labels(y: Any, n_rows: int, unlabeled: Any, name: str) -> tuple[np.nda
 def source_classes(labels: np.ndarray) -> np.ndarray:
     """Return the sorted classes in the labels' own type, each in its commonest spelling."""
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise InputError("Unknown label type: continuous. The source's labels must be classes.")
+        raise InputError(
+            "Unknown label type: continuous. The source's labels must be classes; for a number, "
+            "use dtl.TransferRegressor."
+        )
     try:
         distinct, counts = np.unique(labels, return_counts=True)
     except TypeError:

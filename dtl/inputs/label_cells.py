@@ -18,8 +18,9 @@ from dtl.inputs.cells import (
 )
 from dtl.inputs.names import quoted
 from dtl.inputs.numbers import Notation, find_unusable, parse
+from dtl.inputs.spreadsheet import unguarded
 from dtl.numerics.arrays import TextArray
-from dtl.tasks.tags.task import SEPARATOR
+from dtl.tasks.tags.task import SEPARATOR, cell_of
 
 _PRINTED_LIST = re.compile(r"""\[\s*\]|\[\s*['"].*['"]\s*\]|\[[\d\s,]+\]""", re.DOTALL)
 
@@ -33,7 +34,7 @@ def as_label_cells(
 
 
 def _cell(tags: Iterable[str]) -> str:
-    return SEPARATOR.join(sorted(set(map(canonical, tags)) - {""})) or SEPARATOR
+    return cell_of(sorted(set(map(canonical, tags)) - {""}))
 
 
 def _from_lists(lists: pa.Array) -> list[str]:
@@ -66,7 +67,17 @@ def as_tags(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
     return np.array([spelt[text] for text in texts], object)
 
 
-def as_numbers(column: pa.ChunkedArray, unlabeled: Collection[str], notation: Notation) -> TextArray:
+def unguarded_labels(cells: TextArray, task: str, file_format: str) -> TextArray:
+    """Undo what kept a spreadsheet from running a label. Sorting may have moved a guarded tag."""
+    if task != "tags":
+        return unguarded(cells, file_format)
+    tags = (unguarded(np.array(cell.split(SEPARATOR), object), file_format) for cell in cells)
+    return np.array([cell and _cell(own) for cell, own in zip(cells, tags, strict=True)], object)
+
+
+def as_numbers(
+    column: pa.ChunkedArray, unlabeled: Collection[str], notation: Notation
+) -> TextArray:
     unknown = as_labels(column, unlabeled) == "" if unlabeled else np.zeros(len(column), bool)
     cells = pa.array(as_strings(column).to_numpy(zero_copy_only=False), pa.string(), mask=unknown)
     try:

@@ -8,6 +8,7 @@ import numpy as np
 from dtl.errors import InputError
 from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.files import find_files
+from dtl.inputs.label_cells import unguarded_labels
 from dtl.inputs.labels import data_row
 from dtl.inputs.layout import Layout
 from dtl.inputs.names import listing, quoted
@@ -65,8 +66,10 @@ def _read(path: str, settings: TableSettings, encoding: str, lenient: bool) -> L
     rows = columns.whole(layout)
     filled = np.flatnonzero(rows["labels"] != "")
     scored = rows["text"][filled] != "" if "text" in rows else np.zeros(len(filled), bool)
-    cells = (unguarded(rows[name][filled], files[0].format) for name in ("keys", "labels"))
-    return LabelTable(columns, filled, next(cells), next(cells), scored)
+    cells = unguarded_labels(rows["labels"][filled], settings.task, files[0].format)
+    return LabelTable(
+        columns, filled, unguarded(rows["keys"][filled], files[0].format), cells, scored
+    )
 
 
 def read_label_table(

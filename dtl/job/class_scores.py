@@ -25,13 +25,13 @@ def score_classes(predicted: pd.DataFrame, truth: pd.Series) -> Scores:
     confusions = wrong.groupby(["true", "predicted"]).size().nlargest(_MOST_CONFUSIONS)
     return {
         "accuracy": float(right.mean()),
-        "interval": _interval(right),
+        "interval": share_interval(right),
         "largest_class_share": float(sizes.max() / len(truth)),
         "macro_f1": float(by_class["f1"].mean()),
         "macro_auc": float(np.mean(areas)) if areas else None,
         "unknown_classes": [name for name in sizes.index if name not in known],
-        "classes": _records(by_class),
-        "confusions": _records(confusions.reset_index(name="rows")),
+        "classes": as_records(by_class),
+        "confusions": as_records(confusions.reset_index(name="rows")),
         "precision_by_share": _precision_by_share(_confidence(predicted), right),
         "accepted": _accepted(predicted["accepted"], right) if "accepted" in predicted else None,
     }
@@ -55,14 +55,14 @@ def describe_classes(scores: Scores, n_rows: int) -> tuple[list[str], list[str]]
         lines.append(
             f"The predictions have no class {listing(unknown)}; those rows count as wrong."
         )
-    tables = [_table(scores["classes"])]
+    tables = [as_table(scores["classes"])]
     if scores["confusions"]:
-        tables.append(f"The commonest confusions:\n{_table(scores['confusions'])}")
-    tables.append(f"Accepting the most confident rows:\n{_table(scores['precision_by_share'])}")
+        tables.append(f"The commonest confusions:\n{as_table(scores['confusions'])}")
+    tables.append(f"Accepting the most confident rows:\n{as_table(scores['precision_by_share'])}")
     return lines, tables
 
 
-def _interval(right: pd.Series) -> list[float]:
+def share_interval(right: pd.Series) -> list[float]:
     ends = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
     return [float(end) for end in ends]
 
@@ -99,7 +99,7 @@ def _precision(taken: pd.Series, right: pd.Series) -> Scores:
 
 def _accepted(flags: pd.Series, right: pd.Series) -> Scores:
     taken = flags.astype(bool)
-    interval = _interval(right[taken]) if taken.any() else None
+    interval = share_interval(right[taken]) if taken.any() else None
     return {**_precision(taken, right), "interval": interval}
 
 
@@ -113,11 +113,11 @@ def _describe_accepted(accepted: Scores) -> str:
     )
 
 
-def _records(table: pd.DataFrame) -> list[Any]:
+def as_records(table: pd.DataFrame) -> list[Any]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _table(records: list[Scores]) -> str:
+def as_table(records: list[Scores]) -> str:
     return pd.DataFrame(records, dtype=object).map(_cell).to_string(index=False)
 
 

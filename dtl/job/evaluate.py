@@ -13,10 +13,18 @@ from dtl.inputs.names import listing
 from dtl.inputs.pairs import find_ids
 from dtl.job.class_scores import describe_classes, score_classes
 from dtl.job.given_labels import given_ids
+from dtl.job.number_scores import describe_numbers, score_numbers
+from dtl.job.tag_scores import describe_tags, score_tags
 from dtl.numerics.arrays import BoolArray
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import absolute
 from dtl.store.files import locate
+
+_SCORING = {
+    "classes": (score_classes, describe_classes),
+    "tags": (score_tags, describe_tags),
+    "number": (score_numbers, describe_numbers),
+}
 
 
 def _predictions_file(path: str) -> str:
@@ -26,10 +34,12 @@ def _predictions_file(path: str) -> str:
     return f"{url}/predictions.parquet" if in_folder else url
 
 
-def _joined(url: str, settings: DomainSettings) -> tuple[pd.DataFrame, pd.Series, int]:
+def _joined(
+    url: str, predicted: pd.DataFrame, settings: DomainSettings
+) -> tuple[pd.DataFrame, pd.Series, int]:
     """Return the predictions and labels of the ids that have both, and how many labels lack one."""
     path = str(settings.path)
-    predicted, true = read_predictions(url), read_labels(path, settings)
+    true = read_labels(path, settings)
     ids, labels = predicted["id"].to_numpy(object), true["labels"]
     if "ids" in true:
         rows = find_ids(true["ids"], ids)
@@ -81,14 +91,18 @@ def _left_out(n_given: int | None, n_unmatched: int) -> list[str]:
 def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) -> str:
     """Return what to print."""
     url = _predictions_file(predictions)
-    predicted, truth, n_unmatched = _joined(url, settings)
+    task, predicted = read_predictions(url)
+    if "task" in settings.model_fields_set and settings.task != task:
+        raise InputError(f"{url} has predictions of the task `{task}`. Leave out `task`.")
+    settings, (score, describe) = settings.model_copy(update={"task": task}), _SCORING[task]
+    predicted, truth, n_unmatched = _joined(url, predicted, settings)
     n_given = None
     if (given := _given_rows(url, predicted["id"], str(settings.path))) is not None:
         predicted, truth, n_given = predicted[~given], truth[~given], int(given.sum())
-    scores, notes = score_classes(predicted, truth), _left_out(n_given, n_unmatched)
+    scores, notes = score(predicted, truth), _left_out(n_given, n_unmatched)
     if as_json:
         left_out = {"given": n_given, "no_prediction": n_unmatched}
         found = {"rows": len(truth), "left_out": left_out, **scores, "warnings": notes}
         return json.dumps(found, indent=2)
-    headlines, tables = describe_classes(scores, len(truth))
+    headlines, tables = describe(scores, len(truth))
     return "\n\n".join(["\n".join([*headlines, *notes]), *tables])

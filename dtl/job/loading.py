@@ -9,10 +9,11 @@ import numpy as np
 from dtl.assembly import Side, assemble
 from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
+from dtl.inputs.coding import code_labels
 from dtl.inputs.columnar import ColumnarFiles
 from dtl.inputs.corpus import open_corpus
 from dtl.inputs.dictionary import read_dictionary
-from dtl.inputs.labels import check_ids, class_notes, encode_labels, no_labels
+from dtl.inputs.labels import check_ids, no_labels
 from dtl.inputs.more_labels import read_label_table
 from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.suspects import inspect_block, suspect_columns
@@ -29,7 +30,6 @@ from dtl.spaces.codebook import RowBlock
 from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
 from dtl.spaces.table import read_blocks, text_column
-from dtl.tasks.classes.task import Classes
 
 INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 
@@ -150,8 +150,10 @@ def load_problem(
     encoder = encoder_for(settings, [table.schema for table in tables])
     source, target = ingest(workspace, tables, sizes, settings.seed, keep_text=bool(encoder))
     merged = merged_labels(settings, target.ids, target.labels)
-    classes, *labels = encode_labels(source.labels, merged.cells, source.table.path, merged.place)
-    tell(class_notes(classes, source.table.path))
+    task, labels, notes = code_labels(
+        settings.task, source.labels, merged.cells, source.table.path, merged.place
+    )
+    tell(notes)
     pairs = None
     if settings.pairs:
         pairs = read_pairs(_open_pairs(settings.pairs, settings), source.ids, target.ids)
@@ -163,5 +165,5 @@ def load_problem(
         Side(side.blocks, side.table.schema, cells, half)
         for side, cells, half in zip((source, target), labels, corpus, strict=True)
     ]
-    problem = assemble(workspace, sides, Classes(classes), settings, pairs, encoder)
+    problem = assemble(workspace, sides, task, settings, pairs, encoder)
     return replace(problem, dictionary=_dictionary(settings), doubted=merged.doubted), target.ids

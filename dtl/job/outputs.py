@@ -19,6 +19,7 @@ from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
 from dtl.store.folder import MODEL, RunFolder
+from dtl.tasks.tags.task import cell_of
 from dtl.transfer import Outcome
 
 ROW_GROUP = 131_072
@@ -41,7 +42,10 @@ def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
 
 def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
     for number, table in enumerate(tables):
-        file.write(to_csv(table.to_pandas(), header=not number).encode())
+        frame = table.to_pandas()
+        if "tags" in frame:
+            frame["tags"] = frame["tags"].map(cell_of)
+        file.write(to_csv(frame, header=not number).encode())
 
 
 def feature_table(

@@ -132,4 +132,5 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         with (progress := Progress()).shown():
             write(file, tables(Runner(client, progress, settings.worker_timeout)))
     unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
-    return f"{tally.rows:,} rows classified{unknown}: {out}"
+    done = "classified" if model.task.kind == "classes" else "predicted"
+    return f"{tally.rows:,} rows {done}{unknown}: {out}"

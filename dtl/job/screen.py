@@ -2,8 +2,10 @@
 
 import pandas as pd
 
+from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
-from dtl.inputs.labels import class_notes, encode_classes, no_labels
+from dtl.inputs.coding import code_labels
+from dtl.inputs.labels import data_row, no_labels
 from dtl.inputs.tables import open_table
 from dtl.job.attempt import attempt, folder_for
 from dtl.job.cluster import connect, resources
@@ -12,12 +14,10 @@ from dtl.job.local_cluster import SchedulerProcess
 from dtl.job.notes import collected_notes
 from dtl.job.outputs import feature_table, write_table
 from dtl.job.work import block_sizes, work
-from dtl.screening.ranking import rank_features
 from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES
 from dtl.spaces.table import survey
 from dtl.store.lock import Holder
-from dtl.tasks.classes.task import Classes
 
 
 def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
@@ -28,12 +28,15 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
 
     def steps(workspace: Workspace) -> pd.DataFrame:
         (read,) = ingest(workspace, [table], sizes, settings.seed)
-        classes, cells = encode_classes(read.labels, table.path)
-        tell(class_notes(classes, table.path))
+        path, labels = table.path, read.labels
+        task, (cells, _), label_notes = code_labels(
+            settings.task, labels, labels[:0], path, data_row(path)
+        )
+        tell(label_notes)
         stored = survey(workspace, "source", read.blocks, table.schema, domain, settings.seed)
-        rows, targets, _ = (task := Classes(classes)).labels(cells)
-        ranking = rank_features(workspace, stored, rows, task.strata(targets), domain.features)
-        return feature_table(stored, ranking, classes)
+        source = Domain(workspace, stored, task, task.labels(cells), settings.seed)
+        ranking = source.ranked_by(source.labels, domain.features)
+        return feature_table(stored, ranking, task.pointers)
 
     with collected_notes() as notes:
         table = open_table(str(domain.path), domain)

@@ -16,8 +16,16 @@ from dtl.settings.job import JobSettings
 from dtl.store.files import new_file
 from dtl.store.folder import RunFolder
 from dtl.store.sheets import ANALOGY, CHECK_NEXT, NEW_ANALOGY, PAIR_NEXT, RECORD, digest
+from dtl.tasks.tags.task import cell_of
 from dtl.transfer import Outcome
 from dtl.validation.next_rows import check_rows
+
+
+def _cell(predicted: str | list[str] | float) -> str:
+    """Spell a prediction as its label would be filled in."""
+    if isinstance(predicted, float):
+        return f"{predicted:.8g}"
+    return predicted if isinstance(predicted, str) else cell_of(predicted)
 
 
 def _to_label(outcome: Outcome, ids: TextArray, table: Table) -> dict[str, pd.DataFrame]:
@@ -28,7 +36,7 @@ def _to_label(outcome: Outcome, ids: TextArray, table: Table) -> dict[str, pd.Da
     values, supported, _ = outcome.answers.where(rows)
     columns = problem.task.columns(Predictions(values, supported), outcome.model.cutoffs)
     predicted = pa.array(next(iter(columns.values()))).to_pylist()
-    cells = ["|".join(each) if isinstance(each, list) else each for each in predicted]
+    cells = [_cell(each) for each in predicted]
     sheet = pd.DataFrame({"id": ids[rows], "score": scores.astype("float32"), "prediction": cells})
     if table.schema.text is not None:
         sheet["text"] = openings(problem.target, table, rows)

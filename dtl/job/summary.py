@@ -38,6 +38,7 @@ def results(outcome: Outcome, notes: Sequence[str]) -> dict[str, Any]:
     return {
         "verdict": outcome.judgement.verdict,
         "evidence": outcome.judgement.grounds,
+        "task": outcome.problem.task.kind,
         "classes": list(outcome.problem.task.names),
         "source": _domain(outcome.problem.source),
         "target": _domain(outcome.problem.target),

@@ -45,7 +45,9 @@ class Model:
         threshold: float | None,
     ) -> "Model":
         reading = target.table.settings.model_dump(
-            include={"id_column", "label_column", "layer"}, exclude_none=True
+            mode="json",
+            include={"id_column", "label_column", "layer", "task", "unlabeled"},
+            exclude_none=True,
         )
         codebook = target.codebook.for_new_rows()
         return cls(

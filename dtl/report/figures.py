@@ -11,8 +11,12 @@ from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.ridge import Ridge
 from dtl.numerics.sampling import sample
+from dtl.report.number_figures import number_figures
 from dtl.report.review import novel_groups, precision_curve
 from dtl.report.rows import first_ids, predicted_rows
+from dtl.report.tag_figures import tag_figures
+from dtl.tasks.number.task import Number
+from dtl.tasks.tags.task import Tags
 from dtl.transfer import Outcome
 
 Figure = dict[str, Any]
@@ -112,8 +116,21 @@ def _predictions(outcome: Outcome) -> Figure:
         "confidence": histogram(values.max(axis=1)[predicted_rows(outcome)]),
         "class_rows": np.bincount(best, minlength=values.shape[1]).tolist(),
         "source_shares": plain(problem.source_prior),
-        "unsupported_ids": first_ids(problem.target, np.flatnonzero(~supported)),
-        "next_ids": first_ids(problem.target, outcome.next_rows.rows),
+    }
+
+
+def _of_task(outcome: Outcome) -> Figure:
+    """Return the figures that only this kind of label has."""
+    task, evidence = outcome.problem.task, outcome.trial.evidence
+    if isinstance(task, Number):
+        return {"number": number_figures(outcome, task), "curve": None, "precision": None}
+    if isinstance(task, Tags):
+        return {"tags": tag_figures(outcome, task), "curve": None, "precision": None}
+    return {
+        "picture": _picture(outcome),
+        "curve": evidence and _curve(outcome.problem.target, evidence),
+        "predictions": _predictions(outcome),
+        "precision": precision_curve(outcome),
     }
 
 
@@ -135,11 +152,11 @@ def figures(outcome: Outcome) -> Figure:
                 {"name": each.family, "detail": each.detail, "weight": weight}
                 for each, weight in trial.blend.members
             ],
-            "picture": _picture(outcome),
-            "curve": trial.evidence and _curve(target, trial.evidence),
-            "predictions": _predictions(outcome),
+            **_of_task(outcome),
+            "unsupported_ids": first_ids(target, np.flatnonzero(~outcome.answers.supported)),
+            "next_ids": first_ids(target, outcome.next_rows.rows),
             "novelty": novel_groups(outcome),
-            "precision": precision_curve(outcome),
+            "pointers": list(outcome.problem.task.pointers),
             "features": {name: _features(domain) for name, domain in domains.items()},
             "bridges": {k: v for bridge in trial.found for k, v in bridge.figures().items()},
             "spectra": {

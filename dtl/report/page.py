@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dtl.report import geometry
+from dtl.report.measures import amount
 from dtl.report.wording import account
 from dtl.settings.job import JobSettings
 
@@ -68,6 +69,7 @@ def _environment() -> Environment:
         "grouped": "{:,.0f}".format,
         "percent": "{:.0%}".format,
         "fixed": "{:.2f}".format,
+        "amount": amount,
         "tick": lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}",
     }
     return environment

@@ -1,13 +1,30 @@
 """The target rows that the report draws or names."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dtl.domain import Domain
-from dtl.numerics.arrays import IntArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.spaces.table import rows_by_block
 from dtl.transfer import Outcome
 
 LISTED_IDS = 10
+
+
+class Checked(NamedTuple):
+    side: str
+    predicted: FloatArray
+    truth: FloatArray
+    certain: BoolArray
+
+
+def checked(outcome: Outcome) -> Checked:
+    """Return the target's held-out rows, or where it has none, the source's."""
+    if (evidence := outcome.trial.evidence) is not None and outcome.held_out is not None:
+        return Checked("target", outcome.held_out, evidence.truth, evidence.certain)
+    check = outcome.trial.source_check
+    return Checked("source", check.predicted, check.truth, check.evidence.certain)
 
 
 def first_ids(target: Domain, rows: IntArray) -> list[str]:

@@ -14,6 +14,7 @@ from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES, Settings
 from dtl.settings.tables import PATH_SETTINGS
+from dtl.settings.task import check_task
 
 Validated = TypeVar("Validated", bound=BaseModel)
 Flat = dict[tuple[str, ...], Any]
@@ -129,7 +130,8 @@ def settings_from(parameters: Mapping[str, Any], others: Mapping[str, Any]) -> S
     flat = _flatten({name: value for name, value in parameters.items() if value is not None})
     flat |= _flatten(_nest({tuple(name.split(".")): value for name, value in others.items()}))
     flat["encoder",] = encoder_name(flat.get(("encoder",)))
-    return validated(Settings, _nest(flat))
+    check_task(settings := validated(Settings, _nest(flat)))
+    return settings
 
 
 def load_job(
@@ -147,4 +149,6 @@ def load_job(
         if (one,) in given or (other,) in given:
             flat = {key: value for key, value in flat.items() if key not in ((one,), (other,))}
     flat |= _anchored(given, ".")
-    return validated(JobSettings, _nest({k: v for k, v in flat.items() if v is not None}))
+    settings = validated(JobSettings, _nest({k: v for k, v in flat.items() if v is not None}))
+    check_task(settings)
+    return settings

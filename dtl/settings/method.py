@@ -47,6 +47,11 @@ class Settings(Group):
     )
 
     @property
+    def task(self) -> str:
+        """Each table is read with it, and both have the same."""
+        return self.source.task
+
+    @property
     def used_encoder(self) -> str | None:
         """The papers' methods use none."""
         return self.encoder if self.method == "auto" else None

@@ -42,4 +42,6 @@ def test_predictions_read_back_as_written(write, kind):
         }
     )
     path = write(to_csv(frame) if kind == "csv" else frame.to_parquet(), f"p.{kind}")
-    assert read_predictions(path).to_dict("list") == frame.drop(columns="supported").to_dict("list")
+    assert read_predictions(path)[1].to_dict("list") == frame.drop(columns="supported").to_dict(
+        "list"
+    )

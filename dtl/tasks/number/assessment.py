@@ -8,7 +8,7 @@ import numpy as np
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.kernels import correlation
 from dtl.tasks.estimate import Estimate, Reading, Z, combined
-from dtl.tasks.number.errors import COVERAGE, Errors, half_width
+from dtl.tasks.number.errors import COVERAGE, Errors, half_width, root_of
 from dtl.tasks.number.line import Line, fit_line
 from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
 
@@ -28,7 +28,9 @@ def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) 
 def _telling(check: TargetCheck) -> BoolArray:
     """The target's own labels are the best evidence, then labelled pairs, then guesses."""
     kinds = check.own, check.evidence.certain
-    enough = (rows for rows in kinds if len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS)
+    enough = (
+        rows for rows in kinds if len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS
+    )
     return next(enough, np.ones(len(check.own), bool))
 
 
@@ -70,12 +72,11 @@ def _reach(kinds: list[Errors]) -> float:
     return float(np.average(widths, weights=[each.n_independent for each in kept]))
 
 
-def _root(squared: Reading, n_predicted: int, unit: float) -> Estimate:
-    """The predicted rows are a sample too. The interval is even in ratio, so it stays above 0."""
-    value = max(squared.value, 1e-24)
-    ratio = np.exp(Z * np.sqrt(squared.variance / value**2 + 2 / max(n_predicted, 1)) / 2)
-    error = unit * np.sqrt(value)
-    return Estimate(float(error), float(error / ratio), float(error * ratio))
+def _estimate(kinds: list[Errors], n_predicted: int, unit: float) -> Estimate:
+    """The predicted rows are a sample too."""
+    value, variance = combined([each.squared for each in kinds])
+    variance += 2 * value**2 / max(n_predicted, 1)
+    return Estimate(*(unit * each for each in root_of(Reading(value, variance))))
 
 
 def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
@@ -98,7 +99,7 @@ def assess(grounds: Grounds, unit: float) -> Assessment:
 
     predicted = check.evidence.in_turns(in_turn)
     kinds = _errors(source, check, predicted)
-    estimate = _root(combined([each.squared for each in kinds]), grounds.n_predicted, unit)
+    estimate = _estimate(kinds, grounds.n_predicted, unit)
     return Assessment(
         _line(source, check, telling),
         _cutoffs(_reach(kinds), source),

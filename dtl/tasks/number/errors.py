@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.estimate import Reading, Z, by_group
+from dtl.tasks.estimate import Estimate, Reading, Z, by_group
 
 COVERAGE = 0.9
 MOST_QUANTILES = 400
@@ -28,6 +28,13 @@ def mean_square(errors: FloatArray, groups: IntArray) -> Reading:
     """Few rows understate how much squares vary, so it is at least as for normal errors."""
     each = by_group(np.square(errors), groups)
     return Reading(float(each.mean()), float(max(each.var(), 2 * each.mean() ** 2) / len(each)))
+
+
+def root_of(squared: Reading) -> Estimate:
+    """Return the root of a mean square. Its interval is even in ratio, so it stays above 0."""
+    ratio = float(np.exp(Z * np.sqrt(squared.variance) / (squared.value or 1) / 2))
+    error = float(np.sqrt(squared.value))
+    return Estimate(error, error / ratio, error * ratio)
 
 
 class Errors(NamedTuple):

@@ -1,5 +1,6 @@
 """Any number of tags for each row. Its targets say of each tag whether the row has it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,6 +20,10 @@ LEAST_SKILL = 0.25  # of what a constant guess lacks of a perfect F1, that a fai
 
 def tags_in(cell: str) -> list[str]:
     return [name for name in cell.split(SEPARATOR) if name]
+
+
+def cell_of(tags: Iterable[str]) -> str:
+    return SEPARATOR.join(tags) or SEPARATOR
 
 
 @dataclass(frozen=True)

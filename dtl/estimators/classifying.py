@@ -1,0 +1,88 @@
+"""What the three classifiers share: labels that are classes or tags."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+
+from dtl.errors import InputError
+from dtl.estimators.base import TransferEstimator, position
+from dtl.estimators.predictor import Predictor
+from dtl.estimators.supervision import class_positions, find_classes, known_labels, source_classes
+from dtl.estimators.tags import are_tags, given_tags
+from dtl.inputs.coding import Coded, code_labels
+from dtl.labels import Answers
+from dtl.settings.method import SIDES
+from dtl.tasks.classes.task import Classes
+from dtl.tasks.tags.task import Tags
+
+
+class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
+    prior: Any
+
+    def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
+        if (asked := (self.settings or {}).get("task")) == "number":
+            raise InputError("A classifier cannot predict a number. Use dtl.TransferRegressor.")
+        if asked == "tags" or are_tags(labels[0]):
+            return self._coded_tags(labels, sizes)
+        known = [
+            known_labels(values, n_rows, self.unlabeled, side)
+            for values, n_rows, side in zip(labels, sizes, SIDES, strict=True)
+        ]
+        self.classes_ = classes = source_classes(known[0][0])
+        positions = [class_positions(*each, classes) for each in known]
+        return Coded(Classes(tuple(map(str, classes.tolist()))), positions, [])
+
+    def _coded_tags(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
+        source = given_tags(labels[0], sizes[0], self.unlabeled, "source")
+        tags = list(source.named.values())
+        target = given_tags(labels[1], sizes[1], self.unlabeled, "target", tags)
+        coded = code_labels("tags", source.cells, target.cells, "The source", position)
+        self.classes_, self._as_matrix = pd.Series(tags).to_numpy(), source.matrix
+        return coded._replace(task=Tags(tuple(source.named)))
+
+    def _label_settings(self) -> dict[str, Any]:
+        prior, classes = self.prior, self.classes_.tolist()
+        if isinstance(prior, Mapping):
+            names = {value: str(value) for value in classes}
+            prior = {names.get(key, str(key)): share for key, share in prior.items()}
+        elif prior is not None:
+            if len(prior) != len(classes):
+                raise InputError(f"prior has {len(prior)} shares, for {len(classes)} classes.")
+            prior = dict(zip(map(str, classes), prior, strict=True))
+        return {"prior": prior}
+
+    def _keep(self, answers: Answers) -> None:
+        self.label_distributions_ = answers.values
+        self.transduction_ = self._labels(answers.values)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy, or for tags the micro F1, on the rows whose label is known."""
+        self._check_fitted()
+        if isinstance(task := self._model.task, Tags):
+            return self._f1(task, np.asarray(self.predict_proba(X)), y, sample_weight)
+        predicted = np.asarray(self.predict(X))
+        labels, known = known_labels(y, len(predicted), self.unlabeled, "target")
+        if not known.any():
+            raise InputError("No row has a label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        right = find_classes(labels, self.classes_) == find_classes(predicted[known], self.classes_)
+        return float(np.average(right, weights=weights))
+
+    def _f1(self, task: Tags, chances: np.ndarray, y: Any, sample_weight: Any) -> float:
+        """A true tag that the model lacks counts as missed."""
+        true = given_tags(y, len(chances), self.unlabeled, "target", self.classes_.tolist())
+        rows, truth, _ = Tags(tuple(dict.fromkeys([*task.names, *true.named]))).labels(true.cells)
+        if not len(rows):
+            raise InputError("No row has a label to score against.")
+        given = task.given(chances[rows], self._model.cutoffs)
+        weights = np.ones(len(rows)) if sample_weight is None else np.asarray(sample_weight)[rows]
+        hits = weights @ (given * truth[:, : len(task.names)]).sum(axis=1)
+        return float(2 * hits / (weights @ (given.sum(axis=1) + truth.sum(axis=1)) or 1))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags

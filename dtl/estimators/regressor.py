@@ -1,0 +1,94 @@
+"""The estimator for a label that is a number."""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from dtl.errors import InputError
+from dtl.estimators.base import TransferEstimator, position
+from dtl.estimators.predictor import NumberPredictor, numbers_of
+from dtl.estimators.supervision import known_labels
+from dtl.inputs.cells import CellError
+from dtl.inputs.coding import Coded, as_values, code_labels
+from dtl.inputs.label_cells import as_numbers
+from dtl.inputs.memory import spelt
+from dtl.inputs.numbers import Notation
+from dtl.labels import Answers, Predictions
+from dtl.numerics.arrays import TextArray
+
+
+class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
+    """Transfers a number as `TransferClassifier` does a class, with a 90% interval for each row.
+
+    It has that estimator's parameters, bar `prior`.
+
+    Attributes
+    ----------
+    transduction_ : (n_rows,) the value of each row given to `fit`.
+    intervals_ : (n_rows, 2) their intervals, the low end first.
+    supported_, novelty_, verdict_, evidence_ : as in `TransferClassifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        features: int | None = None,
+        neighbors: int | None = None,
+        encoder: str | PathLike[str] | None = None,
+        shared: bool = True,
+        unlabeled: Any = None,
+        random_state: Any = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.features = features
+        self.neighbors = neighbors
+        self.encoder = encoder
+        self.shared = shared
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.settings = settings
+
+    def _given_settings(self) -> dict[str, Any]:
+        names = ("features", "neighbors", "encoder", "shared")
+        return {"method": "auto", **{name: getattr(self, name) for name in names}}
+
+    def _cells(self, y: Any, n_rows: int, side: str) -> TextArray:
+        labels, known = known_labels(y, n_rows, self.unlabeled, side)
+        cells = np.full(n_rows, "", object)
+        try:
+            cells[known] = as_numbers(pa.chunked_array([spelt(labels)]), (), Notation())
+        except CellError as error:
+            row = np.flatnonzero(known)[error.index]
+            raise InputError(
+                f"The {side}'s label at position {row} is {labels.tolist()[error.index]!r}. "
+                "Give a finite number, or NaN where it is unknown."
+            ) from None
+        return cells
+
+    def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
+        source = self._cells(labels[0], sizes[0], "source")
+        target = self._cells(labels[1], sizes[1], "target")
+        return code_labels("number", source, target, "The source", position)
+
+    def _keep(self, answers: Answers) -> None:
+        found = numbers_of(self._model, Predictions(answers.values, answers.supported))
+        self.transduction_, self.intervals_ = found[:, 0], found[:, 1:]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the variance that is explained, on the rows whose label is known."""
+        predicted = np.asarray(self.predict(X))
+        truth = as_values(self._cells(y, len(predicted), "target"))
+        if not (known := ~np.isnan(truth)).any():
+            raise InputError("No row has a label to score against.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(r2_score(truth[known], predicted[known], sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags

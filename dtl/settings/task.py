@@ -1,0 +1,26 @@
+"""Settings that make no sense for a kind of label."""
+
+from dtl.errors import InputError
+from dtl.settings.method import Settings
+
+_INSTEAD = {
+    ("precision", "number"): "Each row has a 90% interval instead, from `low` to `high`.",
+    ("precision", "tags"): "Choose rows by their `p_<tag>` columns instead.",
+    ("prior", "number"): "Leave it out: a number has no shares.",
+    ("prior", "tags"): "Leave it out: it gives shares that add up to 1, and those of tags do not.",
+    ("loss", "number"): "Leave it out: a number is propagated under the squared loss.",
+    ("loss", "tags"): "Leave it out: tags are propagated under the squared loss.",
+}
+
+
+def check_task(settings: Settings) -> None:
+    if settings.source.task != settings.target.task:
+        raise InputError(
+            f"The source's task is `{settings.source.task}` and the target's is "
+            f"`{settings.target.task}`. Give one `task` for both."
+        )
+    for (name, task), mend in _INSTEAD.items():
+        if task == settings.task and getattr(settings, name) != Settings.model_fields[name].default:
+            raise InputError(
+                f"The setting `{name}` is for classes, and the task is `{task}`. {mend}"
+            )
