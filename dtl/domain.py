@@ -20,6 +20,7 @@ from dtl.screening.ranking import Ranking, rank_features
 from dtl.settings.sizes import Sizes
 from dtl.spaces.catalogue import SPACES
 from dtl.spaces.codebook import EMBEDDING, FEATURES, Codebook, Encoded, take
+from dtl.spaces.parts import Parts, parts_of, together
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, gather
 from dtl.store.fingerprints import fingerprint
@@ -112,6 +113,16 @@ class Domain:
         return screened + [each for each in self.unscreened if each.reads == EMBEDDING]
 
     @property
+    def parts(self) -> Parts:
+        """A space for each part of a row that has several, such as text and numbers."""
+        return parts_of(self.codebook, self.kept)
+
+    @property
+    def parts_together(self) -> list[Space]:
+        words, others = self.parts
+        return together(others, words and self.reduced(words))
+
+    @property
     def space(self) -> Space:
         """The space in which its rows are compared, before any reduction."""
         return self.chosen or self.spaces[0]
@@ -144,7 +155,7 @@ class Domain:
     def reduced(self, space: Space) -> Space:
         """Return the space followed by its leading principal components."""
         dimensions = TOPICS if space.sparse else COMPONENTS
-        if len(space.columns) <= dimensions:
+        if len(space.columns) <= dimensions or space.components is not None:
             return space
         arguments = Space.projected, space, self.sample, dimensions, self.seed
         key = "reduced", fingerprint(space)

@@ -86,7 +86,11 @@ class TransferEstimator(Scoring, BaseEstimator):
         """
         if not isinstance(source, Domain):
             raise InputError("Give the source as source=dtl.Domain(X_source, y_source).")
-        tables = held_table(source.X, "The source"), held_table(X, "X")
+        reading = settings_from({}, self.settings or {})
+        tables = (
+            held_table(source.X, "The source", text_column=reading.source.text_column),
+            held_table(X, "X", text_column=reading.target.text_column),
+        )
         self.__dict__.pop("verdict_", None)  # a fit that fails leaves no earlier one half in place
         coded = self._coded((source.y, y), [table.n_rows for table in tables])
         for note in coded.notes:

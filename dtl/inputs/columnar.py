@@ -69,7 +69,7 @@ class ColumnarFiles:
     def __init__(
         self, path: str, files: Sequence[File], settings: TableSettings, known: Iterable[str] = ()
     ) -> None:
-        roles = (settings.id_column, settings.label_column, settings.text_column)
+        roles = (settings.id_column, settings.label_column, *settings.text_columns)
         self.path, self.settings = path, settings
         self.scans = _scan(files, settings, {fold(name) for name in (*roles, *known)})
         self.types = _types(self.scans[0])
@@ -133,7 +133,7 @@ class ColumnarFiles:
             parts.append(Part(tuple(segments[run.start : run.stop]), fingerprint(shared, pieces)))
         return Table(
             self.path,
-            expected or Schema(layout.number_names, layout.categories, layout.text),
+            expected or layout.schema,
             tuple(parts),
             tuple(found.file.url for found in self.scans),
             n_rows,
@@ -186,7 +186,7 @@ class ColumnarFiles:
                 numbers += width or 1
         size = float(numbers * (4 if layout.dtype == "float32" else 8))
         size += 8 * (len(layout.categories) + 1)
-        for name in filter(None, (layout.ids, layout.keys, layout.text)):
+        for name in filter(None, (layout.ids, layout.keys, layout.text, *layout.more_text)):
             size += STRING_BYTES + self.sample(name).nbytes / len(self.sample(name))
         return size
 

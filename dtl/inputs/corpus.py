@@ -35,7 +35,7 @@ def open_corpus(path: str, settings: TableSettings, expected: Schema) -> Table:
     files = find_files(path)
     if files[0].format not in COLUMNAR_FORMATS:
         return Matrices(path, files, settings).table(expected, annotated=False)
-    only_text = expected.text if len(expected.columns) == 1 else None
+    only_text = expected.text if expected.columns == expected.texts else None
     if only_text is None or _is_table(files[0], only_text, settings.encoding):
         columns = ColumnarFiles(path, files, settings, expected.columns)
         return columns.table(Layout(), expected)

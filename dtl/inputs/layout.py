@@ -11,7 +11,7 @@ import pyarrow as pa
 from dtl.inputs import cells
 from dtl.inputs.label_cells import as_label_cells
 from dtl.inputs.numbers import Notation, as_matrix, find_unusable
-from dtl.spaces.rows import Rows
+from dtl.spaces.rows import Rows, Schema
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,13 @@ class Layout:
     dtype: str = "float64"
     notation: Notation = Notation()  # noqa: RUF009 (frozen)
     unlabeled: tuple[str, ...] = ()
+    more_text: tuple[str, ...] = ()
     task: str = "classes"
     label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
 
     @property
     def columns(self) -> list[str]:
-        roles = (self.ids, self.labels, self.keys, self.text)
+        roles = (self.ids, self.labels, self.keys, self.text, *self.more_text)
         names = (*roles, *(name for name, _ in self.numbers), *self.categories)
         return [name for name in dict.fromkeys(names) if name is not None]
 
@@ -39,6 +40,10 @@ class Layout:
     def number_names(self) -> tuple[str, ...]:
         names = [name for column in self.numbers for name in spread(*column)]
         return tuple(names if self.order is None else (names[i] for i in self.order))
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.number_names, self.categories, self.text, self.more_text)
 
     def convert(self, batch: pa.Table) -> Rows:
         """Raise a CellError, which names its column, for the first cell at fault."""
@@ -61,6 +66,10 @@ class Layout:
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
         self._refuse_header(rows)
+        for name in self.more_text:
+            more = _convert(batch, name, cells.as_text)
+            both = (rows["text"] != "") & (more != "")
+            rows["text"] = rows["text"] + np.where(both, "\n", "").astype(object) + more
         if self.categories:
             columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
             rows["categories"] = np.stack(columns, axis=1)

@@ -106,7 +106,9 @@ def _is_text(X: Any) -> bool:
     return listed and not sp.issparse(X) and any(isinstance(cell, str) for cell in X)
 
 
-def _from_frame(frame: pd.DataFrame, expected: Schema | None, name: str) -> HeldTable:
+def _from_frame(
+    frame: pd.DataFrame, expected: Schema | None, name: str, text_column: Any = TEXT
+) -> HeldTable:
     frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
@@ -117,7 +119,7 @@ def _from_frame(frame: pd.DataFrame, expected: Schema | None, name: str) -> Held
     def sample(column: str) -> pa.ChunkedArray:
         return pa.chunked_array([[0.0]]) if column in numeric else cells(column)
 
-    roles = Roles(Header(frame.columns, name), sample, TableSettings())
+    roles = Roles(Header(frame.columns, name), sample, TableSettings(text_column=text_column))
     if expected and (lacking := roles.lacking(expected)):
         raise InputError(
             f"{name} lacks columns that the model was fitted on: {listing(lacking)}. "
@@ -126,7 +128,7 @@ def _from_frame(frame: pd.DataFrame, expected: Schema | None, name: str) -> Held
     if frame.empty:
         raise InputError(f"{name} is empty: it has shape {frame.shape}.")
     layout = roles.expected_features(Layout(), expected) if expected else roles.every_feature()
-    schema = expected or Schema(layout.number_names, layout.categories, layout.text)
+    schema = expected or layout.schema
     numbers = frame[[column for column, _ in layout.numbers]]
     columns: dict[str, Any] = {}
     if layout.numbers and numeric.issuperset(numbers):
@@ -163,7 +165,7 @@ def _in_whole_rows(X: da.Array, name: str) -> da.Array:
 
 
 def held_table(
-    X: Any, name: str, expected: Schema | None = None, by_name: bool = True
+    X: Any, name: str, expected: Schema | None = None, by_name: bool = True, text_column: Any = TEXT
 ) -> HeldTable:
     """Take an array, a sparse matrix, a frame, a Dask array, or a sequence of texts.
 
@@ -171,11 +173,12 @@ def held_table(
     """
     X = _as_pandas(X)
     if _is_text(X):
-        X = pd.DataFrame({(expected and expected.text) or TEXT: np.array(X, object)})
+        first, *others = (expected and expected.texts) or [TEXT]
+        X = pd.DataFrame({first: np.array(X, object)} | dict.fromkeys(others, ""))
     elif isinstance(X, pd.Series) or (isinstance(X, pd.DataFrame) and not by_name):
         X = _by_position(X, name)
     if isinstance(X, pd.DataFrame):
-        return _from_frame(X, expected, name)
+        return _from_frame(X, expected, name, text_column)
     X = _in_whole_rows(X, name) if isinstance(X, da.Array) and X.ndim == 2 else checked_numbers(X)
     names = [f"x{i}" for i in range(X.shape[1])]
     if expected and (expected.text or expected.categories):

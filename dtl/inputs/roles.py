@@ -72,13 +72,10 @@ class Roles:
         categorical = header.matching(settings.categorical, "categorical")
         ignored = header.matching(settings.ignore, "ignore")
         taken = {layout.ids, layout.labels, layout.keys} | ignored
-        if settings.text_column != _DEFAULTS.text_column:
-            header.require(settings.text_column, "which `text_column` names")
-        text = header.find(settings.text_column)
-        text = None if text in taken else text
+        texts = [name for name in self._named_texts() if name not in taken]
         kinds: dict[str, str] = {}
         for name in header.names:
-            if name in taken or name == text:
+            if name in taken or name in texts:
                 continue
             if name in categorical:
                 kinds[name] = "category"
@@ -86,34 +83,41 @@ class Roles:
                 kinds[name] = self._kind(name, chosen=True)
             elif chosen or (is_unnamed(name) and self._is_empty(name)):
                 continue
-            elif self._is_index(name) or text is not None:
+            elif self._is_index(name) or texts:
                 kinds[name] = "index" if is_unnamed(name) else "beside text"
             else:
                 kinds[name] = self._kind(name, chosen=False)
-        if text is None and (text := self._find_sentences(kinds, categorical, chosen)):
-            del kinds[text]
+        if texts:
+            texts += self._more_sentences(kinds, categorical)
+        elif text := self._find_sentences(kinds, categorical, chosen):
+            texts = [text]
         notes = [
             f"{header.path}: left out {listing(names)}, {why}."
             for kind, why in _LEFT_OUT.items()
-            if (names := [name for name in kinds if kinds[name] == kind])
+            if (names := [name for name in kinds if kinds[name] == kind and name not in texts])
         ]
-        if text is None and _FEATURES.isdisjoint(kinds.values()):
+        if not texts and _FEATURES.isdisjoint(kinds.values()):
             why = " ".join(notes) or f"Its columns are {listing(header.names)}."
             if len(header.names) == 1:
                 why += " If that is several columns, name what parts them with `delimiter`."
             raise InputError(f"{header.path} has no feature columns. {why}")
         self.notes += notes
-        return self._with_features(layout, kinds, text)
+        return self._with_features(layout, kinds, texts)
 
     def every_feature(self) -> Layout:
         """Use all of a frame's columns, each as its type says."""
         kinds = {name: kind_of_type(self.sample(name).type) for name in self.header.names}
         kinds |= {name: "category" for name in kinds if kinds[name] not in _FEATURES}
-        text = self.settings.text_column
-        if kinds.get(text) != "category":
-            return self._with_features(Layout(), kinds, None)
-        del kinds[text]
-        return self._with_features(Layout(), kinds, text)
+        given = self.settings.text_column
+        if given != _DEFAULTS.text_column and not kinds.keys().isdisjoint(
+            [given, *self.settings.text_columns]
+        ):
+            texts = self._named_texts()
+        else:
+            texts = [name for name in _DEFAULTS.text_columns if kinds.get(name) == "category"]
+        if texts:
+            texts += self._more_sentences(kinds, set(texts))
+        return self._with_features(Layout(), kinds, texts)
 
     def lacking(self, expected: Schema) -> list[str]:
         """Return the columns that a model was fitted on, and the table does not have."""
@@ -148,6 +152,7 @@ class Roles:
         return replace(
             layout,
             text=None if expected.text is None else self.header.require(expected.text, why),
+            more_text=tuple(self.header.require(name, why) for name in expected.more_text),
             numbers=tuple(widths.items()),
             order=None if own == wanted else tuple(position[name] for name in wanted),
             categories=tuple(self.header.require(name, why) for name in expected.categories),
@@ -159,11 +164,30 @@ class Roles:
         columns = {name: self.sample(name) for name in names}
         return find_notation(columns, self.header.path, semicolons)
 
-    def _with_features(self, layout: Layout, kinds: Mapping[str, str], text: str | None) -> Layout:
+    def _named_texts(self) -> list[str]:
+        given = self.settings.text_column
+        if isinstance(given, str) and (whole := self.header.find(given)):
+            return [whole]
+        if given == _DEFAULTS.text_column:
+            return []
+        why = "which `text_column` names"
+        return list(dict.fromkeys(self.header.require(n, why) for n in self.settings.text_columns))
+
+    def _more_sentences(self, kinds: Mapping[str, str], settled: set[str]) -> list[str]:
+        """Beside a text, a feature that holds sentences is more of that text."""
+        words = (name for name in kinds if kinds[name] == "category" and name not in settled)
+        if found := [name for name in words if holds_sentences(self.sample(name))]:
+            note = f"the sentences in {listing(found)} are read as more of the text."
+            self.notes.append(f"{self.header.path}: {note}")
+        return found
+
+    def _with_features(self, layout: Layout, kinds: Mapping[str, str], texts: list[str]) -> Layout:
+        kinds = {name: kind for name, kind in kinds.items() if name not in texts}
         numbers = [(n, self._width(n)) for n in kinds if kinds[n] in ("number", "embedding")]
         categories = [name for name in kinds if kinds[name] == "category"]
         check_width(sum(width or 1 for _, width in numbers) + len(categories), self.header.path)
-        return replace(layout, text=text, numbers=tuple(numbers), categories=tuple(categories))
+        layout = replace(layout, text=texts[0] if texts else None, more_text=tuple(texts[1:]))
+        return replace(layout, numbers=tuple(numbers), categories=tuple(categories))
 
     def _find_sentences(
         self, kinds: Mapping[str, str], categorical: set[str], chosen: set[str]

@@ -68,7 +68,7 @@ def table_line(table: Table, n_rows: int | None = None) -> str:
         f"labels in {table.label_column!r}" if table.has_labels else "no labels",
     ]
     if table.schema.text is not None:
-        facts.append(f"text in {table.schema.text!r}")
+        facts.append(f"text in {listing(table.schema.texts)}")
     facts += [_counted(roles[role], f"{role} column") for role in _COUNTED_ROLES if roles[role]]
     return f"{table.path}: {', '.join(facts)}."
 
@@ -141,7 +141,8 @@ def _roles(table: Table) -> dict[str, str]:
         else:
             roles[feature.rpartition("[")[0]] = "vector"
     roles |= dict.fromkeys(table.schema.categories, "category")
-    single = {"id": table.id_column, "label": table.label_column, "text": table.schema.text}
+    roles |= dict.fromkeys(table.schema.texts, "text")
+    single = {"id": table.id_column, "label": table.label_column}
     return roles | {name: role for role, name in single.items() if name is not None}
 
 

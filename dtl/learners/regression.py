@@ -70,14 +70,17 @@ def in_every_space(
     family: str, domain: Domain, evidence: Evidence
 ) -> tuple[list[Candidate], Space]:
     """Try each space, then variants of the best. Returns too the best one for a graph."""
-    tried = [Regression(space) for space in domain.spaces]
+    whole = [*domain.spaces, *domain.parts_together]
+    spaces = [*whole, *domain.parts.each]
+    tried = [Regression(space) for space in spaces]
     if len(evidence.rows) <= domain.sizes.exact:
-        tried += [Regression(space, "in context") for space in domain.spaces if space.sparse]
+        tried += [Regression(space, "in context") for space in spaces if space.sparse]
     if domain.task.kind == "number":
-        tried += [Regression(space, "straight") for space in domain.spaces if not space.sparse]
+        tried += [Regression(space, "straight") for space in whole if not space.sparse]
     candidates = regress(family, domain, evidence, tried)
     order = np.argsort([-correlation(each.held_out, evidence.truth) for each in candidates])
-    best = next(tried[i].space for i in order if tried[i].space.reads == FEATURES)
+    for_graph = {space.name for space in whole if space.reads == FEATURES}
+    best = next(tried[i].space for i in order if tried[i].space.name in for_graph)
     if not best.sparse:
         variants = [Regression(reduced := domain.reduced(best), "narrow kernel")]
         if reduced is not best:

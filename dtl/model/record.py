@@ -45,6 +45,7 @@ _SPACE = {
     "damped": "damped",
     "directions": "directions",
 }
+_LATER_SPACE = {"reads": "reads", "beside": "beside"}
 _SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "sharpness": "sharpness"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
 _UNITS = {"origin": "origin", "unit": "unit"}
@@ -68,7 +69,7 @@ def _arguments(record: Block, names: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _with_space(value: Scorer | Novelty, names: Mapping[str, str]) -> Block:
-    space = _fields(value.space, _SPACE) | {"reads": value.space.reads}
+    space = _fields(value.space, _SPACE | _LATER_SPACE)
     return _fields(value, names) | {"preparation": space}
 
 
@@ -76,7 +77,7 @@ def _space(record: Block) -> Space:
     stored = record["preparation"]
     if "grams" in stored:  # format 1
         return Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
-    return Space(**_arguments(stored, _SPACE), reads=stored["reads"])
+    return Space(**_arguments(stored, _SPACE | _LATER_SPACE))
 
 
 def save_model(model: Model, url: str) -> None:
@@ -86,6 +87,7 @@ def save_model(model: Model, url: str) -> None:
         "classes": list(model.task.names),
         "units": _fields(model.task, _UNITS) if model.task.kind == "number" else {},
         "encoder": _fields(model.codebook, _CODEBOOK),
+        "more_text": list(model.codebook.more_text),
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
         "calibration": _fields(model.calibration, _CALIBRATION),
@@ -106,6 +108,7 @@ def _since_format_1(head: Block) -> Block:
     return {
         "task": "classes",
         "units": {},
+        "more_text": [],
         "ordinary": ordinary,
         "text_encoder": None,
         "novelty": None,
@@ -123,7 +126,10 @@ def _model(version: int, head: Block, *scorers: Block) -> Model:
     return Model(
         task=task,
         codebook=Codebook(
-            **_arguments(head["encoder"], _CODEBOOK), ordinary=ordinary, encoder=encoder
+            **_arguments(head["encoder"], _CODEBOOK),
+            more_text=tuple(head["more_text"]),
+            ordinary=ordinary,
+            encoder=encoder,
         ),
         scorers=[Scorer(_space(record), **_arguments(record, _SCORER)) for record in scorers],
         calibration=task.calibration(**_arguments(head["calibration"], _CALIBRATION)),

@@ -34,7 +34,9 @@ class TableSettings(Group):
     task: Literal["classes", "tags", "number"] = Field(
         default="classes", description="What a label is: one class, any number of tags, a number."
     )
-    text_column: Name = Field(default="text", description="The column that holds raw text.")
+    text_column: Name | tuple[Name, ...] = Field(
+        default="text", min_length=1, description="The column that holds raw text, or several."
+    )
     columns: Names = Field(
         default=(), description="The feature columns, where not all; `*` matches any characters."
     )
@@ -70,6 +72,11 @@ class TableSettings(Group):
     feature_names_file: str | None = Field(
         default=None, description="The names of a matrix's columns, in order."
     )
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        """Commas part the names, unless a table has a column of just this name."""
+        return tuple(dict.fromkeys(_as_names(self.text_column)))
 
     @field_validator("encoding")
     @classmethod

@@ -102,10 +102,11 @@ class Codebook:
     non_negative: bool
     ordinary: Range  # of the columns of numbers
     encoder: Encoder | None = None  # that gave its blocks their embeddings
+    more_text: tuple[str, ...] = ()
 
     @property
     def schema(self) -> Schema:
-        return Schema(tuple(self.numbers), tuple(self.categories), self.text)
+        return Schema(tuple(self.numbers), tuple(self.categories), self.text, tuple(self.more_text))
 
     @property
     def n_features(self) -> int:

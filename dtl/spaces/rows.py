@@ -13,10 +13,15 @@ class Schema:
     numbers: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     text: str | None = None
+    more_text: tuple[str, ...] = ()  # columns that follow `text`, and are read as part of it
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return () if self.text is None else (self.text, *self.more_text)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (*self.numbers, *self.categories, *filter(None, [self.text]))
+        return (*self.numbers, *self.categories, *self.texts)
 
 
 class Rows(TypedDict, total=False):

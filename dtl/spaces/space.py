@@ -29,6 +29,7 @@ class Space:
     damped: bool = False
     reads: str = FEATURES  # which of the encoded rows' matrices
     directions: bool = False  # dense rows get unit length before they are centred
+    beside: int = 0  # so many first columns are only weighted, and stand beside the projected rest
 
     @property
     def sparse(self) -> bool:
@@ -38,11 +39,19 @@ class Space:
         X = rows[self.reads]
         if len(self.columns) < X.shape[1]:
             X = X[:, self.columns]
+        if self.beside:
+            return self._apply_beside(X)
         if self.offset is None:
             X = self._apply_sparse(sp.csr_array(X))
             return X if self.components is None else unit_rows(X @ self.components)
         starts = range(0, max(X.shape[0], 1), ROW_CHUNK)
         return np.vstack([self._apply_dense(X[start : start + ROW_CHUNK]) for start in starts])
+
+    def _apply_beside(self, X: Matrix) -> FloatArray:
+        k = self.beside
+        rest = replace(self, columns=self.columns[k:], weights=self.weights[k:], beside=0)
+        own = (dense(X[:, :k]) * self.weights[:k]).astype(np.float32)
+        return np.hstack([own, dense(rest.apply({self.reads: X[:, k:]}))])
 
     def _apply_sparse(self, X: Sparse) -> Sparse:
         X = X.sorted_indices()

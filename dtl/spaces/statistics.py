@@ -207,6 +207,7 @@ def fit_codebook(
         numbers=np.array(schema.numbers, object),
         categories=np.array(schema.categories, object),
         text=schema.text,
+        more_text=schema.more_text,
         levels=levels["units"].to_numpy(object),
         words=vocabulary,
         spellings=_spellings(found, vocabulary, settings.stemming),

@@ -52,8 +52,10 @@ def test_rows_lie_by_their_class_and_only_true_pairs_are_short(paired, unreliabl
 def test_counts_cover_every_supported_row(paired):
     shown = paired.figures["predictions"]
     assert sum(shown["confidence"]) == sum(shown["class_rows"]) == 357
-    assert shown["unsupported_ids"] == [f"<b>{row}</b>行" for row in (357, 358, 359)]
-    assert shown["next_ids"] == [f"<b>{row}</b>行" for row in paired.outcome.next_rows.rows[:10]]
+    assert paired.figures["unsupported_ids"] == [f"<b>{row}</b>行" for row in (357, 358, 359)]
+    assert paired.figures["next_ids"] == [
+        f"<b>{row}</b>行" for row in paired.outcome.next_rows.rows[:10]
+    ]
 
 
 def test_precision_falls_to_the_mean_confidence_as_all_rows_are_accepted(paired):
