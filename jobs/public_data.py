@@ -154,12 +154,30 @@ def gaussian_tables(seed: int = 0) -> Tables:
     }
 
 
+def tablet_tables(folder: Path) -> Tables:
+    """The first spectrometer's calibration, the second's test spectra, and 30 that both took."""
+    data = arrays(folder, "tablet")
+    source, target = np.r_[data["Xtrans1"], data["Xcal1"]], np.r_[data["Xtrans2"], data["Xtest2"]]
+    return paired_tables(source, data["ycal"], target, data["ytest"], len(data["Xtrans1"]))
+
+
+def tagged_tables(folder: Path, seed: int = 0) -> Tables:
+    """Abstracts' first halves to their second halves, spelt backwards."""
+    corpus = ohsumed(folder).sample(7500, random_state=seed)
+    first = np.array([text[: len(text) // 2] for text in corpus["text"]], object)
+    second = np.array([text[: len(text) // 2 : -1] for text in corpus["text"]], object)
+    tags, target = corpus["labels"].str.join("|").to_numpy(), np.r_[second[:1500], second[5500:]]
+    return paired_tables(first[:5500], tags[1500:5500], target, tags[5500:], 1500)
+
+
 TASKS: dict[str, Callable[[Path], Tables]] = {
     "mnist": mnist_tables,
     "reviews-dvd": review_tables,
     "reviews-music": lambda folder: review_tables(folder, "music"),
     "diseases": disease_tables,
     "gaussians": lambda folder: gaussian_tables(),
+    "tablets": tablet_tables,
+    "ohsumed-tags": tagged_tables,
     "ohsumed": lambda folder: {"abstracts": single_label(ohsumed(folder))},
 }
 

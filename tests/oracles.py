@@ -9,9 +9,13 @@ from scipy.spatial.distance import cdist
 
 
 def hsic_as_printed(K, y):
+    return hsic_of_kernels(K, y[:, None] == y)
+
+
+def hsic_of_kernels(K, L):
     """Wang and Yang, eq. 7."""
-    m, ones = len(y), np.ones(len(y))
-    K, L = K * (1 - np.eye(m)), (y[:, None] == y) * (1 - np.eye(m))
+    m, ones = len(L), np.ones(len(L))
+    K, L = K * (1 - np.eye(m)), L * (1 - np.eye(m))
     whole = (ones @ K @ ones) * (ones @ L @ ones) / ((m - 1) * (m - 2))
     return (np.trace(K @ L) + whole - 2 * (ones @ K @ L @ ones) / (m - 2)) / (m * (m - 3))
 

@@ -9,7 +9,10 @@ from jobs.public_data import TASKS
 from tests.manual.pages import ROOT, read
 
 
-@pytest.mark.parametrize("name", ["mnist", "reviews-dvd", "reviews-music", "diseases", "gaussians"])
+@pytest.mark.parametrize(
+    "name",
+    ["mnist", "reviews-dvd", "reviews-music", "diseases", "gaussians", "tablets", "ohsumed-tags"],
+)
 def test_an_experiment_reads_the_tables_that_its_first_command_writes(name):
     job = load_job(ROOT / f"jobs/{name}.toml", {})
     assert name in TASKS

@@ -58,9 +58,8 @@ def _errors(source: SourceCheck, check: TargetCheck, predicted: FloatArray) -> l
         own, said = predicted[rows], evidence.truth[rows]
         together = max(float(((own - own.mean()) * (said - said.mean())).mean()), 0)
         shared = 2 * together * (_most_stretch(source, own, said) - 1) if check.trusted else 0
-        theirs = _source_errors(source)
         own_errors = Errors.of(gaps[rows], evidence.groups[rows])
-        found.append(own_errors.through(theirs, min(shared, theirs.squared.value)))
+        found.append(own_errors.through(_source_errors(source), shared))
     return found
 
 

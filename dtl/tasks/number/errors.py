@@ -10,6 +10,7 @@ from dtl.tasks.estimate import Estimate, Reading, Z, by_group
 
 COVERAGE = 0.9
 MOST_QUANTILES = 400
+LEAST_LEFT = 1 / 3  # of the sum, where two equally good models err independently
 
 
 def half_width(errors: FloatArray, n_independent: int) -> float:
@@ -55,9 +56,13 @@ class Errors(NamedTuple):
         square. Only true labels can tell, so the interval of a row counts on none of it.
         """
         own, theirs = (_spaced(each.sample) for each in (self, source))
-        value = self.squared.value + source.squared.value - shared / 2
-        variance = self.squared.variance + source.squared.variance + (shared / 2 / Z) ** 2
-        return Errors((own[:, None] + theirs).ravel(), self.n_independent, Reading(value, variance))
+        most = self.squared.value + source.squared.value or 1e-30
+        left = max(1 - shared / most, LEAST_LEFT)
+        # The estimate lies half-way, in ratio, and its interval reaches both ends.
+        doubt = (self.squared.variance + source.squared.variance) / most**2
+        value, doubt = most * np.sqrt(left), doubt + (np.log(left) / 2 / Z) ** 2
+        squared = Reading(float(value), float(doubt * value**2))
+        return Errors((own[:, None] + theirs).ravel(), self.n_independent, squared)
 
 
 def _spaced(errors: FloatArray) -> FloatArray:

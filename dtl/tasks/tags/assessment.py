@@ -19,6 +19,15 @@ def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
     return yes / (yes + no + 1e-30)
 
 
+def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
+    """Undo the fit to a source model's word, which is above 0 for an absent tag and below 1 for
+    a present one. That is right only if the two sides err independently."""
+    absent = (said * (1 - said)).mean(axis=0) / (1 - said).mean(axis=0).clip(1e-9)
+    present = np.square(said).mean(axis=0) / said.mean(axis=0).clip(1e-9)
+    chances = (predicted - absent) / (present - absent).clip(0.1)
+    return chances.clip(predicted / 10, 1 - (1 - predicted) / 10)
+
+
 def _likely_truth(check: TargetCheck, predicted: FloatArray) -> FloatArray:
     """A pair's target row knows something that the source model's word lacks.
 
@@ -31,14 +40,21 @@ def _likely_truth(check: TargetCheck, predicted: FloatArray) -> FloatArray:
     return truth
 
 
-def _readings(check: TargetCheck, given: BoolArray, likely: FloatArray) -> list[Reading]:
-    """Return what each kind of row says, the most trusted kind first."""
-    evidence, found = check.evidence, []
-    for rows in (check.own, evidence.certain & ~check.own, ~evidence.certain):
-        if rows.any():
-            value, variance = sampled_f1(given[rows], likely[rows], evidence.groups[rows])
-            correction = value - micro_f1(given[rows], evidence.truth[rows])
-            found.append(Reading(value, variance + (correction / Z) ** 2))
+def _readings(check: TargetCheck, given: BoolArray, blurred: FloatArray) -> list[Reading]:
+    """Return what each kind of row says, the most trusted kind first.
+
+    Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
+    The reading lies half-way, and its interval reaches both. Translations cannot err wholly apart.
+    """
+    evidence, certain = check.evidence, check.evidence.certain
+    kinds = (rows for rows in (check.own, certain & ~check.own) if rows.any())
+    found = [sampled_f1(given[rows], evidence.truth[rows], evidence.groups[rows]) for rows in kinds]
+    if (rows := ~certain).any():
+        said = evidence.truth[rows]
+        alike, variance = sampled_f1(given[rows], said, evidence.groups[rows])
+        own = blurred[rows] if check.alike else _unblurred(blurred[rows], said)
+        apart = micro_f1(given[rows], _joined(own, said))
+        found.append(Reading((alike + apart) / 2, variance + ((apart - alike) / 2 / Z) ** 2))
     return found
 
 
@@ -57,12 +73,12 @@ def assess(grounds: Grounds) -> Assessment:
         threshold = best_threshold(source.predicted, source.truth)
         return Assessment(curves, np.array([threshold]), None, None, {})
     likely = check.evidence.truth
-    predicted = _in_turns(check, likely, prior)
+    predicted = blurred = _in_turns(check, likely, prior)
     if check.trusted and not check.evidence.certain.all():
         likely = _likely_truth(check, predicted)
         predicted = _in_turns(check, likely, prior)
     threshold = best_threshold(predicted, likely)
-    reading = combined(_readings(check, predicted >= threshold, likely))
+    reading = combined(_readings(check, predicted >= threshold, blurred))
     estimate = interval(reading, grounds.n_predicted) if check.sampled else None
     curves = fit_curves(check.scores, likely, prior)
     return Assessment(curves, np.array([threshold]), predicted, estimate, {})
