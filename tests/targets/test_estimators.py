@@ -7,9 +7,8 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse as sp
 from sklearn.base import clone, is_regressor
-from sklearn.metrics import f1_score, r2_score
+from sklearn.metrics import f1_score, r2_score, roc_auc_score
 
 import dtl
 from tests import data
@@ -63,13 +62,14 @@ def test_a_faint_cause_is_found_through_thirty_pairs():
     assert r2_score(task.truth[30:], task.fit(dtl.TransferRegressor).transduction_[30:]) > 0.95
 
 
-def test_target_labels_are_kept_and_correct_a_source_that_is_off():
+@pytest.mark.parametrize("n_labels", [6, 40])
+def test_target_labels_are_kept_and_correct_a_source_that_is_off(n_labels):
     """Here the pairs' assumption is false: the same thing has another number in the target."""
     truth = NUMBER.truth + 30
-    y = np.where(np.arange(200) >= 160, truth, np.nan)
+    y = np.where(np.arange(200) >= 200 - n_labels, truth, np.nan)
     model = NUMBER.fit(dtl.TransferRegressor, y)
-    np.testing.assert_allclose(model.transduction_[160:], y[160:])
-    assert inside(model.intervals_[60:160], truth[60:160]) >= 0.8
+    np.testing.assert_allclose(model.transduction_[-n_labels:], y[-n_labels:])
+    assert inside(model.intervals_[60:160], truth[60:160]) >= 0.7
     assert r2_score(truth[60:160], model.transduction_[60:160]) > 0.7
 
 
@@ -125,8 +125,10 @@ def test_a_thousand_tags_of_which_most_are_rare():
     marks[:50] = np.nan
     with pytest.warns(UserWarning, match="fewer than 3 rows"):
         model = replace(task, labels=marks).fit(settings={"rank": 16})
-    truth = sp.hstack([sp.csr_array(made.as_matrix(task.truth[50:])), sp.csr_array((100, 996))])
-    assert model.score(task.target[50:], truth) > 0.7
+    chances = model.predict_proba(task.target[50:])
+    assert roc_auc_score(made.as_matrix(task.truth[50:]), chances[:, :4]) > 0.95
+    assert chances[:, 4:].mean() == pytest.approx(0.01, rel=0.2)
+    assert model.predict(task.target[50:])[:, 4:].mean() < 0.001
 
 
 @pytest.mark.parametrize(

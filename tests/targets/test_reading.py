@@ -52,10 +52,10 @@ def test_numbers_in_any_notation(csv, text):
 @pytest.mark.parametrize(
     ("task", "cell", "message"),
     [
-        ("number", "<0.5", "line 3.*'<0.5' is not a number"),
-        ("number", "inf", "line 3.*infinite"),
+        ("number", "<0.5", "row 3.*'<0.5' is not a number"),
+        ("number", "inf", "row 3.*infinite"),
         ("number", '"1,250"', "decimals or thousands"),
-        ("tags", "\"['a', 'b']\"", "line 3.*saved as text"),
+        ("tags", "\"['a', 'b']\"", "row 3.*saved as text"),
     ],
 )
 def test_a_cell_that_could_be_misread_is_refused(csv, task, cell, message):

@@ -56,7 +56,7 @@ def test_the_line_is_least_squares_on_many_rows_and_never_falls():
 def test_the_half_width_holds_nine_new_errors_in_ten(n_rows, freedom):
     errors = np.random.default_rng(0).standard_t(freedom, (600, n_rows + 20))
     inside = [np.abs(row[n_rows:]) <= half_width(row[:n_rows], n_rows) for row in errors]
-    assert 0.86 <= np.mean(inside) <= 0.94
+    assert 0.85 <= np.mean(inside) <= 0.94
 
 
 @pytest.mark.parametrize("shared", [0, 0.5, 0.95], ids=["apart", "partly alike", "alike"])

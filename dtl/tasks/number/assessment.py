@@ -4,15 +4,17 @@ docs/numbers.md explains each step.
 """
 
 import numpy as np
+from scipy.special import fdtrc
 
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.kernels import correlation
-from dtl.tasks.estimate import Estimate, Reading, Z, combined
+from dtl.tasks.estimate import Estimate, Reading, combined
 from dtl.tasks.number.errors import COVERAGE, Errors, half_width, root_of
 from dtl.tasks.number.line import Line, fit_line
 from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
 
 ENOUGH_LABELS = 30  # held-out true labels, to do without the source model's guesses
+FEWEST_LABELS, LEVEL = 3, 0.01  # to overrule those guesses, and the test's level
 
 
 def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
@@ -23,15 +25,6 @@ def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) 
     """
     explained = correlation(source.predicted, source.truth) ** 2
     return 1 / max(explained, correlation(scores, guesses), 0.5)
-
-
-def _telling(check: TargetCheck) -> BoolArray:
-    """The target's own labels are the best evidence, then labelled pairs, then guesses."""
-    kinds = check.own, check.evidence.certain
-    enough = (
-        rows for rows in kinds if len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS
-    )
-    return next(enough, np.ones(len(check.own), bool))
 
 
 def _line(source: SourceCheck, check: TargetCheck, rows: BoolArray) -> Line:
@@ -48,13 +41,15 @@ def _source_errors(source: SourceCheck) -> Errors:
     return Errors.of((source.truth - source.predicted)[:, 0], source.evidence.groups)
 
 
-def _errors(source: SourceCheck, check: TargetCheck, predicted: FloatArray) -> list[Errors]:
-    """Return what each kind of telling row says, the most trusted kind first."""
-    evidence, telling = check.evidence, _telling(check)
+def _errors(
+    source: SourceCheck, check: TargetCheck, predicted: FloatArray, among: BoolArray
+) -> list[Errors]:
+    """Return what each kind of row says, among some, the most trusted kind first."""
+    evidence = check.evidence
     gaps, certain = (evidence.truth - predicted)[:, 0], evidence.certain
-    kinds = (rows & telling for rows in (check.own, certain & ~check.own))
+    kinds = (rows & among for rows in (check.own, certain & ~check.own))
     found = [Errors.of(gaps[rows], evidence.groups[rows]) for rows in kinds if rows.any()]
-    if (rows := telling & ~certain).any():
+    if (rows := among & ~certain).any():
         own, said = predicted[rows], evidence.truth[rows]
         together = max(float(((own - own.mean()) * (said - said.mean())).mean()), 0)
         shared = 2 * together * (_most_stretch(source, own, said) - 1) if check.trusted else 0
@@ -63,19 +58,39 @@ def _errors(source: SourceCheck, check: TargetCheck, predicted: FloatArray) -> l
     return found
 
 
+def _contradicted(source: SourceCheck, check: TargetCheck, true: BoolArray) -> bool:
+    """Whether the other rows' line errs more on these, than those rows say that it can.
+
+    So it is where the target's numbers lie higher than the source's, for the same thing.
+    """
+    if true.all() or true.sum() < FEWEST_LABELS:
+        return False
+    predicted = _line(source, check, ~true)(check.scores)
+    own, others = (_errors(source, check, predicted, rows)[0] for rows in (true, ~true))
+    ratio = own.squared.value / (np.square(others.sample).mean() or 1e-30)
+    return bool(fdtrc(own.n_independent, others.n_independent, ratio) < LEVEL)
+
+
+def _telling(source: SourceCheck, check: TargetCheck) -> BoolArray:
+    """The target's own labels are the best evidence, then labelled pairs, then guesses."""
+    for rows in (check.own, check.evidence.certain):
+        enough = len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS
+        if enough or _contradicted(source, check, rows):
+            return rows
+    return np.ones(len(check.own), bool)
+
+
 def _reach(kinds: list[Errors]) -> float:
-    """Weigh each kind's half-width by its rows, unless the most trusted kind contradicts it."""
-    first = kinds[0].squared
-    kept = [e for e in kinds if e.squared.value >= first.value - Z * np.sqrt(first.variance)]
-    widths = [half_width(each.sample, each.n_independent) for each in kept]
-    return float(np.average(widths, weights=[each.n_independent for each in kept]))
+    widths = [half_width(each.sample, each.n_independent) for each in kinds]
+    return float(np.average(widths, weights=[each.n_independent for each in kinds]))
 
 
 def _estimate(kinds: list[Errors], n_predicted: int, unit: float) -> Estimate:
-    """The predicted rows are a sample too."""
-    value, variance = combined([each.squared for each in kinds])
-    variance += 2 * value**2 / max(n_predicted, 1)
-    return Estimate(*(unit * each for each in root_of(Reading(value, variance))))
+    """Mean squares are compared in ratio. The predicted rows are a sample too."""
+    squares = ((max(each.squared.value, 1e-30), each.squared.variance) for each in kinds)
+    level, doubt = combined([Reading(np.log(m), variance / m**2) for m, variance in squares])
+    squared = Reading(np.exp(level), np.exp(2 * level) * (doubt + 2 / max(n_predicted, 1)))
+    return Estimate(*(unit * each for each in root_of(squared)))
 
 
 def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
@@ -90,14 +105,14 @@ def assess(grounds: Grounds, unit: float) -> Assessment:
         errors, usual = _source_errors(source), source.calibration
         cutoffs = _cutoffs(half_width(errors.sample, errors.n_independent), source)
         return Assessment(Line(usual.temperature, usual.bias), cutoffs, None, None, {})
-    telling = _telling(check)
+    telling = _telling(source, check)
 
     def in_turn(others: BoolArray, own: BoolArray) -> FloatArray:
         rows = others & telling if (others & telling).any() else others
         return _line(source, check, rows)(check.scores[own])
 
     predicted = check.evidence.in_turns(in_turn)
-    kinds = _errors(source, check, predicted)
+    kinds = _errors(source, check, predicted, telling)
     estimate = _estimate(kinds, grounds.n_predicted, unit)
     return Assessment(
         _line(source, check, telling),

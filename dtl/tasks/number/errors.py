@@ -58,10 +58,10 @@ class Errors(NamedTuple):
         own, theirs = (_spaced(each.sample) for each in (self, source))
         most = self.squared.value + source.squared.value or 1e-30
         left = max(1 - shared / most, LEAST_LEFT)
-        # The estimate lies half-way, in ratio, and its interval reaches both ends.
-        doubt = (self.squared.variance + source.squared.variance) / most**2
-        value, doubt = most * np.sqrt(left), doubt + (np.log(left) / 2 / Z) ** 2
-        squared = Reading(float(value), float(doubt * value**2))
+        # The estimate lies half-way, in ratio, and its interval holds those of both ends.
+        doubt = np.sqrt(self.squared.variance + source.squared.variance) / most
+        value, doubt = most * np.sqrt(left), doubt - np.log(left) / 2 / Z
+        squared = Reading(float(value), float(doubt * value) ** 2)
         return Errors((own[:, None] + theirs).ravel(), self.n_independent, squared)
 
 

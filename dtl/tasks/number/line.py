@@ -27,7 +27,7 @@ def fit_line(scores: FloatArray, truth: FloatArray) -> Line:
     Held-out scores that know nothing fall as the truth rises, so a slope below 0 is no finding.
     """
     x, y = scores[:, 0].astype(np.float64), truth[:, 0].astype(np.float64)
-    own, noise = x - x.mean(), np.square(y - x).mean()
+    own, noise = x - x.mean(), np.var(y - x, ddof=1) if len(y) > 1 else 1.0
     pull = noise / SLOPE_SPREAD**2 + 1e-12
     slope = max(float((own @ y + pull) / (own @ own + pull)), 0.0)
     pull = noise / LEVEL_SPREAD**2

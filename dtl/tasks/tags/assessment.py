@@ -54,7 +54,8 @@ def _readings(check: TargetCheck, given: BoolArray, blurred: FloatArray) -> list
         alike, variance = sampled_f1(given[rows], said, evidence.groups[rows])
         own = blurred[rows] if check.alike else _unblurred(blurred[rows], said)
         apart = micro_f1(given[rows], _joined(own, said))
-        found.append(Reading((alike + apart) / 2, variance + ((apart - alike) / 2 / Z) ** 2))
+        doubt = np.sqrt(variance) + abs(apart - alike) / 2 / Z
+        found.append(Reading((alike + apart) / 2, float(doubt) ** 2))
     return found
 
 
