@@ -71,7 +71,7 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
     source = SourceCheck.of(task, theirs[:1000], evidence_of(y[:1000]), np.zeros(1))
     pairs, new = slice(1000, 1300), slice(1300, None)
     check = TargetCheck(own[pairs], evidence_of(theirs[pairs], False), np.zeros(300, bool), 1, 0)
-    found = task.assess(Grounds(source, check, own[new], 1700, np.zeros(1), None, own))
+    found = task.assess(Grounds(source, check, own[new], 1700, np.zeros(1), np.zeros(1), None, own))
     errors = np.abs(found.calibration(own[new]) - y[new])
     assert 0.89 <= np.mean(errors <= found.cutoffs[0]) <= 0.99
     assert found.estimate.low <= np.sqrt(np.mean(errors**2)) <= found.estimate.high

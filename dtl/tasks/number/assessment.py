@@ -4,7 +4,7 @@ docs/numbers.md explains each step.
 """
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtri
 
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.kernels import correlation
@@ -98,13 +98,22 @@ def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
     return np.r_[reach, np.quantile(source.truth, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])]
 
 
+def _on_source_rows(source: SourceCheck, typical: FloatArray) -> Assessment:
+    """The target's values may lie higher than the source's, or spread more. That may be true, or a
+    fault of the bridge. No label can tell, so the interval allows for both."""
+    line = Line(source.calibration.temperature, source.calibration.bias)
+    errors, own, theirs = _source_errors(source), line(typical), line(source.scores)
+    scatter = ndtri((1 + COVERAGE) / 2) * np.sqrt(abs(own.var() - theirs.var()))
+    reach = np.hypot(half_width(errors.sample, errors.n_independent), scatter)
+    reach += abs(own.mean() - theirs.mean())
+    return Assessment(line, _cutoffs(reach, source), None, None, {})
+
+
 def assess(grounds: Grounds, unit: float) -> Assessment:
     """`unit` is the size of one step of the targets, in the label's own unit."""
     source, check = grounds.source, grounds.target
     if check is None:
-        errors, usual = _source_errors(source), source.calibration
-        cutoffs = _cutoffs(half_width(errors.sample, errors.n_independent), source)
-        return Assessment(Line(usual.temperature, usual.bias), cutoffs, None, None, {})
+        return _on_source_rows(source, grounds.typical)
     telling = _telling(source, check)
 
     def in_turn(others: BoolArray, own: BoolArray) -> FloatArray:
