@@ -76,7 +76,8 @@ def _checking(trial: Trial, kept: BoolArray) -> Trial:
 def set_aside(trial: Trial) -> tuple[Trial, Doubted]:
     """Return the trial as it was checked on the other rows alone."""
     rows, evidence = trial.problem.doubted, trial.evidence
-    if rows is None or not len(rows):
+    # A value has no doubt of its own, so a number's rows were chosen only to be varied.
+    if rows is None or not len(rows) or trial.problem.task.kind == "number":
         return trial, Doubted()
     if evidence is None:
         return trial, Doubted(alone=True)

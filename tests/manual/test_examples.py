@@ -97,6 +97,12 @@ def test_inputs(tmp_path, follow):
         assert "".join(rows["labels"]) == "000111", path.name
 
 
+@pytest.mark.parametrize("page", ["numbers", "tags"])
+def test_other_tasks(tmp_path, follow, page):
+    assert examples(f"docs/{page}.md")
+    follow(f"docs/{page}.md", tmp_path)
+
+
 def test_api(tmp_path, monkeypatch, follow):
     """Hashed words stand in for the pretrained encoder, which would need torch and a download."""
     hashing = HashingVectorizer(n_features=384)
