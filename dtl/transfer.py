@@ -11,7 +11,7 @@ from dtl.model.model import Model
 from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
 from dtl.validation.acceptance import acceptance
-from dtl.validation.calibrating import assessed, settled, typical_rows
+from dtl.validation.calibrating import assessed, on_telling_rows, settled, typical_rows
 from dtl.validation.doubted import set_aside
 from dtl.validation.findings import findings
 from dtl.validation.next_rows import NextRows, next_rows
@@ -43,7 +43,7 @@ def transfer(problem: Problem) -> Outcome:
         scored = trial.blend.scores(target, np.arange(target.n_rows))
         typical = typical_rows(problem, scored.supported)
     with stage("calibration"):
-        assessment = assessed(trial, scored, doubted)
+        trial, assessment = on_telling_rows(trial, assessed(trial, scored, doubted))
         verdict, grounds = judge(trial, assessment)
         calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
         predictions, prior = settled(problem, calibrated)

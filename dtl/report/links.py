@@ -47,7 +47,7 @@ WORDS = {
         "matched features carry",
         "{matches:,} matched features, against unrelated structure",
         "The two tables' features do not mirror each other closely enough. Pair some rows, such "
-        "as those in pair_next.csv, and give them with --pairs; or label a few of each class.",
+        "as those in pair_next.csv, and give them with --pairs; or label a few dozen.",
     ),
 }
 OWN_TITLE = "The target's own labels"

@@ -1,6 +1,88 @@
-"""Each task's measure of quality, as the summary names it and as people read it."""
+"""What the wording and the page say differently for each task."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from dtl.tasks.keys import KEYS, Keys
 
 
 def amount(value: float) -> str:
     """Spell a number of any size to three digits."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}"
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
+
+
+def _points(change: float) -> str:
+    return f"{100 * change:+.0f}"
+
+
+class Measure(NamedTuple):
+    keys: Keys
+    labels: str  # what is carried across
+    name: str
+    constant: str  # the guess to beat
+    constant_title: str
+    source: str  # a sentence of the source model's quality, and the constant's
+    held_out: str  # the same, of target rows
+    column: str  # the title of the candidates' quality
+    candidates: str  # what that column shows, of so many rows
+    added: str  # what a bridge added
+    spell: Callable[[float], str] = "{:.0%}".format
+    spell_change: Callable[[float], str] = _points
+    falls: bool = False  # lower is better
+
+    def length(self, value: float, constant: float) -> float:
+        """Return the share of a bar that a quality fills: for an error, the variance explained."""
+        return 1 - (value / (constant or 1)) ** 2 if self.falls else value
+
+
+MEASURES = {
+    "classes": Measure(
+        KEYS["classes"],
+        "classes",
+        "accuracy",
+        "naming the largest class",
+        "Always the largest class",
+        "The source model is right on {} of held-out source rows; the largest class has {}.",
+        "Of {rows:,} held-out target rows, {value} agree with {truth}; the largest class has "
+        "{constant}",
+        "Agreement",
+        "How often each candidate names the class of {} held-out target rows",
+        "the points of held-out agreement that are lost without it",
+    ),
+    "tags": Measure(
+        KEYS["tags"],
+        "tags",
+        "F1",
+        "giving every row the commonest tags",
+        "Always the commonest tags",
+        "The source model's F1 on held-out source rows is {}; the commonest tags have {}.",
+        "On {rows:,} held-out target rows, the F1 against {truth} is {value}; the commonest tags "
+        "have {constant}",
+        "F1",
+        "Each candidate's micro F1 on {} held-out target rows",
+        "the points of held-out F1 that are lost without it",
+    ),
+    "number": Measure(
+        KEYS["number"],
+        "number",
+        "error",
+        "always guessing the mean",
+        "Always the mean",
+        "The source model's root mean squared error on held-out source rows is {}; the mean's is "
+        "{}.",
+        "On {rows:,} held-out target rows, the error against {truth} is {value}; the mean's is "
+        "{constant}",
+        "Error",
+        "Each candidate's error, with a bar for the variance that it explains, on {} held-out "
+        "target rows",
+        "how much higher the held-out error is without it",
+        spell=amount,
+        spell_change=lambda change: f"{'+' if change >= 0 else ''}{amount(change)}",
+        falls=True,
+    ),
+}
+
+
+def measure_of(summary: Mapping[str, Any]) -> Measure:
+    """An earlier release knew only classes."""
+    return MEASURES[summary.get("task", "classes")]

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dtl.report import geometry, links
-from dtl.report.measures import amount
+from dtl.report.measures import amount, measure_of
 from dtl.report.wording import account
 from dtl.settings.job import JobSettings
 
@@ -85,6 +85,7 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         summary=summary,
         evidence=summary["evidence"],
         classes=summary["classes"],
+        measure=measure_of(summary),
         told=account(summary),
         settings=_settings(summary["settings"]),
     )

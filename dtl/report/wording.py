@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dtl.report.links import WORDS, link_lines, resting_line, untestable
+from dtl.report.measures import Measure, measure_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,19 +24,30 @@ class Account(NamedTuple):
 
 
 _HEADLINES = {
-    "passes": "The {link} the classes across far better than chance would.",
+    "passes": "The {link} the {labels} across far better than chance would.",
     "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
     "source_uninformative": (
         "The source's features do not predict its own labels, so there is nothing to transfer."
     ),
-    "no_better_than_largest_class": "The transfer does no better than naming the largest class.",
-    "target_labels_suffice": "The target's own labels work, and no transfer is shown to add to them.",
+    "no_better_than_largest_class": "The transfer does no better than {constant}.",
+    "target_labels_suffice": (
+        "The target's own labels work, and no transfer is shown to add to them."
+    ),
 }
-_POOR = "The {link} the classes across, but the result is poor: expect many errors."
+_POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
 _ONLY_DOUBTED = (
-    "Target accuracy cannot be estimated from rows that were chosen for their doubt, as those of "
+    "Target {name} cannot be estimated from rows that were chosen for their doubt, as those of "
     "pair_next.csv are. Fill in check_next.csv and give it with --labels, to get an estimate."
+)
+_TOO_FAR = "The values lie so far from the source's labels that they may be worse than their mean."
+_TOO_FAR_ADVICE = (
+    "That may be a true difference, or an offset between the tables. Label ten rows of "
+    "check_next.csv and give it with --labels, or pair some rows."
+)
+_OVERRULED = (
+    "The target's labels contradict what the pairs say, so the values are fitted to those labels. "
+    "Check that both tables' labels have one unit, and label more target rows."
 )
 _BACKING = {
     "labels": "Held-out true labels back the threshold.",
@@ -56,39 +68,39 @@ _ADVICE = {
 }
 
 
-def _held_out_line(held_out: Mapping[str, Any]) -> str:
+def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
     truth = (
         "their labels" if held_out["with_true_label"] == held_out["rows"] else "the source model"
     )
     if 0 < held_out["with_true_label"] < held_out["rows"]:
         truth = "their labels or the source model"
-    own = held_out["target_only"]
-    return (
-        f"Of {held_out['rows']:,} held-out target rows, {held_out['agreement']:.0%} agree with "
-        f"{truth}; the largest class has {held_out['largest_class']:.0%}"
-        + ("." if own is None else f", and the target's own labels reach {own:.0%}.")
+    own, keys, spell = held_out["target_only"], measure.keys, measure.spell
+    value, constant = spell(held_out[keys.held_out]), spell(held_out[keys.constant])
+    line = measure.held_out.format(
+        rows=held_out["rows"], truth=truth, value=value, constant=constant
     )
+    return line + ("." if own is None else f", and the target's own labels reach {spell(own)}.")
 
 
-def _estimate_line(grounds: Mapping[str, Any]) -> str | None:
-    if not (estimate := grounds["estimated_accuracy"]):
+def _estimate_line(grounds: Mapping[str, Any], measure: Measure) -> str | None:
+    name = measure.name
+    if not (estimate := grounds[measure.keys.estimate]):
         if grounds.get("only_doubted_labels"):
-            return _ONLY_DOUBTED
+            return _ONLY_DOUBTED.format(name=name)
         if grounds["reason"] != "passes":
             return None
         if grounds["link"].get("off_topic"):
-            return "Target accuracy cannot be estimated from a corpus that is so unlike the target."
-        return "Target accuracy cannot be estimated without pairs or target labels."
+            return f"Target {name} cannot be estimated from a corpus that is so unlike the target."
+        unchecked = " No target row has checked the intervals either." if measure.falls else ""
+        return f"Target {name} cannot be estimated without pairs or target labels.{unchecked}"
     held_out = grounds["held_out"]
     caveat = (
         "It rests on held-out true labels."
         if held_out["with_true_label"] == held_out["rows"]
         else "It rests on agreement with the source model, which only true labels can confirm."
     )
-    return (
-        f"Estimated target accuracy: {estimate['value']:.0%} ({estimate['low']:.0%} to "
-        f"{estimate['high']:.0%}). {caveat}"
-    )
+    value, low, high = (measure.spell(estimate[key]) for key in ("value", "low", "high"))
+    return f"Estimated target {name}: {value} ({low} to {high}). {caveat}"
 
 
 def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
@@ -101,6 +113,8 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
             f"seem to be {largest}. The predictions allow for that. If you know the shares, give "
             "them as `prior`; and take new pairs or labels from the target's own rows."
         )
+    if grounds.get("labels_overrule"):
+        cautions.append(_OVERRULED)
     if (novel := grounds.get("novel_rows", 0)) >= MANY_NOVEL * n_rows:
         cautions.append(
             f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach, and "
@@ -130,26 +144,29 @@ def account(summary: Mapping[str, Any]) -> Account:
     """Explain the `evidence` of a summary. That of an earlier release lacks some keys."""
     grounds = summary["evidence"]
     reason, link = grounds["reason"], grounds["link"]
-    evidence = [
-        *link_lines(grounds),
-        f"The source model is right on {grounds['source_accuracy']:.0%} of held-out source rows; "
-        f"the largest class has {grounds['source_largest_class']:.0%}.",
-    ]
+    keys = (measure := measure_of(summary)).keys
+    in_source = (measure.spell(grounds[key]) for key in (keys.source, keys.source_constant))
+    evidence = [*link_lines(grounds), measure.source.format(*in_source)]
     if grounds["held_out"]:
-        evidence.append(_held_out_line(grounds["held_out"]))
+        evidence.append(_held_out_line(grounds["held_out"], measure))
     if summary["verdict"] == "unreliable" and (resting := resting_line(grounds)):
         evidence.append(resting)
     words = WORDS[link["test"]]
     headline = _HEADLINES[reason]
     if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
         headline = _UNTESTED
+    advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
+    if reason == "no_better_than_largest_class" and grounds.get("too_far"):
+        headline, advice = _TOO_FAR, _TOO_FAR_ADVICE
     poor = reason == "passes" and grounds.get("poor", False)
     usable = summary["verdict"] != "unreliable"
     return Account(
-        (_POOR if poor else headline).format(link=words.carry),
+        (_POOR if poor else headline).format(
+            link=words.carry, labels=measure.labels, constant=measure.constant
+        ),
         evidence,
-        _estimate_line(grounds),
-        words.advice if reason == "link_fails_test" else _ADVICE[reason],
+        _estimate_line(grounds, measure),
+        advice,
         _cautions(grounds, summary["target"]["rows"]) if usable else [],
         _accepted_line(grounds),
         poor,
@@ -160,6 +177,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
     """Return what a finished run prints, the verdict first."""
     told, target = account(summary), summary["target"]
     unsupported = summary["unsupported_rows"]
+    done = "classified" if summary.get("task", "classes") == "classes" else "predicted"
     lines = [
         f"Verdict: {summary['verdict']}. {told.headline}",
         *(f"  - {line}" for line in told.evidence),
@@ -167,7 +185,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
         *(f"Note: {line}" for line in told.cautions),
         f"Next: {told.advice}",
         "",
-        f"{target['rows']:,} target rows were classified in {summary['seconds']:.0f} s"
+        f"{target['rows']:,} target rows were {done} in {summary['seconds']:.0f} s"
         + (f"; no evidence reaches {unsupported:,} of them." if unsupported else "."),
         f"See predictions.parquet and report.html in {out}",
     ]

@@ -64,6 +64,11 @@ class TargetCheck(NamedTuple):
     off_topic: bool = False  # their mix of labels says nothing of the target's
     handful: bool = False  # a few labels, beside a link that has passed and carries the scores
 
+    @property
+    def like_target(self) -> bool:
+        """Whether these rows show how the target's others will fare."""
+        return self.sampled and not (self.off_topic and not self.own.any())
+
 
 class Grounds(NamedTuple):
     """All that says what the blend's scores mean."""
@@ -76,6 +81,7 @@ class Grounds(NamedTuple):
     expected: FloatArray  # what the bridges take the target's prior to be, without any evidence
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+    sound: bool = True  # whether some link has passed its test, and is not weak
 
 
 class Assessment(NamedTuple):
@@ -84,6 +90,7 @@ class Assessment(NamedTuple):
     held_out: FloatArray | None  # the checked rows' predictions, cross-fitted
     estimate: Estimate | None
     facts: dict[str, Any]  # for the summary
+    telling: BoolArray | None = None  # the checked rows that it went by, if not all
 
 
 class Task(Protocol):

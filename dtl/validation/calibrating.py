@@ -8,7 +8,7 @@ from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.tasks.task import Assessment, Grounds, TargetCheck
-from dtl.validation.doubted import Doubted
+from dtl.validation.doubted import Doubted, checking
 
 TYPICAL_ROWS = 4000
 FEWEST_TYPICAL = 30
@@ -49,8 +49,16 @@ def assessed(trial: Trial, scored: Predictions, doubted: Doubted) -> Assessment:
         expected=trial.prior,
         given_prior=problem.given_prior,
         everyone=scores[sample(reached, 10 * TYPICAL_ROWS, seed)],
+        sound=any(each.passed and not each.weak and not each.baseline for each in trial.crossed),
     )
     return doubted.assess(problem.task, grounds)
+
+
+def on_telling_rows(trial: Trial, assessment: Assessment) -> tuple[Trial, Assessment]:
+    """The verdict goes by the rows that the assessment went by."""
+    if (rows := assessment.telling) is None or assessment.held_out is None:
+        return trial, assessment
+    return checking(trial, rows), assessment._replace(held_out=assessment.held_out[rows])
 
 
 def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, FloatArray]:

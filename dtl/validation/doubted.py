@@ -56,7 +56,7 @@ def _moved(estimate: Estimate, change: float) -> Estimate:
     return Estimate(*np.clip(moved, 0, 1).tolist())
 
 
-def _checking(trial: Trial, kept: BoolArray) -> Trial:
+def checking(trial: Trial, kept: BoolArray) -> Trial:
     assert trial.evidence
     every = {*trial.blend.candidates, *(trial.baseline.candidates if trial.baseline else ())}
     narrowed = {each: replace(each, held_out=each.held_out[kept]) for each in every}
@@ -90,4 +90,4 @@ def set_aside(trial: Trial) -> tuple[Trial, Doubted]:
     scores = held_out[np.arange(len(rows)) % len(held_out)]
     if (~doubted).sum() < FEWEST_SAMPLED:
         return trial, Doubted(scores, alone=True)
-    return _checking(trial, ~doubted), Doubted(scores)
+    return checking(trial, ~doubted), Doubted(scores)

@@ -1,6 +1,5 @@
 """Whether a transfer can be trusted, and the figures that say so."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation
 from dtl.problem import Problem
 from dtl.tasks.estimate import clearly_positive
+from dtl.tasks.keys import KEYS
 from dtl.tasks.task import Assessment, SourceCheck, Task
 from dtl.validation.contributions import contributions, dictionary_use
 
@@ -99,8 +99,8 @@ def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
     return "passes"
 
 
-def _reason(trial: Trial, held_out: FloatArray | None) -> str:
-    evidence = trial.evidence
+def _reason(trial: Trial, assessment: Assessment) -> str:
+    evidence, held_out = trial.evidence, assessment.held_out
     if any(each.binding and not each.passed for each in trial.found):
         return "link_fails_test"
     if not trial.linked:
@@ -111,9 +111,16 @@ def _reason(trial: Trial, held_out: FloatArray | None) -> str:
         if not trial.taught:
             reason = _without_link(trial, held_out)
             return "source_uninformative" if reason == "link_fails_test" else reason
-    return (
-        _on_evidence(trial, evidence, held_out) if evidence and held_out is not None else "passes"
-    )
+    if evidence and held_out is not None:
+        return _on_evidence(trial, evidence, held_out)
+    return "no_better_than_largest_class" if assessment.facts.get("too_far") else "passes"
+
+
+def _constant_quality(task: Task, truth: FloatArray) -> float:
+    if task.kind == "classes":  # a guess counts as its likeliest class
+        return float(np.bincount(truth.argmax(axis=1)).max() / len(truth))
+    mean = truth.mean(axis=0, dtype=np.float64)
+    return task.quality(np.broadcast_to(mean, truth.shape), truth)
 
 
 def _candidates(trial: Trial, truth: FloatArray) -> list[dict[str, Any]]:
@@ -125,7 +132,7 @@ def _candidates(trial: Trial, truth: FloatArray) -> list[dict[str, Any]]:
             "detail": each.detail,
             "weight": weight,
             "correlation": correlation(each.held_out, truth),
-            "agreement": _held_out_quality(trial, each.held_out),
+            KEYS[trial.problem.task.kind].held_out: _held_out_quality(trial, each.held_out),
         }
         for each, weight in weights.items()
     ]
@@ -138,19 +145,21 @@ def _deciding_link(trial: Trial) -> tuple[str, Test]:
 
 
 def judge(trial: Trial, assessment: Assessment) -> Judgement:
-    held_out, quality = assessment.held_out, trial.problem.task.quality
-    problem, reason = trial.problem, _reason(trial, held_out)
+    held_out, task, check = assessment.held_out, trial.problem.task, trial.source_check
+    keys, reason = KEYS[task.kind], _reason(trial, assessment)
+    sign = -1 if task.measure == "error" else 1
     name, test = _deciding_link(trial)
     verdict = VERDICTS.get(reason, "unreliable")
     grounds = {
         "reason": reason,
         "link": {"alpha": SIGNIFICANCE, "test": name, "p_value": test.p_value, **test.facts},
-        "source_accuracy": quality(trial.source_check.predicted, trial.source_check.truth),
-        "source_largest_class": float(problem.source_prior.max()),
+        keys.source: task.quality(check.predicted, check.truth),
+        keys.source_constant: _constant_quality(task, trial.problem.source.labels.targets),
         "held_out": None,
         "estimated_accuracy": None,
+        keys.estimate: None,
         "candidates": [],
-        "bridges": contributions(trial, partial(_held_out_quality, trial)),
+        "bridges": contributions(trial, lambda scores: sign * _held_out_quality(trial, scores)),
         "dictionary": dictionary_use(trial),
         **assessment.facts,
     }
@@ -163,10 +172,10 @@ def judge(trial: Trial, assessment: Assessment) -> Judgement:
             "rows": len(truth),
             "groups": len(np.unique(evidence.groups)),
             "with_true_label": int(evidence.certain.sum()),
-            "agreement": quality(held_out, truth),
-            "largest_class": float(np.bincount(truth.argmax(axis=1)).max() / len(truth)),
+            keys.held_out: task.quality(held_out, truth),
+            keys.constant: _constant_quality(task, truth),
             "target_only": own and _held_out_quality(trial, own.held_out),
         }
         if assessment.estimate and (verdict != "unreliable" or evidence.certain.all()):
-            grounds["estimated_accuracy"] = assessment.estimate._asdict()
+            grounds[keys.estimate] = assessment.estimate._asdict()
     return Judgement(verdict, grounds)

@@ -15,6 +15,7 @@ from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
 
 ENOUGH_LABELS = 30  # held-out true labels, to do without the source model's guesses
 FEWEST_LABELS, LEVEL = 3, 0.01  # to overrule those guesses, and the test's level
+FAR = 0.5  # of a constant guess's half-width: less can be chance, beside a weak source model
 
 
 def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
@@ -98,22 +99,26 @@ def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
     return np.r_[reach, np.quantile(source.truth, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])]
 
 
-def _on_source_rows(source: SourceCheck, typical: FloatArray) -> Assessment:
+def _on_source_rows(grounds: Grounds) -> Assessment:
     """The target's values may lie higher than the source's, or spread more. That may be true, or a
     fault of the bridge. No label can tell, so the interval allows for both."""
+    source, normal = grounds.source, ndtri((1 + COVERAGE) / 2)
     line = Line(source.calibration.temperature, source.calibration.bias)
-    errors, own, theirs = _source_errors(source), line(typical), line(source.scores)
-    scatter = ndtri((1 + COVERAGE) / 2) * np.sqrt(abs(own.var() - theirs.var()))
-    reach = np.hypot(half_width(errors.sample, errors.n_independent), scatter)
-    reach += abs(own.mean() - theirs.mean())
-    return Assessment(line, _cutoffs(reach, source), None, None, {})
+    errors, own, theirs = _source_errors(source), line(grounds.typical), line(source.scores)
+    offset, scatter = abs(own.mean() - theirs.mean()), np.sqrt(abs(own.var() - theirs.var()))
+    reach = offset + np.hypot(half_width(errors.sample, errors.n_independent), normal * scatter)
+    of_mean = half_width(source.truth - source.truth.mean(), errors.n_independent)
+    facts = {"too_far": bool(reach > of_mean and offset + normal * scatter > FAR * of_mean)}
+    if not grounds.sound:  # the values may then be unrelated to the truth
+        reach = max(reach, offset + np.hypot(of_mean, normal * own.std()))
+    return Assessment(line, _cutoffs(reach, source), None, None, facts)
 
 
 def assess(grounds: Grounds, unit: float) -> Assessment:
     """`unit` is the size of one step of the targets, in the label's own unit."""
     source, check = grounds.source, grounds.target
     if check is None:
-        return _on_source_rows(source, grounds.typical)
+        return _on_source_rows(grounds)
     telling = _telling(source, check)
 
     def in_turn(others: BoolArray, own: BoolArray) -> FloatArray:
@@ -122,11 +127,11 @@ def assess(grounds: Grounds, unit: float) -> Assessment:
 
     predicted = check.evidence.in_turns(in_turn)
     kinds = _errors(source, check, predicted, telling)
-    estimate = _estimate(kinds, grounds.n_predicted, unit)
     return Assessment(
         _line(source, check, telling),
         _cutoffs(_reach(kinds), source),
         predicted,
-        estimate if check.sampled else None,
-        {},
+        _estimate(kinds, grounds.n_predicted, unit) if check.like_target else None,
+        {"labels_overrule": _contradicted(source, check, check.own)},
+        None if telling.all() else telling,
     )

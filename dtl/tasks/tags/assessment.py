@@ -67,12 +67,23 @@ def _in_turns(check: TargetCheck, truth: FloatArray, prior: FloatArray) -> Float
     )
 
 
-def assess(grounds: Grounds) -> Assessment:
-    source, check, prior = grounds.source, grounds.target, grounds.source_prior
+def _on_source_rows(grounds: Grounds) -> Assessment:
+    """A handful of labels would calibrate worse than the source's rows do, so they only judge."""
+    source, check = grounds.source, grounds.target
+    curves = Curves(source.calibration.temperature, source.calibration.bias)
+    cutoffs = np.array([best_threshold(source.predicted, source.truth)])
     if check is None:
-        curves = Curves(source.calibration.temperature, source.calibration.bias)
-        threshold = best_threshold(source.predicted, source.truth)
-        return Assessment(curves, np.array([threshold]), None, None, {})
+        return Assessment(curves, cutoffs, None, None, {})
+    predicted, evidence = curves(check.scores), check.evidence
+    reading = sampled_f1(predicted >= cutoffs, evidence.truth, evidence.groups)
+    estimate = interval(reading, grounds.n_predicted) if check.like_target else None
+    return Assessment(curves, cutoffs, predicted, estimate, {})
+
+
+def assess(grounds: Grounds) -> Assessment:
+    check, prior = grounds.target, grounds.source_prior
+    if check is None or check.handful:
+        return _on_source_rows(grounds)
     likely = check.evidence.truth
     predicted = blurred = _in_turns(check, likely, prior)
     if check.trusted and not check.evidence.certain.all():
@@ -80,6 +91,6 @@ def assess(grounds: Grounds) -> Assessment:
         predicted = _in_turns(check, likely, prior)
     threshold = best_threshold(predicted, likely)
     reading = combined(_readings(check, predicted >= threshold, blurred))
-    estimate = interval(reading, grounds.n_predicted) if check.sampled else None
+    estimate = interval(reading, grounds.n_predicted) if check.like_target else None
     curves = fit_curves(check.scores, likely, prior)
     return Assessment(curves, np.array([threshold]), predicted, estimate, {})

@@ -9,7 +9,8 @@ from dtl.numerics.arrays import FloatArray
 
 KNEE = 0.15
 SLOPE_SPREAD = 0.3  # of a tag's slope about the common one, as a share of it
-PRIOR_ROWS = 20  # how many held-out rows a tag's expected share is worth
+LEVEL_SPREAD = 0.5  # of its log odds, about the common curve's
+RAREST = 1e-6
 LEAST_SLOPE, MOST_SLOPE = 1e-3, 30.0
 STEPS = 25
 
@@ -27,44 +28,45 @@ class Curves(NamedTuple):
         return expit(self.temperature * log_like(scores) + self.bias)
 
 
-def _newton(
-    Z: FloatArray, truth: FloatArray, slopes: FloatArray, levels: FloatArray, pull: float | None
-) -> tuple[FloatArray, FloatArray]:
-    """Minimise the log loss of expit(slope Z + level), from these values.
+def _newton(Z: FloatArray, truth: FloatArray, start: Curves, pulls: FloatArray | None) -> Curves:
+    """Minimise the log loss of expit(slope Z + level).
 
-    Each slope is drawn to its start by `pull`. With None, all tags have one slope.
+    `pulls` draw each slope and each level to its start. With None, all tags move as one.
     """
-    start = slopes
+    slopes, levels = start
     for _ in range(STEPS):
         p = expit(Z * slopes.astype(Z.dtype) + levels.astype(Z.dtype))
         gaps, weights = p - truth, p * (1 - p)
-        by_level, mass = gaps.sum(axis=0, dtype=float), weights.sum(axis=0, dtype=float) + 1e-9
-        centre = (weighted := weights * Z).sum(axis=0, dtype=float) / mass
-        by_slope = (gaps * Z).sum(axis=0, dtype=float) - centre * by_level
-        curvature = ((weighted * Z).sum(axis=0, dtype=float) - mass * centre**2).clip(1e-9)
-        if pull is None:
-            step = np.full(len(slopes), by_slope.sum() / curvature.sum())
+        terms = gaps * Z, gaps, weights * Z * Z, weights, weights * Z
+        sums = np.stack([each.sum(axis=0, dtype=np.float64) for each in terms])
+        if pulls is None:
+            sums = sums.sum(axis=1, keepdims=True) + 1e-9
         else:
-            step = (by_slope + pull * (slopes - start)) / (curvature + pull)
+            sums[:2] += pulls[:, None] * (np.stack([slopes, levels]) - start)
+            sums[2:4] += pulls[:, None]
+        by_slope, by_level, curvature, mass, coupling = sums
+        centre = coupling / mass
+        step = (by_slope - centre * by_level) / (curvature - centre * coupling).clip(1e-9)
         # Bounded steps cannot overshoot far, where a rare tag's loss is nearly flat.
         moved = (slopes - step.clip(-1, 1)).clip(LEAST_SLOPE, MOST_SLOPE) - slopes
         shift = (by_level / mass).clip(-1, 1) + centre * moved
         slopes, levels = slopes + moved, levels - shift
         if max(np.abs(moved).max(), np.abs(shift).max()) < 5e-3:
             break
-    return slopes, levels
+    return Curves(slopes, levels)
 
 
 def fit_curves(held_out: FloatArray, truth: FloatArray, prior: FloatArray) -> Curves:
-    """Fit the curves to held-out scores. A tag that few rows have keeps the common slope."""
-    Z, n_rows = log_like(held_out.astype(np.float32)), len(truth)
-    centre = Z.mean(axis=0, dtype=np.float64)
-    Z -= centre.astype(np.float32)
-    # Half a row's worth of doubt keeps every curve finite, that of a tag which no row has included.
-    truth = (truth + (prior.clip(1e-6, 1 - 1e-6) - truth) / (2 * n_rows + 1)).astype(np.float32)
-    shares = (truth.sum(axis=0, dtype=float) + PRIOR_ROWS * prior) / (n_rows + PRIOR_ROWS)
-    rare = truth.sum(axis=0) < 1  # these rows are too few to say how rare
-    truth[:, rare] += (prior - truth.mean(axis=0))[rare].clip(0) / 2
-    common, levels = _newton(Z, truth, np.ones(len(prior)), logit(shares), None)
-    slopes, levels = _newton(Z, truth, common, levels, 1 / (SLOPE_SPREAD * common[0]) ** 2)
-    return Curves(slopes, levels - slopes * centre)
+    """Fit the curves to held-out scores.
+
+    First all tags get one curve, placed by each tag's `prior`. A tag then departs from that as far
+    as its own rows show, so one that few rows have keeps it.
+    """
+    prior = prior.clip(RAREST, 1 - RAREST)
+    Z = (log_like(held_out) - (usual := log_like(prior))).astype(np.float32)
+    # Half a row's worth of doubt keeps the slope finite when every held-out row is right.
+    truth = (truth + (prior - truth) / (2 * len(truth) + 1)).astype(np.float32)
+    common = _newton(Z, truth, Curves(np.ones(len(prior)), logit(prior)), None)
+    spreads = np.array([SLOPE_SPREAD * common.temperature[0], LEVEL_SPREAD])
+    slopes, levels = _newton(Z, truth, common, 1 / spreads**2)
+    return Curves(slopes, levels - slopes * usual)
