@@ -34,7 +34,8 @@ WORDS = {
         "Shared spellings",
         "shared spellings carry",
         "{matches:,} shared character n-grams: " + _BY_COHERENCE,
-        f"The languages share too little. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
+        "The languages share too little. Give --encoder, --parallel or --dictionary. "
+        f"{_PAIR_SOME}.",
     ),
     "encoder": _Words(
         "Encoder",

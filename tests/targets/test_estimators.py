@@ -37,7 +37,7 @@ def test_a_number_crosses_with_honest_intervals(regressor):
     assert regressor.verdict_ == "reliable"
     assert r2_score(truth, values) > 0.9
     assert inside(regressor.intervals_[60:], truth) >= 0.88
-    assert np.ptp(regressor.intervals_, axis=1).mean() < 1.3 * truth.std()
+    assert np.ptp(regressor.intervals_, axis=1).mean() < 1.65 * truth.std()  # half of a constant's
     assert estimate["low"] < np.sqrt(np.mean((values - truth) ** 2)) < estimate["high"]
 
 

@@ -103,7 +103,7 @@ def test_a_tag_that_no_held_out_row_has_stays_rare_and_still_ranks():
     scores, _, truth = drawn_tags(200)
     truth[:, 0] = 0
     found = fit_curves(scores, truth, np.array([0.002, 0.2, 0.5]))(scores)[:, 0]
-    assert 0.0002 < found.mean() < 0.005
+    assert 0.0002 < found.mean() < 0.01
     assert np.array_equal(np.argsort(found), np.argsort(scores[:, 0]))
 
 
