@@ -70,6 +70,7 @@ def test_target_labels_are_kept_and_correct_a_source_that_is_off(n_labels):
     model = NUMBER.fit(dtl.TransferRegressor, y)
     np.testing.assert_allclose(model.transduction_[-n_labels:], y[-n_labels:])
     assert inside(model.intervals_[60:160], truth[60:160]) >= 0.7
+    assert model.evidence_["labels_overrule"]
     assert r2_score(truth[60:160], model.transduction_[60:160]) > 0.7
 
 

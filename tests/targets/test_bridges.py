@@ -1,0 +1,72 @@
+"""Numbers and tags across the bridges that need no pairs in the tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dtl
+from dtl.report.wording import account
+from tests import data
+from tests.targets import made
+
+RNG = np.random.default_rng(0)
+CAUSES = RNG.normal(size=(400, 3))
+COLUMNS = ["age", "weight", "pulse", "sugar", "salt", "iron", "sleep", "steps"]
+TABLE = pd.DataFrame(RNG.normal(CAUSES @ RNG.normal(size=(3, 8)), 0.3), columns=COLUMNS)
+TEXTS = data.documents(rows=400, pairs=400)
+ESTIMATORS = {"number": dtl.TransferRegressor, "tags": dtl.TransferClassifier}
+OF_TABLE = {"number": CAUSES[:, 0], "tags": (CAUSES > 0.3).astype(float)}
+OF_TEXTS = {
+    "number": pd.Series(TEXTS.truth).map({"a": 1.0, "b": 2, "c": 4}).to_numpy(),
+    "tags": np.c_[TEXTS.truth != "a", TEXTS.truth == "c"].astype(float),
+}
+
+
+def headline(model, task):
+    summary = {"evidence": model.evidence_, "verdict": model.verdict_, "task": task}
+    return account(summary | {"target": {"rows": 200}}).headline
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("bridge", ["columns", "dictionary", "spellings", "corpus"])
+def test_each_bridge_carries_each_task(kind, bridge):
+    renamed, texts = TABLE.add_suffix("_new"), TEXTS.source
+    source, target, y, given = {
+        "columns": (TABLE, TABLE, OF_TABLE, {}),
+        "dictionary": (
+            TABLE,
+            renamed,
+            OF_TABLE,
+            {"dictionary": [(c, f"{c}_new") for c in COLUMNS]},
+        ),
+        "spellings": (texts, texts, OF_TEXTS, {}),
+        "corpus": (texts, TEXTS.target, OF_TEXTS, {"parallel": (texts[:60], TEXTS.target[:60])}),
+    }[bridge]
+    taught = dtl.Domain(source[60:200], y[kind][60:200])
+    model = ESTIMATORS[kind]().fit(target[200:], source=taught, **given)
+    assert model.verdict_ == "reliable"
+    assert f"the {kind} across" in headline(model, kind)
+    assert model.score(target[200:], y[kind][200:]) > 0.75
+
+
+def test_an_offset_that_no_label_explains_is_unreliable_and_ten_labels_mend_it():
+    """Here the shared columns' assumption is false: each reads higher for the same thing."""
+    y, source = CAUSES[200:, 0], dtl.Domain(TABLE[:200], CAUSES[:200, 0])
+    target = TABLE[200:] + 2 * TABLE.apply(lambda column: np.cov(column, CAUSES[:, 0])[0, 1])
+    blind = dtl.TransferRegressor().fit(target, source=source)
+    assert (blind.verdict_, blind.score(target, y) < 0) == ("unreliable", True)
+    assert "so far from the source's labels" in headline(blind, "number")
+    assert np.mean((blind.intervals_[:, 0] < y) & (y < blind.intervals_[:, 1])) > 0.85
+    told = dtl.TransferRegressor().fit(target, np.r_[y[:10], [np.nan] * 190], source=source)
+    assert told.verdict_ != "unreliable"
+    assert told.score(target[10:], y[10:]) > 0.8
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_beside_an_unrelated_source_the_targets_labels_are_no_gain(kind):
+    task = made.measured(pairs=0) if kind == "number" else made.tagged(rows=200, pairs=0)
+    y = np.where(np.arange(200) < 80, task.truth, None)
+    source = dtl.Domain(RNG.normal(size=(200, 2)), task.labels)
+    model = ESTIMATORS[kind]().fit(task.target, y, source=source)
+    assert model.verdict_ == "no_gain"
+    assert model.score(task.target[80:], task.truth[80:]) > 0.75
