@@ -15,10 +15,12 @@ from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
 from dtl.screening.hsic import MIN_ROWS
+from dtl.screening.indicators import rank_by_indicators
 from dtl.screening.ranking import Ranking, rank_features
 from dtl.settings.sizes import Sizes
 from dtl.spaces.catalogue import SPACES
 from dtl.spaces.codebook import EMBEDDING, FEATURES, Codebook, Encoded, take
+from dtl.spaces.parts import Parts, parts_of, together
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, gather
 from dtl.store.fingerprints import fingerprint
@@ -111,6 +113,16 @@ class Domain:
         return screened + [each for each in self.unscreened if each.reads == EMBEDDING]
 
     @property
+    def parts(self) -> Parts:
+        """A space for each part of a row that has several, such as text and numbers."""
+        return parts_of(self.codebook, self.kept)
+
+    @property
+    def parts_together(self) -> list[Space]:
+        words, others = self.parts
+        return together(others, words and self.reduced(words))
+
+    @property
     def space(self) -> Space:
         """The space in which its rows are compared, before any reduction."""
         return self.chosen or self.spaces[0]
@@ -119,6 +131,8 @@ class Domain:
         return replace(self, chosen=space)
 
     def ranked_by(self, labels: Labels, width: int | None = None) -> Ranking:
+        if indicators := self.task.indicators(labels.targets):
+            return rank_by_indicators(self.workspace, self.table, labels.rows, indicators, width)
         strata = self.task.strata(labels.targets)
         return rank_features(self.workspace, self.table, labels.rows, strata, width)
 
@@ -141,7 +155,7 @@ class Domain:
     def reduced(self, space: Space) -> Space:
         """Return the space followed by its leading principal components."""
         dimensions = TOPICS if space.sparse else COMPONENTS
-        if len(space.columns) <= dimensions:
+        if len(space.columns) <= dimensions or space.components is not None:
             return space
         arguments = Space.projected, space, self.sample, dimensions, self.seed
         key = "reduced", fingerprint(space)

@@ -69,7 +69,7 @@ class ColumnarFiles:
     def __init__(
         self, path: str, files: Sequence[File], settings: TableSettings, known: Iterable[str] = ()
     ) -> None:
-        roles = (settings.id_column, settings.label_column, settings.text_column)
+        roles = (settings.id_column, settings.label_column, *settings.text_columns)
         self.path, self.settings = path, settings
         self.scans = _scan(files, settings, {fold(name) for name in (*roles, *known)})
         self.types = _types(self.scans[0])
@@ -92,6 +92,7 @@ class ColumnarFiles:
 
     def read(self, layout: Layout) -> Iterator[Rows]:
         """Read the whole table here, and not on workers."""
+        layout = self._with_label_notation(layout)
         for piece in self.pieces:
             yield from replace(piece, layout=layout).read(1 << 16)
 
@@ -119,7 +120,7 @@ class ColumnarFiles:
             layout = self.roles.expected_features(layout, expected)
         names = [name for name, _ in layout.numbers]
         layout = replace(
-            layout,
+            self._with_label_notation(layout),
             dtype="float32" if self._wide.isdisjoint(names) else "float64",
             notation=self.roles.notation(names, self.scans[0].semicolons),
         )
@@ -132,7 +133,7 @@ class ColumnarFiles:
             parts.append(Part(tuple(segments[run.start : run.stop]), fingerprint(shared, pieces)))
         return Table(
             self.path,
-            expected or Schema(layout.number_names, layout.categories, layout.text),
+            expected or layout.schema,
             tuple(parts),
             tuple(found.file.url for found in self.scans),
             n_rows,
@@ -143,6 +144,13 @@ class ColumnarFiles:
             layout.labels,
             exact,
         )
+
+    def _with_label_notation(self, layout: Layout) -> Layout:
+        """Labels that are numbers have the decimal mark of the table's other numbers."""
+        if layout.task != "number" or layout.labels is None:
+            return layout
+        names = [layout.labels, *(name for name, _ in layout.numbers)]
+        return replace(layout, label_notation=self.roles.notation(names, self.scans[0].semicolons))
 
     def _aliases(self, found: scan.Scan) -> tuple[tuple[str, str], ...]:
         own = Header(_types(found), found.file.name)
@@ -178,7 +186,7 @@ class ColumnarFiles:
                 numbers += width or 1
         size = float(numbers * (4 if layout.dtype == "float32" else 8))
         size += 8 * (len(layout.categories) + 1)
-        for name in filter(None, (layout.ids, layout.keys, layout.text)):
+        for name in filter(None, (layout.ids, layout.keys, layout.text, *layout.more_text)):
             size += STRING_BYTES + self.sample(name).nbytes / len(self.sample(name))
         return size
 

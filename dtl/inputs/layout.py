@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.inputs import cells
+from dtl.inputs.label_cells import as_label_cells
 from dtl.inputs.numbers import Notation, as_matrix, find_unusable
-from dtl.spaces.rows import Rows
+from dtl.spaces.rows import Rows, Schema
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,13 @@ class Layout:
     dtype: str = "float64"
     notation: Notation = Notation()  # noqa: RUF009 (frozen)
     unlabeled: tuple[str, ...] = ()
+    more_text: tuple[str, ...] = ()
+    task: str = "classes"
+    label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
 
     @property
     def columns(self) -> list[str]:
-        roles = (self.ids, self.labels, self.keys, self.text)
+        roles = (self.ids, self.labels, self.keys, self.text, *self.more_text)
         names = (*roles, *(name for name, _ in self.numbers), *self.categories)
         return [name for name in dict.fromkeys(names) if name is not None]
 
@@ -36,6 +40,10 @@ class Layout:
     def number_names(self) -> tuple[str, ...]:
         names = [name for column in self.numbers for name in spread(*column)]
         return tuple(names if self.order is None else (names[i] for i in self.order))
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.number_names, self.categories, self.text, self.more_text)
 
     def convert(self, batch: pa.Table) -> Rows:
         """Raise a CellError, which names its column, for the first cell at fault."""
@@ -46,13 +54,22 @@ class Layout:
                 problem = "the id is empty. Give the row an id, or delete it."
                 raise cells.CellError(int(empty.argmax()), problem, self.ids)
         if self.labels is not None:
-            as_labels = partial(cells.as_labels, unlabeled=self.unlabeled)
+            as_labels = partial(
+                as_label_cells,
+                task=self.task,
+                unlabeled=self.unlabeled,
+                notation=self.label_notation,
+            )
             rows["labels"] = _convert(batch, self.labels, as_labels)
         if self.keys is not None:
             rows["keys"] = _convert(batch, self.keys, cells.as_ids)
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
         self._refuse_header(rows)
+        for name in self.more_text:
+            more = _convert(batch, name, cells.as_text)
+            both = (rows["text"] != "") & (more != "")
+            rows["text"] = rows["text"] + np.where(both, "\n", "").astype(object) + more
         if self.categories:
             columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
             rows["categories"] = np.stack(columns, axis=1)

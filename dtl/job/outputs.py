@@ -19,6 +19,7 @@ from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
 from dtl.store.folder import MODEL, RunFolder
+from dtl.tasks.tags.task import cell_of
 from dtl.transfer import Outcome
 
 ROW_GROUP = 131_072
@@ -41,7 +42,10 @@ def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
 
 def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
     for number, table in enumerate(tables):
-        file.write(to_csv(table.to_pandas(), header=not number).encode())
+        frame = table.to_pandas()
+        if "tags" in frame:
+            frame["tags"] = frame["tags"].map(cell_of)
+        file.write(to_csv(frame, header=not number).encode())
 
 
 def feature_table(
@@ -76,6 +80,6 @@ def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool
             blocks = prediction_tables(ids, outcome.answers, outcome.model)
             write(file, (block.replace_schema_metadata(note) for block in blocks))
     domains = problem.source, problem.target
-    features = [feature_table(each.table, each.ranking, problem.task.names) for each in domains]
+    features = [feature_table(each.table, each.ranking, problem.task.pointers) for each in domains]
     write_table(folder.staged("features.csv"), pd.concat(features))
     save_model(outcome.model, folder.staged(MODEL))

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dtl.report import geometry, links
+from dtl.report.measures import amount, measure_of
 from dtl.report.wording import account
 from dtl.settings.job import JobSettings
 
@@ -68,6 +69,7 @@ def _environment() -> Environment:
         "grouped": "{:,.0f}".format,
         "percent": "{:.0%}".format,
         "fixed": "{:.2f}".format,
+        "amount": amount,
         "tick": lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}",
     }
     return environment
@@ -83,6 +85,7 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         summary=summary,
         evidence=summary["evidence"],
         classes=summary["classes"],
+        measure=measure_of(summary),
         told=account(summary),
         settings=_settings(summary["settings"]),
     )

@@ -23,6 +23,13 @@ class Calibration(Protocol):
     def __call__(self, scores: FloatArray) -> FloatArray: ...
 
 
+class Indicators(NamedTuple):
+    """Columns whose inner products are the kernel between labels, for screening."""
+
+    marks: FloatArray  # (n_rows, indicators)
+    pointers: IntArray  # of each indicator, its position among the task's `pointers`
+
+
 class SourceCheck(NamedTuple):
     """How a bridge's source model does on source rows that it has not seen."""
 
@@ -57,6 +64,11 @@ class TargetCheck(NamedTuple):
     off_topic: bool = False  # their mix of labels says nothing of the target's
     handful: bool = False  # a few labels, beside a link that has passed and carries the scores
 
+    @property
+    def like_target(self) -> bool:
+        """Whether these rows show how the target's others will fare."""
+        return self.sampled and not (self.off_topic and not self.own.any())
+
 
 class Grounds(NamedTuple):
     """All that says what the blend's scores mean."""
@@ -69,6 +81,7 @@ class Grounds(NamedTuple):
     expected: FloatArray  # what the bridges take the target's prior to be, without any evidence
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+    sound: bool = True  # whether some link has passed its test, and is not weak
 
 
 class Assessment(NamedTuple):
@@ -77,6 +90,7 @@ class Assessment(NamedTuple):
     held_out: FloatArray | None  # the checked rows' predictions, cross-fitted
     estimate: Estimate | None
     facts: dict[str, Any]  # for the summary
+    telling: BoolArray | None = None  # the checked rows that it went by, if not all
 
 
 class Task(Protocol):
@@ -87,12 +101,18 @@ class Task(Protocol):
     def names(self) -> tuple[str, ...]:
         """What each column of the targets stands for."""
 
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        """What screening may say that a feature points to."""
+
     def labels(self, cells: np.ndarray) -> Labels:
         """Return the rows that have a label, from one coded cell for each row of a table."""
 
     def strata(self, targets: FloatArray) -> IntArray:
-        """Return a small integer for each row. Folds spread each evenly, and screening tells
-        them apart."""
+        """Return a small integer for each row. Folds spread each evenly."""
+
+    def indicators(self, targets: FloatArray) -> Indicators | None:
+        """Return what screening measures features against; None for the strata themselves."""
 
     def calibration(self, temperature: Any, bias: FloatArray) -> Calibration:
         """Return the calibration that a model has stored."""

@@ -56,7 +56,7 @@ def _moved(estimate: Estimate, change: float) -> Estimate:
     return Estimate(*np.clip(moved, 0, 1).tolist())
 
 
-def _checking(trial: Trial, kept: BoolArray) -> Trial:
+def checking(trial: Trial, kept: BoolArray) -> Trial:
     assert trial.evidence
     every = {*trial.blend.candidates, *(trial.baseline.candidates if trial.baseline else ())}
     narrowed = {each: replace(each, held_out=each.held_out[kept]) for each in every}
@@ -79,7 +79,8 @@ def _checking(trial: Trial, kept: BoolArray) -> Trial:
 def set_aside(trial: Trial) -> tuple[Trial, Doubted]:
     """Return the trial as it was checked on the other rows alone."""
     rows, evidence = trial.problem.doubted, trial.evidence
-    if rows is None or not len(rows):
+    # A value has no doubt of its own, so a number's rows were chosen only to be varied.
+    if rows is None or not len(rows) or trial.problem.task.kind == "number":
         return trial, Doubted()
     if evidence is None:
         return trial, Doubted(alone=True)
@@ -89,4 +90,4 @@ def set_aside(trial: Trial) -> tuple[Trial, Doubted]:
     scores = held_out[np.arange(len(rows)) % len(held_out)]
     if (~doubted).sum() < FEWEST_SAMPLED:
         return trial, Doubted(scores, alone=True)
-    return _checking(trial, ~doubted), Doubted(scores)
+    return checking(trial, ~doubted), Doubted(scores)

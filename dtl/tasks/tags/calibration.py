@@ -1,0 +1,72 @@
+"""Tag scores to probabilities: a logistic curve for each tag, drawn towards the others' curves."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from dtl.numerics.arrays import FloatArray
+
+KNEE = 0.15
+SLOPE_SPREAD = 0.3  # of a tag's slope about the common one, as a share of it
+LEVEL_SPREAD = 0.5  # of its log odds, about the common curve's
+RAREST = 1e-6
+LEAST_SLOPE, MOST_SLOPE = 1e-3, 30.0
+STEPS = 25
+
+
+def log_like(scores: FloatArray) -> FloatArray:
+    """Scores estimate probabilities but can leave 0 to 1: this is their log odds, softened."""
+    return np.arcsinh(scores / KNEE) - np.arcsinh((1 - scores) / KNEE)
+
+
+class Curves(NamedTuple):
+    temperature: FloatArray  # the slope of each tag
+    bias: FloatArray
+
+    def __call__(self, scores: FloatArray) -> FloatArray:
+        return expit(self.temperature * log_like(scores) + self.bias)
+
+
+def _newton(Z: FloatArray, truth: FloatArray, start: Curves, pulls: FloatArray | None) -> Curves:
+    """Minimise the log loss of expit(slope Z + level).
+
+    `pulls` draw each slope and each level to its start. With None, all tags move as one.
+    """
+    slopes, levels = start
+    for _ in range(STEPS):
+        p = expit(Z * slopes.astype(Z.dtype) + levels.astype(Z.dtype))
+        gaps, weights = p - truth, p * (1 - p)
+        terms = gaps * Z, gaps, weights * Z * Z, weights, weights * Z
+        sums = np.stack([each.sum(axis=0, dtype=np.float64) for each in terms])
+        if pulls is None:
+            sums = sums.sum(axis=1, keepdims=True) + 1e-9
+        else:
+            sums[:2] += pulls[:, None] * (np.stack([slopes, levels]) - start)
+            sums[2:4] += pulls[:, None]
+        by_slope, by_level, curvature, mass, coupling = sums
+        centre = coupling / mass
+        step = (by_slope - centre * by_level) / (curvature - centre * coupling).clip(1e-9)
+        # Bounded steps cannot overshoot far, where a rare tag's loss is nearly flat.
+        moved = (slopes - step.clip(-1, 1)).clip(LEAST_SLOPE, MOST_SLOPE) - slopes
+        shift = (by_level / mass).clip(-1, 1) + centre * moved
+        slopes, levels = slopes + moved, levels - shift
+        if max(np.abs(moved).max(), np.abs(shift).max()) < 5e-3:
+            break
+    return Curves(slopes, levels)
+
+
+def fit_curves(held_out: FloatArray, truth: FloatArray, prior: FloatArray) -> Curves:
+    """Fit the curves to held-out scores.
+
+    First all tags get one curve, placed by each tag's `prior`. A tag then departs from that as far
+    as its own rows show, so one that few rows have keeps it.
+    """
+    prior = prior.clip(RAREST, 1 - RAREST)
+    Z = (log_like(held_out) - (usual := log_like(prior))).astype(np.float32)
+    # Half a row's worth of doubt keeps the slope finite when every held-out row is right.
+    truth = (truth + (prior - truth) / (2 * len(truth) + 1)).astype(np.float32)
+    common = _newton(Z, truth, Curves(np.ones(len(prior)), logit(prior)), None)
+    spreads = np.array([SLOPE_SPREAD * common.temperature[0], LEVEL_SPREAD])
+    slopes, levels = _newton(Z, truth, common, 1 / spreads**2)
+    return Curves(slopes, levels - slopes * usual)
