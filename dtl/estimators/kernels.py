@@ -1,7 +1,6 @@
 """The pipeline's kernels as plain functions. They use the active Dask client, else threads."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import dask.array as da
@@ -11,21 +10,20 @@ import scipy.sparse as sp
 from dask.system import CPU_COUNT
 
 from dtl.errors import InputError
+from dtl.estimators.row_blocks import in_row_blocks
 from dtl.estimators.supervision import known_labels
+from dtl.execution.arrays import blockwise
 from dtl.execution.workspace import Workspace
-from dtl.graph.approximate import approximate_neighbours
+from dtl.graph.approximate import approximate_neighbours, worth_approximating
 from dtl.graph.eigensolve import eigenpairs
 from dtl.graph.maths.spectral import working_precision
-from dtl.graph.neighbours import Placed, exact_neighbours, loaded
+from dtl.graph.neighbours import exact_neighbours, loaded
 from dtl.inputs.memory import checked_numbers
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, unit_rows
-from dtl.screening.ranking import cut_columns, linear_scores, rbf_scores
+from dtl.screening.hsic import linear_hsic
+from dtl.screening.scores import class_counts, class_totals, interleaved, rbf_scores
 
-SMALL_BLOCK = 2048
-
-
-def _matrix(X: Any) -> Matrix:
-    return checked_numbers(X.compute() if isinstance(X, da.Array) else X, missing=False)
+PASS_VALUES = 2**25  # of a Dask array, that the RBF kernel holds at a time
 
 
 def _one_of(name: str, value: str, choices: Sequence[str]) -> None:
@@ -33,20 +31,24 @@ def _one_of(name: str, value: str, choices: Sequence[str]) -> None:
         raise InputError(f"{name} is {value!r}; give {' or '.join(map(repr, choices))}.")
 
 
-def _cuts(n_rows: int, n_blocks: int) -> list[slice]:
-    ends = np.linspace(0, n_rows, max(1, min(n_blocks, n_rows // SMALL_BLOCK)) + 1).astype(int)
-    return [slice(start, stop) for start, stop in pairwise(ends.tolist())]
+def _size(X: Matrix) -> int:
+    return int(X.size)
 
 
-def _rows(X: Matrix, cut: slice) -> Matrix:
-    """Return consecutive rows without copying their values."""
-    if isinstance(X, np.ndarray):
-        return X[cut]
-    values, rows = slice(X.indptr[cut.start], X.indptr[cut.stop]), sp.csr_array((0, X.shape[1]))
-    rows.resize(cut.stop - cut.start, X.shape[1])
-    rows.data, rows.indices = X.data[values], X.indices[values]
-    rows.indptr = X.indptr[cut.start : cut.stop + 1] - values.start
-    return rows
+def _every_nth_column(X: Matrix, first: int, step: int) -> Matrix:
+    return X[:, first::step].copy()  # a view would keep the whole block
+
+
+def _rbf_in_passes(X: da.Array, labels: IntArray, n_passes: int) -> FloatArray:
+    """Each pass reads all rows and keeps some columns, since this kernel needs them whole."""
+    workspace, scores = Workspace(), []
+    for first in range(n_passes := min(n_passes, X.shape[1])):
+        some, width = X, len(range(first, X.shape[1], n_passes))
+        if n_passes > 1:
+            cut = workspace.deferred(_every_nth_column, first=first, step=n_passes)
+            some = blockwise(cut, "ic", X, "ic", c=width)
+        scores += workspace.compute(rbf_scores(workspace, some, labels, CPU_COUNT))[0]
+    return interleaved(scores)
 
 
 def hsic_scores(X: Any, y: Any, kernel: str = "linear") -> FloatArray:
@@ -55,19 +57,21 @@ def hsic_scores(X: Any, y: Any, kernel: str = "linear") -> FloatArray:
     Wang and Yang, eq. 7, with the same-class kernel on `y` and the columns as given. "rbf" is
     exp(-(x - x')^2 / (2 s^2)), where s is the column's standard deviation. Rows whose label is
     None or NaN are skipped. Scores can be negative.
+
+    A Dask array may be larger than memory. "linear" reads it once, and "rbf" once more for every
+    33 million values.
     """
     _one_of("kernel", kernel, ("linear", "rbf"))
-    X = _matrix(X)
+    lazy, workspace = isinstance(X, da.Array), Workspace()
+    X = in_row_blocks(X, CPU_COUNT, ordered=kernel == "rbf")
     values, known = known_labels(y, X.shape[0], None, "table")
-    codes = np.full(len(known), -1, np.int32)
-    codes[known] = pd.factorize(values)[0]
-    cuts = _cuts(X.shape[0], CPU_COUNT)
-    blocks, labels = [_rows(X, cut) for cut in cuts], [codes[cut] for cut in cuts]
-    if kernel == "rbf":
-        pieces = Workspace().expand(cut_columns, blocks, n_groups=CPU_COUNT)
-        return rbf_scores(Workspace(), pieces, codes)
-    origin = X[0].astype(np.float64) if isinstance(X, np.ndarray) else None
-    return linear_scores(Workspace(), blocks, labels, origin)
+    labels = np.full(len(known), -1, np.int32)
+    labels[known] = pd.factorize(values)[0]
+    if kernel == "linear":
+        ((totals,),) = workspace.compute(class_totals(workspace, X, labels, centred=False))
+        return linear_hsic(totals, class_counts(labels))
+    n_values = sum(workspace.compute(blockwise(_size, "ic", X, "ic"))[0]) if lazy else 0
+    return _rbf_in_passes(X, labels, 1 + n_values // PASS_VALUES)
 
 
 def nearest_neighbors(
@@ -77,17 +81,19 @@ def nearest_neighbors(
 
     The row itself is left out, and of two at the same distance the earlier row comes first. A row
     of zeros is at cosine distance 1 from all. With `exact=False`, about 95% or more are found.
+    A Dask array is searched block by block, and only the lists come back.
     """
     _one_of("metric", metric, ("euclidean", "cosine"))
-    X, cosine = _matrix(X), metric == "cosine"
+    X, cosine, workspace = in_row_blocks(X, 2 * CPU_COUNT), metric == "cosine", Workspace()
     if not (isinstance(k, int | np.integer) and 1 <= k < X.shape[0]):
         raise InputError(f"k is {k!r}; give from 1 to {X.shape[0] - 1}, one less than the rows.")
-    X, cuts = unit_rows(X) if cosine else X, _cuts(X.shape[0], 2 * CPU_COUNT)
-    blocks = [Placed(X=_rows(X, cut), n_rows=cut.stop - cut.start) for cut in cuts]
-    if exact:
-        lists = exact_neighbours(Workspace(), blocks, int(k), cosine)
+    if cosine:
+        X = blockwise(unit_rows, "ic", X, "ic")
+    if exact or not worth_approximating(X.shape[0], int(k)):
+        found = exact_neighbours(workspace, X, int(k), cosine)
     else:
-        lists, _ = approximate_neighbours(Workspace(), blocks, int(k), cosine, seed=0)
+        found, _ = approximate_neighbours(workspace, X, int(k), cosine, seed=0)
+    (lists,) = workspace.compute(found)
     gaps, rows = map(np.concatenate, zip(*map(loaded, lists), strict=True))
     return gaps.clip(max=2) if cosine else np.sqrt(2 * gaps), rows.astype(np.int64)
 
@@ -100,7 +106,7 @@ def top_eigenpairs(
     Shapes are (rank,) and (n, rank). It stops when every |S v - value v| is within `tol` times the
     spectral radius of |S|, and warns if that is never reached. From 1e-4 up it works in float32.
     """
-    S = sp.csr_array(_matrix(S))
+    S = sp.csr_array(checked_numbers(S.compute() if isinstance(S, da.Array) else S, missing=False))
     if S.shape[0] != S.shape[1] or abs(S - S.T).max() > 1e-5 * abs(S).max():
         raise InputError(f"S, of shape {S.shape}, is not symmetric. Pass (S + S.T) / 2.")
     if not (isinstance(rank, int | np.integer) and rank >= 1 and tol > 0):

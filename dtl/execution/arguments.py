@@ -38,10 +38,11 @@ class LargeArguments:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._sent: dict[int, tuple[str, _Shipped]] = {}
+        # By the array's identity. It is held too, so that no other can take that.
+        self._sent: dict[int, tuple[str, _Shipped, Any]] = {}
 
     def pack(self, arguments: Any) -> Any:
-        return _rebuild(arguments, self._send)
+        return _rebuild(arguments, self._send) if self._store.lasting else arguments
 
     def _send(self, value: Any) -> Any:
         array = value.data if sp.issparse(value) else value
@@ -49,11 +50,13 @@ class LargeArguments:
             return value
         if id(value) not in self._sent:
             name = self._store.name(f"argument{len(self._sent)}", value)
-            self._sent[id(value)] = name, _Shipped(self._store.keep(name, [{"value": value}])[0])
+            (block,) = self._store.keep(name, [{"value": value}])
+            self._sent[id(value)] = name, _Shipped(block), value
         return self._sent[id(value)][1]
 
     def clear(self) -> None:
-        self._store.discard(name for name, _ in self._sent.values())
+        self._store.discard(name for name, *_ in self._sent.values())
+        self._sent.clear()
 
 
 def unpack(arguments: Any) -> Any:

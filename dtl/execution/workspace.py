@@ -1,21 +1,21 @@
-"""Runs pure steps on blocks as Dask array computations, and keeps what they return."""
+"""Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
 import time
 import uuid
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any, NamedTuple, TypeVar, get_args
+from functools import partial
+from typing import Any, TypeVar, get_args
 
 import dask.array as da
-import numpy as np
-from dask.task_spec import Task
-from threadpoolctl import ThreadpoolController
+from dask.core import flatten
+from dask.highlevelgraph import HighLevelGraph
 
 from dtl.execution.arguments import LargeArguments, unpack
-from dtl.execution.results import from_block, to_block, types_of
+from dtl.execution.results import from_block, types_of
+from dtl.execution.steps import Finished, Step, StoredChunk, finish, opened, title_of
+from dtl.execution.tasks import Execute, Tasks, on_active_scheduler
 from dtl.store.records import Block
 from dtl.store.work import Memory, Store
 
@@ -31,9 +31,6 @@ STAGES = (
     "model",
     "predictions",
 )
-
-# Computes a one-dimensional array of tasks; it is told the stage and the step, to show progress.
-Execute = Callable[[da.Array, str, str], Iterable[Any]]
 Result = TypeVar("Result")
 
 
@@ -45,43 +42,12 @@ class StageCost:
     blocks_reused: int = 0
 
 
-class _Finished(NamedTuple):
-    blocks: Sequence[Block]
-    reused: bool
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def on_active_scheduler(tasks: da.Array, stage: str, step: str) -> Iterable[Any]:
-    """Use the active Dask client, else threads. Tasks fill the cores, so BLAS gets one each."""
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sending large graph")
-        return tasks.compute()
-
-
-def _boxed(items: Sequence[Any]) -> np.ndarray:
-    return np.fromiter(items, object, len(items))
-
-
-def _finish(store: Store, name: str, compute: Callable[[], Iterable[Any]]) -> _Finished:
-    if (found := store.find(name)) is not None:
-        return _Finished(found, True)
-    return _Finished(store.keep(name, map(to_block, compute())), False)
-
-
-def _run(store: Store, name: str, step: Callable[..., Any], call: Any, shared: Any) -> np.ndarray:
-    return _boxed([_finish(store, name, lambda: step(*unpack(call), **unpack(shared)))])
+def _run(store: Store, name: str, step: Callable[..., Any], call: Any, shared: Any) -> Finished:
+    return finish(store, name, lambda: step(*unpack(call), **unpack(shared)))
 
 
 def _as_list(step: Callable[..., Result], *arguments: Any, **named: Any) -> list[Result]:
     return [step(*arguments, **named)]
-
-
-def _name(step: Callable[..., Any]) -> str:
-    return step.__name__.strip("_")
 
 
 class Workspace:
@@ -100,6 +66,7 @@ class Workspace:
         self.used: list[str] = []
         self.most_iterations = 0  # of any propagation
         self._execute = execute
+        self._large = LargeArguments(self.store)
         self._open_stages = ["ingest"]
         self._since = time.perf_counter()
 
@@ -118,34 +85,33 @@ class Workspace:
         before, self._since = self._since, time.perf_counter()
         self.costs[self._open_stages[-1]].seconds += self._since - before
 
-    def _count(self, name: str, outcome: _Finished) -> Sequence[Block]:
+    def _count(self, task: Finished) -> Sequence[Block]:
         cost = self.costs[self._open_stages[-1]]
-        cost.blocks += len(outcome.blocks)
-        if outcome.reused:
-            cost.blocks_reused += len(outcome.blocks)
-        self.used.append(name)
-        return outcome.blocks
+        cost.blocks += len(task.blocks)
+        if task.reused:
+            cost.blocks_reused += len(task.blocks)
+        self.used.append(task.name)
+        return task.blocks
 
     def _compute(
         self, step: Callable[..., Any], work: Any, columns: Any, shared: dict[str, Any]
     ) -> list[Sequence[Block]]:
         """Run `work`, which yields the results of `step`, on each call's arguments."""
-        title, stage = _name(step), self._open_stages[-1]
-        calls = list(zip(*columns, strict=True))
+        title, stage = title_of(step), self._open_stages[-1]
+        if not (calls := list(zip(*columns, strict=True))):
+            return []
         common = self.store.name(f"{step.__module__}.{title}", shared)
         names = [self.store.name(title, (common, i, call)) for i, call in enumerate(calls)]
-        if not calls:
-            return []
-        large, key = LargeArguments(self.store), f"{stage}_{title}-{uuid.uuid4().hex}"
+        large = LargeArguments(self.store)
         packed, common = large.pack((calls, shared))
-        graph = {
-            (key, i): Task((key, i), partial(_run, self.store, name, work, call, common))
-            for i, (name, call) in enumerate(zip(names, packed, strict=True))
-        }
-        results = da.Array(graph, key, ((1,) * len(calls),), meta=np.empty(0, object))
-        outcomes = list(self._execute(results, stage, title))
+        runs = [
+            partial(_run, self.store, name, work, call, common)
+            for name, call in zip(names, packed, strict=True)
+        ]
+        tasks = Tasks.calling(f"{stage}_{title}-{uuid.uuid4().hex}", runs)
+        finished = self._execute(tasks, stage, title)
         large.clear()
-        return [self._count(name, outcome) for name, outcome in zip(names, outcomes, strict=True)]
+        return [self._count(task) for task in finished]
 
     def map(
         self, step: Callable[..., Result], *columns: Iterable[Any], **shared: Any
@@ -162,19 +128,66 @@ class Workspace:
         results = self._compute(step, step, columns, shared)
         return [[from_block(block, kind) for block in blocks] for blocks in results]
 
-    def once(self, step: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `step` here, on the single node, unless its result is already stored.
-
-        It may be handed this workspace. The blocks that it makes on the way are then deleted.
-        """
-        name, first = self.store.name(_name(step), arguments), len(self.used)
-        outcome = _finish(self.store, name, partial(_as_list, step, *arguments))
-        self.store.discard(set(self.used[first:]) - set(self.used[:first]))
-        del self.used[first:]
-        return from_block(self._count(name, outcome)[0], types_of(step)["return"])
-
     def reduce(self, step: Callable[[Sequence[Result]], Result], parts: list[Result]) -> Result:
         """Combine results in a tree, a few at a time and always in the same order."""
         while len(parts) > 1:
             parts = self.map(step, [parts[i : i + 8] for i in range(0, len(parts), 8)])
         return parts[0]
+
+    def _forget(self, first: int, but: Sequence[str] = ()) -> None:
+        """Delete the blocks that were first used after `first` others."""
+        self.store.discard(set(self.used[first:]) - {*self.used[:first], *but})
+        self.used[first:] = but
+
+    def once(self, step: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `step` here, on the single node, unless its result is already stored.
+
+        It may be handed this workspace. The blocks that it makes on the way are then deleted.
+        """
+        name, first = self.store.name(title_of(step), arguments), len(self.used)
+        task = finish(self.store, name, partial(_as_list, step, *arguments))
+        self._forget(first)
+        return from_block(self._count(task)[0], types_of(step)["return"])
+
+    def once_in_blocks(self, step: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+        """As `once`, for a step that returns the workers' blocks, which stay where they are."""
+        if not self.store.lasting:
+            return step(*arguments)
+        name, first = self.store.name(title_of(step), arguments), len(self.used)
+        if listed := self.store.find(name):
+            found = {task: self.store.find(task) for task, _ in listed[0]["places"]}
+            if all(found.values()):
+                self.used.append(name)
+                read = {t: self._count(Finished(t, b or (), True)) for t, b in found.items()}
+                return [read[task][number] for task, number in listed[0]["places"]]
+        blocks = step(*arguments)
+        places = [self.store.place_of(block) for block in blocks]
+        self.store.keep(name, [{"places": places}])
+        self._forget(first, but=[name, *(task for task, _ in places)])
+        return blocks
+
+    def kept(self, function: Callable[..., Any], **shared: Any) -> Step:
+        """Return a block function whose results are stored. Use it within the same stage."""
+        label = f"{self._open_stages[-1]}_{title_of(function)}"
+        return Step(self.store, function, self._large.pack(shared), label, kept=True)
+
+    def deferred(self, function: Callable[..., Any], **shared: Any) -> Step:
+        """Return a block function whose results are not worth storing."""
+        return Step(self.store, function, self._large.pack(shared), title_of(function), kept=False)
+
+    def compute(self, *arrays: da.Array) -> list[list[Any]]:
+        """Compute array expressions as one graph, and return the blocks of each."""
+        stage, graph = self._open_stages[-1], HighLevelGraph.merge(*(each.dask for each in arrays))
+        results = [list(flatten(each.__dask_keys__())) for each in arrays]
+        keys = dict.fromkeys(key for own in results for key in own)
+        if self.store.lasting:  # the handles on the way show progress, and what is in use
+            for name, layer in graph.layers.items():
+                if name.startswith(f"{stage}_"):
+                    keys |= dict.fromkeys(layer.get_output_keys())
+        tasks = Tasks(dict(da.optimize(graph, list(keys))), list(keys))
+        chunks = dict(zip(keys, self._execute(tasks, stage, "blocks"), strict=True))
+        self._large.clear()
+        stored = {c.task.name: c.task for c in chunks.values() if isinstance(c, StoredChunk)}
+        for task in stored.values():
+            self._count(task)
+        return [[opened(chunks[key]) for key in own] for own in results]

@@ -1,62 +1,67 @@
 """Approximate nearest neighbours: each row is compared exactly with the rows of a few cells.
 
-Rows are regrouped by cell, so that every comparison is the exact search's dense product. A sample
-of true neighbours sets how many cells a row visits, and another measures the recall reached.
+Rows are regrouped by cell, so that every comparison is the exact search's dense product. A row
+travels to its own group of cells, then to the groups that it visits, and its finds travel back. So
+the traffic grows with rows times probes, however many groups there are.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TypedDict
 
+import dask.array as da
 import numpy as np
 
+from dtl.execution.arrays import blockwise, from_blocks, pieces, row_ranges, row_starts
 from dtl.execution.workspace import Workspace
-from dtl.graph.maths.cells import Cells, fit_cells, probes_needed
+from dtl.graph.maths.cells import NOWHERE, every_pair_once
 from dtl.graph.maths.search import Points, search
 from dtl.graph.maths.topk import NOBODY, Nearest, merge, within
-from dtl.graph.neighbours import (
-    Lists,
-    Placed,
-    exact_neighbours,
-    loaded,
-    nearest_among,
-    nearest_to,
-    stored,
-    take_rows,
-    unbounded,
-)
+from dtl.graph.neighbours import Lists, loaded, nearest_among, numbers, stored, unbounded
+from dtl.graph.tuning import QUERIES, Sample, Taken, Tuning, count_cells
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
-from dtl.numerics.sampling import sample
-from dtl.spaces.table import block_starts
 
-AIMED_RECALL = 0.965
-QUERIES = 1000  # half to tune on, half to report on
-ROWS_A_CENTRE = 40
 GROUP_ROWS = 131_072
 FEWEST_ROWS = 4 * QUERIES
 
 
-class _Probes(TypedDict):
-    probes: IntArray  # each row's nearest cells
+class _Dealt(Taken):
+    probes: IntArray  # each row's own cell, then those that it visits
 
 
-class _Group(TypedDict):
+class _Group(_Dealt):
     """The rows of some cells, sorted by cell."""
 
-    X: Matrix
-    rows: IntArray
-    probes: IntArray  # the other cells that each row visits
     ends: IntArray  # of each cell
     lists: Lists  # what each row found in its own cell
+
+
+class _Party(Taken):
+    """The rows of one group that visit another."""
+
     bounds: FloatArray
+    callers: IntArray  # positions in the party, by the cell that they visit
+    ends: IntArray  # of each cell's callers
 
 
-class _Finds(Lists):
+class _Finds(TypedDict):
+    """Candidates, one an entry."""
+
     owners: IntArray
+    rows: IntArray
+    gaps: FloatArray
 
 
-def _assign(block: Placed, cells: Cells, n_probes: int) -> _Probes:
-    return {"probes": cells.nearest(block["X"], n_probes)}
+def _deal(X: Matrix, rows: range, tuning: Tuning, firsts: IntArray) -> Iterator[_Dealt]:
+    """Yield a block's rows by group. `firsts` has each group's first cell, and their count last."""
+    own = numbers(rows)
+    if tuning.n_probes:
+        probes = tuning.cells.nearest(X, tuning.n_probes)
+    else:
+        probes = every_pair_once(own, firsts[:-1])
+    for start, stop in pairwise(firsts):
+        members = np.flatnonzero((probes[:, 0] >= start) & (probes[:, 0] < stop))
+        yield {"X": X[members], "rows": own[members], "probes": probes[members]}
 
 
 def _cut(points: Points, cut: slice | IntArray) -> Points:
@@ -64,128 +69,96 @@ def _cut(points: Points, cut: slice | IntArray) -> Points:
     return Points(points.X[cut], points.rows[cut], Nearest(gaps[cut], rows[cut]))
 
 
-def _search_homes(
-    group: range, blocks: Sequence[Placed], assigned: Sequence[_Probes], k: int, cosine: bool
-) -> _Group:
-    """Collect the rows of a group of cells, sorted by cell, and search within each cell."""
-    pieces = []
-    for block, start, own in zip(blocks, block_starts(blocks), assigned, strict=False):
-        probes = own["probes"]
-        members = np.flatnonzero((probes[:, 0] >= group.start) & (probes[:, 0] < group.stop))
-        pieces.append((block["X"][members], (start + members).astype(np.int32), probes[members]))
-    X, rows, probes = map(stack_rows, zip(*pieces, strict=True))
+def _search_homes(dealt: Sequence[_Dealt], cells: range, k: int, cosine: bool) -> _Group:
+    X = stack_rows([each["X"] for each in dealt])
+    rows = np.concatenate([each["rows"] for each in dealt])
+    probes = np.concatenate([each["probes"] for each in dealt])
     order = np.argsort(probes[:, 0], kind="stable")
     points = Points(X[order], rows[order], within(unbounded(len(rows)), k))
-    ends = np.searchsorted(probes[order, 0], np.arange(group.start, group.stop + 1))
+    ends = np.searchsorted(probes[order, 0], np.arange(cells.start, cells.stop + 1))
     for start, stop in pairwise(ends):
         search(cell := _cut(points, slice(start, stop)), cell, cosine)
-    lists, bounds = stored(points.nearest), points.nearest.gaps[:, -1]
-    visits = probes[order, 1:]
-    return _Group(
-        X=points.X, rows=points.rows, probes=visits, ends=ends, lists=lists, bounds=bounds
-    )
+    lists = stored(points.nearest)
+    return _Group(X=points.X, rows=points.rows, probes=probes[order], ends=ends, lists=lists)
 
 
-def _visit(own: _Group, groups: Sequence[_Group], k: int, cosine: bool) -> Iterator[_Finds]:
-    """Take a group's rows to the cells that they probe. Yield the hosts' finds, then their own."""
-    visitors, probes = Points(own["X"], own["rows"], within(own["bounds"], k)), own["probes"]
-    order = np.argsort(probes, axis=None, kind="stable")
-    cells, callers = probes.ravel()[order], order // max(probes.shape[1], 1)
-    first_cell = 0
-    for group in groups:
-        hosts, ends = Points(group["X"], group["rows"], within(group["bounds"], k)), group["ends"]
-        calls = np.searchsorted(
-            cells, np.arange(first_cell, first_cell + len(ends), dtype=cells.dtype)
-        )
-        for members, calling in zip(pairwise(ends), pairwise(calls), strict=True):
-            if len(who := callers[slice(*calling)]):
-                party = _cut(visitors, who)
-                search(party, _cut(hosts, slice(*members)), cosine)
-                visitors.nearest.gaps[who], visitors.nearest.rows[who] = party.nearest
-        first_cell += len(ends) - 1
-        yield _finds(hosts.nearest)
-    yield _finds(visitors.nearest)
-
-
-def _finds(nearest: Nearest) -> _Finds:
-    owners = np.flatnonzero(nearest.rows[:, 0] != NOBODY)
-    width = max(1, np.count_nonzero((nearest.rows != NOBODY).any(axis=0)))
-    return {
-        "owners": owners,
-        "gaps": nearest.gaps[owners, :width],
-        "rows": nearest.rows[owners, :width],
-    }
-
-
-def _merge_finds(own: _Group, finds: Sequence[_Finds], starts: IntArray) -> Iterator[_Finds]:
-    """Yield a group's finished lists, cut by the block that their rows came from."""
-    nearest, rows = loaded(own["lists"]), own["rows"]
-    for found in finds:
-        merge(nearest, found["owners"], loaded(found))
-    order = np.argsort(rows)
-    for members in np.split(order, np.searchsorted(rows[order], starts[1:-1])):
+def _send_parties(group: _Group, firsts: IntArray) -> Iterator[_Party]:
+    X, rows, visits = group["X"], group["rows"], group["probes"][:, 1:]
+    bounds, order = group["lists"]["gaps"][:, -1], np.argsort(visits, axis=None, kind="stable")
+    callers = (order // max(visits.shape[1], 1)).astype(np.int32)
+    cells = np.arange(NOWHERE + 1, firsts[-1] + 1, dtype=visits.dtype)
+    calls = np.searchsorted(visits.ravel()[order], cells)
+    for start, stop in pairwise(firsts):
+        calling, going = callers[calls[start] : calls[stop]], np.zeros(len(rows), bool)
+        going[calling] = True
+        members, places = np.flatnonzero(going), np.cumsum(going, dtype=np.int32) - 1
         yield {
-            "owners": rows[members],
-            "gaps": nearest.gaps[members],
-            "rows": nearest.rows[members],
+            "X": X[members],
+            "rows": rows[members],
+            "bounds": bounds[members],
+            "callers": places[calling],
+            "ends": calls[start : stop + 1] - calls[start],
         }
 
 
-def _restore_order(
-    pieces: Sequence[_Finds],
-    block: Placed,
-    start: int,
-    spare: tuple[Matrix, IntArray],
-    cosine: bool,
+def _finds(points: Points) -> tuple[IntArray, IntArray, FloatArray]:
+    gaps, rows = points.nearest
+    found = rows != NOBODY
+    return np.repeat(points.rows, found.sum(axis=1)), rows[found], gaps[found]
+
+
+def _receive(
+    group: _Group, parties: Sequence[_Party], starts: IntArray, k: int, cosine: bool
+) -> Iterator[_Finds]:
+    """Compare each cell with its visitors. Yield what both found, by the block of its owner."""
+    hosts, cells = Points(group["X"], group["rows"], loaded(group["lists"])), group["ends"]
+    found = []
+    for party in parties:
+        visitors = Points(party["X"], party["rows"], within(party["bounds"], k))
+        callers = party["callers"]
+        for members, calling in zip(pairwise(cells), pairwise(party["ends"]), strict=True):
+            if len(who := callers[slice(*calling)]):
+                search(some := _cut(visitors, who), _cut(hosts, slice(*members)), cosine)
+                visitors.nearest.gaps[who], visitors.nearest.rows[who] = some.nearest
+        found.append(_finds(visitors))
+    owners, rows, gaps = map(np.concatenate, zip(_finds(hosts), *found, strict=True))
+    order = np.argsort(owners, kind="stable")
+    for own in np.split(order, np.searchsorted(owners[order], starts[1:-1])):
+        yield {"owners": owners[own], "rows": rows[own], "gaps": gaps[own]}
+
+
+def _merge_finds(
+    finds: Sequence[_Finds], X: Matrix, rows: range, spare: Taken, k: int, cosine: bool
 ) -> Lists:
-    order = np.argsort(np.concatenate([piece["owners"] for piece in pieces]))
-    nearest = Nearest(
-        *(np.concatenate(each)[order] for each in zip(*map(loaded, pieces), strict=True))
-    )
+    nearest = within(unbounded(len(rows)), k)
+    for each in finds:
+        found = Nearest(each["gaps"].reshape(-1, 1), each["rows"].reshape(-1, 1))
+        merge(nearest, each["owners"].astype(np.int64) - rows.start, found)
     if len(short := np.flatnonzero(nearest.rows[:, -1] == NOBODY)):  # their cells were too small
-        k = nearest.rows.shape[1]
-        found = nearest_among(*spare, block["X"][short], start + short, k, cosine)
+        found = nearest_among(spare["X"], spare["rows"], X[short], rows.start + short, k, cosine)
         merge(nearest, short, found)
     return stored(nearest)
 
 
-def _listed(lists: Lists, rows: IntArray) -> FloatArray:
-    return lists["gaps"][rows]
+def worth_approximating(n_rows: int, k: int) -> bool:
+    return n_rows >= max(FEWEST_ROWS, 20 * k)
 
 
 def approximate_neighbours(
-    workspace: Workspace, blocks: Sequence[Placed], k: int, cosine: bool, seed: int
-) -> tuple[list[Lists], float | None]:
-    """Return each block's lists and the sampled recall: None where exact search was no dearer."""
-    starts = block_starts(blocks)
-    n_rows, firsts, shared = int(starts[-1]), starts[:-1].tolist(), {"k": k, "cosine": cosine}
-    if n_rows < max(FEWEST_ROWS, 20 * k):
-        return exact_neighbours(workspace, blocks, k, cosine), None
-    n_cells, queries = int(np.sqrt(n_rows)), sample(n_rows, QUERIES, seed)
-    fitted = sample(n_rows, max(ROWS_A_CENTRE * n_cells, k + 1), seed + 1)
-    X = take_rows(workspace, blocks, np.r_[queries, fitted])
-    cells = workspace.once(fit_cells, X[QUERIES:], n_cells, seed)
-    true = within(unbounded(QUERIES), k)
-    for found in workspace.map(nearest_to, blocks, firsts, X=X[:QUERIES], rows=queries, **shared):
-        merge(true, np.arange(QUERIES), found)
-    tuned = true.rows[::2, :: -(-k // 16)]
-    neighbours = take_rows(workspace, blocks, tuned.ravel())
-    n_probes = probes_needed(cells, X[:QUERIES:2], neighbours, AIMED_RECALL)
-    if n_probes > n_cells / 4:
-        return exact_neighbours(workspace, blocks, k, cosine), None
+    workspace: Workspace, X: da.Array, k: int, cosine: bool, seed: int
+) -> tuple[da.Array, da.Array]:
+    """Return the lists, as `exact_neighbours` does, and one block with their sampled recall."""
+    sample, rows, kept = Sample.of(workspace, X, k, cosine, seed), row_ranges(X), workspace.kept
+    n_groups, shared = max(4, round(X.shape[0] / GROUP_ROWS)), {"k": k, "cosine": cosine}
+    firsts = np.linspace(0, count_cells(X.shape[0]), n_groups + 1).astype(int)
+    cells = from_blocks([range(*each) for each in pairwise(firsts.tolist())], [1] * n_groups)
 
-    assigned = workspace.map(_assign, blocks, cells=cells, n_probes=n_probes)
-    ends = np.linspace(0, n_cells, max(4, round(n_rows / GROUP_ROWS)) + 1).astype(int).tolist()
-    ranges = [range(start, stop) for start, stop in pairwise(ends)]
-    groups = workspace.map(_search_homes, ranges, blocks=blocks, assigned=assigned, **shared)
-    visits = workspace.expand(_visit, groups, groups=groups, **shared)
-    finds = [[own[-1], *(other[i] for other in visits)] for i, own in enumerate(visits)]
-    pieces = zip(*workspace.expand(_merge_finds, groups, finds, starts=starts), strict=True)
-    spare = X[QUERIES : QUERIES + k + 1], fitted[: k + 1]
-    lists = workspace.map(_restore_order, pieces, blocks, firsts, spare=spare, cosine=cosine)
-
-    within_blocks = np.split(queries[1::2], np.searchsorted(queries[1::2], starts[1:-1]))
-    local = [rows - start for rows, start in zip(within_blocks, firsts, strict=True)]
-    gaps = np.concatenate(workspace.map(_listed, lists, local))
-    # By distance, so that one of several rows at the same distance is as good as another.
-    return lists, float(np.mean(gaps <= true.gaps[1::2, -1:] * (1 + 1e-6)))
+    dealt = blockwise(kept(_deal, firsts=firsts), "ic", X, "ic", rows, "i", sample.tuning, "c")
+    given = pieces(dealt, n_groups), "ijc", cells, "j"
+    groups = blockwise(kept(_search_homes, **shared), "jc", *given)
+    parties = blockwise(kept(_send_parties, firsts=firsts), "ic", groups, "ic")
+    given = groups, "jc", pieces(parties, n_groups), "ijc"
+    finds = blockwise(kept(_receive, starts=row_starts(X), **shared), "jc", *given)
+    returned = pieces(finds, X.numblocks[0]), "jic", X, "ic", rows, "i", sample.spare, "c"
+    lists = blockwise(kept(_merge_finds, **shared), "ic", *returned, i=X.chunks[0], c=k)
+    return lists, sample.recall(workspace, lists)

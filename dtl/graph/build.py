@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
+import dask.array as da
 import numpy as np
 import scipy.sparse as sp
 
+from dtl.execution.arrays import blockwise, from_blocks, pieces, row_ranges, row_starts
 from dtl.execution.workspace import Workspace
-from dtl.graph.approximate import approximate_neighbours
+from dtl.graph.approximate import approximate_neighbours, worth_approximating
 from dtl.graph.maths.weights import edge_weights, normalised
-from dtl.graph.neighbours import Lists, Placed, exact_neighbours, loaded
-from dtl.numerics.arrays import FloatArray, IntArray, Sparse, stack_rows, unit_rows
+from dtl.graph.neighbours import Lists, exact_neighbours, loaded
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, stack_rows, unit_rows
 from dtl.spaces.codebook import Codebook, RowBlock
 from dtl.spaces.space import Space
-from dtl.spaces.table import StoredTable, block_starts
+from dtl.spaces.table import StoredTable
 
 # Up to these rows, approximate search saves nothing; see docs/benchmarks.md
 DENSE_CROSSOVER, SPARSE_CROSSOVER = 30_000, 200_000
@@ -23,6 +25,11 @@ DENSE_CROSSOVER, SPARSE_CROSSOVER = 30_000, 200_000
 class GraphRows(TypedDict):
     affinity: Sparse
     degrees: FloatArray
+
+
+class _Weights(TypedDict):
+    weights: Sparse
+    sums: FloatArray
 
 
 class _Edges(TypedDict):
@@ -50,9 +57,9 @@ def usual_neighbours(n_rows: int, documents: bool, unreduced: bool) -> int:
     return 30 if documents else 10
 
 
-def _place(block: RowBlock, codebook: Codebook, space: Space, cosine: bool) -> Placed:
+def _place(block: RowBlock, codebook: Codebook, space: Space, cosine: bool) -> Matrix:
     X = space.apply(codebook.encode(block, wanted=[space.reads]))
-    return {"X": unit_rows(X) if cosine else X, "n_rows": block["n_rows"]}
+    return unit_rows(X) if cosine else X
 
 
 def _send_edges(lists: Lists, starts: IntArray, cosine: bool) -> Iterator[_Edges]:
@@ -63,44 +70,68 @@ def _send_edges(lists: Lists, starts: IntArray, cosine: bool) -> Iterator[_Edges
 
 
 def _symmetrise(
-    lists: Lists, incoming: Sequence[_Edges], start: int, starts: IntArray, cosine: bool
-) -> GraphRows:
+    lists: Lists, incoming: Sequence[_Edges], rows: range, starts: IntArray, cosine: bool
+) -> _Weights:
     outgoing = edge_weights(loaded(lists), int(starts[-1]), cosine)
-    pieces = [piece["edges"] for piece in incoming]
-    ends, origins, bits = np.ascontiguousarray(np.concatenate(pieces).T)
-    origins += np.repeat(starts[:-1], [len(piece) for piece in pieces]).astype(np.int32)
-    back = sp.csr_array((bits.view(np.float32), (ends - start, origins)), shape=outgoing.shape)
-    weights = (outgoing.sorted_indices() + back) * np.float32(0.5)
-    return {"affinity": weights, "degrees": weights.astype(np.float64).sum(axis=1)}
+    edges = [piece["edges"] for piece in incoming]
+    ends, origins, bits = np.ascontiguousarray(np.concatenate(edges).T)
+    origins += np.repeat(starts[:-1], [len(piece) for piece in edges]).astype(np.int32)
+    entries = bits.view(np.float32), (ends - rows.start, origins)
+    weights = outgoing.sorted_indices() + sp.csr_array(entries, shape=outgoing.shape)
+    weights *= np.float32(0.5)
+    return {"weights": weights, "sums": weights.astype(np.float64).sum(axis=1)}
 
 
-def _normalise(block: GraphRows, start: int, degrees: FloatArray) -> GraphRows:
-    return {"affinity": normalised(block["affinity"], start, degrees), "degrees": block["degrees"]}
+def _all_degrees(blocks: Sequence[_Weights]) -> FloatArray:
+    return np.concatenate([block["sums"] for block in blocks])
 
 
-def laplacian_blocks(
-    workspace: Workspace, lists: Sequence[Lists], starts: IntArray, cosine: bool
-) -> list[GraphRows]:
-    firsts, shared = starts[:-1].tolist(), {"starts": starts, "cosine": cosine}
-    incoming = zip(*workspace.expand(_send_edges, lists, **shared), strict=True)
-    weights = workspace.map(_symmetrise, lists, incoming, firsts, **shared)
-    degrees = np.concatenate([block["degrees"] for block in weights])
-    return workspace.map(_normalise, weights, firsts, degrees=degrees)
+def _normalise(block: _Weights, rows: range, degrees: FloatArray) -> GraphRows:
+    affinity = normalised(block["weights"], rows.start, degrees)
+    return {"affinity": affinity, "degrees": block["sums"]}
+
+
+def normalised_graph(workspace: Workspace, lists: da.Array, cosine: bool) -> da.Array:
+    """Return shape (n_rows, n_rows), cut as the lists are, with the `GraphRows` of each block."""
+    rows, shared = row_ranges(lists), {"starts": row_starts(lists), "cosine": cosine}
+    sent = blockwise(workspace.kept(_send_edges, **shared), "ic", lists, "ic")
+    given = lists, "ic", pieces(sent, lists.numblocks[0]), "jic", rows, "i"
+    weights = blockwise(workspace.kept(_symmetrise, **shared), "ic", *given, c=lists.shape[0])
+    degrees = blockwise(workspace.kept(_all_degrees), "c", weights, "ic")
+    return blockwise(workspace.kept(_normalise), "ic", weights, "ic", rows, "i", degrees, "c")
+
+
+def _graph_blocks(
+    workspace: Workspace,
+    blocks: Sequence[RowBlock],
+    codebook: Codebook,
+    space: Space,
+    k: int,
+    cosine: bool,
+    seed: int | None,
+) -> list[Any]:
+    """Return the graph's blocks. With a seed the search is approximate, and its recall follows."""
+    sizes = [block["n_rows"] for block in blocks]
+    place = workspace.kept(_place, codebook=codebook, space=space, cosine=cosine)
+    width = len(space.columns) if space.components is None else space.components.shape[1]
+    X = blockwise(place, "ic", from_blocks(blocks, sizes, codebook.n_features), "ic", c=width)
+    if seed is None:
+        (lists,), recall = workspace.compute(exact_neighbours(workspace, X, k, cosine)), []
+    else:
+        lists, recall = workspace.compute(*approximate_neighbours(workspace, X, k, cosine, seed))
+    with workspace.stage("laplacian"):
+        graph = normalised_graph(workspace, from_blocks(lists, sizes, k), cosine)
+        return workspace.compute(graph)[0] + recall
 
 
 def build_graph(
     workspace: Workspace, table: StoredTable, space: Space, k: int, cosine: bool, seed: int
 ) -> GraphBlocks:
-    k = max(1, min(k, table.codebook.n_rows - 1))
+    n_rows, search = table.codebook.n_rows, table.settings.search
+    k, crossover = max(1, min(k, n_rows - 1)), SPARSE_CROSSOVER if space.sparse else DENSE_CROSSOVER
+    wanted = search == "approximate" or (search == "auto" and n_rows > crossover)
+    approximate = wanted and worth_approximating(n_rows, k)
+    given = table.blocks, table.codebook, space, k, cosine, seed if approximate else None
     with workspace.stage("knn"):
-        placed = workspace.map(
-            _place, table.blocks, codebook=table.codebook, space=space, cosine=cosine
-        )
-        search = table.settings.search
-        crossover = SPARSE_CROSSOVER if space.sparse else DENSE_CROSSOVER
-        if search == "exact" or (search == "auto" and table.codebook.n_rows <= crossover):
-            lists, recall = exact_neighbours(workspace, placed, k, cosine), None
-        else:
-            lists, recall = approximate_neighbours(workspace, placed, k, cosine, seed)
-    with workspace.stage("laplacian"):
-        return GraphBlocks(laplacian_blocks(workspace, lists, block_starts(placed), cosine), recall)
+        blocks = workspace.once_in_blocks(_graph_blocks, workspace, *given)
+    return GraphBlocks(blocks[:-1], blocks[-1]["recall"]) if approximate else GraphBlocks(blocks)

@@ -9,6 +9,7 @@ import scipy.linalg
 from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from dtl.errors import warn_not_converged
+from dtl.execution.tasks import in_this_thread
 from dtl.execution.workspace import Workspace
 from dtl.graph.build import GraphBlocks
 from dtl.graph.maths import spectral
@@ -95,6 +96,8 @@ def eigenpairs(workspace: Workspace, S: Sparse, rank: int, tol: float, seed: int
         return Spectrum(values[::-1][:rank].copy(), vectors[:, ::-1][:, :rank].copy(), 0.0)
     if (radius := spectral.radius_bound(S)) == 0:
         return Spectrum(np.zeros(rank), np.eye(n, rank), 0.0)
+    if n <= SPLIT_ABOVE:  # storing and sending the slabs would cost more than filtering them
+        workspace = Workspace(execute=in_this_thread)
     graph = workspace.once(_renumber, S)
     start = {"radius": radius, "width": n_slabs * SLAB, "seed": seed}
     filtered = workspace.expand(_filter_random, range(n_slabs), graph=graph, **start)

@@ -1,23 +1,18 @@
-"""Exact nearest neighbours over blocks of rows."""
+"""Exact nearest neighbours, as an expression on a Dask array of rows."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
-from typing import TypedDict
+from functools import partial
+from typing import Any, TypedDict
 
+import dask.array as da
 import numpy as np
 
+from dtl.execution.arrays import blockwise, reduction, row_ranges
+from dtl.execution.steps import Step, opened
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.search import Points, search
 from dtl.graph.maths.topk import Nearest, merge, within
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
-from dtl.spaces.table import block_starts, rows_by_block
-
-
-class Placed(TypedDict):
-    """A block of rows in the space where they are compared."""
-
-    X: Matrix
-    n_rows: int
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 
 
 class Lists(TypedDict):
@@ -40,19 +35,8 @@ def unbounded(n_rows: int) -> FloatArray:
     return np.full(n_rows, np.inf)
 
 
-def points(block: Placed, start: int, bounds: FloatArray, k: int) -> Points:
-    rows: IntArray = np.arange(start, start + block["n_rows"], dtype=np.int32)
-    return Points(block["X"], rows, within(bounds, k))
-
-
-def _take(block: Placed, rows: IntArray) -> Matrix:
-    return block["X"][rows]
-
-
-def take_rows(workspace: Workspace, blocks: Sequence[Placed], rows: IntArray) -> Matrix:
-    distinct, order = np.unique(rows, return_inverse=True)
-    parts = workspace.map(_take, *rows_by_block(blocks, distinct))
-    return stack_rows(parts)[order]
+def numbers(rows: range) -> IntArray:
+    return np.arange(rows.start, rows.stop, dtype=np.int32)
 
 
 def nearest_among(
@@ -67,45 +51,52 @@ def nearest_among(
     return Nearest(np.take_along_axis(gaps, kept, 1), np.take_along_axis(found, kept, 1))
 
 
-def nearest_to(
-    block: Placed, start: int, X: Matrix, rows: IntArray, k: int, cosine: bool
-) -> Nearest:
-    return nearest_among(block["X"], start + np.arange(block["n_rows"]), X, rows, k, cosine)
-
-
-def _search_within(block: Placed, start: int, k: int, cosine: bool) -> Lists:
-    own = points(block, start, unbounded(block["n_rows"]), k)
-    search(own, own, cosine)
-    return stored(own.nearest)
-
-
-def _search_across(
-    pair: Sequence[tuple[Placed, int, Lists]], k: int, cosine: bool
-) -> Iterator[Lists]:
-    """What a row found in its own block bounds the search, so few candidates pass the filter."""
-    left, right = (points(block, start, own["gaps"][:, -1], k) for block, start, own in pair)
-    search(left, right, cosine)
-    return (stored(side.nearest) for side in (left, right))
-
-
-def _merge_lists(own: Lists, others: Sequence[Lists]) -> Lists:
-    nearest = loaded(own)
-    for other in others:
+def merge_lists(parts: Sequence[Lists]) -> Lists:
+    nearest = loaded(parts[0])
+    for other in parts[1:]:
         merge(nearest, np.arange(len(nearest.rows)), loaded(other))
     return stored(nearest)
 
 
-def exact_neighbours(
-    workspace: Workspace, blocks: Sequence[Placed], k: int, cosine: bool
-) -> list[Lists]:
-    starts = block_starts(blocks)[:-1].tolist()
-    own = workspace.map(_search_within, blocks, starts, k=k, cosine=cosine)
-    if len(blocks) == 1:
+def _search_within(X: Matrix, rows: range, k: int, cosine: bool) -> Lists:
+    own = Points(X, numbers(rows), within(unbounded(len(rows)), k))
+    search(own, own, cosine)
+    return stored(own.nearest)
+
+
+def _search_across(left: Sequence[Any], right: Sequence[Any], cosine: bool) -> Iterator[Lists]:
+    """What a row found in its own block bounds the search, so few candidates pass the filter."""
+    sides = []
+    for rows, X, own in (left, right):
+        gaps = own["gaps"]
+        sides.append(Points(X, numbers(rows), within(gaps[:, -1], gaps.shape[1])))
+    search(sides[0], sides[1], cosine)
+    return (stored(side.nearest) for side in sides)
+
+
+def _above_diagonal(step: Step, *chunks: Any) -> Any:
+    """One search serves both of its blocks."""
+    left, right = list(chunks[:3]), list(chunks[3:])
+    return step(left, right) if left[0].start < right[0].start else None
+
+
+def _found_for(own: Any, above: Any, below: Any) -> Any:
+    """Return what block i found in block j."""
+    if above is not None:
+        return opened(above)[0]
+    return own if below is None else opened(below)[1]
+
+
+def exact_neighbours(workspace: Workspace, X: da.Array, k: int, cosine: bool) -> da.Array:
+    """Return shape (n_rows, k), cut as `X` is, with the `Lists` of each block."""
+    rows, step = row_ranges(X), workspace.kept(_search_within, k=k, cosine=cosine)
+    own = blockwise(step, "ic", X, "ic", rows, "i", c=k)
+    if X.numblocks[0] == 1:
         return own
-    sides = list(zip(blocks, starts, own, strict=True))
-    across = workspace.expand(_search_across, combinations(sides, 2), k=k, cosine=cosine)
-    others: list[list[Lists]] = [[] for _ in blocks]
-    for numbers, found in zip(combinations(range(len(blocks)), 2), across, strict=True):
-        for number, lists in zip(numbers, found, strict=True):
-            others[number].append(lists)
-    return workspace.map(_merge_lists, own, others)
+    step = workspace.kept(_search_across, cosine=cosine)
+    left, right = ((rows, i, X, f"{i}c", own, f"{i}c") for i in "ij")
+    across = blockwise(
+        partial(_above_diagonal, step), "ijc", *left, *right, name=step.__name__, c=k
+    )
+    found = blockwise(_found_for, "ijc", own, "ic", across, "ijc", across, "jic", j=1)
+    return reduction(workspace.kept(merge_lists), found, axis=1)

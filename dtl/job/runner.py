@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import dask.array as da
-from distributed import Client, Future, KilledWorker, futures_of, wait
+from distributed import Client, Future, KilledWorker, wait
 
 from dtl.errors import DtlError
+from dtl.execution.tasks import Tasks
 from dtl.job.progress import Progress
 from dtl.job.workers import (
     POLL_SECONDS,
@@ -29,16 +29,15 @@ class Runner:
     worker_timeout: float
     check: Callable[[], Any] = bool  # raises if the run must stop
 
-    def __call__(self, tasks: da.Array, stage: str, step: str) -> list[Any]:
+    def __call__(self, tasks: Tasks, stage: str, step: str) -> list[Any]:
         self.check()
-        self.progress.begin(stage, step, tasks.npartitions)
+        self.progress.begin(stage, step, len(tasks.keys))
         with talking_to_scheduler():
-            held = self.client.persist(tasks, optimize_graph=False)
-        futures = sorted(futures_of(held), key=lambda future: future.key[1])
+            futures = self.client.get(tasks.graph, tasks.keys, sync=False)
         try:
-            self._watch(futures, list(tasks.dask), stage, step)
+            self._watch(futures, list(tasks.graph), stage, step)
             with talking_to_scheduler():
-                return [item for chunk in self.client.gather(futures) for item in chunk]
+                return self.client.gather(futures)
         finally:
             for future in futures:  # a traceback would keep them, and so their tasks, alive
                 future.release()

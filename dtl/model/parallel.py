@@ -1,12 +1,15 @@
 """A fitted model applied to blocks of new rows, through dask-ml's ParallelPostFit."""
 
+import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from dtl.execution.tasks import Tasks
 from dtl.numerics.arrays import FloatArray
 
 
@@ -23,15 +26,11 @@ class _Fitted(BaseEstimator):
     def predict_proba(self, numbers: Any) -> FloatArray:
         return self.predict(numbers)
 
-    def transform(self, box: np.ndarray) -> np.ndarray:
-        return np.fromiter([self.predict(box[0])], object)
-
 
 def _parallel(fitted: _Fitted) -> Any:
     from dask_ml.wrappers import ParallelPostFit  # its import takes seconds
 
-    metas = {"predict_proba_meta": np.empty((0, 0)), "transform_meta": np.empty(0, object)}
-    return ParallelPostFit(fitted, **metas)
+    return ParallelPostFit(fitted, predict_proba_meta=np.empty((0, 0)))
 
 
 def predict_chunks(
@@ -41,7 +40,6 @@ def predict_chunks(
     return _parallel(_Fitted(predict, classes)).predict_proba(numbers)
 
 
-def predict_parts(predict: Callable[[Any], Any], parts: Sequence[Any]) -> da.Array:
-    """Return `predict(part)` for each part, as a one-dimensional array of tasks."""
-    boxes = da.from_array(np.fromiter(parts, object, len(parts)), chunks=1, name=False)
-    return _parallel(_Fitted(predict)).transform(boxes)
+def predict_parts(predict: Callable[[Any], Any], parts: Sequence[Any]) -> Tasks:
+    """Return a task of `predict(part)` for each part of a file or a frame."""
+    return Tasks.calling(f"predict-{uuid.uuid4().hex}", [partial(predict, part) for part in parts])

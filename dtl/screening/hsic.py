@@ -5,13 +5,13 @@ M(c, d) = [c = d] - a_c - a_d. So it needs only each class's sum in the kernel's
 """
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import scipy.sparse as sp
 
 from dtl.errors import InputError
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense
 from dtl.numerics.compiled import compiled
 
 MIN_ROWS = 4
@@ -49,53 +49,99 @@ def _pairs(counts: IntArray) -> float:
 
 
 @compiled
-def _add_rows(
-    indptr: IntArray, indices: IntArray, data: FloatArray, rows: IntArray, moments: FloatArray
-) -> None:
-    for row in rows:
-        for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            column, value = np.uint64(indices[at]), np.float64(data[at])
-            moments[column, 0] += value
-            moments[column, 1] += value * value
+def _dense_sums(
+    X: FloatArray, origin: FloatArray, labels: IntArray, weights: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    sums, self_terms = np.zeros((len(weights), X.shape[1])), np.zeros(X.shape[1])
+    for row, label in enumerate(labels):
+        if label >= 0:
+            for column in range(X.shape[1]):
+                value = X[row, column] - origin[column]
+                sums[label, column] += value
+                self_terms[column] += weights[label] * value * value
+    return sums, self_terms
 
 
-def class_sums(X: Matrix, labels: IntArray, counts: IntArray) -> ClassSums:
+class _Stored(NamedTuple):
+    """A CSR matrix, in the form that compiled loops take."""
+
+    data: FloatArray
+    indices: IntArray
+    indptr: IntArray
+
+
+@compiled
+def _sparse_sums(
+    X: _Stored, rows: IntArray, ends: IntArray, weights: FloatArray, state: FloatArray, out: _Stored
+) -> bool:
+    """Sum the rows of each class in turn into `out`. Return False if a row repeats a column.
+
+    `state` has each column's sum, its self term and the last row to use it, so a class costs only
+    the columns that it uses, and they need no order.
+    """
+    filled, repeats = np.uint64(0), 0
+    for label in range(len(weights)):
+        first, weight = ends[label], weights[label]
+        for position in range(first, ends[label + 1]):
+            row = rows[position]
+            for at in range(np.uint64(X.indptr[row]), np.uint64(X.indptr[row + 1])):
+                column, value = np.uint64(X.indices[at]), np.float64(X.data[at])
+                out.indices[filled] = column
+                filled += np.uint64(state[column, 2] <= first)
+                repeats += state[column, 2] == position + 1
+                state[column, 0] += value
+                state[column, 1] += weight * value * value
+                state[column, 2] = position + 1
+        out.indptr[label + 1] = filled
+        for at in range(out.indptr[label], out.indptr[label + 1]):
+            out.data[at], state[out.indices[at], 0] = state[out.indices[at], 0], 0
+    return repeats == 0
+
+
+def class_sums(
+    X: Matrix, labels: IntArray, counts: IntArray, origin: FloatArray | None = None
+) -> ClassSums:
     """Sum one block of rows by class, skipping the label -1.
 
-    `counts` has the size of each class over all blocks. HSIC ignores a column's offset, so centre
-    dense columns first: a large one would cancel the digits that matter.
+    `counts` has the size of each class over all blocks. HSIC ignores a column's offset, and a large
+    one would cancel the digits that matter: so give dense blocks one of their rows as the `origin`.
     """
-    self_terms, rows_of_sums = np.zeros(X.shape[1]), []
-    for label, centring in enumerate(_centring(counts)):
-        rows, moments = np.flatnonzero(labels == label), np.zeros((X.shape[1], 2))
-        if isinstance(X, np.ndarray):
-            members = X[rows].astype(np.float64)
-            moments[:, 0], moments[:, 1] = members.sum(axis=0), np.square(members).sum(axis=0)
-        else:
-            _add_rows(X.indptr, X.indices, X.data, rows, moments)
-        self_terms += (1 - 2 * centring) * moments[:, 1]
-        used = np.flatnonzero(moments[:, 0])
-        rows_of_sums.append(sp.csr_array((moments[used, 0], used, [0, len(used)]), (1, X.shape[1])))
-    return {"sums": sp.vstack(rows_of_sums, format="csr"), "self_terms": self_terms}
+    weights, width = 1 - 2 * _centring(counts), X.shape[1]
+    if isinstance(X, np.ndarray) or origin is not None:
+        origin = np.zeros(width) if origin is None else origin.astype(np.float64)
+        sums, self_terms = _dense_sums(dense(X), origin, labels, weights)
+        return {"sums": sp.csr_array(sums), "self_terms": self_terms}
+    rows = np.argsort(labels, kind="stable")
+    ends = np.searchsorted(labels[rows], np.arange(len(counts) + 1))
+    room, index = min(X.nnz, len(counts) * width) + 1, X.indices.dtype
+    out = _Stored(np.empty(room), np.empty(room, index), np.zeros(len(ends), index))
+    state = np.zeros((width, 3))
+    if not _sparse_sums(_Stored(X.data, X.indices, X.indptr), rows, ends, weights, state, out):
+        X = X.copy()
+        X.sum_duplicates()
+        return class_sums(X, labels, counts)
+    sums = sp.csr_array(tuple(out), shape=(len(counts), width))
+    return {"sums": sums, "self_terms": state[:, 1].copy()}
 
 
 def linear_hsic(totals: ClassSums, counts: IntArray) -> FloatArray:
     """Return each column's score with the kernel x x', shape (n_features,). It can be negative."""
     sums = totals["sums"]
     across = sums.sum(axis=0) * (_centring(counts) @ sums)
-    return (sums.power(2).sum(axis=0) - 2 * across - totals["self_terms"]) / _pairs(counts)
+    squares = np.bincount(sums.indices, np.square(sums.data), sums.shape[1])
+    return (squares - 2 * across - totals["self_terms"]) / _pairs(counts)
 
 
-def leading_classes(totals: ClassSums, counts: IntArray) -> IntArray:
+def leading_classes(sums: Sparse, counts: IntArray) -> IntArray:
     """Return the class whose sum most exceeds its share of each column, shape (n_features,)."""
-    sums = totals["sums"]
-    mean = sums.sum(axis=0) / counts.sum()
-    best, leader = np.full(len(mean), -np.inf), np.zeros(len(mean), np.int32)
+    leaders = np.full(sums.shape[1], np.flatnonzero(counts)[0], np.int32)
+    sums = sums[:, used := np.unique(sums.indices)]
+    mean, best = sums.sum(axis=0) / counts.sum(), np.full(len(used), -np.inf)
     for label in np.flatnonzero(counts):
         excess = sums[[label]].toarray()[0] - counts[label] * mean
-        leader[excess > best] = label
+        leaders[used[excess > best]] = label
         np.maximum(best, excess, out=best)
-    return leader
+    return leaders
 
 
 @compiled

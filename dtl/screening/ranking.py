@@ -1,18 +1,20 @@
-"""Each feature's HSIC with the labels, over all blocks."""
+"""A stored table's features, ranked by their HSIC with the labels."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from dtl.execution.arrays import blockwise, from_blocks
 from dtl.execution.workspace import Workspace
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 from dtl.screening import hsic
 from dtl.screening.hsic import ClassSums
+from dtl.screening.scores import class_counts, class_totals, rbf_scores
 from dtl.spaces.codebook import FEATURES, Codebook, RowBlock
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.numbers import unit_variance
-from dtl.spaces.table import StoredTable, rows_by_block, split_like
+from dtl.spaces.table import StoredTable, rows_by_block
 
 VALUES_A_TASK = 8_000_000
 
@@ -29,85 +31,55 @@ class Ranking(NamedTuple):
         return Ranking(self.features[kept], self.scores[kept], self.classes[kept])
 
 
-class _Columns(TypedDict):
-    X: Matrix
+def _features(block: RowBlock, rows: IntArray, codebook: Codebook) -> Matrix:
+    return codebook.encode(block, rows)[FEATURES]
 
 
-def _class_sums(
-    block: RowBlock, rows: IntArray, strata: IntArray, codebook: Codebook, counts: IntArray
-) -> ClassSums:
+def _in_one_unit(X: Matrix, codebook: Codebook) -> Matrix:
     """Linear HSIC grows with a column's unit, so screen TF-IDF or columns of unit variance."""
-    encoded = codebook.encode(block, rows)
     if codebook.like_counts or codebook.sparse:
-        X = tf_idf(codebook).apply(encoded)
-    else:
-        X = unit_variance(codebook).apply(encoded) * np.sqrt(np.count_nonzero(codebook.deviation))
-    return hsic.class_sums(X, strata, counts)
+        return tf_idf(codebook).apply({FEATURES: X})
+    scale = np.sqrt(np.count_nonzero(codebook.deviation))
+    return unit_variance(codebook).apply({FEATURES: X}) * scale
 
 
-def _sums_as_given(
-    X: Matrix, labels: IntArray, origin: FloatArray | None, counts: IntArray
-) -> ClassSums:
-    return hsic.class_sums(X if origin is None else X - origin, labels, counts)
+def _best(
+    totals: ClassSums, rbf: FloatArray | None = None, *, counts: IntArray, width: int | None
+) -> Ranking:
+    scores = hsic.linear_hsic(totals, counts) if rbf is None else rbf
+    # Rounded, so that the order of summation over blocks cannot break a tie.
+    kept = np.argsort(-scores.astype(np.float32), kind="stable")[:width]
+    return Ranking(kept, scores[kept], hsic.leading_classes(totals["sums"][:, kept], counts))
 
 
-def linear_scores(
+def _rank_features(
     workspace: Workspace,
-    blocks: Sequence[Matrix],
-    labels: Sequence[IntArray],
-    origin: FloatArray | None,
-) -> FloatArray:
-    """Score the columns of row blocks as given. `origin` is any one row, if they are dense."""
-    counts = np.bincount(np.concatenate(labels) + 1)[1:]
-    sums = workspace.map(_sums_as_given, blocks, labels, origin=origin, counts=counts)
-    return hsic.linear_hsic(hsic.add_sums(sums), counts)
-
-
-def cut_columns(X: Matrix, n_groups: int) -> Iterator[_Columns]:
-    """Groups take every n-th column, since a vocabulary has its commonest words first."""
-    return ({"X": X[:, group::n_groups]} for group in range(min(n_groups, X.shape[1])))
-
-
-def _cut_features(
-    block: RowBlock, rows: IntArray, codebook: Codebook, n_groups: int
-) -> Iterator[_Columns]:
-    return cut_columns(codebook.encode(block, rows)[FEATURES], n_groups)
-
-
-def _score_columns(pieces: Sequence[_Columns], labels: IntArray) -> FloatArray:
-    return hsic.rbf_hsic(stack_rows([piece["X"] for piece in pieces]), labels)
-
-
-def rbf_scores(
-    workspace: Workspace, pieces: Sequence[Sequence[_Columns]], labels: IntArray
-) -> FloatArray:
-    """Score whole columns. `pieces` has each block's result of `cut_columns`."""
-    groups = workspace.map(_score_columns, zip(*pieces, strict=True), labels=labels)
-    scores = np.empty(sum(map(len, groups)))
-    for number, group in enumerate(groups):
-        scores[number :: len(groups)] = group
-    return scores
+    blocks: Sequence[RowBlock],
+    codebook: Codebook,
+    rows: IntArray,
+    strata: IntArray,
+    kernel: str,
+    width: int | None,
+) -> Ranking:
+    blocks, within = rows_by_block(blocks, rows)
+    sizes = [len(each) for each in within]
+    stored, chosen = from_blocks(blocks, sizes, codebook.n_features), from_blocks(within, sizes)
+    X = blockwise(workspace.deferred(_features, codebook=codebook), "ic", stored, "ic", chosen, "i")
+    scaled = blockwise(workspace.deferred(_in_one_unit, codebook=codebook), "ic", X, "ic")
+    found = [class_totals(workspace, scaled, strata, centred=True), "c"]
+    if kernel == "rbf":
+        in_a_row = codebook.frequency.sum() if codebook.sparse else codebook.n_features
+        n_groups = 2 + int(len(rows) * in_a_row // VALUES_A_TASK)
+        found += [rbf_scores(workspace, X, strata, n_groups), "c"]
+    best = workspace.kept(_best, counts=class_counts(strata), width=width)
+    ((ranking,),) = workspace.compute(blockwise(best, "c", *found))
+    return ranking
 
 
 def rank_features(
     workspace: Workspace, table: StoredTable, rows: IntArray, strata: IntArray, width: int | None
 ) -> Ranking:
     """Keep the `width` features, or all, that best tell apart the strata of the ascending rows."""
-    codebook, counts = table.codebook, np.bincount(strata)
-    blocks, within = rows_by_block(table.blocks, rows)
+    given = table.blocks, table.codebook, rows, strata, table.settings.screening, width
     with workspace.stage("screening"):
-        own = split_like(strata, within)
-        sums = workspace.map(_class_sums, blocks, within, own, codebook=codebook, counts=counts)
-        totals = workspace.reduce(hsic.add_sums, sums)
-        if table.settings.screening == "rbf":
-            in_a_row = codebook.frequency.sum() if codebook.sparse else codebook.n_features
-            n_groups = 2 + int(len(rows) * in_a_row // VALUES_A_TASK)
-            cut = workspace.expand(
-                _cut_features, blocks, within, codebook=codebook, n_groups=n_groups
-            )
-            scores = rbf_scores(workspace, cut, strata)
-        else:
-            scores = hsic.linear_hsic(totals, counts)
-        # Rounded, so that the order of summation over blocks cannot break a tie.
-        kept = np.argsort(-scores.astype(np.float32), kind="stable")[:width]
-        return Ranking(kept, scores[kept], hsic.leading_classes(totals, counts)[kept])
+        return workspace.once(_rank_features, workspace, *given)

@@ -14,6 +14,10 @@ WORK_FORMAT = 1
 
 
 class Store(Protocol):
+    @property
+    def lasting(self) -> bool:
+        """Whether blocks outlive the tasks that made them."""
+
     def name(self, step: str, arguments: Any) -> str:
         """Return the name of the task that does this step on these arguments."""
 
@@ -24,9 +28,14 @@ class Store(Protocol):
 
     def discard(self, names: Iterable[str]) -> None: ...
 
+    def place_of(self, block: Any) -> list[Any]:
+        """Return the name of the task that left a stored block, and its number among them."""
+
 
 class Memory:
     """Keeps nothing itself: blocks travel as the tasks' results, so any scheduler can use it."""
+
+    lasting = False
 
     def name(self, step: str, arguments: Any) -> str:
         return step
@@ -40,12 +49,16 @@ class Memory:
     def discard(self, names: Iterable[str]) -> None:
         pass
 
+    def place_of(self, block: Any) -> list[Any]:
+        return []
+
 
 @dataclass(frozen=True)
 class WorkStore:
     """One zarr group a task, named by the content of all that the task depends on."""
 
     url: str
+    lasting = True
 
     @classmethod
     def open(cls, url: str) -> "WorkStore":
@@ -83,6 +96,10 @@ class WorkStore:
     def discard(self, names: Iterable[str]) -> None:
         for name in names:
             files.remove_folder(f"{self.url}/{name}")
+
+    def place_of(self, block: Any) -> list[Any]:
+        name, number = block.url.removeprefix(f"{self.url}/").split("/")
+        return [name, int(number)]
 
     def sweep(self, used: Collection[str]) -> None:
         """Delete the blocks of earlier inputs and settings, and what killed tasks left."""

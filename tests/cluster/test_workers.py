@@ -4,13 +4,12 @@ import os
 from functools import partial
 from types import SimpleNamespace
 
-import dask.array as da
-import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from distributed.core import Status
 
 from dtl.errors import DtlError
+from dtl.execution.tasks import Tasks
 from dtl.job import memory, plan, runner
 from dtl.job.cluster import resources
 from dtl.job.progress import Progress
@@ -50,8 +49,7 @@ def pausing():
     """Give a cluster of one worker, and a call that runs two tasks, of which the first fills it."""
     with Cluster(1) as cluster, Client(cluster.address) as client:
         (address,) = until(client.nthreads)
-        tasks = da.from_array(np.arange(2), chunks=1, inline_array=True)
-        tasks = tasks.map_blocks(partial(_fill_memory, address), meta=np.empty(0, int))
+        tasks = Tasks.calling("fill", [partial(_fill_memory, address, i) for i in range(2)])
 
         def run(worker_timeout, check):
             return runner.Runner(client, Progress(), worker_timeout, check)(tasks, "stage", "step")

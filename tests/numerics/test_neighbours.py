@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dtl
+from dtl.execution.arrays import from_blocks
 from dtl.execution.workspace import Workspace
 from dtl.graph.approximate import approximate_neighbours
-from dtl.graph.build import laplacian_blocks
+from dtl.graph.build import normalised_graph
 from dtl.graph.neighbours import exact_neighbours
 from dtl.numerics.arrays import stack_rows, unit_rows
-from dtl.spaces.table import block_starts
 from tests import oracles
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -18,12 +18,12 @@ METRICS = pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 
 
 def in_blocks(X, size):
-    parts = (X[start : start + size] for start in range(0, X.shape[0], size))
-    return [{"X": part, "n_rows": part.shape[0]} for part in parts]
+    parts = [X[start : start + size] for start in range(0, X.shape[0], size)]
+    return from_blocks(parts, [part.shape[0] for part in parts], X.shape[1])
 
 
-def joined(blocks, key):
-    return stack_rows([block[key] for block in blocks])
+def joined(array, key):
+    return stack_rows([block[key] for block in Workspace().compute(array)[0]])
 
 
 @FORMS
@@ -60,7 +60,7 @@ def test_the_graph_is_the_literal_one(metric, size):
     X, cosine = np.random.default_rng(2).normal(size=(90, 4)), metric == "cosine"
     workspace, blocks = Workspace(), in_blocks(unit_rows(X) if cosine else X, size)
     lists = exact_neighbours(workspace, blocks, 7, cosine)
-    graph = laplacian_blocks(workspace, lists, block_starts(blocks), cosine)
+    graph = normalised_graph(workspace, lists, cosine)
     S, degrees = oracles.affinity(X, 7, metric)
     np.testing.assert_allclose(joined(graph, "affinity").toarray(), S, atol=1e-6)
     np.testing.assert_allclose(joined(graph, "degrees"), degrees, rtol=1e-6)
@@ -80,10 +80,11 @@ def test_approximate_search_reaches_and_reports_its_recall(kind):
     X, cosine = clustered(kind), kind == "sparse"
     true = joined(exact_neighbours(Workspace(), in_blocks(X, 8000), 10, cosine), "rows")
     lists, reported = approximate_neighbours(Workspace(), in_blocks(X, 3000), 10, cosine, seed=0)
-    found = joined(lists, "rows")
+    blocks, (reported,) = Workspace().compute(lists, reported)
+    found = stack_rows([block["rows"] for block in blocks])
     recall = (found[:, :, None] == true[:, None, :]).any(axis=2).mean()
     assert 0.95 <= recall < 1
-    assert reported == pytest.approx(recall, abs=0.015)
+    assert reported["recall"] == pytest.approx(recall, abs=0.015)
     recut, _ = approximate_neighbours(Workspace(), in_blocks(X, 1700), 10, cosine, seed=0)
     np.testing.assert_array_equal(joined(recut, "rows"), found)
 

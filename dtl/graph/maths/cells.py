@@ -11,6 +11,7 @@ from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, squared_nor
 ROUNDS = 6
 MOST_COLUMNS = 8192  # of sparse rows, the commonest; centres are dense
 ROW_CHUNK = 1024
+NOWHERE = -1  # a probe that visits no cell
 
 
 class Cells(NamedTuple):
@@ -69,3 +70,12 @@ def probes_needed(cells: Cells, rows: Matrix, neighbours: Matrix, recall: float)
     forth = (visits[0][owner] == visits[1][:, :1]).argmax(axis=1)
     back = (visits[1] == visits[0][owner, :1]).argmax(axis=1)
     return int(np.quantile(np.minimum(forth, back), recall, method="higher")) + 1
+
+
+def every_pair_once(rows: IntArray, cells: IntArray) -> IntArray:
+    """Return probes that make a search exact: rows are dealt to the cells, and all cells meet."""
+    count, homes = len(cells), rows % len(cells)
+    probes = cells[(homes[:, None] + np.arange(count // 2 + 1)) % count].astype(np.int16)
+    if count % 2 == 0:  # opposite cells would each visit the other
+        probes[homes >= count // 2, -1] = NOWHERE
+    return probes

@@ -1,0 +1,45 @@
+"""What a scheduler is asked for, and the two that need no cluster."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import dask
+import dask.array as da
+from dask.base import get_scheduler
+from dask.task_spec import Task
+from threadpoolctl import ThreadpoolController
+
+
+class Tasks(NamedTuple):
+    graph: Mapping[Any, Any]
+    keys: list[Any]  # whose results are wanted
+
+    @classmethod
+    def calling(cls, name: str, calls: Sequence[Callable[[], Any]]) -> "Tasks":
+        """Return independent tasks. No other computation may have this name."""
+        graph = {(name, i): Task((name, i), call) for i, call in enumerate(calls)}
+        return cls(graph, list(graph))
+
+
+# Returns the result of each key. It is told the stage and the step, to show progress.
+Execute = Callable[[Tasks, str, str], Sequence[Any]]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def on_active_scheduler(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
+    """Use the active Dask client, else threads. Tasks fill the cores, so BLAS gets one each."""
+    with _thread_pools().limit(limits=1), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return get_scheduler(cls=da.Array)(*tasks)
+
+
+def in_this_thread(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
+    """For work that costs less than handing it out would."""
+    with _thread_pools().limit(limits=1):
+        return dask.get(*tasks)
