@@ -42,12 +42,13 @@ def _every_nth_column(X: Matrix, first: int, step: int) -> Matrix:
 def _rbf_in_passes(X: da.Array, labels: IntArray, n_passes: int) -> FloatArray:
     """Each pass reads all rows and keeps some columns, since this kernel needs them whole."""
     workspace, scores = Workspace(), []
+    n_groups = CPU_COUNT if n_passes == 1 else 4 * CPU_COUNT  # scoring a group takes a few copies
     for first in range(n_passes := min(n_passes, X.shape[1])):
         some, width = X, len(range(first, X.shape[1], n_passes))
         if n_passes > 1:
             cut = workspace.deferred(_every_nth_column, first=first, step=n_passes)
             some = blockwise(cut, "ic", X, "ic", c=width)
-        scores += workspace.compute(rbf_scores(workspace, some, labels, CPU_COUNT))[0]
+        scores += workspace.compute(rbf_scores(workspace, some, labels, n_groups))[0]
     return interleaved(scores)
 
 

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
@@ -73,4 +74,5 @@ def in_row_blocks(X: Any, n_blocks: int, ordered: bool = True) -> da.Array:
     Sparse rows come `ordered`, with sorted and distinct entries, or else as they were given.
     """
     X = _in_whole_rows(X) if isinstance(X, da.Array) else _cut(X, n_blocks)
-    return blockwise(_checked if ordered else _checked_in_any_order, "ic", X, "ic")
+    checked = blockwise(_checked if ordered else _checked_in_any_order, "ic", X, "ic")
+    return dask.optimize(checked)[0]

@@ -184,7 +184,8 @@ class Workspace:
             for name, layer in graph.layers.items():
                 if name.startswith(f"{stage}_"):
                     keys |= dict.fromkeys(layer.get_output_keys())
-        tasks = Tasks(dict(da.optimize(graph, list(keys))), list(keys))
+        # Not optimised: Dask would fuse a step into each of the tasks that take its pieces.
+        tasks = Tasks(dict(graph.cull(set(keys))), list(keys))
         chunks = dict(zip(keys, self._execute(tasks, stage, "blocks"), strict=True))
         self._large.clear()
         stored = {c.task.name: c.task for c in chunks.values() if isinstance(c, StoredChunk)}

@@ -21,6 +21,7 @@ from dtl.report.page import render
 from dtl.settings.job import JobSettings
 from dtl.store.files import new_file
 from dtl.store.folder import RunFolder
+from dtl.store.work import WorkStore
 from dtl.transfer import transfer
 
 
@@ -45,6 +46,7 @@ def run_pipeline(
     have = resources(settings, client, submitted=current.lock.holder.submitted)
     plan = plan_for(folder, settings, tables, have)
     current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
+    graphs: dict[str, Any] = {}
 
     def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:
         problem, ids = load_problem(workspace, settings, tables, plan.sizes)
@@ -54,11 +56,15 @@ def run_pipeline(
         with workspace.stage("predictions"):
             write_outputs(folder, outcome, ids, settings.csv)
             write_sheets(folder, settings, outcome, ids, tables[1])
+        domains = outcome.problem.source, outcome.problem.target
+        for name, graph in ((each.table.name, each.graph) for each in domains if each.chosen):
+            graphs[name] = graph.rows.blocks, graph.spectrum
         return results(outcome, notes), shown
 
     timing = performance_report(folder.staged("performance.html"))
     with timing if settings.performance_report else nullcontext():
         found, shown = work(current, client, settings, steps)
+    WorkStore(folder.work).list_graphs(graphs)
     summary = current.summary("done", found | {"estimated_memory_bytes": round(plan.peak_bytes)})
     with new_file(folder.staged("report.html")) as file:
         file.write(render(summary, shown).encode())

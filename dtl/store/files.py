@@ -1,9 +1,10 @@
 """Files on a disk or in object storage, which appear whole or not at all."""
 
+import errno
 import json
 import posixpath
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
@@ -57,6 +58,18 @@ def remove_folder(url: str) -> None:
         filesystem.rm(path, recursive=True)
 
 
+def remove_folders(urls: Sequence[str]) -> None:
+    """In object storage, one request deletes the files of them all."""
+    if urls and not is_local(urls[0]):
+        filesystem, _ = locate(urls[0])
+        if paths := [path for url in urls for path in filesystem.find(locate(url)[1])]:
+            with suppress(FileNotFoundError):
+                filesystem.rm(paths)
+            return
+    for url in urls:
+        remove_folder(url)
+
+
 def move_file(origin: str, url: str) -> None:
     """Replace `url` in one step: a rename on a disk, a copy in object storage."""
     filesystem, path = locate(origin)
@@ -86,11 +99,14 @@ def whole_file(url: str) -> Iterator[IO[bytes]]:
         raise
 
 
-def write_json(url: str, content: Mapping[str, Any]) -> None:
+def write_bytes(url: str, content: bytes) -> None:
     """An object appears whole by itself, so only a disk needs a draft."""
-    text = json.dumps(content, indent=2).encode()
     with (whole_file if is_local(url) else new_file)(url) as file:
-        file.write(text)
+        file.write(content)
+
+
+def write_json(url: str, content: Mapping[str, Any]) -> None:
+    write_bytes(url, json.dumps(content, indent=2).encode())
 
 
 def create_json(url: str, content: Mapping[str, Any]) -> None:
@@ -106,11 +122,20 @@ def create_json(url: str, content: Mapping[str, Any]) -> None:
         raise
 
 
-def read_json(url: str) -> dict[str, Any]:
-    """Return a JSON object; an empty one if the file is missing or holds anything else."""
+def read_bytes(url: str) -> bytes:
     filesystem, path = locate(url)
     try:
-        content = json.loads(filesystem.cat_file(path))
+        return filesystem.cat_file(path, start=0)  # with no range, s3fs first asks for the size
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # an empty object has no such range
+            return b""
+        raise
+
+
+def read_json(url: str) -> dict[str, Any]:
+    """Return a JSON object; an empty one if the file is missing or holds anything else."""
+    try:
+        content = json.loads(read_bytes(url))
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, ValueError):
         return {}
     return content if isinstance(content, dict) else {}

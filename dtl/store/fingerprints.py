@@ -24,9 +24,13 @@ def text_buffers(texts: TextArray) -> tuple[np.ndarray, np.ndarray]:
 
 def fingerprint(value: Any) -> str:
     """Digest nested plain values and arrays. An object with a `fingerprint` speaks for itself."""
+    if type(value) in (str, int):  # by far the commonest, so they skip the tests below
+        return xxhash.xxh3_128_hexdigest(ascii(value).encode())
     if isinstance(own := getattr(value, "fingerprint", None), str):
         return own
-    if isinstance(value, np.ndarray):
+    if isinstance(value, list | tuple):
+        parts = ["sequence", *map(fingerprint, value)]
+    elif isinstance(value, np.ndarray):
         if value.dtype == object:
             return fingerprint((value.shape, text_buffers(value)))
         content = xxhash.xxh3_128_hexdigest(np.ascontiguousarray(value).ravel().view(np.uint8).data)
@@ -39,8 +43,6 @@ def fingerprint(value: Any) -> str:
         return fingerprint({f.name: getattr(value, f.name) for f in dataclasses.fields(value)})
     elif isinstance(value, Mapping):
         return fingerprint(sorted(value.items(), key=lambda item: item[0]))
-    elif isinstance(value, list | tuple):
-        parts = ["sequence", *map(fingerprint, value)]
     elif isinstance(value, np.generic):
         return fingerprint(value.item())
     elif value is None or isinstance(value, str | bytes | int | float | range | slice):

@@ -1,100 +1,114 @@
 """Records in zarr: named arrays, sparse matrices, texts and plain values that belong together.
 
 A zarr group holds one or more records. Its arrays are written first and its metadata last, as the
-completion mark. The mark has a digest of every array, checked on every read, because zarr reads a
-missing chunk as zeros. docs/formats.md has the layout.
+completion mark. The mark has a digest of every array, checked on every read. docs/formats.md has
+the layout.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 import zarr
-from zarr.codecs import Crc32cCodec
+from zarr.storage import MemoryStore
 
 from dtl.errors import StoreError
+from dtl.store.arrays import DAMAGE, SMALL_BYTES, drafted, fetched, read_array, write_array
 from dtl.store.files import remove_folder
 from dtl.store.fingerprints import fingerprint, text_buffers
 
 Block: TypeAlias = Mapping[str, Any]
-
-CHUNK_BYTES = 64 * 2**20
-# What zarr raises on a missing, cut-short or garbled document or chunk.
-DAMAGE = (FileNotFoundError, ValueError, KeyError, TypeError, IndexError, AttributeError)
+PACK = "(pack)"  # the field that describes a record's small arrays, where they are stored as one
 
 
-def _write_array(url: str, array: np.ndarray) -> str:
-    rows = max(1, min(len(array), CHUNK_BYTES * len(array) // max(array.nbytes, 1)))
-    stored = zarr.create_array(
-        url,
-        shape=array.shape,
-        dtype=array.dtype,
-        chunks=(rows, *(max(1, size) for size in array.shape[1:])),
-        chunk_key_encoding={"name": "default", "separator": "."},
-        compressors=Crc32cCodec(),
-        overwrite=True,
-        config={"write_empty_chunks": True},
-    )
-    stored[...] = array
-    return fingerprint(array)
+class _Writer:
+    """Writes one record. A compact one packs its small arrays, and compresses some large ones."""
+
+    def __init__(self, url: str, compact: bool, apart: Collection[str]) -> None:
+        self.url, self.compact, self.apart = url, compact, apart
+        self._pack = bytearray()
+        self._places: dict[str, Any] = {}
+
+    def record(self, record: Block) -> dict[str, Any]:
+        fields = {name: self._field(name, value) for name, value in record.items()}
+        if self._places:
+            pack = np.frombuffer(self._pack, np.uint8)
+            if len(pack):
+                write_array(f"{self.url}.pack", pack)
+            fields[PACK] = {"digest": fingerprint(pack), "arrays": self._places}
+        return fields
+
+    def _array(self, path: str, array: np.ndarray) -> str:
+        if self.compact and array.nbytes <= SMALL_BYTES and path.split(".")[0] not in self.apart:
+            self._places[path] = [len(self._pack), array.dtype.str, list(array.shape)]
+            self._pack += array.tobytes()
+        else:
+            write_array(f"{self.url}.{path}", array, compress=self.compact)
+        return fingerprint(array)
+
+    def _field(self, path: str, value: Any) -> dict[str, Any]:
+        if isinstance(value, Mapping):
+            fields = {name: self._field(f"{path}.{name}", item) for name, item in value.items()}
+            return {"kind": "record", "fields": fields}
+        if sp.issparse(value):
+            kind, matrix = "csr", sp.csr_array(value)
+            arrays = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+        elif not isinstance(value, np.ndarray):
+            plain = value.item() if isinstance(value, np.generic) else value
+            return {"kind": "value", "value": plain}
+        elif value.dtype == object:
+            kind, arrays = "text", dict(zip(("utf8", "offsets"), text_buffers(value), strict=True))
+        else:
+            kind, arrays = "array", {"values": value}
+        digests = {name: self._array(f"{path}.{name}", array) for name, array in arrays.items()}
+        return {"kind": kind, "shape": [int(size) for size in value.shape], "digests": digests}
 
 
-def _read_array(url: str, digest: str) -> np.ndarray:
-    try:
-        array = np.asarray(zarr.open_array(url, mode="r", zarr_format=3)[...])
-    except DAMAGE as error:
-        raise StoreError(f"{url} is missing or damaged ({error}).") from error
-    if fingerprint(array) != digest:
-        raise StoreError(f"{url} is damaged: its content does not match its checksum.")
-    return array
-
-
-def _write_field(url: str, value: Any) -> dict[str, Any]:
-    if isinstance(value, Mapping):
-        fields = {name: _write_field(f"{url}.{name}", item) for name, item in value.items()}
-        return {"kind": "record", "fields": fields}
-    if sp.issparse(value):
-        matrix = sp.csr_array(value)
-        kind = "csr"
-        arrays = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
-    elif not isinstance(value, np.ndarray):
-        return {"kind": "value", "value": value.item() if isinstance(value, np.generic) else value}
-    elif value.dtype == object:
-        kind, arrays = "text", dict(zip(("utf8", "offsets"), text_buffers(value), strict=True))
-    else:
-        kind, arrays = "array", {"values": value}
-    digests = {name: _write_array(f"{url}.{name}", array) for name, array in arrays.items()}
-    return {"kind": kind, "shape": [int(size) for size in value.shape], "digests": digests}
-
-
-def _read_field(url: str, field: Mapping[str, Any]) -> Any:
-    if field["kind"] == "value":
-        return field["value"]
-    if field["kind"] == "record":
-        return StoredBlock(url, field["fields"])
-    arrays = {name: _read_array(f"{url}.{name}", d) for name, d in field["digests"].items()}
-    shape = tuple(field["shape"])
-    if field["kind"] == "csr":
-        return sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
-    if field["kind"] == "text":
-        offsets, data = pa.py_buffer(arrays["offsets"]), pa.py_buffer(arrays["utf8"])
-        texts = pa.LargeStringArray.from_buffers(len(arrays["offsets"]) - 1, offsets, data)
-        return texts.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
-    return arrays["values"]
+_recent_pack = lru_cache(maxsize=4)(read_array)  # a record's fields are read one after another
 
 
 @dataclass(frozen=True, eq=False)
 class StoredBlock(Mapping[str, Any]):
-    """A small handle on a stored record. Each look-up reads and checks that field anew."""
+    """A small handle on a stored record. Each look-up reads that field anew."""
 
     url: str
     fields: Mapping[str, Any]
+    pack: Mapping[str, Any] | None = None
+    prefix: str = ""  # of a record within a record
+
+    @classmethod
+    def at(cls, url: str, fields: Mapping[str, Any]) -> "StoredBlock":
+        return cls(url, {name: fields[name] for name in fields if name != PACK}, fields.get(PACK))
+
+    def _array(self, path: str, digest: str) -> np.ndarray:
+        if not self.pack or path not in self.pack["arrays"]:
+            return read_array(f"{self.url}.{path}", digest)
+        start, dtype, shape = self.pack["arrays"][path]
+        if (array := np.empty(shape, dtype)).size:
+            pack = _recent_pack(f"{self.url}.pack", self.pack["digest"])
+            array.ravel().view(np.uint8)[:] = pack[start : start + array.nbytes]
+        return array
 
     def __getitem__(self, name: str) -> Any:
-        return _read_field(f"{self.url}.{name}", self.fields[name])
+        field, path = self.fields[name], self.prefix + name
+        if field["kind"] == "value":
+            return field["value"]
+        if field["kind"] == "record":
+            return StoredBlock(self.url, field["fields"], self.pack, f"{path}.")
+        arrays = {part: self._array(f"{path}.{part}", d) for part, d in field["digests"].items()}
+        shape = tuple(field["shape"])
+        if field["kind"] == "csr":
+            return sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
+        if field["kind"] == "text":
+            offsets, data = pa.py_buffer(arrays["offsets"]), pa.py_buffer(arrays["utf8"])
+            texts = pa.LargeStringArray.from_buffers(len(arrays["offsets"]) - 1, offsets, data)
+            return texts.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
+        return arrays["values"]
 
     def __contains__(self, name: object) -> bool:
         return name in self.fields
@@ -105,24 +119,31 @@ class StoredBlock(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.fields)
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.fields)
+        return fingerprint(json.dumps(self.fields, sort_keys=True))
 
     def verify(self) -> None:
-        for value in self.values():
-            if isinstance(value, StoredBlock):
-                value.verify()
+        """Read all that is stored, and raise if any is damaged."""
+        if not self.prefix:
+            _recent_pack.cache_clear()
+        for name, field in self.fields.items():
+            if field["kind"] == "record":
+                self[name].verify()
+            for part, digest in field.get("digests", {}).items():
+                self._array(f"{self.prefix}{name}.{part}", digest)
 
 
 def write_attributes(url: str, attributes: Mapping[str, Any]) -> None:
-    """Make `url` a group, which it must not be yet, and leave what lies in it alone."""
-    zarr.create_group(url, attributes={**attributes, "checksum": fingerprint(attributes)})
+    """Make `url` a group with these attributes, and leave what lies in it alone."""
+    with drafted(url) as store:
+        zarr.create_group(store, attributes={**attributes, "checksum": fingerprint(attributes)})
 
 
 def read_attributes(url: str) -> dict[str, Any]:
     try:
-        group = zarr.open_group(url, mode="r", zarr_format=3, use_consolidated=False)
+        store = MemoryStore(fetched(url, "zarr.json"), read_only=True)
+        group = zarr.open_group(store, mode="r", zarr_format=3, use_consolidated=False)
         attributes: dict[str, Any] = dict(group.attrs)
         checksum = attributes.pop("checksum")
     except DAMAGE as error:
@@ -133,14 +154,25 @@ def read_attributes(url: str) -> dict[str, Any]:
 
 
 def blocks_of(url: str, attributes: Mapping[str, Any]) -> list[StoredBlock]:
-    return [StoredBlock(f"{url}/{i}", fields) for i, fields in enumerate(attributes["records"])]
+    return [StoredBlock.at(f"{url}/{i}", fields) for i, fields in enumerate(attributes["records"])]
+
+
+def _write(
+    url: str, records: Iterable[Block], attributes: Block, compact: bool, apart: Collection[str]
+) -> list[StoredBlock]:
+    fields = [_Writer(f"{url}/{i}", compact, apart).record(each) for i, each in enumerate(records)]
+    write_attributes(url, attributes := {**attributes, "records": fields})
+    return blocks_of(url, attributes)
 
 
 def write_records(url: str, records: Iterable[Block], **attributes: Any) -> list[StoredBlock]:
     """Replace whatever is at `url` with the records, holding one in memory at a time."""
     remove_folder(url)
-    attributes["records"] = [
-        _write_field(f"{url}/{i}", record)["fields"] for i, record in enumerate(records)
-    ]
-    write_attributes(url, attributes)
-    return blocks_of(url, attributes)
+    return _write(url, records, attributes, False, ())
+
+
+def write_compactly(
+    url: str, records: Iterable[Block], apart: Collection[str], **attributes: Any
+) -> list[StoredBlock]:
+    """Write over whatever is at `url`, in few files. The fields `apart` are never packed."""
+    return _write(url, records, attributes, True, apart)

@@ -1,7 +1,7 @@
 """Where the blocks of a computation are kept: in work.zarr, or in memory."""
 
 import contextlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -10,7 +10,9 @@ from dtl.store import files, records
 from dtl.store.fingerprints import code_fingerprint, fingerprint
 from dtl.store.records import Block
 
-WORK_FORMAT = 1
+WORK_FORMAT = 2
+GRAPHS = "graphs"  # the group that says where each domain's graph and eigenvectors lie
+OPEN_FIELDS = ("affinity", "degrees", "values", "vectors")  # which users read with zarr alone
 
 
 class Store(Protocol):
@@ -66,14 +68,14 @@ class WorkStore:
         try:
             version = records.read_attributes(url).get("format_version")
         except StoreError:
-            files.remove_file(f"{url}/zarr.json")
-            records.write_attributes(url, {"format": "dtl-work", "format_version": WORK_FORMAT})
-            return cls(url)
-        if version != WORK_FORMAT:
+            version = 1
+        if version not in range(1, WORK_FORMAT + 1):
             raise InputError(
-                f"{url} has format version {version}, and this dtl reads version {WORK_FORMAT}. "
-                "Upgrade dtl, or delete that folder to compute its blocks again."
+                f"{url} has format version {version}, and this dtl reads up to version "
+                f"{WORK_FORMAT}. Upgrade dtl, or delete that folder to compute its blocks again."
             )
+        if version != WORK_FORMAT:  # an earlier release's blocks have other names, and are swept
+            records.write_attributes(url, {"format": "dtl-work", "format_version": WORK_FORMAT})
         return cls(url)
 
     def name(self, step: str, arguments: Any) -> str:
@@ -91,16 +93,29 @@ class WorkStore:
         return None
 
     def keep(self, name: str, blocks: Iterable[Block]) -> Sequence[Block]:
-        return records.write_records(f"{self.url}/{name}", blocks, task=name)
+        url = f"{self.url}/{name}"
+        if files.is_local(url):  # where a killed task leaves drafts; all else is written over
+            files.remove_folder(url)
+        return records.write_compactly(url, blocks, OPEN_FIELDS, task=name)
 
     def discard(self, names: Iterable[str]) -> None:
-        for name in names:
-            files.remove_folder(f"{self.url}/{name}")
+        files.remove_folders([f"{self.url}/{name}" for name in names])
+
+    def _path(self, block: Any) -> str:
+        return block.url.removeprefix(f"{self.url}/")
 
     def place_of(self, block: Any) -> list[Any]:
-        name, number = block.url.removeprefix(f"{self.url}/").split("/")
+        name, number = self._path(block).split("/")
         return [name, int(number)]
 
     def sweep(self, used: Collection[str]) -> None:
         """Delete the blocks of earlier inputs and settings, and what killed tasks left."""
         self.discard(files.names_in(self.url) - {*used, "zarr.json"})
+
+    def list_graphs(self, graphs: Mapping[str, tuple[Sequence[Any], Any]]) -> None:
+        """Record where each domain's blocks of graph rows, and its spectrum, are."""
+        places = {
+            domain: {"blocks": list(map(self._path, blocks)), "spectrum": self._path(spectrum)}
+            for domain, (blocks, spectrum) in graphs.items()
+        }
+        records.write_attributes(f"{self.url}/{GRAPHS}", places)

@@ -103,7 +103,7 @@ def test_a_run_outlasts_a_second_run_and_damage_to_its_chunks(job):
     assert "in use by another run" in job.start("--seed", 1).ends(2)
     until(lambda: "ingest" in job.status())
     assert job.status().startswith(f"Status: running, as process {first.process.pid}")
-    for path in job.out.glob("work.zarr/read-*/*numbers*/c.*"):
+    for path in job.out.glob("work.zarr/read-*/*/c.*"):
         _flip(path)
     gate.unlink()
     assert "Computing it again" in first.ends()

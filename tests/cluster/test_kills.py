@@ -27,7 +27,7 @@ def test_a_worker_is_killed_in_every_stage(job):
 
 def marks(out):
     """Return each finished task's completion mark: when it was written, and its blocks."""
-    paths = (p for p in out.glob("work.zarr/*/zarr.json") if "argument" not in p.parent.name)
+    paths = (p for p in out.glob("work.zarr/*-*/zarr.json") if "argument" not in p.parent.name)
     return {
         path: (path.stat().st_mtime_ns, len(json.loads(path.read_text())["attributes"]["records"]))
         for path in paths

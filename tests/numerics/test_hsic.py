@@ -1,3 +1,7 @@
+import tracemalloc
+
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dtl
+from dtl.estimators import kernels, row_blocks
 from tests import oracles
 
 KERNELS = pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -64,3 +69,47 @@ def test_refusals_name_the_cause():
         dtl.hsic_scores(np.eye(3), [0, 1, 1])
     with pytest.raises(dtl.InputError, match="'linear' or 'rbf'"):
         dtl.hsic_scores(np.eye(4), [0, 1, 1, 0], "cubic")
+
+
+@KERNELS
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array, sp.csr_matrix])
+@pytest.mark.parametrize("chunks", [(7, 2), (40, 5)])
+def test_a_dask_array_follows_equation_7(kernel, form, chunks, monkeypatch):
+    monkeypatch.setattr(row_blocks, "SMALL_ROWS", 1)
+    monkeypatch.setattr(kernels, "PASS_VALUES", 150)
+    rng = np.random.default_rng(4)
+    X, y = rng.poisson(2, (70, 5)) * 1.5, rng.integers(3, size=70)
+    lazy = da.from_array(X, chunks).map_blocks(form)
+    np.testing.assert_allclose(dtl.hsic_scores(lazy, y, kernel), literal(X, y, kernel), atol=1e-7)
+
+
+@KERNELS
+def test_a_dask_array_is_never_held_whole(kernel, monkeypatch):
+    monkeypatch.setattr(row_blocks, "SMALL_ROWS", 1)
+    monkeypatch.setattr(kernels, "PASS_VALUES", 400_000)
+    y = np.arange(30_000) % 3
+    X = da.random.default_rng(5).normal(size=(len(y), 50), chunks=(1000, 50))
+    dtl.hsic_scores(X[:4000], y[:4000], kernel)  # compiling takes memory too
+    with dask.config.set(num_workers=2):
+        tracemalloc.start()
+        dtl.hsic_scores(X, y, kernel)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert peak < 0.75 * X.nbytes
+
+
+def test_sparse_entries_may_be_unsorted_and_repeated():
+    rng = np.random.default_rng(6)
+    y, columns = rng.integers(4, size=50), rng.permuted(np.tile(np.arange(9), (50, 1)), axis=1)
+    for indices in (columns[:, :4], columns[:, :4] // 2):
+        X = sp.csr_array((rng.random(200), indices.ravel(), np.arange(0, 201, 4)), (50, 9))
+        before = X.indices.copy()
+        found = dtl.hsic_scores(X, y)
+        np.testing.assert_array_equal(X.indices, before)
+        np.testing.assert_allclose(found, literal(X.toarray(), y, "linear"), atol=1e-12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array, da.from_array])
+def test_a_missing_value_is_refused(form):
+    with pytest.raises(ValueError, match="contains NaN"):
+        dtl.hsic_scores(form(np.diag([1, 2, 3, np.nan])), [0, 1, 1, 0])

@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dtl
+from dtl.estimators import row_blocks
 from dtl.execution.arrays import from_blocks
 from dtl.execution.workspace import Workspace
+from dtl.graph import approximate
 from dtl.graph.approximate import approximate_neighbours
 from dtl.graph.build import normalised_graph
 from dtl.graph.neighbours import exact_neighbours
@@ -40,7 +43,7 @@ def test_distances_are_the_smallest_with_duplicates_and_zero_rows(form, metric, 
 
 
 @FORMS
-@pytest.mark.parametrize("size", [97, 600, 2300])
+@pytest.mark.parametrize("size", [230, 600, 2300])
 def test_ties_go_to_the_earlier_row_under_any_chunking(form, size):
     X = np.random.default_rng(0).integers(3, size=(2300, 5)).astype(np.float32)
     lists = exact_neighbours(Workspace(), in_blocks(form(X), size), 12, cosine=False)
@@ -99,3 +102,26 @@ def test_approximate_search_of_identical_rows_fills_every_list():
 def test_an_impossible_k_is_refused(k):
     with pytest.raises(dtl.InputError, match="give from 1 to 4"):
         dtl.nearest_neighbors(np.eye(5), k)
+
+
+@FORMS
+@METRICS
+def test_a_dask_array_has_the_same_neighbours(form, metric, monkeypatch):
+    monkeypatch.setattr(row_blocks, "SMALL_ROWS", 10)
+    X = np.random.default_rng(4).normal(size=(60, 6))
+    lazy = da.from_array(X, ((3, 0, 4, 30, 2, 21), 4)).map_blocks(form)
+    gaps, found = dtl.nearest_neighbors(lazy, 8, metric)
+    true_gaps, true = oracles.neighbours(X, 8, metric)
+    np.testing.assert_array_equal(found, true)
+    np.testing.assert_allclose(gaps, true_gaps, atol=1e-7)
+
+
+@pytest.mark.parametrize("n_groups", [4, 5])
+def test_where_cells_would_save_nothing_the_search_is_exact(n_groups, monkeypatch):
+    monkeypatch.setattr(approximate, "GROUP_ROWS", 1200 // n_groups)
+    X, workspace = np.random.default_rng(5).normal(size=(1200, 60)), Workspace()
+    found = approximate_neighbours(workspace, in_blocks(X, 500), 5, cosine=False, seed=0)
+    blocks, (reported,) = workspace.compute(*found)
+    rows = stack_rows([block["rows"] for block in blocks])
+    np.testing.assert_array_equal(rows, oracles.neighbours(X, 5)[1])
+    assert reported["recall"] is None
