@@ -3,7 +3,6 @@
 from itertools import pairwise
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
@@ -75,4 +74,5 @@ def in_row_blocks(X: Any, n_blocks: int, ordered: bool = True) -> da.Array:
     """
     X = _in_whole_rows(X) if isinstance(X, da.Array) else _cut(X, n_blocks)
     checked = blockwise(_checked if ordered else _checked_in_any_order, "ic", X, "ic")
-    return dask.optimize(checked)[0]
+    fused = da.optimize(checked.dask, checked.__dask_keys__())
+    return da.Array(fused, checked.name, checked.chunks, meta=np.empty((0, 0), object))

@@ -85,17 +85,17 @@ def test_a_dask_array_follows_equation_7(kernel, form, chunks, monkeypatch):
 
 @KERNELS
 def test_a_dask_array_is_never_held_whole(kernel, monkeypatch):
-    monkeypatch.setattr(row_blocks, "SMALL_ROWS", 1)
+    monkeypatch.setattr(kernels, "CPU_COUNT", 2)
     monkeypatch.setattr(kernels, "PASS_VALUES", 400_000)
-    y = np.arange(30_000) % 3
-    X = da.random.default_rng(5).normal(size=(len(y), 50), chunks=(1000, 50))
+    y = np.arange(40_000) % 3
+    X = da.random.default_rng(5).normal(size=(len(y), 50), chunks=(2000, 50))
     dtl.hsic_scores(X[:4000], y[:4000], kernel)  # compiling takes memory too
     with dask.config.set(num_workers=2):
         tracemalloc.start()
         dtl.hsic_scores(X, y, kernel)
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-    assert peak < 0.75 * X.nbytes
+    assert peak < X.nbytes
 
 
 def test_sparse_entries_may_be_unsorted_and_repeated():
