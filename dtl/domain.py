@@ -1,6 +1,6 @@
 """One domain: its table and labels, and the samples, spaces and graphs that bridges share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from dtl.evidence import Evidence
 from dtl.execution.workspace import Workspace
-from dtl.graph.build import build_graph, usual_neighbours
+from dtl.graph.build import GraphBlocks, build_graph, usual_neighbours
 from dtl.graph.eigensolve import graph_spectrum
 from dtl.graph.propagation import StoredGraph
 from dtl.labels import Labels
@@ -153,6 +153,13 @@ class Domain:
         return self._remembered(("graph", fingerprint(self.space)), self._build_graph)
 
     def _build_graph(self) -> StoredGraph:
+        rows, rank = self._graph_rows(), self.table.settings.rank
+        return StoredGraph(rows, graph_spectrum(self.workspace, rows, rank, self.seed))
+
+    def _graph_rows(self) -> GraphBlocks:
+        return self._remembered(("graph rows", fingerprint(self.space)), self._build_graph_rows)
+
+    def _build_graph_rows(self) -> GraphBlocks:
         """Screened words are compared as they are. All else is reduced, which removes noise."""
         settings, space, documents = self.table.settings, self.space, self.space.sparse
         if not documents or self.kept is None:
@@ -160,5 +167,10 @@ class Domain:
                 space = self.reduced(space)
         k = settings.neighbors or usual_neighbours(self.n_rows, documents, space.sparse)
         cosine = documents if settings.similarity == "auto" else settings.similarity == "cosine"
-        rows = build_graph(self.workspace, self.table, space, k, cosine, self.seed)
-        return StoredGraph(rows, graph_spectrum(self.workspace, rows, settings.rank, self.seed))
+        return build_graph(self.workspace, self.table, space, k, cosine, self.seed)
+
+
+def graphs_of(domains: Sequence[Domain]) -> list[StoredGraph]:
+    """Build the graphs side by side. Their spectra come in turn: each fills the single node."""
+    domains[0].workspace.together(*(domain._graph_rows for domain in domains))
+    return [domain.graph for domain in domains]

@@ -38,8 +38,7 @@ class LargeArguments:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        # By the array's identity. It is held too, so that no other can take that.
-        self._sent: dict[int, tuple[str, _Shipped, Any]] = {}
+        self._sent: dict[int, tuple[str, _Shipped]] = {}
 
     def pack(self, arguments: Any) -> Any:
         return _rebuild(arguments, self._send) if self._store.lasting else arguments
@@ -51,12 +50,12 @@ class LargeArguments:
         if id(value) not in self._sent:
             name = self._store.name(f"argument{len(self._sent)}", value)
             (block,) = self._store.keep(name, [{"value": value}])
-            self._sent[id(value)] = name, _Shipped(block), value
+            self._sent[id(value)] = name, _Shipped(block)
         return self._sent[id(value)][1]
 
-    def clear(self) -> None:
-        self._store.discard(name for name, *_ in self._sent.values())
-        self._sent.clear()
+    @property
+    def names(self) -> list[str]:
+        return [name for name, _ in self._sent.values()]
 
 
 def unpack(arguments: Any) -> Any:

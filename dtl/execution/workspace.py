@@ -1,10 +1,10 @@
 """Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
-import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar, get_args
 
@@ -13,33 +13,15 @@ from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 
 from dtl.execution.arguments import LargeArguments, unpack
+from dtl.execution.ledger import STAGES as STAGES
+from dtl.execution.ledger import Ledger, StageCost
 from dtl.execution.results import from_block, types_of
 from dtl.execution.steps import Finished, Step, StoredChunk, finish, opened, title_of
 from dtl.execution.tasks import Execute, Tasks, on_active_scheduler
 from dtl.store.records import Block
 from dtl.store.work import Memory, Store
 
-STAGES = (
-    "ingest",
-    "screening",
-    "knn",
-    "laplacian",
-    "eigensolve",
-    "bridge",
-    "propagation",
-    "calibration",
-    "model",
-    "predictions",
-)
 Result = TypeVar("Result")
-
-
-@dataclass
-class StageCost:
-    name: str
-    seconds: float = 0.0
-    blocks: int = 0
-    blocks_reused: int = 0
 
 
 def _run(store: Store, name: str, step: Callable[..., Any], call: Any, shared: Any) -> Finished:
@@ -62,42 +44,59 @@ class Workspace:
 
     def __init__(self, store: Store | None = None, execute: Execute = on_active_scheduler) -> None:
         self.store = store or Memory()
-        self.costs = {name: StageCost(name) for name in STAGES}
-        self.used: list[str] = []
         self.most_iterations = 0  # of any propagation
-        self._execute = execute
-        self._large = LargeArguments(self.store)
-        self._open_stages = ["ingest"]
-        self._since = time.perf_counter()
+        self._execute, self._ledger = execute, Ledger()
+        self._spent: set[str] = set()  # tasks whose blocks wait to be deleted
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
+    @property
+    def costs(self) -> dict[str, StageCost]:
+        return self._ledger.costs
+
+    @property
+    def used(self) -> list[str]:
+        return self._ledger.strand.used
+
+    @property
+    def _stage(self) -> str:
+        return self._ledger.strand.stages[-1]
+
+    def stage(self, name: str) -> AbstractContextManager[None]:
         """Charge the time and the blocks within to this stage, bar those of an inner one."""
-        self._charge_time()
-        self._open_stages.append(name)
-        try:
-            yield
-        finally:
-            self._charge_time()
-            self._open_stages.pop()
-
-    def _charge_time(self) -> None:
-        before, self._since = self._since, time.perf_counter()
-        self.costs[self._open_stages[-1]].seconds += self._since - before
+        return self._ledger.stage(name)
 
     def _count(self, task: Finished) -> Sequence[Block]:
-        cost = self.costs[self._open_stages[-1]]
-        cost.blocks += len(task.blocks)
-        if task.reused:
-            cost.blocks_reused += len(task.blocks)
-        self.used.append(task.name)
+        self._ledger.count(task.name, len(task.blocks), task.reused)
         return task.blocks
+
+    def _discard(self, names: Iterable[str]) -> None:
+        """While calls run together, one may be using what another has done with."""
+        self._spent.update(names)
+        if self._spent and not self._ledger.branched:
+            self.store.discard(self._spent.difference(self.used))
+            self._spent.clear()
+
+    def together(self, *calls: Callable[[], Result]) -> list[Result]:
+        """Make independent calls that use this workspace, so that their tasks share the workers."""
+        if not self.store.lasting or self._ledger.branched:  # both would hold their blocks at once
+            return [call() for call in calls]
+
+        def branch(call: Callable[[], Result]) -> Result:
+            with self._ledger.branch():
+                return call()
+
+        pool = ThreadPoolExecutor(len(calls))
+        futures = [pool.submit(copy_context().run, branch, call) for call in calls]
+        pool.shutdown(wait=False)  # or Ctrl-C would wait for them
+        wait(futures)
+        results = [future.result() for future in futures]
+        self._discard(())
+        return results
 
     def _compute(
         self, step: Callable[..., Any], work: Any, columns: Any, shared: dict[str, Any]
     ) -> list[Sequence[Block]]:
         """Run `work`, which yields the results of `step`, on each call's arguments."""
-        title, stage = title_of(step), self._open_stages[-1]
+        title, stage = title_of(step), self._stage
         if not (calls := list(zip(*columns, strict=True))):
             return []
         common = self.store.name(f"{step.__module__}.{title}", shared)
@@ -110,7 +109,7 @@ class Workspace:
         ]
         tasks = Tasks.calling(f"{stage}_{title}-{uuid.uuid4().hex}", runs)
         finished = self._execute(tasks, stage, title)
-        large.clear()
+        self._discard(large.names)
         return [self._count(task) for task in finished]
 
     def map(
@@ -136,8 +135,8 @@ class Workspace:
 
     def _forget(self, first: int, but: Sequence[str] = ()) -> None:
         """Delete the blocks that were first used after `first` others."""
-        self.store.discard(set(self.used[first:]) - {*self.used[:first], *but})
-        self.used[first:] = but
+        made, self.used[first:] = self.used[first:], but
+        self._discard(made)
 
     def once(self, step: Callable[..., Result], *arguments: Any) -> Result:
         """Call `step` here, on the single node, unless its result is already stored.
@@ -166,18 +165,23 @@ class Workspace:
         self._forget(first, but=[name, *(task for task, _ in places)])
         return blocks
 
+    def _step(self, function: Callable[..., Any], shared: Any, label: str, kept: bool) -> Step:
+        large = LargeArguments(self.store)
+        step = Step(self.store, function, large.pack(shared), label, kept)
+        self.used.extend(large.names)
+        return step
+
     def kept(self, function: Callable[..., Any], **shared: Any) -> Step:
         """Return a block function whose results are stored. Use it within the same stage."""
-        label = f"{self._open_stages[-1]}_{title_of(function)}"
-        return Step(self.store, function, self._large.pack(shared), label, kept=True)
+        return self._step(function, shared, f"{self._stage}_{title_of(function)}", kept=True)
 
     def deferred(self, function: Callable[..., Any], **shared: Any) -> Step:
         """Return a block function whose results are not worth storing."""
-        return Step(self.store, function, self._large.pack(shared), title_of(function), kept=False)
+        return self._step(function, shared, title_of(function), kept=False)
 
     def compute(self, *arrays: da.Array) -> list[list[Any]]:
         """Compute array expressions as one graph, and return the blocks of each."""
-        stage, graph = self._open_stages[-1], HighLevelGraph.merge(*(each.dask for each in arrays))
+        stage, graph = self._stage, HighLevelGraph.merge(*(each.dask for each in arrays))
         results = [list(flatten(each.__dask_keys__())) for each in arrays]
         keys = dict.fromkeys(key for own in results for key in own)
         if self.store.lasting:  # the handles on the way show progress, and what is in use
@@ -187,7 +191,6 @@ class Workspace:
         # Not optimised: Dask would fuse a step into each of the tasks that take its pieces.
         tasks = Tasks(dict(graph.cull(set(keys))), list(keys))
         chunks = dict(zip(keys, self._execute(tasks, stage, "blocks"), strict=True))
-        self._large.clear()
         stored = {c.task.name: c.task for c in chunks.values() if isinstance(c, StoredChunk)}
         for task in stored.values():
             self._count(task)

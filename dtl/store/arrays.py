@@ -14,7 +14,7 @@ from dtl.errors import StoreError
 from dtl.store import files
 from dtl.store.fingerprints import fingerprint
 
-CHUNK_BYTES = 64 * 2**20
+CHUNK_BYTES = 32 * 2**20
 SMALL_BYTES = 2**18  # below this, a request to storage costs more than its bytes
 # What zarr raises on a missing, cut-short or garbled document or chunk.
 DAMAGE = (
@@ -29,7 +29,7 @@ def drafted(url: str) -> Iterator[MemoryStore]:
     draft: dict[str, Any] = {}
     yield MemoryStore(draft)
     for name, content in draft.items():
-        files.write_bytes(f"{url}/{name}", content.to_bytes())
+        files.write_bytes(f"{url}/{name}", content.as_numpy_array().data)
 
 
 def fetched(url: str, name: str) -> dict[str, Any]:
@@ -43,44 +43,47 @@ def _has_many_zeros(array: np.ndarray) -> bool:
     return array.ndim == 2 and bool(np.count_nonzero(some) < 0.75 * some.size)
 
 
-def _fill(store: Any, array: np.ndarray, *compressors: Any) -> None:
-    # Of one size, because the last chunk is stored whole.
-    n_chunks = max(1, -(-array.nbytes // CHUNK_BYTES))
-    stored = zarr.create_array(
-        store,
-        shape=array.shape,
-        dtype=array.dtype,
-        chunks=(max(1, -(-len(array) // n_chunks)), *(max(1, size) for size in array.shape[1:])),
-        chunk_key_encoding={"name": "default", "separator": "."},
-        compressors=[*compressors, Crc32cCodec()],
-        overwrite=True,
-        config={"write_empty_chunks": True},
-    )
-    stored[...] = array
-
-
 def write_array(url: str, array: np.ndarray, compress: bool = False) -> None:
+    """Write over any array at `url`, each file whole."""
+    n_chunks = max(1, -(-array.nbytes // CHUNK_BYTES))  # of one size: the last is stored in full
+    rows = max(1, -(-len(array) // n_chunks))
+    compressors: list[Any] = [Crc32cCodec()]
     if compress and array.nbytes > SMALL_BYTES and _has_many_zeros(array):
-        _fill(url, array, BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle"))
-    elif array.nbytes > 8 * SMALL_BYTES:
-        _fill(url, array)
-    else:
-        with drafted(url) as store:
-            _fill(store, array)
+        compressors.insert(0, BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle"))
+    with drafted(url) as store:
+        stored = zarr.create_array(
+            store,
+            shape=array.shape,
+            dtype=array.dtype,
+            chunks=(rows, *(max(1, size) for size in array.shape[1:])),
+            chunk_key_encoding={"name": "default", "separator": "."},
+            compressors=compressors,
+            config={"write_empty_chunks": True},
+        )
+        if n_chunks == 1:
+            stored[...] = array
+    if n_chunks > 1:
+        stored = zarr.open_array(url, mode="r+", zarr_format=3)
+        for start in range(0, len(array), rows):  # in turn, since each chunk in flight is a copy
+            stored[start : start + rows] = array[start : start + rows]
 
 
-def _opened(url: str) -> Any:
+def _read(url: str) -> np.ndarray:
     held = fetched(url, "zarr.json")
     stored = zarr.open_array(MemoryStore(held), mode="r+", zarr_format=3)
-    if stored.nchunks != 1:
-        return zarr.open_array(url, mode="r", zarr_format=3)
-    held |= fetched(url, "c" + ".0" * stored.ndim)
-    return stored
+    if stored.nchunks == 1:
+        held |= fetched(url, "c" + ".0" * stored.ndim)
+        return np.asarray(stored[...])
+    stored = zarr.open_array(url, mode="r", zarr_format=3)
+    array, rows = np.empty(stored.shape, stored.dtype), stored.chunks[0]
+    for start in range(0, len(array), rows):
+        array[start : start + rows] = stored[start : start + rows]
+    return array
 
 
 def read_array(url: str, digest: str) -> np.ndarray:
     try:
-        array = np.asarray(_opened(url)[...])
+        array = _read(url)
     except DAMAGE as error:
         raise StoreError(f"{url} is missing or damaged ({error}).") from error
     if fingerprint(array) != digest:

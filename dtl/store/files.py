@@ -6,6 +6,7 @@ import posixpath
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any
 
 import fsspec
@@ -70,6 +71,13 @@ def remove_folders(urls: Sequence[str]) -> None:
         remove_folder(url)
 
 
+def remove_drafts(url: str) -> None:
+    """Delete what killed writers left anywhere in a folder. Only a disk has drafts."""
+    if is_local(url):
+        for draft in Path(locate(url)[1]).rglob(f"*{PARTIAL}"):
+            draft.unlink(missing_ok=True)
+
+
 def move_file(origin: str, url: str) -> None:
     """Replace `url` in one step: a rename on a disk, a copy in object storage."""
     filesystem, path = locate(origin)
@@ -99,7 +107,7 @@ def whole_file(url: str) -> Iterator[IO[bytes]]:
         raise
 
 
-def write_bytes(url: str, content: bytes) -> None:
+def write_bytes(url: str, content: bytes | memoryview) -> None:
     """An object appears whole by itself, so only a disk needs a draft."""
     with (whole_file if is_local(url) else new_file)(url) as file:
         file.write(content)

@@ -93,10 +93,8 @@ class WorkStore:
         return None
 
     def keep(self, name: str, blocks: Iterable[Block]) -> Sequence[Block]:
-        url = f"{self.url}/{name}"
-        if files.is_local(url):  # where a killed task leaves drafts; all else is written over
-            files.remove_folder(url)
-        return records.write_compactly(url, blocks, OPEN_FIELDS, task=name)
+        """Nothing is deleted first, so two tasks of one name can write the same bytes at once."""
+        return records.write_compactly(f"{self.url}/{name}", blocks, OPEN_FIELDS, task=name)
 
     def discard(self, names: Iterable[str]) -> None:
         files.remove_folders([f"{self.url}/{name}" for name in names])
@@ -111,6 +109,7 @@ class WorkStore:
     def sweep(self, used: Collection[str]) -> None:
         """Delete the blocks of earlier inputs and settings, and what killed tasks left."""
         self.discard(files.names_in(self.url) - {*used, "zarr.json"})
+        files.remove_drafts(self.url)
 
     def list_graphs(self, graphs: Mapping[str, tuple[Sequence[Any], Any]]) -> None:
         """Record where each domain's blocks of graph rows, and its spectrum, are."""

@@ -149,7 +149,7 @@ def at_stages(stages, action):
         return watch(self, futures, keys, stage, step)
 
     def counting(self, *arguments):
-        reach(self._open_stages[-1])
+        reach(self._stage)
         return count(self, *arguments)
 
     Runner._watch, Workspace._count = watching, counting
