@@ -1,5 +1,7 @@
 """Class scores to probabilities."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,8 @@ from dtl.numerics.arrays import FloatArray
 PRIOR_ROWS = 20  # a class: how many held-out rows the expected class shares are worth
 TEMPERATURES = (1e-3, 50.0)
 KNEE = 0.15
+ROUNDS, REMEMBERED, LONGEST_JUMP = 300, 8, 5.0  # of the search for a bias
+FARTHEST = 200  # below a row's top logit; any further, and products would underflow
 
 
 def log_like(scores: FloatArray) -> FloatArray:
@@ -30,20 +34,47 @@ class Softmax(NamedTuple):
         return Softmax(self.temperature, self.bias + np.log(factors))
 
 
+def _extrapolated(reached: Sequence[FloatArray], steps: Sequence[FloatArray]) -> FloatArray:
+    """Anderson's method: mix where the last steps led, so that the same mix of steps is least."""
+    changes = np.diff(steps, axis=0)
+    gram = changes @ changes.T
+    gram += (1e-10 * gram.trace() + 1e-300) * np.eye(len(gram))
+    jump = np.linalg.solve(gram, changes @ steps[-1]) @ np.diff(reached, axis=0)
+    return reached[-1] - jump * min(1, LONGEST_JUMP / (np.abs(jump).max() + 1e-300))
+
+
 def matching_bias(
-    logits: FloatArray, shares: FloatArray, weights: FloatArray | None = None
+    logits: FloatArray,
+    shares: FloatArray,
+    weights: FloatArray | None = None,
+    start: FloatArray | None = None,
 ) -> FloatArray:
-    """Return the bias under which the rows' weighted mean probability equals `shares`."""
+    """Return the bias under which the rows' weighted mean probability equals `shares`.
+
+    Scaling each class by its shortfall descends a convex cost, but slowly where rows are sure of
+    their class. So the steps are extrapolated, for as long as that lowers the cost.
+    """
     weights = np.ones(len(logits)) if weights is None else weights
     weights, shares = weights / weights.sum(), np.maximum(shares, 1e-12)
-    odds = np.exp((logits - logits.max(axis=1, keepdims=True)).clip(-200), dtype=np.float64)
-    factors = np.ones(len(shares))
-    for _ in range(300):
-        ratios = shares / (factors * ((weights / (odds @ factors)) @ odds))
-        factors *= ratios
-        if np.abs(ratios - 1).max() < 1e-4:
+    shares = shares / shares.sum()
+    odds = (logits - logits.max(axis=1, keepdims=True)).astype(np.float64, copy=False)
+    np.exp(np.maximum(odds, -FARTHEST, out=odds), out=odds)
+    bias, least = np.zeros(len(shares)) if start is None else start, np.inf
+    reached: list[FloatArray] = []
+    steps: list[FloatArray] = []
+    for _ in range(ROUNDS):
+        bias = np.maximum(bias - bias.max(), -2 * FARTHEST)
+        totals = odds @ np.exp(bias)
+        if (cost := weights @ np.log(totals) - shares @ bias) > least and len(steps) > 1:
+            bias, reached, steps = reached[-1], [], []
+            continue
+        least, step = cost, np.log(shares) - bias - np.log((weights / totals) @ odds)
+        reached, steps = [*reached[-REMEMBERED:], bias + step], [*steps[-REMEMBERED:], step]
+        if np.abs(step).max() < 1e-4:
             break
-    return np.log(factors / factors.max())
+        bias = _extrapolated(reached, steps) if len(steps) > 1 else reached[-1]
+    bias = reached[-1] if reached else bias
+    return bias - bias.max()
 
 
 def calibrate(
@@ -67,9 +98,17 @@ def calibrate(
     # Half a row's worth of doubt keeps the temperature finite when every held-out row is right.
     truth = truth + (prior - truth) / (2 * n_rows + 1)
 
+    tried: list[Softmax] = []
+
+    @cache
     def at(log_temperature: float) -> Softmax:
         temperature = float(np.exp(log_temperature))
-        return Softmax(temperature, matching_bias(temperature * logits, shares, weights))
+        nearest = min(tried, key=lambda each: abs(each.temperature - temperature), default=None)
+        start = nearest.bias if nearest else None
+        tried.append(
+            Softmax(temperature, matching_bias(temperature * logits, shares, weights, start))
+        )
+        return tried[-1]
 
     def loss(log_temperature: float) -> float:
         temperature, bias = at(log_temperature)
