@@ -100,7 +100,17 @@ class Domain:
     def unscreened(self) -> list[Space]:
         """The spaces that are worth trying, the usual one first."""
         fitted = (fit(self.codebook, self.sample) for fit in SPACES)
-        return self._remembered("spaces", lambda: [space for space in fitted if space])
+        return self._remembered("spaces", lambda: [self._filled(each) for each in fitted if each])
+
+    def _filled(self, space: Space) -> Space:
+        """Weights are dense, so where most columns are empty, as after hashing, leave them out."""
+        used = np.flatnonzero(self.codebook.frequency)
+        mostly_empty = 0 < len(used) < self.codebook.n_features / 2
+        return (
+            space.keeping(used)
+            if space.sparse and space.reads == FEATURES and mostly_empty
+            else space
+        )
 
     @property
     def spaces(self) -> list[Space]:
