@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, get_args, get_origin
 
+import pyarrow as pa
+
 from dtl.execution.arguments import unpack
 from dtl.execution.results import from_block, to_block, types_of
 from dtl.store.fingerprints import fingerprint
@@ -30,7 +32,9 @@ class Finished:
 def finish(store: Store, name: str, compute: Callable[[], Iterable[Any]]) -> Finished:
     if (found := store.find(name)) is not None:
         return Finished(name, found, True)
-    return Finished(name, store.keep(name, map(to_block, compute())), False)
+    blocks = store.keep(name, map(to_block, compute()))
+    pa.default_memory_pool().release_unused()  # or it keeps all that reading a file ever took
+    return Finished(name, blocks, False)
 
 
 def title_of(function: Callable[..., Any]) -> str:

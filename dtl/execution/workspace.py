@@ -57,7 +57,7 @@ class Workspace:
         return self._ledger.strand.used
 
     @property
-    def _stage(self) -> str:
+    def open_stage(self) -> str:
         return self._ledger.strand.stages[-1]
 
     def stage(self, name: str) -> AbstractContextManager[None]:
@@ -96,7 +96,7 @@ class Workspace:
         self, step: Callable[..., Any], work: Any, columns: Any, shared: dict[str, Any]
     ) -> list[Sequence[Block]]:
         """Run `work`, which yields the results of `step`, on each call's arguments."""
-        title, stage = title_of(step), self._stage
+        title, stage = title_of(step), self.open_stage
         if not (calls := list(zip(*columns, strict=True))):
             return []
         common = self.store.name(f"{step.__module__}.{title}", shared)
@@ -173,7 +173,7 @@ class Workspace:
 
     def kept(self, function: Callable[..., Any], **shared: Any) -> Step:
         """Return a block function whose results are stored. Use it within the same stage."""
-        return self._step(function, shared, f"{self._stage}_{title_of(function)}", kept=True)
+        return self._step(function, shared, f"{self.open_stage}_{title_of(function)}", kept=True)
 
     def deferred(self, function: Callable[..., Any], **shared: Any) -> Step:
         """Return a block function whose results are not worth storing."""
@@ -181,7 +181,7 @@ class Workspace:
 
     def compute(self, *arrays: da.Array) -> list[list[Any]]:
         """Compute array expressions as one graph, and return the blocks of each."""
-        stage, graph = self._stage, HighLevelGraph.merge(*(each.dask for each in arrays))
+        stage, graph = self.open_stage, HighLevelGraph.merge(*(each.dask for each in arrays))
         results = [list(flatten(each.__dask_keys__())) for each in arrays]
         keys = dict.fromkeys(key for own in results for key in own)
         if self.store.lasting:  # the handles on the way show progress, and what is in use

@@ -1,12 +1,13 @@
 """A run's progress on standard error: a bar a stage in a terminal, and plain lines elsewhere."""
 
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-LINE_SECONDS = 10.0
+LINE_SECONDS, TICK_SECONDS = 8.0, 1.0
 
 
 def say(message: str) -> None:
@@ -23,14 +24,11 @@ class Progress:
         self._counts: dict[str, list[int]] = {}  # done and total
         self._stage = self._step = ""
         self._started = self._last_line = time.monotonic()
+        self.open_stage: Callable[[], str] = lambda: self._stage  # the driver's, between rounds
         self._bars: Any = None
         self._bar_of: dict[str, Any] = {}
 
-    @contextmanager
-    def shown(self) -> Iterator[None]:
-        if not (sys.stderr and sys.stderr.isatty()):
-            yield
-            return
+    def _start_bars(self) -> None:
         from rich import progress as rich
         from rich.console import Console
 
@@ -39,11 +37,38 @@ class Progress:
             columns = name, rich.BarColumn(), rich.MofNCompleteColumn(), rich.TextColumn(step)
             self._bars = rich.Progress(*columns, console=console, refresh_per_second=5)
             self._bars.start()
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if sys.stderr and sys.stderr.isatty():
+            self._start_bars()
+        ended = threading.Event()
+        ticking = threading.Thread(target=self._tick, args=(ended,), name="dtl progress")
+        ticking.start()
         try:
             yield
         finally:
+            ended.set()
+            ticking.join()
             if self._bars:
                 self._bars.stop()
+
+    def _tick(self, ended: threading.Event) -> None:
+        """Between rounds of tasks the driver works alone, and no task's end would tell of it."""
+        while not ended.wait(TICK_SECONDS):
+            done, total = self._counts.get(self._stage, (0, 0))
+            if done < total:
+                continue
+            now, doing = time.monotonic(), f"{self.open_stage()}: on the single node"
+            if self._stage in self._bar_of:
+                step = f"{doing}, {now - self._started:.0f} s"
+                self._bars.update(self._bar_of[self._stage], step=step)
+            elif now - self._last_line > LINE_SECONDS:
+                self._say(doing)
+
+    def _say(self, doing: str) -> None:
+        self._last_line = time.monotonic()
+        say(f"[{self._last_line - self._started:4.0f} s] {doing}")
 
     def begin(self, stage: str, step: str, tasks: int) -> None:
         first = stage not in self._counts
@@ -57,15 +82,16 @@ class Progress:
         self._show(stage, step, False)
 
     def _show(self, stage: str, step: str, first: bool) -> None:
+        if self._stage != stage and self._stage in self._bar_of:
+            self._bars.update(self._bar_of[self._stage], step="")
         self._stage, self._step = stage, step
         (done, total), now = self._counts[stage], time.monotonic()
         if self._bars:
             doing = step if done < total else ""
             self._bars.update(self._bar_of[stage], completed=done, total=total, step=doing)
         elif first or now - self._last_line > LINE_SECONDS:
-            self._last_line = now
             count = "" if first else f", {done} of {total} tasks done"
-            say(f"[{now - self._started:4.0f} s] {stage}: {step.replace('_', ' ')}{count}")
+            self._say(f"{stage}: {step.replace('_', ' ')}{count}")
 
     def snapshot(self) -> dict[str, Any]:
         """Return what `dtl status` shows. The heartbeat's thread calls this."""

@@ -48,6 +48,7 @@ def work(
         while True:
             workspace = Workspace(store, runner)
             current.stages = partial(stage_costs, workspace)
+            current.progress.open_stage = partial(getattr, workspace, "open_stage")
             try:
                 result = steps(workspace)
                 break

@@ -149,7 +149,7 @@ def at_stages(stages, action):
         return watch(self, futures, keys, stage, step)
 
     def counting(self, *arguments):
-        reach(self._stage)
+        reach(self.open_stage)
         return count(self, *arguments)
 
     Runner._watch, Workspace._count = watching, counting
