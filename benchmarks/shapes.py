@@ -39,7 +39,7 @@ def write_long_documents(folder: Path, n_rows: int, n_words: int) -> None:
     sides = []
     for _ in range(2):
         words = np.array(["".join(each) for each in rng.choice(letters, (100_000, 7))], object)
-        drawn = (rng.zipf(1.1, n_words) + 50 * own for own in classes)
+        drawn = (rng.zipf(1.25, n_words) + 50 * own for own in classes)
         sides.append(np.array([" ".join(words[each % len(words)]) for each in drawn], object))
     _write(folder, sides[0], sides[1], classes)
 
