@@ -100,6 +100,12 @@ def hsic(data: Path) -> None:
         ours, _ = timed(lambda kernel=kernel: dtl.hsic_scores(stacked, labels, kernel), 3)
         error = abs(dtl.hsic_scores(X[:2000], y[:2000], kernel)[word] - _literal_hsic(K, y[:2000]))
         rows.append(_row(f"HSIC, {kernel}", ours, "chi2", theirs, f"{error:.0e} from eq. 7"))
+    # As it comes, the vectorizer's output has unsorted indices.
+    weighted = sp.vstack([TfidfVectorizer().fit_transform(corpus["text"])] * 20, format="csr")
+    theirs, _ = timed(lambda: chi2(weighted, labels), 3)
+    ours, found = timed(lambda: dtl.hsic_scores(weighted, labels), 3)
+    error = abs(found - dtl.hsic_scores(weighted.sorted_indices(), labels)).max()
+    rows.append(_row("HSIC, linear, unsorted", ours, "chi2", theirs, f"{error:.0e} from sorted"))
     print_table(HEADER, rows)
 
 

@@ -1,10 +1,12 @@
 """Commands measured from outside: wall-clock time, and the memory of all their processes."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,12 +24,15 @@ class Usage(NamedTuple):
     peak_gib: float  # resident, summed over the processes, so shared pages count in each
 
 
-def measured(*arguments: Any) -> Usage:
-    """Run `python -m` with the arguments."""
+def measured(
+    *arguments: Any, code: Path | None = None, environment: Mapping[str, str] | None = None
+) -> Usage:
+    """Run `python -m` with the arguments. Modules in `code` come before installed ones."""
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
-        process = psutil.Popen(command, stdout=log, stderr=log)
+        variables = {**os.environ, **(environment or {})}
+        process = psutil.Popen(command, stdout=log, stderr=log, cwd=code, env=variables)
         while process.poll() is None:
             with suppress(psutil.Error):
                 sizes = [p.memory_info().rss for p in (process, *process.children(recursive=True))]
@@ -39,10 +44,13 @@ def measured(*arguments: Any) -> Usage:
     return Usage(time.perf_counter() - start, peak / GIB)
 
 
-def run_dtl(inputs: Path, out: Path, *flags: Any) -> tuple[Usage, dict[str, Any]]:
-    """Run the job on the three tables in `inputs`, and return its usage and summary."""
-    tables = [f"--{name}={inputs / name}.parquet" for name in ("source", "target", "pairs")]
-    usage = measured("dtl", "run", *tables, "--out", out, *flags)
+def run_dtl(
+    inputs: Path, out: Path, *flags: Any, code: Path | None = None
+) -> tuple[Usage, dict[str, Any]]:
+    """Run the job on the tables in `inputs`, and return its usage and summary."""
+    names = "source", "target", "pairs"
+    tables = [f"--{name}={path}" for name in names for path in inputs.glob(f"{name}.*")]
+    usage = measured("dtl", "run", *tables, "--out", out, *flags, code=code)
     return usage, json.loads((out / "summary.json").read_text())
 
 

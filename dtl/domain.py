@@ -30,6 +30,10 @@ MOST_VALUES = 20_000_000  # in the rows that a regression is fitted on
 Known = TypeVar("Known")
 
 
+def most_fitted(values_a_row: float, sizes: Sizes) -> int:
+    return int(np.clip(MOST_VALUES / max(values_a_row, 1), 2 * sizes.exact, sizes.fitted))
+
+
 @dataclass(frozen=True, eq=False)
 class Domain:
     """Screening and choosing a space return a new domain. All such copies share one memory."""
@@ -77,7 +81,7 @@ class Domain:
     def most_fitted(self) -> int:
         """How many of these rows a regression may be fitted on."""
         values = sum(X.size for X in self.sample.values()) / len(self.sample_rows)
-        return int(np.clip(MOST_VALUES / max(values, 1), 2 * self.sizes.exact, self.sizes.fitted))
+        return most_fitted(values, self.sizes)
 
     def encoded(self, rows: IntArray) -> Encoded:
         """Return some rows, at most `most_fitted`. The last ones fetched are kept at hand."""

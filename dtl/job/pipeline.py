@@ -50,6 +50,7 @@ def run_pipeline(
 
     def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:
         problem, ids = load_problem(workspace, settings, tables, plan.sizes)
+        (known := plan.knowing(problem)).check()
         outcome = transfer(problem)
         shown = figures(outcome)
         current.lock.check(afresh=True)
@@ -59,13 +60,13 @@ def run_pipeline(
         domains = outcome.problem.source, outcome.problem.target
         for name, graph in ((each.table.name, each.graph) for each in domains if each.chosen):
             graphs[name] = graph.rows.blocks, graph.spectrum
-        return results(outcome, notes), shown
+        return results(outcome, notes) | {"estimated_memory_bytes": round(known.peak_bytes)}, shown
 
     timing = performance_report(folder.staged("performance.html"))
     with timing if settings.performance_report else nullcontext():
         found, shown = work(current, client, settings, steps)
     WorkStore(folder.work).list_graphs(graphs)
-    summary = current.summary("done", found | {"estimated_memory_bytes": round(plan.peak_bytes)})
+    summary = current.summary("done", found)
     with new_file(folder.staged("report.html")) as file:
         file.write(render(summary, shown).encode())
     return current.publish(summary)

@@ -1,16 +1,20 @@
 """The plan before the work: how a job is cut into blocks, and what it will need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
+from dtl.domain import Domain, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
 from dtl.graph.maths.spectral import SLAB
 from dtl.inputs.tables import Table
+from dtl.problem import Problem
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
+from dtl.settings.sizes import Sizes
 from dtl.spaces.encoder.files import find_encoder, weight_bytes
 
 MIB, GIB = 2**20, 2**30
@@ -18,14 +22,20 @@ BLOCK_BYTES = 64 * MIB
 FEWEST_BLOCK_ROWS, ENOUGH_BLOCKS = 4096, 4
 # A run starts with a cluster's first worker and keeps its blocks, so it plans for more to come.
 ENOUGH_BLOCKS_ON_A_CLUSTER = 32
-# Measured with benchmarks/scaling.py
+# Resident sizes, measured with benchmarks/memory.py. A shared page counts in each process.
 PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
-FITTING_BYTES = 250 * MIB  # a regression on its bounded sample
+FORKED_BYTES = 265 * MIB  # the same in a local worker
+SCHEDULER_BYTES = 670 * MIB  # the local scheduler, and the process that workers are forked from
+FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on so many rows
+SAMPLED_VALUE, FITTED_VALUE = 56, 20  # bytes, over all copies: the sample meets every space
+DRIVER_COLUMN, WORKER_COLUMN = 700, 300  # bytes of a column's name and statistics, likewise
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
-SCHEDULER_BYTES = 280 * MIB  # the local scheduler's process, as seen in `dtl demo`
+SOLVER_COPIES, OUTPUT_COPIES = 12, 10  # of all rows' scores in single precision
+HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
 EMBEDDING_BYTES = 4 * 768  # of a row; its width is not known until the encoder is loaded
+LOWER = "a lower --set rank=N or --set neighbors=N"
 
 
 class Resources(NamedTuple):
@@ -48,6 +58,29 @@ def block_rows(table: Table, resources: Resources, embedded: bool = False) -> in
     return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
 
 
+class _Shape(NamedTuple):
+    """What a table's headers only hint at."""
+
+    rows: int
+    values: float  # stored in a row, over all ways of encoding it
+    sparse_width: int = 0  # the most columns that a regression has a weight for
+
+    @classmethod
+    def guessed(cls, table: Table, embedded: bool) -> "_Shape":
+        rows, schema = max(table.estimated_rows, 1), table.schema
+        row_bytes = table.estimated_bytes / rows
+        values = min(row_bytes / 4, len(schema.columns))
+        if schema.text is not None:  # a byte brings a new n-gram, until the words start to repeat
+            values += min(row_bytes, 160 * sqrt(row_bytes))
+        return cls(rows, values + (EMBEDDING_BYTES / 4 if embedded else 0))
+
+    @classmethod
+    def of(cls, domain: Domain) -> "_Shape":
+        values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
+        widths = [len(space.columns) for space in domain.unscreened if space.sparse]
+        return cls(domain.n_rows, values, max(widths, default=0))
+
+
 @dataclass(frozen=True)
 class _Domain:
     table: Table
@@ -55,10 +88,18 @@ class _Domain:
     block_rows: int
     screened: bool
     embedded: bool
+    shape: _Shape
 
     @property
     def rows(self) -> int:
-        return max(self.table.estimated_rows, 1)
+        return self.shape.rows
+
+    @property
+    def sample_bytes(self) -> float:
+        """The rows that regressions are fitted on."""
+        values, sizes = self.shape.values, Sizes()
+        sampled, fitted = (min(self.rows, n) for n in (sizes.exact, most_fitted(values, sizes)))
+        return values * max(SAMPLED_VALUE * sampled, FITTED_VALUE * fitted)
 
     @property
     def blocks(self) -> int:
@@ -90,33 +131,76 @@ class Plan:
     domains: tuple[_Domain, ...]
     resources: Resources
     encoder_bytes: int = 0  # which each worker holds from its first text on
+    classes: int = TYPICAL_CLASSES
 
     @property
     def sizes(self) -> list[int]:
         """Rows in a block of each table."""
         return [domain.block_rows for domain in self.domains]
 
+    def knowing(self, problem: Problem) -> "Plan":
+        """Return the plan with what was guessed put right, once the tables have been read."""
+        read = problem.source, problem.target
+        shapes = problem.workspace.together(*(partial(_Shape.of, domain) for domain in read))
+        domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
+        return replace(self, domains=tuple(domains), classes=problem.source.labels.targets.shape[1])
+
+    @property
+    def _rows(self) -> int:
+        return sum(d.rows for d in self.domains)
+
+    @property
+    def _columns(self) -> int:
+        return max(len(d.table.schema.columns) for d in self.domains)
+
+    @property
+    def _kernel_bytes(self) -> float:
+        """The allocator keeps most of this once a process has fitted a regression."""
+        return FITTING_BYTES * min(1, max(d.rows for d in self.domains) / FITTING_ROWS)
+
+    @property
+    def _fitting_bytes(self) -> float:
+        width = max(d.shape.sparse_width for d in self.domains)
+        weights = WEIGHT_COPIES * 4 * self.classes * width
+        return max(d.sample_bytes for d in self.domains) + weights
+
+    @property
+    def _needs(self) -> dict[str, float]:
+        """What each kind of task holds, by what would make it less."""
+        held = sum(d.graph_bytes + d.factor_bytes for d in self.domains)
+        scores = SOLVER_COPIES * 4 * self.classes * self._rows
+        return {
+            "fewer classes" if scores > 2 * held else LOWER: held + scores,
+            "fewer columns, or shorter texts": self._fitting_bytes,
+            "a lower --set block_rows=N": max(BLOCK_COPIES * d.block_bytes for d in self.domains),
+        }
+
     @property
     def task_bytes(self) -> float:
-        """What the largest task needs: a propagation holds both graphs and their factors."""
-        held = sum(d.graph_bytes + d.factor_bytes for d in self.domains)
-        solving = held + 10 * 4 * TYPICAL_CLASSES * sum(d.rows for d in self.domains)
-        return max(solving, FITTING_BYTES, *(BLOCK_COPIES * d.block_bytes for d in self.domains))
+        return self._kernel_bytes + WORKER_COLUMN * self._columns + max(self._needs.values())
+
+    @property
+    def _idle_bytes(self) -> float:
+        local = self.resources.layout == "local"
+        return (FORKED_BYTES if local else PROCESS_BYTES) + self.encoder_bytes
 
     @property
     def worker_bytes(self) -> float:
-        return PROCESS_BYTES + self.encoder_bytes + self.resources.threads * self.task_bytes
-
-    @property
-    def driver_bytes(self) -> float:
-        """It holds ids and labels, and after an eigensolve one graph and its eigenvectors."""
-        solving = max(2 * d.graph_bytes + 1.5 * d.factor_bytes for d in self.domains)
-        return PROCESS_BYTES + 100 * sum(d.rows for d in self.domains) + max(solving, FITTING_BYTES)
+        return self._idle_bytes + self.resources.threads * self.task_bytes
 
     @property
     def _waiting_bytes(self) -> float:
-        """What the driver holds while tasks run, beyond its libraries."""
-        return 100 * sum(d.rows for d in self.domains) + FITTING_BYTES
+        """What the driver holds while tasks run, beyond its libraries: ids, samples and scores."""
+        checked = min(Sizes().exact, max(d.rows for d in self.domains))
+        scored = HELD_OUT_COPIES * checked + OUTPUT_COPIES * self.domains[-1].rows
+        listed = 100 * self._rows + DRIVER_COLUMN * self._columns
+        return listed + self._kernel_bytes + self._fitting_bytes + 4 * self.classes * scored
+
+    @property
+    def driver_bytes(self) -> float:
+        """After an eigensolve it also holds one graph and its eigenvectors."""
+        solving = max(2 * d.graph_bytes + 1.5 * d.factor_bytes for d in self.domains)
+        return PROCESS_BYTES + self._waiting_bytes + solving
 
     @property
     def driving_worker_bytes(self) -> float:
@@ -129,24 +213,23 @@ class Plan:
         workers = self.resources.workers
         resting = PROCESS_BYTES + self._waiting_bytes
         scheduler = SCHEDULER_BYTES if self.resources.layout == "local" else 0
-        idle = workers * (PROCESS_BYTES + self.encoder_bytes)
+        idle = workers * (self._idle_bytes + self._kernel_bytes)
         return scheduler + max(self.driver_bytes + idle, resting + workers * self.worker_bytes)
 
     @property
     def disk_bytes(self) -> float:
         kept = sum(
-            d.table.estimated_bytes + 5 * d.graph_bytes + d.factor_bytes + 600 * d.rows
+            d.table.estimated_bytes + d.graph_bytes + d.factor_bytes + 20 * self.classes * d.rows
             for d in self.domains
         )
         if self.encoder_bytes:  # texts and embeddings are kept by the task, and by the block
             kept += sum(3 * d.table.estimated_bytes + 2 * d.embedding_bytes for d in self.domains)
-        return kept + 8 * max(d.factor_bytes for d in self.domains)
+        kept += int(sum(d.sample_bytes for d in self.domains) / 3)
+        return kept + 12 * max(d.factor_bytes for d in self.domains)
 
     def check(self) -> None:
         """Refuse a job that cannot fit."""
-        have, lower = self.resources, "a lower --set rank=N or --set neighbors=N"
-        in_blocks = self.task_bytes in (BLOCK_COPIES * d.block_bytes for d in self.domains)
-        less = "a lower --set block_rows=N" if in_blocks else lower
+        have, less = self.resources, max(self._needs, key=self._needs.__getitem__)
         if self.worker_bytes > have.worker_bytes:
             more = "fewer --workers" if have.layout == "local" else "a higher --memory-limit"
             if self.encoder_bytes > have.threads * self.task_bytes:
@@ -162,9 +245,9 @@ class Plan:
                 f"higher --memory-limit, or {less}."
             )
         if have.layout == "local":
-            self._check_machine(self.peak_bytes, f"fewer --workers, or {lower}")
+            self._check_machine(self.peak_bytes, f"fewer --workers, or {less}")
         elif have.layout == "remote":
-            self._check_machine(self.driver_bytes, lower)
+            self._check_machine(self.driver_bytes, less)
 
     def _check_machine(self, needed: float, mend: str) -> None:
         if needed > self.resources.driver_bytes:
@@ -197,7 +280,7 @@ class Plan:
                 f"Memory: about {_size(self.peak_bytes)} over all processes; at most "
                 f"{_size(self.worker_bytes)} in each of {have.workers} workers, which can use "
                 f"{_size(have.worker_bytes)}, and {_size(self.driver_bytes)} in the driver.",
-                f"Disk: about {_size(self.disk_bytes)} in work.zarr.",
+                f"Disk: about {_size(self.disk_bytes)} in work.zarr, at its largest.",
             ]
         )
 
@@ -212,5 +295,6 @@ def make_plan(
     sides = settings.source, settings.target
     screened = [settings.method == "induction" or side.features is not None for side in sides]
     encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None
-    domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides))
+    shapes = [_Shape.guessed(table, bool(encoder)) for table in tables]
+    domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides), shapes)
     return Plan(tuple(domains), resources, TORCH_BYTES + weight_bytes(encoder) if encoder else 0)

@@ -4,6 +4,7 @@ import os
 from functools import partial
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from distributed.core import Status
@@ -17,7 +18,7 @@ from dtl.settings.job import JobSettings
 from tests.cluster.machines import Cluster, until
 
 GIB = 2**30
-SMALLEST_WORKER = plan.PROCESS_BYTES + plan.FITTING_BYTES
+SMALLEST_WORKER = plan.PROCESS_BYTES + plan.FITTING_BYTES * 640 // plan.FITTING_ROWS
 
 
 def test_an_adaptive_cluster_starts_from_no_workers(job):
@@ -89,10 +90,20 @@ def test_a_job_is_refused_if_it_would_pause_a_worker(job):
 
 
 def test_a_worker_that_drives_a_job_needs_room_for_a_task_as_well(job):
-    with Cluster(1, memory=int(1.1 * SMALLEST_WORKER / 0.8)) as cluster:
+    with Cluster(1, memory=int(1.05 * SMALLEST_WORKER / 0.8)) as cluster:
         job.start("--dry-run", on=cluster).ends()
         assert "drives this job needs" in job.start(command="submit", on=cluster).ends(2)
     assert not job.out.exists()
+
+
+def test_the_plan_is_checked_again_once_the_classes_are_known(job):
+    source = pd.concat([pd.read_parquet(job.tables["source"])] * 25, ignore_index=True)
+    source = source.assign(id=range(4000), label=[f"c{i // 4}" for i in range(4000)])
+    source.to_parquet(path := job.folder / "many.parquet")
+    job.tables["source"] = path
+    with Cluster(1, memory="900MiB") as cluster:
+        job.start("--dry-run", on=cluster).ends()
+        assert "or fewer classes" in job.start(on=cluster).ends(2)
 
 
 def test_blocks_are_planned_for_more_workers_than_have_come(cluster):
