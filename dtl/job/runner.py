@@ -11,6 +11,7 @@ from distributed import Client, Future, KilledWorker, wait
 from dtl.errors import DtlError
 from dtl.execution.tasks import Tasks
 from dtl.job.progress import Progress
+from dtl.job.sealed import sealed
 from dtl.job.workers import (
     POLL_SECONDS,
     take_back_from_paused,
@@ -33,7 +34,7 @@ class Runner:
         self.check()
         self.progress.begin(stage, step, len(tasks.keys))
         with talking_to_scheduler():
-            futures = self.client.get(tasks.graph, tasks.keys, sync=False)
+            futures = self.client.get(sealed(tasks.graph), tasks.keys, sync=False)
         try:
             self._watch(futures, list(tasks.graph), stage, step)
             with talking_to_scheduler():
