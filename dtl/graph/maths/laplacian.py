@@ -31,14 +31,15 @@ class Laplacian:
         if cross:
             self.diagonal[:, 0] += np.r_[cross.source_degrees, cross.target_degrees]
 
-    def neighbours(self, F: FloatArray) -> FloatArray:
-        """Return W F."""
-        parts = [times(g.affinity, F[cut]) for g, cut in zip(self.graphs, self.cuts, strict=True)]
-        if not self.cross:
-            return parts[0]
-        parts[0] += self.cross.from_target(F[self.cuts[1]])
-        parts[1] += self.cross.from_source(F[self.cuts[0]])
-        return np.concatenate(parts)
+    def neighbours(self, F: FloatArray, out: FloatArray | None = None) -> FloatArray:
+        """Return W F, in `out` if it is given."""
+        out = np.empty(F.shape, F.dtype) if out is None else out
+        for graph, cut in zip(self.graphs, self.cuts, strict=True):
+            out[cut] = times(graph.affinity, F[cut])
+        if self.cross:
+            out[self.cuts[0]] += self.cross.from_target(F[self.cuts[1]])
+            out[self.cuts[1]] += self.cross.from_source(F[self.cuts[0]])
+        return out
 
 
 def reached(of_graphs: Sequence[IntArray], pairs: Pairs | None, labelled: BoolArray) -> BoolArray:

@@ -34,6 +34,30 @@ def _dots(A: FloatArray, B: FloatArray) -> FloatArray:
     return sums
 
 
+@compiled
+def _mix(A: FloatArray, own: FloatArray, B: FloatArray, other: FloatArray) -> None:
+    """Set A to A * own + B * other, with a factor for each column and no array between."""
+    for row in range(len(A)):
+        for column in range(len(own)):
+            A[row, column] = A[row, column] * own[column] + B[row, column] * other[column]
+
+
+@compiled
+def _bend_and_add(F: FloatArray, bend: FloatArray, R: FloatArray, diagonal: FloatArray) -> None:
+    for row in range(len(F)):
+        for column in range(F.shape[1]):
+            F[row, column] = F[row, column] * bend[row, 0] + R[row, column] / diagonal[row, 0]
+
+
+@compiled
+def _less_neighbours(diagonal: FloatArray, F: FloatArray, neighbours: FloatArray) -> FloatArray:
+    """Return diagonal * F - neighbours, in the place of the last."""
+    for row in range(len(F)):
+        for column in range(F.shape[1]):
+            neighbours[row, column] = diagonal[row, 0] * F[row, column] - neighbours[row, column]
+    return neighbours
+
+
 def _within(S: Sparse, basis: FloatArray, bend: FloatArray, diagonal: FloatArray) -> FloatArray:
     """Return Z'(diagonal - S)Z for Z = bend * basis, a few rows at a time."""
     coarse = np.zeros((basis.shape[1],) * 2)
@@ -87,8 +111,7 @@ def _preconditioner(
         parts = np.split(solved.astype(dtype), ends[:-1])
         for (basis, cut), part in zip(sides, parts, strict=True):
             np.matmul(basis, part, out=F[cut])
-        F *= bend
-        F += R / diagonal
+        _bend_and_add(F, bend, R, diagonal)
         return F
 
     return precondition
@@ -107,8 +130,8 @@ def squared_loss(
     diagonal = (pull + own).astype(dtype)
     precondition = _preconditioner(laplacian, diagonal, own / diagonal)
     # Starting from the labelled rows' own answers keeps their large terms out of the residual.
-    scores = (targets * (pull / (pull + own))).astype(dtype)
-    residual = np.ascontiguousarray(laplacian.neighbours(scores))
+    scores = np.multiply(targets, pull / (pull + own), out=np.empty(targets.shape, dtype))
+    residual, ones = laplacian.neighbours(scores), np.ones(scores.shape[1], dtype)
     direction, before = np.zeros_like(scores), np.ones(scores.shape[1])
     for iteration in range(MAX_ITERATIONS + 1):
         step = precondition(residual)
@@ -116,10 +139,9 @@ def squared_loss(
         if error.max() <= tolerance or iteration == MAX_ITERATIONS:
             break
         active, now = error > tolerance / 100, _dots(residual, step)
-        direction *= np.divide(now, before, out=np.zeros_like(now), where=before > 0).astype(dtype)
-        direction += step
-        image = diagonal * direction
-        image -= laplacian.neighbours(direction)
+        kept = np.divide(now, before, out=np.zeros_like(now), where=before > 0).astype(dtype)
+        _mix(direction, kept, step, ones)
+        image = _less_neighbours(diagonal, direction, laplacian.neighbours(direction, out=step))
         curvature = _dots(direction, image)
         if not (curvature[active] > 0).all():
             raise DtlError(
@@ -127,7 +149,8 @@ def squared_loss(
                 "answer. Try --set completion=diffusion, or a smaller tolerance."
             )
         length = np.divide(now, curvature, out=np.zeros_like(now), where=active).astype(dtype)
-        scores += direction * length
-        residual -= image * length
+        _mix(scores, ones, direction, length)
+        _mix(residual, ones, image, -length)
         before = now * active
+        del step, image  # one array, which would otherwise stand beside the next
     return Solution(scores, iteration, float(error.max()))
