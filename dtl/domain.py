@@ -1,6 +1,6 @@
 """One domain: its table and labels, and the samples, spaces and graphs that bridges share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from dtl.evidence import Evidence
 from dtl.execution.workspace import Workspace
-from dtl.graph.build import build_graph, usual_neighbours
+from dtl.graph.build import GraphBlocks, build_graph, usual_neighbours
 from dtl.graph.eigensolve import graph_spectrum
 from dtl.graph.propagation import StoredGraph
 from dtl.labels import Labels
@@ -30,6 +30,10 @@ COMPONENTS, TOPICS = 40, 64  # dimensions that dense and sparse rows are reduced
 MOST_LISTED = 2000  # features in the ranking, where none is dropped
 MOST_VALUES = 20_000_000  # in the rows that a regression is fitted on
 Known = TypeVar("Known")
+
+
+def most_fitted(values_a_row: float, sizes: Sizes) -> int:
+    return int(np.clip(MOST_VALUES / max(values_a_row, 1), 2 * sizes.exact, sizes.fitted))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +83,7 @@ class Domain:
     def most_fitted(self) -> int:
         """How many of these rows a regression may be fitted on."""
         values = sum(X.size for X in self.sample.values()) / len(self.sample_rows)
-        return int(np.clip(MOST_VALUES / max(values, 1), 2 * self.sizes.exact, self.sizes.fitted))
+        return most_fitted(values, self.sizes)
 
     def encoded(self, rows: IntArray) -> Encoded:
         """Return some rows, at most `most_fitted`. The last ones fetched are kept at hand."""
@@ -102,7 +106,17 @@ class Domain:
     def unscreened(self) -> list[Space]:
         """The spaces that are worth trying, the usual one first."""
         fitted = (fit(self.codebook, self.sample) for fit in SPACES)
-        return self._remembered("spaces", lambda: [space for space in fitted if space])
+        return self._remembered("spaces", lambda: [self._filled(each) for each in fitted if each])
+
+    def _filled(self, space: Space) -> Space:
+        """Weights are dense, so where most columns are empty, as after hashing, leave them out."""
+        used = np.flatnonzero(self.codebook.frequency)
+        mostly_empty = 0 < len(used) < self.codebook.n_features / 2
+        return (
+            space.keeping(used)
+            if space.sparse and space.reads == FEATURES and mostly_empty
+            else space
+        )
 
     @property
     def spaces(self) -> list[Space]:
@@ -167,6 +181,13 @@ class Domain:
         return self._remembered(("graph", fingerprint(self.space)), self._build_graph)
 
     def _build_graph(self) -> StoredGraph:
+        rows, rank = self._graph_rows(), self.table.settings.rank
+        return StoredGraph(rows, graph_spectrum(self.workspace, rows, rank, self.seed))
+
+    def _graph_rows(self) -> GraphBlocks:
+        return self._remembered(("graph rows", fingerprint(self.space)), self._build_graph_rows)
+
+    def _build_graph_rows(self) -> GraphBlocks:
         """Screened words are compared as they are. All else is reduced, which removes noise."""
         settings, space, documents = self.table.settings, self.space, self.space.sparse
         if not documents or self.kept is None:
@@ -174,5 +195,10 @@ class Domain:
                 space = self.reduced(space)
         k = settings.neighbors or usual_neighbours(self.n_rows, documents, space.sparse)
         cosine = documents if settings.similarity == "auto" else settings.similarity == "cosine"
-        rows = build_graph(self.workspace, self.table, space, k, cosine, self.seed)
-        return StoredGraph(rows, graph_spectrum(self.workspace, rows, settings.rank, self.seed))
+        return build_graph(self.workspace, self.table, space, k, cosine, self.seed)
+
+
+def graphs_of(domains: Sequence[Domain]) -> list[StoredGraph]:
+    """Build the graphs side by side. Their spectra come in turn: each fills the single node."""
+    domains[0].workspace.together(*(domain._graph_rows for domain in domains))
+    return [domain.graph for domain in domains]

@@ -4,13 +4,13 @@ import os
 from functools import partial
 from types import SimpleNamespace
 
-import dask.array as da
-import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from distributed.core import Status
 
 from dtl.errors import DtlError
+from dtl.execution.tasks import Tasks
 from dtl.job import memory, plan, runner
 from dtl.job.cluster import resources
 from dtl.job.progress import Progress
@@ -18,7 +18,7 @@ from dtl.settings.job import JobSettings
 from tests.cluster.machines import Cluster, until
 
 GIB = 2**30
-SMALLEST_WORKER = plan.PROCESS_BYTES + plan.FITTING_BYTES
+SMALLEST_WORKER = plan.PROCESS_BYTES + plan.FITTING_BYTES * 640 // plan.FITTING_ROWS
 
 
 def test_an_adaptive_cluster_starts_from_no_workers(job):
@@ -50,8 +50,7 @@ def pausing():
     """Give a cluster of one worker, and a call that runs two tasks, of which the first fills it."""
     with Cluster(1) as cluster, Client(cluster.address) as client:
         (address,) = until(client.nthreads)
-        tasks = da.from_array(np.arange(2), chunks=1, inline_array=True)
-        tasks = tasks.map_blocks(partial(_fill_memory, address), meta=np.empty(0, int))
+        tasks = Tasks.calling("fill", [partial(_fill_memory, address, i) for i in range(2)])
 
         def run(worker_timeout, check):
             return runner.Runner(client, Progress(), worker_timeout, check)(tasks, "stage", "step")
@@ -91,10 +90,20 @@ def test_a_job_is_refused_if_it_would_pause_a_worker(job):
 
 
 def test_a_worker_that_drives_a_job_needs_room_for_a_task_as_well(job):
-    with Cluster(1, memory=int(1.1 * SMALLEST_WORKER / 0.8)) as cluster:
+    with Cluster(1, memory=int(1.05 * SMALLEST_WORKER / 0.8)) as cluster:
         job.start("--dry-run", on=cluster).ends()
         assert "drives this job needs" in job.start(command="submit", on=cluster).ends(2)
     assert not job.out.exists()
+
+
+def test_the_plan_is_checked_again_once_the_classes_are_known(job):
+    source = pd.concat([pd.read_parquet(job.tables["source"])] * 25, ignore_index=True)
+    source = source.assign(id=range(4000), label=[f"c{i // 4}" for i in range(4000)])
+    source.to_parquet(path := job.folder / "many.parquet")
+    job.tables["source"] = path
+    with Cluster(1, memory="900MiB") as cluster:
+        job.start("--dry-run", on=cluster).ends()
+        assert "or fewer classes" in job.start(on=cluster).ends(2)
 
 
 def test_blocks_are_planned_for_more_workers_than_have_come(cluster):

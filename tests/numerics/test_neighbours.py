@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,12 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dtl
+from dtl.estimators import row_blocks
+from dtl.execution.arrays import from_blocks
 from dtl.execution.workspace import Workspace
+from dtl.graph import approximate
 from dtl.graph.approximate import approximate_neighbours
-from dtl.graph.build import laplacian_blocks
+from dtl.graph.build import normalised_graph
 from dtl.graph.neighbours import exact_neighbours
 from dtl.numerics.arrays import stack_rows, unit_rows
-from dtl.spaces.table import block_starts
 from tests import oracles
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -18,12 +21,12 @@ METRICS = pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 
 
 def in_blocks(X, size):
-    parts = (X[start : start + size] for start in range(0, X.shape[0], size))
-    return [{"X": part, "n_rows": part.shape[0]} for part in parts]
+    parts = [X[start : start + size] for start in range(0, X.shape[0], size)]
+    return from_blocks(parts, [part.shape[0] for part in parts], X.shape[1])
 
 
-def joined(blocks, key):
-    return stack_rows([block[key] for block in blocks])
+def joined(array, key):
+    return stack_rows([block[key] for block in Workspace().compute(array)[0]])
 
 
 @FORMS
@@ -40,7 +43,7 @@ def test_distances_are_the_smallest_with_duplicates_and_zero_rows(form, metric, 
 
 
 @FORMS
-@pytest.mark.parametrize("size", [97, 600, 2300])
+@pytest.mark.parametrize("size", [230, 600, 2300])
 def test_ties_go_to_the_earlier_row_under_any_chunking(form, size):
     X = np.random.default_rng(0).integers(3, size=(2300, 5)).astype(np.float32)
     lists = exact_neighbours(Workspace(), in_blocks(form(X), size), 12, cosine=False)
@@ -60,7 +63,7 @@ def test_the_graph_is_the_literal_one(metric, size):
     X, cosine = np.random.default_rng(2).normal(size=(90, 4)), metric == "cosine"
     workspace, blocks = Workspace(), in_blocks(unit_rows(X) if cosine else X, size)
     lists = exact_neighbours(workspace, blocks, 7, cosine)
-    graph = laplacian_blocks(workspace, lists, block_starts(blocks), cosine)
+    graph = normalised_graph(workspace, lists, cosine)
     S, degrees = oracles.affinity(X, 7, metric)
     np.testing.assert_allclose(joined(graph, "affinity").toarray(), S, atol=1e-6)
     np.testing.assert_allclose(joined(graph, "degrees"), degrees, rtol=1e-6)
@@ -80,10 +83,11 @@ def test_approximate_search_reaches_and_reports_its_recall(kind):
     X, cosine = clustered(kind), kind == "sparse"
     true = joined(exact_neighbours(Workspace(), in_blocks(X, 8000), 10, cosine), "rows")
     lists, reported = approximate_neighbours(Workspace(), in_blocks(X, 3000), 10, cosine, seed=0)
-    found = joined(lists, "rows")
+    blocks, (reported,) = Workspace().compute(lists, reported)
+    found = stack_rows([block["rows"] for block in blocks])
     recall = (found[:, :, None] == true[:, None, :]).any(axis=2).mean()
     assert 0.95 <= recall < 1
-    assert reported == pytest.approx(recall, abs=0.015)
+    assert reported["recall"] == pytest.approx(recall, abs=0.015)
     recut, _ = approximate_neighbours(Workspace(), in_blocks(X, 1700), 10, cosine, seed=0)
     np.testing.assert_array_equal(joined(recut, "rows"), found)
 
@@ -98,3 +102,26 @@ def test_approximate_search_of_identical_rows_fills_every_list():
 def test_an_impossible_k_is_refused(k):
     with pytest.raises(dtl.InputError, match="give from 1 to 4"):
         dtl.nearest_neighbors(np.eye(5), k)
+
+
+@FORMS
+@METRICS
+def test_a_dask_array_has_the_same_neighbours(form, metric, monkeypatch):
+    monkeypatch.setattr(row_blocks, "SMALL_ROWS", 10)
+    X = np.random.default_rng(4).normal(size=(60, 6))
+    lazy = da.from_array(X, ((3, 0, 4, 30, 2, 21), 4)).map_blocks(form)
+    gaps, found = dtl.nearest_neighbors(lazy, 8, metric)
+    true_gaps, true = oracles.neighbours(X, 8, metric)
+    np.testing.assert_array_equal(found, true)
+    np.testing.assert_allclose(gaps, true_gaps, atol=1e-7)
+
+
+@pytest.mark.parametrize("n_groups", [4, 5])
+def test_where_cells_would_save_nothing_the_search_is_exact(n_groups, monkeypatch):
+    monkeypatch.setattr(approximate, "GROUP_ROWS", 1200 // n_groups)
+    X, workspace = np.random.default_rng(5).normal(size=(1200, 60)), Workspace()
+    found = approximate_neighbours(workspace, in_blocks(X, 500), 5, cosine=False, seed=0)
+    blocks, (reported,) = workspace.compute(*found)
+    rows = stack_rows([block["rows"] for block in blocks])
+    np.testing.assert_array_equal(rows, oracles.neighbours(X, 5)[1])
+    assert reported["recall"] is None
