@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -17,7 +19,7 @@ from dtl.inputs.tables import open_table
 from dtl.numerics.arrays import dense
 from dtl.settings.tables import TableSettings
 from tests.cluster.machines import Command
-from tests.manual.pages import examples
+from tests.manual.pages import ROOT, examples
 from tests.report.runs import hostile_documents
 
 
@@ -101,6 +103,17 @@ def test_inputs(tmp_path, follow):
 def test_other_tasks(tmp_path, follow, page):
     assert examples(f"docs/{page}.md")
     follow(f"docs/{page}.md", tmp_path)
+
+
+@pytest.mark.parametrize("guide", ["language", "sites", "cells", "instrument"])
+def test_guide(tmp_path, monkeypatch, follow, guide):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(ROOT / "docs/guides/example_files.py")[guide](np.random.default_rng(0))
+    printed = follow(f"docs/guides/{guide}.md", tmp_path)
+    assert "Verdict: reliable" in printed
+    assert float(re.search(r"(?:Accuracy|R²) (\d\.\d+)", printed)[1]) > 0.9
+    if guide == "sites":
+        assert "mean texture,roughness" in (tmp_path / "run/analogy.csv").read_text("utf-8-sig")
 
 
 def test_api(tmp_path, monkeypatch, follow):

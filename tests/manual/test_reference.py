@@ -80,7 +80,7 @@ def test_every_layer_and_page_is_listed():
     layers = {path.stem for path in ROOT.glob("dtl/[a-z]*")}
     assert layers == set(re.findall(r"^\| `([a-z]+)` \|", read("docs/architecture.md"), re.M))
     for page in PAGES[1:]:
-        assert f"(docs/{page.name})" in read("README.md")
+        assert f"({page.relative_to(ROOT).as_posix()})" in read("README.md")
 
 
 @pytest.mark.parametrize("path", [*PAGES, *JOBS], ids=lambda path: path.name)
