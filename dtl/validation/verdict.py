@@ -18,6 +18,7 @@ from dtl.validation.contributions import contributions, dictionary_use
 
 ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
 STRICT = 2.33  # standard errors, which chance exceeds once in a hundred
+DRAWS = 5000
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
 
 
@@ -77,21 +78,28 @@ def _is_informative(task: Task, check: SourceCheck) -> bool:
     return clearly_positive(gains, check.evidence.groups, 2)
 
 
-def _falls_short(task: Task, held_out: FloatArray, evidence: Evidence, check: SourceCheck) -> bool:
-    """Whether these rows do clearly worse than as many of the source's own would."""
-    promised, found = task.merit(check.predicted, check.truth), task.merit(held_out, evidence.truth)
-    error = promised.std() / np.sqrt(len(np.unique(evidence.groups)))
-    return bool(found.mean() < promised.mean() - STRICT * error)
+def _falls_short(trial: Trial, evidence: Evidence) -> bool:
+    """Whether as many of the source's own rows would hardly ever do as badly as these.
+
+    The source calibrates them: wrong scores that these rows calibrate would look like guesses.
+    """
+    task, check = trial.problem.task, trial.source_check
+    promised = task.merit(check.predicted, check.truth)
+    found = task.merit(check.calibration(trial.blend.held_out), evidence.truth)
+    rng, n_groups = np.random.default_rng(trial.problem.settings.seed), len(set(evidence.groups))
+    usual = rng.choice(promised, (DRAWS, n_groups)).mean(axis=1)
+    return bool(np.mean(usual <= found.mean() + 1e-9) < SIGNIFICANCE)
 
 
 def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
     """A handful of labels cannot confirm a link that has passed, but can speak against it."""
     problem, task = trial.problem, trial.problem.task
-    if not _beats_constant(task, held_out, evidence, 1):
-        excused = trial.has_handful and not _falls_short(
-            task, held_out, evidence, trial.source_check
-        )
-        return "passes" if excused else "no_better_than_largest_class"
+    if trial.has_handful:
+        fails = _falls_short(trial, evidence) and not _beats_constant(task, held_out, evidence, 2)
+    else:
+        fails = not _beats_constant(task, held_out, evidence, 1)
+    if fails:
+        return "no_better_than_largest_class"
     if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
         alone = _calibrated(problem, own.held_out, evidence.truth)
         if trial.taught or _beats_constant(task, alone, evidence, STRICT):

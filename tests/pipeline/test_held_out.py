@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dtl.bridges.shared import columns
 from dtl.bridges.trial import find_bridges
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
@@ -66,6 +67,7 @@ def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeyp
         monkeypatch.setattr(module, "PENALTIES", (0.5,))
     monkeypatch.setattr(diffusion_map, "ALPHAS", (3.0, 3.0))
     monkeypatch.setattr(regression, "correlation", lambda *_: 0)
+    monkeypatch.setattr(columns, "FULL_FOLD", 0)  # or it keeps only some of its candidates
     seeds = watched(monkeypatch, np.random, "default_rng")
     y, fixed = np.where(np.arange(110) < 60, task.truth, None), {"alpha": 3, "rank": 16}
     problem = task.problem(y, settings=fixed | {"analogy.propagate": False}, random_state=SEED)

@@ -9,6 +9,7 @@ from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import correlation
 
 EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
+HANDFUL = 30  # among fewer rows, a candidate of no standing is often the best by luck
 LEAST_WEIGHT = 0.04
 
 
@@ -29,7 +30,9 @@ def blend_weights(
     aim = (truth - truth.mean(axis=0)).ravel()
     n = len(held_out)
     even = np.array([1 / families.count(family) for family in families]) * standings
-    pull = np.sqrt(EVEN_ROWS * np.square(scores).sum(axis=0).mean() / len(np.unique(groups)))
+    n_groups = len(np.unique(groups))
+    worth = EVEN_ROWS * (max(np.max(standings), 1) if n_groups < HANDFUL else 1)
+    pull = np.sqrt(worth * np.square(scores).sum(axis=0).mean() / n_groups)
     if truth.shape[1] == 1:  # a number may be almost free of noise, and then a few rows can tell
         pull *= np.sqrt(max(1 - max(correlation(each, truth) for each in held_out) ** 2, 1e-6))
     unevenness = np.eye(n) - even[:, None] / even.sum()
