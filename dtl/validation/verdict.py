@@ -79,13 +79,14 @@ def _is_informative(task: Task, check: SourceCheck) -> bool:
 
 
 def _falls_short(trial: Trial, evidence: Evidence) -> bool:
-    """Whether as many of the source's own rows would hardly ever do as badly as these.
+    """Whether the links would hardly ever do as badly on as many of the source's own rows.
 
-    The source calibrates them: wrong scores that these rows calibrate would look like guesses.
+    The blend and its calibration have adapted to these rows, and would hide that.
     """
     task, check = trial.problem.task, trial.source_check
-    promised = task.merit(check.predicted, check.truth)
-    found = task.merit(check.calibration(trial.blend.held_out), evidence.truth)
+    links = [trial.candidates[b.name][0] for b in trial.crossed if b.passed and not b.baseline]
+    said = check.calibration(np.mean([each.held_out for each in links], axis=0))
+    promised, found = task.merit(check.predicted, check.truth), task.merit(said, evidence.truth)
     rng, n_groups = np.random.default_rng(trial.problem.settings.seed), len(set(evidence.groups))
     usual = rng.choice(promised, (DRAWS, n_groups)).mean(axis=1)
     return bool(np.mean(usual <= found.mean() + 1e-9) < SIGNIFICANCE)
@@ -94,11 +95,10 @@ def _falls_short(trial: Trial, evidence: Evidence) -> bool:
 def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
     """A handful of labels cannot confirm a link that has passed, but can speak against it."""
     problem, task = trial.problem, trial.problem.task
-    if trial.has_handful:
-        fails = _falls_short(trial, evidence) and not _beats_constant(task, held_out, evidence, 2)
-    else:
-        fails = not _beats_constant(task, held_out, evidence, 1)
-    if fails:
+    if trial.has_handful and _falls_short(trial, evidence):
+        rescued = _beats_constant(task, held_out, evidence, STRICT)
+        return "target_labels_suffice" if rescued else "no_better_than_largest_class"
+    if not trial.has_handful and not _beats_constant(task, held_out, evidence, 1):
         return "no_better_than_largest_class"
     if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
         alone = _calibrated(problem, own.held_out, evidence.truth)
