@@ -1,6 +1,7 @@
 """The whole recipe, for the job and the estimators alike."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -44,16 +45,18 @@ def transfer(problem: Problem) -> Outcome:
         typical = typical_rows(problem, scored.supported)
     with stage("calibration"):
         trial, assessment = on_telling_rows(trial, assessed(trial, scored, doubted))
-        verdict, grounds = judge(trial, assessment)
         calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
         predictions, prior = settled(problem, calibrated)
-        novelty = fit_novelty(trial, predictions)
+        target.reduced(target.space)  # once, before the calls that share it
+        (verdict, grounds), novelty, worth_labelling, copy = problem.workspace.together(
+            partial(judge, trial, assessment),
+            partial(fit_novelty, trial, predictions),
+            partial(next_rows, target, problem.known_rows, predictions.values),
+            partial(distil, target, trial.blend, scored, predictions, typical),
+        )
         answers = Answers(*predictions, novelty_of_rows(target, novelty))
         usual = doubted.beside_answers(answers.where(typical), assessment)
         accepting = acceptance(trial, assessment, verdict, usual)
-        worth_labelling = next_rows(target, problem.known_rows, predictions.values)
-    with stage("model"):
-        copy = distil(target, trial.blend, scored, predictions, typical)
     threshold = accepting.threshold if accepting else None
     model = Model.of(target, *copy, prior, verdict, novelty, assessment.cutoffs, threshold)
     answers = answers.where(slice(target.n_own_rows))

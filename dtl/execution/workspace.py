@@ -75,12 +75,12 @@ class Workspace:
             self.store.discard(self._spent.difference(self.used))
             self._spent.clear()
 
-    def together(self, *calls: Callable[[], Result]) -> list[Result]:
+    def together(self, *calls: Callable[[], Any]) -> list[Any]:
         """Make independent calls that use this workspace, so that their tasks share the workers."""
         if not self.store.lasting or self._ledger.branched:  # both would hold their blocks at once
             return [call() for call in calls]
 
-        def branch(call: Callable[[], Result]) -> Result:
+        def branch(call: Callable[[], Any]) -> Any:
             with self._ledger.branch():
                 return call()
 

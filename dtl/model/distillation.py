@@ -26,10 +26,9 @@ def _imitators(target: Domain, n_rows: int) -> list[Regression]:
     return [Regression(space) for space in spaces]
 
 
-def distil(
+def _distil(
     target: Domain, blend: Blend, scored: Predictions, predictions: Predictions, rows: IntArray
 ) -> tuple[list[Scorer], Calibration]:
-    """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
     rows = sample(rows, target.most_fitted, target.seed)
     scorers, on_graphs = blend.scorers, blend.on_graphs()
     aim = (on_graphs or scored).values[rows]
@@ -44,3 +43,11 @@ def distil(
         scorers[-1] = scorers[-1].shifted(offset)
         imitated = imitated - evidence.truth + factor * copy.held_out + offset
     return merged(scorers), target.task.imitate(imitated, predictions.values[evidence.checked_rows])
+
+
+def distil(
+    target: Domain, blend: Blend, scored: Predictions, predictions: Predictions, rows: IntArray
+) -> tuple[list[Scorer], Calibration]:
+    """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
+    with target.workspace.stage("model"):
+        return _distil(target, blend, scored, predictions, rows)

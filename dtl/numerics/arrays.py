@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -42,3 +43,8 @@ def unit_rows(matrix: Matrix) -> Any:
 def one_hot(labels: IntArray, n_classes: int) -> FloatArray:
     """Return shape (n_rows, n_classes); an unknown label, -1, gives a row of zeros."""
     return (labels[:, None] == np.arange(n_classes)).astype(np.float32)
+
+
+def ranked(X: FloatArray) -> FloatArray:
+    """Rank each column from 1; ties share their mean. scipy.stats takes a second to import."""
+    return pd.DataFrame(X).rank().to_numpy().reshape(X.shape)

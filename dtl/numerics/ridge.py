@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse as sp
 
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
+from dtl.numerics.products import times
 
-SPARSE_STEPS = 30
+SPARSE_STEPS, FEW_ROWS = 30, 500
 
 
 class Solution(NamedTuple):
@@ -42,6 +44,11 @@ class Ridge:
         return invert(self.root, lower=1)[0]
 
 
+def for_speed(kernel: FloatArray) -> FloatArray:
+    """Halve a large kernel's precision. Its entries must be about 1, and the penalty 0.1 or more."""
+    return kernel.astype(np.float32 if len(kernel) > FEW_ROWS else np.float64, copy=False)
+
+
 def _members(groups: IntArray) -> list[IntArray]:
     """Return the positions in each group of several rows."""
     order = np.argsort(groups, kind="stable")
@@ -53,7 +60,8 @@ def kernel_ridge(
 ) -> Solution:
     """Each checked row is scored without its group, in closed form."""
     root = Ridge(kernel, penalty).inverse_root()
-    ones, whitened = root.sum(axis=1), root @ Y
+    ones, whitened = root.sum(axis=1), root @ Y.astype(root.dtype)
+    rounding = max(1e-9, 10 * float(np.finfo(root.dtype).eps))
     bias = ones @ whitened / (ones @ ones)
     dual, pull = root.T @ (whitened - np.outer(ones, bias)), ones @ root / np.sqrt(ones @ ones)
     own = (squared_norms(root.T) - pull**2).clip(1e-12)
@@ -61,15 +69,15 @@ def kernel_ridge(
     for members in _members(groups):
         rows = checked[members]
         among = root[:, rows].T @ root[:, rows] - np.outer(pull[rows], pull[rows])
-        errors[members] = np.linalg.lstsq(among, dual[rows], rcond=1e-9)[0]
-    return Solution(dual, bias, Y[checked] - errors)
+        errors[members] = np.linalg.lstsq(among, dual[rows], rcond=rounding)[0]
+    return Solution(*(each.astype(np.float64) for each in (dual, bias, Y[checked] - errors)))
 
 
 def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
     """Return H, such that row i of H Y is what the other rows predict for i, with no bias."""
     root = Ridge(kernel, penalty).inverse_root()
     inverse = root.T @ root
-    return np.eye(len(kernel)) - inverse / inverse.diagonal()[:, None]
+    return np.eye(len(kernel), dtype=root.dtype) - inverse / inverse.diagonal()[:, None]
 
 
 def linear_ridge(
@@ -92,12 +100,14 @@ def linear_ridge(
 
 def sparse_ridge(X: Matrix, Y: FloatArray, penalties: Sequence[float]) -> list[FloatArray]:
     """Return each penalty's weights, by conjugate gradients on the dual, all columns at once."""
+    X = sp.csr_array(X, dtype=np.float32)
+    turned = sp.csr_array(X.T)
     each = np.repeat(np.array(penalties, np.float32), Y.shape[1])
     residual = np.tile(Y.astype(np.float32), len(penalties))
     dual, direction = np.zeros_like(residual), residual.copy()
     sizes = first = np.square(residual).sum(axis=0) + 1e-30
     for _ in range(SPARSE_STEPS):
-        image = X @ (X.T @ direction) + each * direction
+        image = times(X, times(turned, direction)) + each * direction
         length = sizes / ((direction * image).sum(axis=0) + 1e-30)
         dual += length * direction
         residual -= length * image
@@ -105,4 +115,4 @@ def sparse_ridge(X: Matrix, Y: FloatArray, penalties: Sequence[float]) -> list[F
         if (sizes < 1e-4 * first).all():
             break
         direction = residual + sizes / before * direction
-    return np.hsplit(X.T @ dual, len(penalties))
+    return np.hsplit(np.ascontiguousarray(times(turned, dual)), len(penalties))

@@ -9,7 +9,7 @@ from dtl.evidence import FOLDS, Evidence
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.numerics.kernels import kernel_among
-from dtl.numerics.ridge import Ridge
+from dtl.numerics.ridge import Ridge, for_speed
 from dtl.numerics.sampling import sample
 from dtl.report.number_figures import number_figures
 from dtl.report.review import novel_groups, precision_curve
@@ -100,7 +100,7 @@ def _curve(target: Domain, evidence: Evidence) -> Figure | None:
     named = (each for each in target.unscreened if each.name == target.space.name)
     X = next(named, target.unscreened[0]).apply(target.encoded(evidence.rows[some]))
     truth = evidence.targets[np.stack([some, rng.permutation(some)])]
-    given, shuffled = growing_agreement(kernel_among(X), truth, sizes)
+    given, shuffled = growing_agreement(for_speed(kernel_among(X)), truth, sizes)
     return {
         "sizes": sizes.tolist(),
         "given": plain(given),

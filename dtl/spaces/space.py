@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
+from dtl.numerics.components import leading_axes
 from dtl.spaces.codebook import FEATURES, Encoded
 
 ROW_CHUNK = 4096
-EXACT_PCA_BELOW = 1024
 
 
 @dataclass(frozen=True)
@@ -78,15 +78,5 @@ class Space:
         """Return this space followed by the sample's leading principal components."""
         if not 0 < dimensions < len(self.columns):
             return self
-        X = self.apply(sample)
-        if isinstance(X, np.ndarray) and X.shape[1] < EXACT_PCA_BELOW:
-            X = X.astype(np.float64)
-            axes = np.linalg.eigh(X.T @ X)[1][:, ::-1][:, :dimensions]
-        else:
-            from sklearn.utils.extmath import randomized_svd  # slow to import
-
-            axes = randomized_svd(X, dimensions, n_iter=3, random_state=seed)[2].T
-        # An axis has no sign of its own; fix one, so that rounding cannot flip it.
-        signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-        axes = np.ascontiguousarray(axes * signs, np.float32)
+        axes = leading_axes(self.apply(sample), dimensions, seed)
         return replace(self, name=f"{self.name}, {axes.shape[1]} components", components=axes)

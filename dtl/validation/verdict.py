@@ -37,10 +37,12 @@ def _held_out_quality(trial: Trial, scores: FloatArray) -> float:
     return trial.problem.task.quality(_calibrated(trial.problem, scores, truth), truth)
 
 
+def _merit_of_constant(task: Task, truth: FloatArray) -> FloatArray:
+    return task.merit(np.broadcast_to(truth.mean(axis=0), truth.shape), truth)
+
+
 def _beats_constant(task: Task, predicted: FloatArray, evidence: Evidence, errors: float) -> bool:
-    truth = evidence.truth
-    constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
-    gains = task.merit(predicted, truth) - task.merit(constant, truth)
+    gains = task.merit(predicted, evidence.truth) - _merit_of_constant(task, evidence.truth)
     return clearly_positive(gains, evidence.groups, errors)
 
 
@@ -79,7 +81,7 @@ def _is_informative(task: Task, check: SourceCheck) -> bool:
 
 
 def _falls_short(trial: Trial, evidence: Evidence) -> bool:
-    """Whether the links would hardly ever do as badly on as many of the source's own rows.
+    """Whether the links do no better than a constant, which on the source they hardly ever would.
 
     The blend and its calibration have adapted to these rows, and would hide that.
     """
@@ -89,16 +91,18 @@ def _falls_short(trial: Trial, evidence: Evidence) -> bool:
     promised, found = task.merit(check.predicted, check.truth), task.merit(said, evidence.truth)
     rng, n_groups = np.random.default_rng(trial.problem.settings.seed), len(set(evidence.groups))
     usual = rng.choice(promised, (DRAWS, n_groups)).mean(axis=1)
-    return bool(np.mean(usual <= found.mean() + 1e-9) < SIGNIFICANCE)
+    useless = found.mean() <= _merit_of_constant(task, evidence.truth).mean()
+    return bool(useless and np.mean(usual <= found.mean() + 1e-9) < SIGNIFICANCE)
 
 
 def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
     """A handful of labels cannot confirm a link that has passed, but can speak against it."""
     problem, task = trial.problem, trial.problem.task
-    if trial.has_handful and _falls_short(trial, evidence):
-        rescued = _beats_constant(task, held_out, evidence, STRICT)
-        return "target_labels_suffice" if rescued else "no_better_than_largest_class"
-    if not trial.has_handful and not _beats_constant(task, held_out, evidence, 1):
+    if trial.has_handful:
+        works = not _falls_short(trial, evidence) or _beats_constant(task, held_out, evidence, 2)
+    else:
+        works = _beats_constant(task, held_out, evidence, 1)
+    if not works:
         return "no_better_than_largest_class"
     if (own := trial.baseline) and not _beats(own, trial, evidence, 2):
         alone = _calibrated(problem, own.held_out, evidence.truth)

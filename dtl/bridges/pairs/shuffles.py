@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray
-from dtl.numerics.ridge import smoother
+from dtl.numerics.ridge import for_speed, smoother
 
 SHUFFLES = 499
 BATCH_COLUMNS = 512
@@ -24,7 +24,7 @@ def shuffle_test(kernels: Sequence[FloatArray], scores: FloatArray, seed: int) -
 
     The smoother has seen no label, so each shuffle is a full refit and the test is exact.
     """
-    each = (smoother(kernel, penalty=1) for kernel in kernels)
+    each = (smoother(for_speed(kernel), penalty=1) for kernel in kernels)
     H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)
     left, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     Y = (left * sizes)[:, :MOST_DIRECTIONS].astype(np.float32)

@@ -1,11 +1,10 @@
 """Whether paired texts are about what the target's own are about."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from dtl.domain import Domain
 from dtl.labels import Labels
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.arrays import FloatArray, IntArray, ranked
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.ridge import kernel_ridge
 from dtl.numerics.sampling import sample
@@ -18,7 +17,7 @@ OFF_TOPIC = 0.95  # the chance of telling a paired row from an unpaired one of t
 
 def _auc(scores: FloatArray, marked: np.ndarray) -> float:
     n_marked, n_others = marked.sum(), (~marked).sum()
-    return float((rankdata(scores)[marked].mean() - (n_marked + 1) / 2) / n_others)
+    return float((ranked(scores)[marked].mean() - (n_marked + 1) / 2) / n_others)
 
 
 def _told_apart(rows: Encoded, space: Space, said: FloatArray) -> float:

@@ -19,7 +19,7 @@ from dtl.learners.maths.scorer import Fit, Scorer
 from dtl.numerics.arrays import FloatArray, Sparse
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.products import inner_products
-from dtl.numerics.ridge import kernel_ridge, sparse_ridge
+from dtl.numerics.ridge import for_speed, kernel_ridge, sparse_ridge
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES, GRAMS, Encoded
@@ -53,7 +53,8 @@ def _common_space(source: Sparse, target: Sparse, name: str) -> Space:
 def _fit(space: Space, rows: Encoded, evidence: Evidence, exact: int) -> Fit:
     X, Y, checked = space.apply(rows), evidence.targets, evidence.checked
     if X.shape[0] <= exact:
-        dual, bias, held_out = kernel_ridge(kernel_among(X), Y, PENALTY, checked, evidence.groups)
+        kernel = for_speed(kernel_among(X))
+        dual, bias, held_out = kernel_ridge(kernel, Y, PENALTY, checked, evidence.groups)
         return Fit(Scorer(space, np.ascontiguousarray(X.T @ dual, np.float32), bias), held_out)
     fitted = np.delete(np.arange(len(Y)), checked)
     bias = Y[fitted].mean(axis=0, dtype=np.float64)

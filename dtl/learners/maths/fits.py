@@ -14,13 +14,22 @@ from dtl.learners.maths.scorer import Fit, Scorer
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, squared_norms
 from dtl.numerics.kernels import correlation, kernel_among, rbf, scaled_sharpness
 from dtl.numerics.products import inner_products
-from dtl.numerics.ridge import Ridge, Solution, kernel_ridge, linear_ridge, sparse_ridge
+from dtl.numerics.ridge import (
+    FEW_ROWS,
+    Ridge,
+    Solution,
+    for_speed,
+    kernel_ridge,
+    linear_ridge,
+    sparse_ridge,
+)
 from dtl.numerics.sampling import sample
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
 
 PENALTIES = (0.1, 0.5, 3.0)
+CLEARLY_WORSE = 0.002  # in correlation
 ROW_CHUNK = 4096
 
 
@@ -56,9 +65,20 @@ def best_of(options: Iterable[Solution], evidence: Evidence) -> tuple[int, Solut
     return chosen, each[chosen]._replace(held_out=held_out)
 
 
+def _while_better(options: Iterable[Solution], truth: FloatArray) -> Iterator[Solution]:
+    """The options come by rising penalty. Once one is clearly too large, so are the rest."""
+    best = -np.inf
+    for option in options:
+        yield option
+        if (found := correlation(option.held_out, truth)) < best - CLEARLY_WORSE:
+            return
+        best = max(best, found)
+
+
 def _exact(kernel: FloatArray, evidence: Evidence) -> Iterator[Solution]:
-    for penalty in PENALTIES:
-        yield kernel_ridge(kernel, evidence.targets, penalty, evidence.checked, evidence.groups)
+    kernel, held = for_speed(kernel), (evidence.checked, evidence.groups)
+    options = (kernel_ridge(kernel, evidence.targets, penalty, *held) for penalty in PENALTIES)
+    return options if len(kernel) <= FEW_ROWS else _while_better(options, evidence.truth)
 
 
 def _on_landmarks(
@@ -76,8 +96,9 @@ def _on_landmarks(
         gram += features @ features.T
         moments += features @ Y[start : start + ROW_CHUNK].astype(np.float32)
     at_checks = rbf(X[given.evidence.checked].astype(np.float64), landmarks, sharpness)
+    gram = for_speed(gram)
     for penalty in PENALTIES:
-        weights = whiten.T @ Ridge(gram, penalty).solve(moments)
+        weights = whiten.T @ Ridge(gram, penalty).solve(moments).astype(np.float64)
         yield Solution(weights, mean, at_checks @ weights + mean)
 
 

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray
-from dtl.numerics.ridge import smoother
+from dtl.numerics.ridge import for_speed, smoother
 
 ROUNDS, PENALTY = 4, 1.0
 NEIGHBOURS, CARRIED = 15, 0.6  # of the walk over the graph
@@ -31,7 +31,7 @@ class Structure(NamedTuple):
     @classmethod
     def of(cls, kernel: FloatArray) -> "Structure":
         """`kernel` is centred."""
-        return cls(smoother(kernel, PENALTY).astype(np.float32), _walk(kernel))
+        return cls(smoother(for_speed(kernel), PENALTY).astype(np.float32), _walk(kernel))
 
     def says(self, answers: FloatArray) -> FloatArray:
         centred = (answers - answers.mean(axis=0)).astype(np.float32)

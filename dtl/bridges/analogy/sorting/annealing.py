@@ -5,16 +5,17 @@ is m by n: its rows sum to 1 and its columns to at most 1.
 """
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
 from dtl.bridges.analogy.sorting.dependence import centred
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, ranked
 
 STEPS = 20
 # Sharpness is the pull of the kernels, in standard deviations of their gradient.
 LAST_SHARPNESS = 6.0
 SETTLED = 0.999
+# Once few features of a large match still move, steps are skipped.
+LARGE, CALM, LONG_STRIDE = 200, 0.15, 4
 LOG_FLOOR = -40  # keeps single precision clear of subnormal numbers, which are slow
 
 
@@ -25,7 +26,7 @@ def signature_affinity(A: FloatArray, B: FloatArray) -> FloatArray:
 
     def signatures(K: FloatArray) -> FloatArray:
         quantiles = np.sort(K, axis=1)[:, np.rint(levels * (len(K) - 1)).astype(int)]
-        return ndtri((pd.DataFrame(quantiles).rank().to_numpy() - 0.5) / len(K)).astype(np.float32)
+        return ndtri((ranked(quantiles) - 0.5) / len(K)).astype(np.float32)
 
     a, b = signatures(A), signatures(B)
     return (2 * a @ b.T - (a * a).sum(axis=1)[:, None] - (b * b).sum(axis=1)) / len(levels)
@@ -74,11 +75,14 @@ def anneal(
     A, B, affinity = (np.asarray(M, np.float32) for M in (A, B, affinity))
     prices = np.zeros(len(B), np.float32)
     P = soft_match(affinity + start.astype(np.float32), prices, rounds=20)
-    for sharpness in np.geomspace(first_sharpness, LAST_SHARPNESS, STEPS, dtype=np.float32):
-        logits = _pull(A, B, P)
-        logits *= sharpness
+    sharpnesses = np.geomspace(first_sharpness, LAST_SHARPNESS, STEPS, dtype=np.float32)
+    step = 0
+    while True:
+        logits, before = _pull(A, B, P), P.argmax(axis=1)
+        logits *= sharpnesses[step]
         logits += affinity
         P = soft_match(logits, prices)
-        if P.max(axis=1).mean() > SETTLED:
-            break
-    return P
+        if step == STEPS - 1 or P.max(axis=1).mean() > SETTLED:
+            return P
+        calm = len(A) >= LARGE and np.mean(P.argmax(axis=1) != before) < CALM
+        step = min(step + (LONG_STRIDE if calm else 1), STEPS - 1)

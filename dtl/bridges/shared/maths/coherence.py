@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
-from dtl.numerics.ridge import Ridge
+from dtl.numerics.ridge import Ridge, for_speed
 
 SHUFFLES = 199
 MOST_DIRECTIONS = 6
@@ -28,7 +28,7 @@ def shuffled_duals(kernel: FloatArray, Y: FloatArray, penalty: float, seed: int)
     Y, rng = (left * sizes)[:, :MOST_DIRECTIONS], np.random.default_rng(seed)
     orders = np.stack([np.arange(len(Y)), *(rng.permutation(len(Y)) for _ in range(SHUFFLES))], 1)
     centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1)[:, None] + kernel.mean()
-    duals = Ridge(centred, penalty).solve(Y[orders].reshape(len(Y), -1))
+    duals = Ridge(for_speed(centred), penalty).solve(Y[orders].reshape(len(Y), -1))
     return duals.reshape(len(Y), 1 + SHUFFLES, -1).astype(np.float32)
 
 

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import rankdata
 
 from dtl.bridges.analogy.sorting import chance
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES, standardised
 from dtl.bridges.analogy.sorting.search import objective
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, unit_rows
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
 
 SHUFFLES = 499
 FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 128
@@ -25,7 +24,7 @@ class Agreement(NamedTuple):
 
 def standard_ranks(X: FloatArray) -> FloatArray:
     """Return columns whose inner products are rank correlations, which no unit changes."""
-    ranks = rankdata(X, axis=0)
+    ranks = ranked(X)
     return unit_rows((ranks - ranks.mean(axis=0)).T).T
 
 
