@@ -45,7 +45,7 @@ class Ridge:
 
 
 def for_speed(kernel: FloatArray) -> FloatArray:
-    """Halve a large kernel's precision. Its entries must be about 1, and the penalty 0.1 or more."""
+    """Halve a large kernel's precision. It suits entries of about 1, and penalties from 0.1."""
     return kernel.astype(np.float32 if len(kernel) > FEW_ROWS else np.float64, copy=False)
 
 
