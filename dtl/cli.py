@@ -250,6 +250,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(_drop_unwritten_output)
         gc.set_threshold(50_000)  # spare it searching the libraries' objects for garbage
         atexit.register(gc.freeze)
+        # Else BLAS's idle threads spin, on cores that the workers need.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")
     arguments = _parser().parse_args(argv)
     # Batch systems stop a job with SIGTERM, which should end it as cleanly as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,6 +1,7 @@
 """From two domains to their analogy: the matches, how sure they are, and the translation."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -76,8 +77,10 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
         sides.append(Profiles(columns, parts, len(problem.task.names), settings.kernel, K))
     kernels = workspace.map(feature_kernel, sides)
     match = best_match(workspace, kernels, sorting)
-    confidence = stability(workspace, sides, match, sorting)
-    test = chance_test(workspace, kernels, match, seed)
+    confidence, test = workspace.together(
+        partial(stability, workspace, sides, match, sorting),
+        partial(chance_test, workspace, kernels, match, seed),
+    )
 
     left, right = match.source, match.target
     S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]

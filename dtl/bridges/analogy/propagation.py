@@ -15,7 +15,8 @@ from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Seeds, propagate
 from dtl.labels import Predictions
 from dtl.learners.candidates import Candidate
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, squared_norms
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
+from dtl.numerics.products import inner_products
 from dtl.numerics.sampling import deal, sample
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES, filled
@@ -29,7 +30,8 @@ ALPHA = 3.0  # with no pairs to choose it on
 
 def _nearest_translated(space: Space, translated: Matrix, own: Matrix) -> IntArray:
     A, B = space.apply({FEATURES: translated}), space.apply({FEATURES: own})
-    return (2 * dense(B @ A.T) - squared_norms(A)).argmax(axis=1)
+    products = B @ A.T if isinstance(A, np.ndarray) else inner_products(B, A)
+    return (2 * products - squared_norms(A)).argmax(axis=1)
 
 
 def _stand_in_pairs(target: Domain, first: Classified) -> Pairs:

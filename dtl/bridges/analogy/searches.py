@@ -22,7 +22,7 @@ from dtl.numerics.arrays import FloatArray, IntArray, Sparse
 from dtl.numerics.sampling import sample
 
 LEAST_SHARE = 0.01  # of a word, that a soft match keeps
-RESAMPLES = (8, 32)  # for large matches, and for small ones
+RESAMPLES = (4, 32)  # for large matches, and for small ones
 NULL_DRAWS, FIRST_DRAWS, NULL_TASKS = 100, 16, 4
 HOPELESS = 4  # null leads, among the first draws, that reach the observed one
 

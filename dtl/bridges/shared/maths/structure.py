@@ -11,7 +11,7 @@ from dtl.bridges.analogy.sorting.search import objective
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
 
 SHUFFLES = 499
-FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 128
+FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 100
 ALIKE = 0.75  # the cosine of two profiles that makes their columns counterparts
 CLEAR = 3.0  # times the squared length that sampling alone gives a profile
 
