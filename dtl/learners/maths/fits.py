@@ -83,23 +83,26 @@ def _exact(kernel: FloatArray, evidence: Evidence) -> Iterator[Solution]:
 
 def _on_landmarks(
     X: FloatArray, given: Training, landmarks: FloatArray, sharpness: float
-) -> Iterator[Solution]:
+) -> Solution:
     """Nystrom's method, whitened first so that the long sums can be in single precision."""
     among = rbf(landmarks.astype(np.float64), landmarks, sharpness)
     whiten = Ridge(among, 1e-4).inverse_root().astype(np.float32)
+
+    def features(rows: IntArray) -> FloatArray:
+        kernel = rbf(X[rows], landmarks, sharpness)
+        return scipy.linalg.blas.strmm(1, whiten, kernel.T, lower=1, overwrite_b=1)
+
     (Y, mean), fitted = given.centred, given.unchecked
     gram, moments = np.zeros_like(among), np.zeros((len(among), Y.shape[1]))
     for start in range(0, len(fitted), ROW_CHUNK):
-        rows = fitted[start : start + ROW_CHUNK]
-        features = rbf(X[rows], landmarks, sharpness)
-        features = scipy.linalg.blas.strmm(1, whiten, features.T, lower=1, overwrite_b=1)
-        gram += features @ features.T
-        moments += features @ Y[start : start + ROW_CHUNK].astype(np.float32)
-    at_checks = rbf(X[given.evidence.checked].astype(np.float64), landmarks, sharpness)
-    gram = for_speed(gram)
-    for penalty in PENALTIES:
-        weights = whiten.T @ Ridge(gram, penalty).solve(moments).astype(np.float64)
-        yield Solution(weights, mean, at_checks @ weights + mean)
+        some = features(fitted[start : start + ROW_CHUNK])
+        gram += some @ some.T
+        moments += some @ Y[start : start + ROW_CHUNK].astype(np.float32)
+    gram, at_checks = for_speed(gram), features(given.evidence.checked).T
+    each = (Ridge(gram, penalty).solve(moments) for penalty in PENALTIES)
+    options = (Solution(own, mean, at_checks @ own + mean) for own in each)
+    best = best_of(_while_better(options, given.evidence.truth), given.evidence)[1]
+    return best._replace(weights=whiten.T @ best.weights.astype(np.float64))
 
 
 def _fit_sparse(space: Space, X: Matrix, given: Training) -> Fit:
@@ -122,11 +125,11 @@ def fit_plain(space: Space, given: Training, narrowness: float = 1.0) -> Fit:
         return _fit_sparse(space, X, given)
     sharpness = scaled_sharpness(X, narrowness)
     if len(X) <= given.sizes.exact:
-        landmarks, options = X, _exact(kernel_among(X, narrowness), given.evidence)
+        options = _exact(kernel_among(X, narrowness), given.evidence)
+        landmarks, (weights, bias, held_out) = X, best_of(options, given.evidence)[1]
     else:
         landmarks = X[sample(len(X), given.sizes.landmarks, given.seed)]
-        options = _on_landmarks(X, given, landmarks, sharpness)
-    weights, bias, held_out = best_of(options, given.evidence)[1]
+        weights, bias, held_out = _on_landmarks(X, given, landmarks, sharpness)
     return Fit(Scorer(space, np.ascontiguousarray(weights), bias, landmarks, sharpness), held_out)
 
 

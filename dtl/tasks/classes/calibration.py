@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from dtl.numerics.arrays import FloatArray
 
 PRIOR_ROWS = 20  # a class: how many held-out rows the expected class shares are worth
 TEMPERATURES = (1e-3, 50.0)
+CLOSE = 0.01  # to the best temperature, as a ratio
 KNEE = 0.15
 ROUNDS, REMEMBERED, LONGEST_JUMP = 300, 8, 5.0  # of the search for a bias
 FARTHEST = 200  # below a row's top logit; any further, and products would underflow
@@ -92,12 +93,16 @@ def calibrate(
     """
     n_rows, n_classes = truth.shape
     prior_rows = PRIOR_ROWS * n_classes
-    logits = log_like(np.vstack([held_out, typical]))
-    weights = np.r_[np.ones(n_rows), np.full(len(typical), prior_rows / len(typical))]
+    logits, weights = log_like(held_out).astype(np.float64), np.ones(n_rows)
+    if typical is not held_out:
+        logits = np.vstack([logits, log_like(typical)])
+        weights = np.r_[weights, np.full(len(typical), prior_rows / len(typical))]
     shares = (truth.sum(axis=0) + prior_rows * prior) / (n_rows + prior_rows)
     # Half a row's worth of doubt keeps the temperature finite when every held-out row is right.
     truth = truth + (prior - truth) / (2 * n_rows + 1)
 
+    rows = logits[:n_rows] - logits[:n_rows].max(axis=1, keepdims=True)
+    true_logits, counts, masses = np.vdot(truth, rows), truth.sum(axis=0), truth.sum(axis=1)
     tried: list[Softmax] = []
 
     @cache
@@ -110,16 +115,23 @@ def calibrate(
         )
         return tried[-1]
 
+    def odds(log_temperature: float) -> FloatArray:
+        """Return the held-out rows' odds, before the bias."""
+        return np.exp(np.maximum(np.exp(log_temperature) * rows, -FARTHEST))
+
     def loss(log_temperature: float) -> float:
+        """The cross-entropy."""
         temperature, bias = at(log_temperature)
-        return float(-(truth * log_softmax(temperature * logits[:n_rows] + bias, axis=1)).sum())
+        totals = odds(log_temperature) @ np.exp(bias)
+        return float(masses @ np.log(totals) - temperature * true_logits - counts @ bias)
 
     def surplus(log_temperature: float) -> float:
-        return float(at(log_temperature)(held_out).max(axis=1).mean()) - confidence
+        biased = odds(log_temperature) * np.exp(at(log_temperature).bias)
+        return float((biased.max(axis=1) / biased.sum(axis=1)).mean()) - confidence
 
-    best = minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": 1e-3}).x
-    if surplus(best) < 0:
+    best = minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": CLOSE}).x
+    if confidence and surplus(best) < 0:
         best = minimize_scalar(
-            lambda x: surplus(x) ** 2, bounds=(best, best + 1), options={"xatol": 1e-3}
+            lambda x: surplus(x) ** 2, bounds=(best, best + 1), options={"xatol": CLOSE}
         ).x
     return at(best)
