@@ -156,5 +156,6 @@ def refine(
         candidate = Candidate(
             start.family, "self-trained", each.held_out, None, None, left_out, standing
         )
-        refined.append((candidate, each.shares))
+        # With few rows a class, its shares are mostly its errors.
+        refined.append((candidate, start.prior + crowded**2 * (each.shares - start.prior)))
     return refined
