@@ -9,6 +9,7 @@ import numpy as np
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
+from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.settings.method import SIDES, Settings
 from dtl.settings.sizes import Sizes
@@ -17,7 +18,7 @@ from dtl.spaces.corpus import n_rows_in, usable_part
 from dtl.spaces.encoder.blocks import with_embeddings
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.rows import Schema
-from dtl.spaces.table import survey
+from dtl.spaces.table import some_rows, survey
 from dtl.tasks.task import Task
 
 
@@ -36,6 +37,25 @@ def _with_corpus(pairs: Pairs | None, source: Domain, target: Domain) -> Pairs |
         return pairs
     left, right = pairs or (added[0][:0], added[1][:0])
     return np.r_[left, added[0]], np.r_[right, added[1]]
+
+
+def with_thinned_source(problem: Problem) -> Problem:
+    """Source rows with no label or pair only shape its graph, and a sample does that as well."""
+    source, pairs = problem.source, problem.pairs
+    known = source.labels.rows if pairs is None else np.union1d(source.labels.rows, pairs[0])
+    spare, most = np.setdiff1d(np.arange(source.n_rows), known), source.sizes.large + len(known)
+    if problem.settings.method != "auto" or len(spare) <= most:
+        return problem
+    rows = np.union1d(known, sample(spare, most, source.seed))
+    with problem.workspace.stage("ingest"):
+        blocks = some_rows(problem.workspace, source.table.blocks, rows)
+    codebook, unused = replace(source.codebook, n_rows=len(rows)), source.n_rows - len(rows)
+    table = replace(source.table, blocks=blocks, codebook=codebook, unused_rows=unused)
+    labels = source.labels._replace(rows=np.searchsorted(rows, source.labels.rows))
+    thinned = Domain(source.workspace, table, source.task, labels, source.seed, source.sizes)
+    if pairs is not None:
+        pairs = np.searchsorted(rows, pairs[0]), pairs[1]
+    return replace(problem, source=thinned, pairs=pairs)
 
 
 def assemble(
@@ -63,4 +83,5 @@ def assemble(
         table = replace(table, corpus_rows=n_rows_in(corpus))
         domains.append(Domain(workspace, table, task, task.labels(side.cells), seed))
     source, target = domains
-    return Problem(source, target, settings, _with_corpus(pairs, source, target))
+    problem = Problem(source, target, settings, _with_corpus(pairs, source, target))
+    return with_thinned_source(problem)

@@ -70,6 +70,10 @@ class Domain:
         return self.n_rows - self.table.corpus_rows
 
     @property
+    def is_large(self) -> bool:
+        return self.n_rows > self.sizes.large
+
+    @property
     def sample_rows(self) -> IntArray:
         n_rows = self.n_own_rows
         return self._remembered("rows", lambda: sample(n_rows, self.sizes.exact, self.seed))

@@ -15,7 +15,8 @@ def stage_costs(workspace: Workspace) -> list[dict[str, Any]]:
 
 def _domain(domain: Domain) -> dict[str, Any]:
     facts: dict[str, Any] = {
-        "rows": domain.n_own_rows,
+        "rows": domain.n_own_rows + domain.table.unused_rows,
+        "unused_rows": domain.table.unused_rows,
         "labelled_rows": len(domain.labels.rows),
         "features": domain.codebook.n_features,
         "imputed_cells": domain.table.missing_cells,

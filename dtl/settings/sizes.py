@@ -9,4 +9,5 @@ class Sizes(NamedTuple):
     fitted: int = 20_000  # rows that a regression is fitted on
     factored: int = 6000  # rows whose kernel is still worth one exact solve
     landmarks: int = 1536  # rows that stand for all in a larger kernel regression
+    large: int = 100_000  # above this, a graph's rows and its propagations must earn their cost
     corpus: int = 20_000  # rows of a parallel corpus that are used

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import FloatArray, IntArray, TextArray
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import RowBlock
-from dtl.spaces.table import block_starts, rows_by_block
+from dtl.spaces.table import block_starts, rows_by_block, some_rows
 
 COUNTED_ROWS = 20_000  # that show how common each word is
 
@@ -71,16 +71,6 @@ def _most_like(
     return np.sort(np.argsort(-np.concatenate(parts), kind="stable")[:most])
 
 
-def _some_rows(block: RowBlock, rows: IntArray) -> RowBlock:
-    some: Any = dict(block) | {"n_rows": len(rows)}
-    for name in some.keys() - {"n_rows", "part", "runs"}:
-        some[name] = some[name][rows]
-    if "runs" in some:
-        used = np.unique(some["run_counts"].indices)
-        some["runs"], some["run_counts"] = some["runs"][used], some["run_counts"][:, used]
-    return some
-
-
 def usable_part(
     workspace: Workspace,
     sides: Sequence[Sequence[RowBlock]],
@@ -95,4 +85,4 @@ def usable_part(
         rows = _most_like(workspace, sides[1], target, most, seed)
     else:
         rows = sample(n_rows, most, seed)
-    return [workspace.map(_some_rows, *rows_by_block(blocks, rows)) for blocks in sides]
+    return [some_rows(workspace, blocks, rows) for blocks in sides]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class StoredTable:
     settings: DomainSettings
     missing_cells: int = 0
     corpus_rows: int = 0  # its last rows are those of a parallel corpus
+    unused_rows: int = 0  # that were read, and are not among the blocks
 
 
 def block_starts(blocks: Sequence[Block]) -> IntArray:
@@ -129,6 +130,21 @@ def survey(
         warn_of_extremes(found := workspace.reduce(add_statistics, parts), schema, title)
         codebook = replace(fit_codebook(found, schema, ordinary, settings, title), encoder=encoder)
     return StoredTable(name, blocks, codebook, settings, missing_cells(found))
+
+
+def _some_rows(block: RowBlock, rows: IntArray) -> RowBlock:
+    some: Any = dict(block) | {"n_rows": len(rows)}
+    for name in some.keys() - {"n_rows", "part", "runs"}:
+        some[name] = some[name][rows]
+    if "runs" in some:
+        used = np.unique(some["run_counts"].indices)
+        some["runs"], some["run_counts"] = some["runs"][used], some["run_counts"][:, used]
+    return some
+
+
+def some_rows(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> list[RowBlock]:
+    """Return blocks that hold the ascending rows alone."""
+    return workspace.map(_some_rows, *rows_by_block(blocks, rows))
 
 
 def _gather(block: RowBlock, rows: IntArray, codebook: Codebook) -> Encoded:

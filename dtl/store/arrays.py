@@ -63,7 +63,8 @@ def write_array(url: str, array: np.ndarray, compress: bool = False) -> None:
         if n_chunks == 1:
             stored[...] = array
     if n_chunks > 1:
-        stored = zarr.open_array(url, mode="r+", zarr_format=3)
+        with zarr.config.set({"array.write_empty_chunks": True}):  # spares a pass over each
+            stored = zarr.open_array(url, mode="r+", zarr_format=3)
         for start in range(0, len(array), rows):  # in turn, since each chunk in flight is a copy
             stored[start : start + rows] = array[start : start + rows]
 

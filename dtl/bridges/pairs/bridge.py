@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +23,7 @@ from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.diffusion_map import diffusion_map
 from dtl.learners.regression import in_every_space
-from dtl.learners.spreading import spreading
+from dtl.learners.spreading import if_promising, spreading
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.drawing import plain
 from dtl.numerics.kernels import kernel_among
@@ -106,19 +108,33 @@ class ByPairs(Bridge):
             return through_corpus(self.model, problem.target, self.pairs, self.said, evidence)
         assert evidence
         target = problem.target.screened(evidence, screening_width(problem, problem.target))
-        source, candidates = self.model.source, list[Candidate]()
+        source = self.model.source
         if problem.settings.method == "auto":
-            candidates, best = in_every_space("label projection", target, evidence)
-            target = target.compared_in(best)
-            candidates += [
-                spreading("direct links", target, evidence.labels, evidence, problem.propagation),
-                diffusion_map("diffusion map", target, evidence),
-                *through_word_links(self.model, target, self.pairs, evidence),
-            ]
+            target, candidates = self._every_candidate(problem, target, evidence)
         else:
             target = target.compared_in(target.space)
-        candidates.append(completed_kernel(problem, self.pairs, source, target, evidence))
+            candidates = [completed_kernel(problem, self.pairs, source, target, evidence)]
         return Crossing(candidates, source, target, self.model.check, strange=self._strange_rows())
+
+    def _every_candidate(
+        self, problem: Problem, target: Domain, evidence: Evidence
+    ) -> tuple[Domain, list[Candidate]]:
+        """Returns too the target, in the space that suits it best."""
+        projections, best = in_every_space("label projection", target, evidence)
+        target = target.compared_in(best)
+        direct = partial(
+            spreading, "direct links", target, evidence.labels, propagation=problem.propagation
+        )
+        completed = partial(completed_kernel, problem, self.pairs, self.model.source, target)
+        cheap = [
+            *projections,
+            diffusion_map("diffusion map", target, evidence),
+            *through_word_links(self.model, target, self.pairs, evidence),
+        ]
+        if not target.is_large:
+            return target, [*cheap, direct(evidence), completed(evidence)]
+        tried = (partial(if_promising, each, cheap, evidence) for each in (direct, completed))
+        return target, [*cheap, *chain(*target.workspace.together(*tried))]
 
     def _strange_rows(self) -> Strangeness:
         """A target row is strange if its partner is unlike all that have a label."""
