@@ -58,7 +58,10 @@ def transfer(problem: Problem) -> Outcome:
         usual = doubted.beside_answers(answers.where(typical), assessment)
         accepting = acceptance(trial, assessment, verdict, usual)
     threshold = accepting.threshold if accepting else None
-    model = Model.of(target, *copy, prior, verdict, novelty, assessment.cutoffs, threshold)
+    scorers, calibration = copy
+    model = Model.of(
+        target, scorers, calibration, prior, verdict, novelty, assessment.cutoffs, threshold
+    )
     answers = answers.where(slice(target.n_own_rows))
     judgement = Judgement(verdict, grounds | findings(trial, assessment, answers, accepting))
     return Outcome(trial, answers, assessment.held_out, judgement, worth_labelling, model)

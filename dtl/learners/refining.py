@@ -149,7 +149,8 @@ def refine(
     (found,) = target.workspace.expand(
         _refine, [starts], rows=encoded, spaces=spaces, evidence=within
     )
-    refined, crowded = [], min(len(rows) / (ROWS_A_CLASS * len(target.task.names)), 1)
+    refined: list[tuple[Candidate, FloatArray]] = []
+    crowded = min(len(rows) / (ROWS_A_CLASS * len(target.task.names)), 1)
     standing = STANDING * crowded**2
     for start, each in zip(starts, found, strict=True):
         left_out = _left_out(each, spaces, rows, encoded)
