@@ -58,10 +58,8 @@ def transfer(problem: Problem) -> Outcome:
         usual = doubted.beside_answers(answers.where(typical), assessment)
         accepting = acceptance(trial, assessment, verdict, usual)
     threshold = accepting.threshold if accepting else None
-    scorers, calibration = copy
-    model = Model.of(
-        target, scorers, calibration, prior, verdict, novelty, assessment.cutoffs, threshold
-    )
+    (scorers, imitation), cutoffs = copy, assessment.cutoffs
+    model = Model.of(target, scorers, imitation, prior, verdict, novelty, cutoffs, threshold)
     answers = answers.where(slice(target.n_own_rows))
     judgement = Judgement(verdict, grounds | findings(trial, assessment, answers, accepting))
     return Outcome(trial, answers, assessment.held_out, judgement, worth_labelling, model)
