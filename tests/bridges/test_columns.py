@@ -7,8 +7,11 @@ from scipy.stats import spearmanr
 
 import dtl
 from dtl.bridges.analogy.bridge import ByAnalogy
+from dtl.bridges.analogy.sorting.kernels import square_root
 from dtl.bridges.names import are_numbered
+from dtl.bridges.shared.columns import ByColumns
 from dtl.bridges.shared.maths import structure
+from tests import data
 from tests.bridges.cases import NAMES, accuracy, bridge, patients
 
 
@@ -124,6 +127,16 @@ def test_unrelated_tables_gain_nothing_from_their_own_analogy(columns):
         fitted(target, (given.X, given.y), dictionary=found.iloc[:, :columns]).verdict_
         == "unreliable"
     )
+
+
+@pytest.mark.parametrize("world", [1, 2])
+def test_links_that_a_search_chose_between_unrelated_tables_do_not_pass(world):
+    (source, labels), target = patients(0), patients(1, world=world)[0][NAMES].add_suffix("!")
+    match = dtl.match_features(*(square_root(X.corr()) for X in (source[NAMES], target)))
+    links = zip(np.take(NAMES, match.source_index), target.columns[match.target_index], strict=True)
+    with pytest.raises(data.Posed) as posed:
+        data.Posing().fit(target, source=dtl.Domain(source[NAMES], labels), dictionary=list(links))
+    assert not ByColumns.find(posed.value.args[0], []).passed
 
 
 def test_a_known_categorical_column_links_its_levels_in_the_analogy():

@@ -10,10 +10,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
+from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence
 from dtl.labels import Labels
 from dtl.learners.maths import precise, smooth_field
 from dtl.learners.maths.fits import Training
+from dtl.numerics.kernels import kernel_among
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
@@ -142,3 +144,14 @@ def test_the_variance_of_f1_is_that_between_samples_even_of_repeated_rows(copies
         readings.append(sampled_f1(chances > 0.35, truth, np.arange(100).repeat(copies)))
     values, variances = np.transpose(readings)
     assert variances.mean() == pytest.approx(values.var(), rel=0.25)
+
+
+def test_pairs_pass_where_the_number_lies_in_a_faint_direction():
+    rng = np.random.default_rng(0)
+    amounts = rng.normal(size=(30, 4))
+    X = rng.normal(amounts * [0.02, 1, 1, 1] @ rng.normal(size=(4, 40)), 0.002)
+    kernels, y = [kernel_among(X)], amounts[:, :1]
+    assert shuffle_test(kernels, y, 0).p_value > 0.05
+    assert shuffle_test(kernels, y, 0, X).p_value == 0.002
+    shuffled = [shuffle_test(kernels, rng.permutation(y), seed, X).p_value for seed in range(40)]
+    assert 0.35 < np.mean(shuffled) < 0.65

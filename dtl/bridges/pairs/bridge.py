@@ -36,8 +36,12 @@ from dtl.spaces.space import Space
 MOST_TESTED, TESTED_ALONE = 800, 100
 
 
-def _shuffle(rows: Encoded, spaces: list[Space], said: FloatArray, seed: int) -> Shuffles:
-    return shuffle_test([kernel_among(space.apply(rows)) for space in spaces], said, seed)
+def _shuffle(
+    rows: Encoded, spaces: list[Space], said: FloatArray, straight: bool, seed: int
+) -> Shuffles:
+    placed = [space.apply(rows) for space in spaces]
+    measured = placed[0] if straight and isinstance(placed[0], np.ndarray) else None
+    return shuffle_test([kernel_among(X) for X in placed], said, seed, measured)
 
 
 def _test(target: Domain, taught: Labels) -> Shuffles:
@@ -45,9 +49,9 @@ def _test(target: Domain, taught: Labels) -> Shuffles:
     evidence = grouped_evidence(target, taught)
     leaders = evidence.checked[np.unique(evidence.groups, return_index=True)[1]]
     rows, said, _ = evidence.labels.where(sample(np.sort(leaders), MOST_TESTED, target.seed))
-    return target.workspace.once(
-        _shuffle, target.encoded(rows), target.unscreened, said, target.seed
-    )
+    straight = target.task.kind == "number"
+    arguments = target.encoded(rows), target.unscreened, said, straight, target.seed
+    return target.workspace.once(_shuffle, *arguments)
 
 
 def _worst_test(target: Domain, taught: Labels) -> Shuffles:

@@ -11,6 +11,7 @@ from dtl.bridges.shared.maths.structure import (
     agreement,
     contradicted,
     counterparts,
+    found_by_search,
     looks_searched_for,
     standard_ranks,
     without_order,
@@ -36,7 +37,7 @@ class Sampled(NamedTuple):
 
 class Asked(NamedTuple):
     numbered: bool  # the links are between names that only count the columns
-    given: bool  # by a dictionary, which may have been made by a search
+    given: bool  # mostly by a dictionary, which may have been made by a search
     extend: bool
 
 
@@ -92,6 +93,11 @@ def _extension(
     return Links(free[0][left], free[1][right]), likeness
 
 
+def _found_by_search(sides: tuple[Sampled, Sampled], links: Links, seed: int) -> bool:
+    source, target = (dense(side.X[:, own]) for side, own in zip(sides, links, strict=True))
+    return found_by_search(source, target, seed)
+
+
 def anchor(sides: tuple[Sampled, Sampled], links: Links, asked: Asked, seed: int) -> Anchored:
     """Only the given links are tested: the added ones were chosen to agree."""
     tested = links.where(positions := _tested(sides, links, seed))
@@ -100,7 +106,7 @@ def anchor(sides: tuple[Sampled, Sampled], links: Links, asked: Asked, seed: int
     found = agreement(
         (without_order(S), without_order(T)) if asked.numbered else (S, T), owners, seed
     )
-    if asked.given and looks_searched_for(S, T):
+    if asked.given and (looks_searched_for(S, T) or _found_by_search(sides, tested, seed)):
         found = found._replace(p_value=max(found.p_value, against_searches(S, T, seed)))
     wrong = contradicted(S, T, (sides[0].X.shape[0], sides[1].X.shape[0]))
     if 4 * wrong.sum() > len(wrong) or len(wrong) <= FEWEST_ANCHORS:  # no ground to tell them by

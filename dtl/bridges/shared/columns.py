@@ -107,7 +107,8 @@ class ByColumns(Bridge):
             return None
         known = problem.settings.analogy.known.items()
         corrected, n_used = find_links(source, target, problem.corrected_links, by_name=False)
-        n_used += find_links(source, target, problem.given_links, by_name=False)[1]
+        given, n_given = find_links(source, target, problem.given_links, by_name=False)
+        n_used += n_given
         links = find_links(source, target, [*problem.given_links, *known], problem.tries_shared)[0]
         links, corrected = links.beside(_varying(problem, corrected))
         if not len((links := _varying(problem, links)).source):
@@ -116,7 +117,8 @@ class ByColumns(Bridge):
             problem.given_links and n_used
         )
         sides = _sampled(problem.source), _sampled(problem.target)
-        asked = Asked(numbered, given=bool(problem.given_links), extend=not problem.corrected_links)
+        mostly_given = 2 * len(given.source) > len(links.source)
+        asked = Asked(numbered, mostly_given, extend=not problem.corrected_links)
         found = problem.workspace.once(anchor, sides, links, asked, problem.settings.seed)
         if problem.corrected_links:
             found = found._replace(added=corrected, likeness=np.ones(len(corrected.source)))

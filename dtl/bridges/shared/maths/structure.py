@@ -7,11 +7,13 @@ from scipy.optimize import linear_sum_assignment
 
 from dtl.bridges.analogy.sorting import chance
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES, standardised
-from dtl.bridges.analogy.sorting.search import objective
+from dtl.bridges.analogy.sorting.kernels import ProfileSums, affinity, square_root
+from dtl.bridges.analogy.sorting.search import attempt, objective
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
 
 SHUFFLES = 499
 FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 100
+MOSTLY = 0.7  # of the links
 ALIKE = 0.75  # the cosine of two profiles that makes their columns counterparts
 CLEAR = 3.0  # times the squared length that sampling alone gives a profile
 
@@ -71,6 +73,20 @@ def looks_searched_for(S: FloatArray, T: FloatArray) -> bool:
     own = (overlap := A @ B).diagonal()
     gains = overlap + overlap.T - np.add.outer(own, own) + 2 * A * B
     return bool((gains[np.triu_indices(len(S), 1)] > 1e-9).mean() <= FEW_EXCHANGES)
+
+
+def found_by_search(source: FloatArray, target: FloatArray, seed: int) -> bool:
+    """Whether the analogy's own search, given these linked columns, does much as their links do."""
+    if (width := source.shape[1]) < MIN_FEATURES:
+        return False
+    standard = ((X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12) for X in (source, target))
+    sums = [ProfileSums.of(X.astype(np.float32), np.full(len(X), -1), 1) for X in standard]
+    A, B = (square_root(each.kernel("correlation")) for each in sums)
+    linear, links = affinity(*sums), np.arange(width)
+    found = [attempt(A, B, linear, start=start, seed=seed) for start in range(RIVALS)]
+    if max(np.mean(each.target == links) for each in found) >= MOSTLY:
+        return True
+    return objective(A, B, linear, links, links) >= min(each.objective for each in found)
 
 
 def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
