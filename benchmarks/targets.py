@@ -1,6 +1,7 @@
 """How often the verdict and the intervals are right for numbers and tags. It needs no data."""
 
 import argparse
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -185,6 +186,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)!r}")
+    warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
         for name in arguments.parts or parts:
             parts[name](arguments.trials)

@@ -1,6 +1,7 @@
 """How often the verdict and its interval are right, over many small trials. It needs no data."""
 
 import argparse
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -162,5 +163,6 @@ if __name__ == "__main__":
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"there is no case {min(unknown)!r}")
     first = arguments.first_seed
+    warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
         study(arguments.cases or list(CASES), range(first, first + arguments.trials))
