@@ -154,6 +154,12 @@ class Domain:
         strata = self.task.strata(labels.targets)
         return rank_features(self.workspace, self.table, labels.rows, strata, width)
 
+    def ranked(self) -> "Domain":
+        """Rank its features by its own labels, unless a bridge has ranked them. None is dropped."""
+        if self.ranking is not None or len(self.labels.rows) < MIN_ROWS:
+            return self
+        return replace(self, ranking=self.ranked_by(self.labels, MOST_LISTED))
+
     def drops_features(self, width: int | None) -> bool:
         return width is not None and width < self.codebook.n_features
 

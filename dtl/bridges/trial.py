@@ -150,6 +150,7 @@ def cross(problem: Problem, found: Sequence[Bridge]) -> Trial:
         carried = [each for crossing in crossings for each in crossing.candidates] + better.carried
         blend = Blend.of(carried + own if problem.settings.method == "auto" else carried, evidence)
         baseline = Blend.of(own, evidence) if own else None
+    problem = replace(problem, source=problem.source.ranked(), target=problem.target.ranked())
     check, strange = _source_check(problem, crossings), crossings[0].strange if crossings else None
     return Trial(
         problem, found, bridges, evidence, blend, baseline, check, strange, candidates, better.prior

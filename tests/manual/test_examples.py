@@ -112,6 +112,7 @@ def test_guide(tmp_path, monkeypatch, follow, guide):
     printed = follow(f"docs/guides/{guide}.md", tmp_path)
     assert "Verdict: reliable" in printed
     assert float(re.search(r"(?:Accuracy|R²) (\d\.\d+)", printed)[1]) > 0.9
+    assert "source" in set(pd.read_csv(tmp_path / "run/features.csv")["domain"])
     if guide == "sites":
         assert "mean texture,roughness" in (tmp_path / "run/analogy.csv").read_text("utf-8-sig")
 
