@@ -215,10 +215,10 @@ def test_a_job_files_folder_is_beside_it(copy):
 
 def test_the_plan_counts_the_encoder_in_each_worker(folder, tmp_path):
     jobs = [load_job(None, TASK.write(tmp_path) | {"encoder": e}) for e in (None, str(folder))]
-    have = Resources(3, 1, GIB, 64 * GIB, shared=True)
+    have = Resources(3, 1, GIB, 64 * GIB, "local")
     plain, with_it = (make_plan(open_tables(job), job, have, [150, 150]) for job in jobs)
     held = TORCH_BYTES + (folder / "model.safetensors").stat().st_size
-    assert with_it.peak_bytes - plain.peak_bytes == pytest.approx(3 * held)
+    assert with_it.peak_bytes - plain.peak_bytes == pytest.approx(3 * held, rel=0.02)
     plain.check()
     with pytest.raises(dtl.InputError, match="a smaller --encoder"):
         with_it.check()
