@@ -1,6 +1,5 @@
 """The default method: its accuracy, how far its own claims hold, and what choosing costs."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
 
 from benchmarks import paired_tasks, peers
 from benchmarks.harness import print_table, run_parts
@@ -74,18 +72,6 @@ def hardships(folder: Path) -> None:
     print_table(["MNIST halves", "Label projection: AUC", "Accuracy", "dtl: AUC", "Accuracy"], rows)
 
 
-def verdicts(_: Path) -> None:
-    """Halves of scikit-learn's digits: 60 pairs, 200 source labels and 100 more target rows."""
-    data, counts = load_digits(), {"True": Counter[str](), "Shuffled": Counter[str]()}
-    left, right = (half.reshape(len(half), -1) for half in np.split(data.images, 2, axis=2))
-    for rng in _generators(100):
-        task = paired_tasks.two_views(rng, left, right, data.target, 60, 200, 100)
-        counts["True"][task.fit().verdict_] += 1
-        counts["Shuffled"][task.with_wrong_pairs(rng, 1).fit().verdict_] += 1
-    rows = ([name, own["reliable"], own["unreliable"]] for name, own in counts.items())
-    print_table(["Pairs, 100 trials", "`reliable`", "`unreliable`"], rows)
-
-
 def _after_pairing(folder: Path, rng: Rng, scratch: Path) -> list[float]:
     """The source gains the left half of each row that is paired; scored rows never are."""
     left, right, digits = paired_tasks.halves(folder)
@@ -126,5 +112,5 @@ def cost(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = claims, hardships, verdicts, next_pairs, cost
+    parts = claims, hardships, next_pairs, cost
     run_parts(__doc__, {part.__name__: part for part in parts})
