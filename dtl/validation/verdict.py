@@ -19,6 +19,7 @@ from dtl.validation.contributions import contributions, dictionary_use
 ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
 STRICT = 2.33  # standard errors, which chance exceeds once in a hundred
 DRAWS = 5000
+TRACKING = 0.7  # a correlation that explains half of the variance
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
 
 
@@ -80,26 +81,35 @@ def _is_informative(task: Task, check: SourceCheck) -> bool:
     return clearly_positive(gains, check.evidence.groups, 2)
 
 
-def _falls_short(trial: Trial, evidence: Evidence) -> bool:
-    """Whether the links do no better than a constant, which on the source they hardly ever would.
-
-    The blend and its calibration have adapted to these rows, and would hide that.
-    """
+def _falls_short(trial: Trial, evidence: Evidence, scores: FloatArray) -> bool:
+    """Whether the scores do no better than a constant, as on the source they hardly ever would."""
     task, check = trial.problem.task, trial.source_check
-    links = [trial.candidates[b.name][0] for b in trial.crossed if b.passed and not b.baseline]
-    said = check.calibration(np.mean([each.held_out for each in links], axis=0))
-    promised, found = task.merit(check.predicted, check.truth), task.merit(said, evidence.truth)
+    promised = task.merit(check.predicted, check.truth)
+    found = task.merit(check.calibration(scores), evidence.truth).mean()
     rng, n_groups = np.random.default_rng(trial.problem.settings.seed), len(set(evidence.groups))
     usual = rng.choice(promised, (DRAWS, n_groups)).mean(axis=1)
-    useless = found.mean() <= _merit_of_constant(task, evidence.truth).mean()
-    return bool(useless and np.mean(usual <= found.mean() + 1e-9) < SIGNIFICANCE)
+    useless = found <= _merit_of_constant(task, evidence.truth).mean()
+    return bool(useless and np.mean(usual <= found + 1e-9) < SIGNIFICANCE)
+
+
+def _survives_handful(trial: Trial, evidence: Evidence, held_out: FloatArray) -> bool:
+    """The links' own scores are judged, since the blend has adapted to these rows.
+
+    Scores that are off but still track the labels need only calibrating, which is easier to show.
+    """
+    links = [trial.candidates[b.name][0] for b in trial.crossed if b.passed and not b.baseline]
+    scores = np.mean([each.held_out for each in links], axis=0)
+    if not _falls_short(trial, evidence, scores):
+        return True
+    errors = 1 if correlation(scores, evidence.truth) > TRACKING else 2
+    return _beats_constant(trial.problem.task, held_out, evidence, errors)
 
 
 def _on_evidence(trial: Trial, evidence: Evidence, held_out: FloatArray) -> str:
     """A handful of labels cannot confirm a link that has passed, but can speak against it."""
     problem, task = trial.problem, trial.problem.task
     if trial.has_handful:
-        works = not _falls_short(trial, evidence) or _beats_constant(task, held_out, evidence, 2)
+        works = _survives_handful(trial, evidence, held_out)
     else:
         works = _beats_constant(task, held_out, evidence, 1)
     if not works:
