@@ -14,6 +14,7 @@ from dtl.learners.candidates import Blend, Candidate
 from dtl.learners.refining import Start, can_refine, refine
 from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
+from dtl.spaces.codebook import EMBEDDING
 
 CARRIED = "first scores"
 
@@ -62,7 +63,11 @@ def improve(
         starts.append(Start(f"{OWN} and rows", [], [], prior))
     if not starts:
         return Improved([], [], prior)
-    found = refine(target, starts, evidence or grouped_evidence(target, target.labels))
+    # An encoder that does not know the language would put unlike rows side by side.
+    sound = [c.first for b, c in zip(bridges, crossings, strict=False) if b.passed and c.first]
+    embeddings = any(each.space.reads == EMBEDDING for each in sound)
+    evidence = evidence or grouped_evidence(target, target.labels)
+    found = refine(target, starts, evidence, embeddings)
     candidates = [candidate for candidate, _ in found]
     if giving:  # it stands above those whose scores it starts from
         best = max(giving, key=lambda each: each.candidates[0].standing)

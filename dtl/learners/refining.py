@@ -135,13 +135,14 @@ def can_refine(target: Domain, evidence: Evidence | None) -> bool:
 
 
 def refine(
-    target: Domain, starts: Sequence[Start], evidence: Evidence
+    target: Domain, starts: Sequence[Start], evidence: Evidence, embeddings: bool = False
 ) -> list[tuple[Candidate, FloatArray]]:
     """Return each start's candidate, and the class shares that it ends with."""
     rows = np.union1d(target.sample_rows, evidence.rows)
     spaces = [
         each if each.sparse or each.reads == EMBEDDING else target.reduced(each)
         for each in target.unscreened
+        if embeddings or each.reads != EMBEDDING
     ]
     labels = evidence.labels._replace(rows=np.searchsorted(rows, evidence.rows))
     within = Evidence(labels, evidence.checked, evidence.folds, evidence.groups)
