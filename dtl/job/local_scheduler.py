@@ -3,6 +3,7 @@
 It reads one line, starts the workers, answers with the addresses, and ends when its input closes.
 """
 
+import gc
 import json
 import logging
 import os
@@ -18,13 +19,23 @@ CONFIG = {
     "distributed.worker.multiprocessing-method": START_METHOD,
     # Results are small handles on stored blocks: spilling frees nothing, and a pause never ends.
     **{f"distributed.worker.memory.{step}": False for step in ("target", "spill", "pause")},
+    # Dask's own health checks, at their usual pace, take a tenth of a core from the tasks.
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.system-monitor.interval": "2s",
+    "distributed.admin.system-monitor.gil.enabled": False,
 }
 
 
 def _serve(replies: TextIO) -> None:
     import dask
     from distributed import LocalCluster
+    from distributed.versions import optional_packages
 
+    from dtl.job.dashboard import offer_dashboard
+
+    # Dask would import pandas only to note its version, which it compares between the others.
+    optional_packages[:] = [name for name in optional_packages if name != "pandas"]
+    gc.freeze()  # or it would search the libraries' objects for garbage, also as it ends
     if not (request := sys.stdin.readline()):
         return
     workers, memory, profile = json.loads(request)
@@ -37,8 +48,10 @@ def _serve(replies: TextIO) -> None:
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",
             silence_logs=logging.CRITICAL,
+            scheduler_kwargs={"dashboard": False},
         ) as cluster,
     ):
+        offer_dashboard(cluster.scheduler)
         addresses = [cluster.scheduler_address, cluster.dashboard_link]
         with suppress(BrokenPipeError), replies:  # the driver was killed meanwhile
             print(json.dumps(addresses), file=replies)

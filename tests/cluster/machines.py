@@ -10,6 +10,7 @@ import resource
 import signal
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -137,12 +138,14 @@ def at_stages(stages, action):
 
     lock.BEAT_SECONDS = 0.2  # status and cancel wait for a beat
     waiting, watch, count = set(stages), Runner._watch, Workspace._count
+    one_at_a_time = threading.Lock()  # stages run side by side
 
     def reach(stage):
-        if stage in waiting:
-            waiting.remove(stage)
-            time.sleep(0.02)
-            action()
+        with one_at_a_time:
+            if stage in waiting:
+                waiting.remove(stage)
+                time.sleep(0.02)
+                action()
 
     def watching(self, futures, keys, stage, step):
         reach(stage)

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from functools import partial
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
@@ -45,8 +47,10 @@ def test_the_driver_is_killed_in_every_stage_and_no_finished_block_is_redone(job
     assert job.status().startswith("Status: dead.")
     job.start().ends()
     reused = sum(stage["blocks_reused"] for stage in summary(job.out)["stages"])
-    assert 20 < sum(n_blocks for _, n_blocks in finished.values()) < reused
-    assert finished.items() <= marks(job.out).items()
+    at_end = marks(job.out)
+    kept = {path: mark for path, mark in finished.items() if path in at_end}  # not a graph's scraps
+    assert 20 < sum(n_blocks for _, n_blocks in kept.values()) < reused
+    assert kept.items() <= at_end.items()
     job.assert_clean()
     assert not [path for path in job.out.rglob("*") if path.suffix in (".partial", ".lock")]
 
@@ -106,6 +110,19 @@ def _interrupt(job, number):
     (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
     until(lambda: not any(map(is_alive, family)), 20)
     return run
+
+
+def test_the_printed_dashboard_answers_every_visit(job):
+    gate = job.folder / "gate"
+    waiting = partial(at_stages, ["screening"], partial(pause, gate))
+    run = job.dtl("run", *job.flags, "--workers", 1, prepare=waiting)
+    until(gate.exists)
+    address = re.search(r"Dashboard: (http://127\.0\.0\.1:\S+)", run.log.read_text())[1]
+    direct = build_opener(ProxyHandler({}))
+    for _ in range(2):  # the first one sets it up
+        assert b"Bokeh" in direct.open(address, timeout=60).read()
+    run.process.terminate()
+    run.ends(1)
 
 
 def test_a_signal_leaves_no_process_of_the_local_cluster(job):
