@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import datasets
 
 import dtl
-from benchmarks.harness import print_table
+from benchmarks.harness import parse_with_parts, print_table
 
 Rng = np.random.Generator
 ROWS, WORDS = 200, 100
@@ -85,12 +85,9 @@ def _row(case: str, trials: int) -> list[Any]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
     parser.add_argument("--trials", type=int, default=100)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"there is no case {min(unknown)!r}")
+    arguments = parse_with_parts(parser, CASES)
     warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
-        rows = (_row(case, arguments.trials) for case in arguments.cases or CASES)
+        rows = (_row(case, arguments.trials) for case in arguments.parts)
         print_table([f"Of {arguments.trials} trials", "`reliable`", "`no_gain`"], rows)

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,22 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 
+def parse_with_parts(parser: argparse.ArgumentParser, known: Collection[str]) -> argparse.Namespace:
+    """Read the command line. The result's `parts` are those that it names, or else all."""
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(known)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(known):
+        parser.error(f"there is no part {min(unknown)!r}")
+    arguments.parts = arguments.parts or list(known)
+    return arguments
+
+
 def run_parts(description: str | None, parts: Mapping[str, Callable[[Path], None]]) -> None:
     """Run the parts that the command line names, or all, each on the folder of public data."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public data")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"there is no part {min(unknown)!r}")
-    for name in arguments.parts or parts:
+    arguments = parse_with_parts(parser, parts)
+    for name in arguments.parts:
         parts[name](arguments.data)
 
 

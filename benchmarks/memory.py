@@ -36,7 +36,7 @@ def _rows(arguments: argparse.Namespace) -> Iterator[tuple[Any, ...]]:
                 write(folder := Path(scratch))
                 usage, summary = run_dtl(folder, folder / "run", "--workers", arguments.workers)
             planned = summary["estimated_memory_bytes"] / GIB
-            yield name, usage.peak_gib, planned, planned / usage.peak_gib
+            yield name, usage.peak_gib, planned, planned / usage.peak_gib, usage.longest_silence
 
 
 def main() -> None:
@@ -44,7 +44,8 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--scale", type=float, default=1.0, help="of the rows, for a quick check")
     parser.add_argument("--only", default="", help="part of a shape's name")
-    print_table(["Shape", "Peak, GiB", "Plan, GiB", "Plan / peak"], _rows(parser.parse_args()))
+    header = ["Shape", "Peak, GiB", "Plan, GiB", "Plan / peak", "Longest silence, s"]
+    print_table(header, _rows(parser.parse_args()))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ GIB = 2**30
 class Usage(NamedTuple):
     seconds: float
     peak_gib: float  # resident, summed over the processes, so shared pages count in each
+    longest_silence: float  # seconds in which it printed nothing
 
 
 def measured(
@@ -29,6 +31,7 @@ def measured(
 ) -> Usage:
     """Run `python -m` with the arguments. Modules in `code` come before installed ones."""
     start, peak = time.perf_counter(), 0
+    first_seen: dict[int, float] = {}  # when the log reached each of its sizes
     command = [sys.executable, "-m", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
         variables = {**os.environ, **(environment or {})}
@@ -37,11 +40,13 @@ def measured(
             with suppress(psutil.Error):
                 sizes = [p.memory_info().rss for p in (process, *process.children(recursive=True))]
                 peak = max(peak, sum(sizes))
+            first_seen.setdefault(os.fstat(log.fileno()).st_size, time.perf_counter())
             time.sleep(0.1)
         if process.returncode:
             log.seek(0)
             raise subprocess.SubprocessError(log.read())
-    return Usage(time.perf_counter() - start, peak / GIB)
+    moments = [start, *first_seen.values(), end := time.perf_counter()]
+    return Usage(end - start, peak / GIB, max(b - a for a, b in pairwise(moments)))
 
 
 def run_dtl(

@@ -16,9 +16,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import shapes, synthetic
-from benchmarks.harness import print_table
-from benchmarks.processes import GIB, Usage, macro_auc, measured, run_dtl, stage_seconds
-from benchmarks.scaling import DISTRIBUTED
+from benchmarks.harness import parse_with_parts, print_table
+from benchmarks.processes import GIB, Usage, macro_auc, measured, run_dtl
 from jobs import public_data
 
 Row = tuple[str, Any, Any]  # what was measured, the earlier figure, and today's
@@ -86,13 +85,6 @@ def dense(bench: Bench) -> Iterator[Row]:
     yield from bench.both(f"{n_rows:,} dense rows")
 
 
-def workers(bench: Bench) -> Iterator[Row]:
-    synthetic.write_images(bench.data, bench.folder, bench.rows(300_000))
-    stages = [stage_seconds(bench.run(HERE, "--workers", count)[1]) for count in (1, 2)]
-    one, two = (sum(each[name] for name in DISTRIBUTED) for each in stages)
-    yield "One worker, then two, s in the distributed stages", one, two
-
-
 def millions(bench: Bench) -> Iterator[Row]:
     """It needs about 60 GB of temporary disk."""
     usages = []
@@ -144,7 +136,7 @@ def _compile_kernels(bench: Bench) -> None:
 
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
-    part.__name__: part for part in (mnist, cipher, classes, again, dense, workers, s3, millions)
+    part.__name__: part for part in (mnist, cipher, classes, again, dense, s3, millions)
 }
 
 
@@ -154,13 +146,10 @@ def main() -> None:
     parser.add_argument("--release", type=Path, required=True)
     parser.add_argument("--scale", type=float, default=1.0, help="of the rows, for a quick check")
     parser.add_argument("--cold", action="store_true", help="do not compile the kernels first")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
-    given = parser.parse_args()
-    if unknown := set(given.parts) - set(PARTS):
-        parser.error(f"there is no part {min(unknown)!r}")
+    given = parse_with_parts(parser, PARTS)
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        parts = [PARTS[name] for name in given.parts or PARTS]
+        parts = [PARTS[name] for name in given.parts]
         for part in parts if given.cold else (_compile_kernels, *parts):
             with TemporaryDirectory() as scratch:
                 bench = Bench(given.data, given.release.absolute(), Path(scratch), given.scale)

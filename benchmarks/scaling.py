@@ -47,6 +47,7 @@ def _figures(folder: Path) -> dict[str, Any]:
         "Choosing over shared stages": choosing_over_shared(summary),
         "Peak memory, GiB": usage.peak_gib,
         "Planned memory, GiB": summary["estimated_memory_bytes"] / GIB,
+        "Longest silence, s": usage.longest_silence,
         "work.zarr, GiB": sum(f.stat().st_size for f in (out / "work.zarr").rglob("*")) / GIB,
         "AUC": macro_auc(folder, out),
         "Lowest sampled recall": min(graph["sampled_recall"] or 1.0 for graph in graphs),

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn import datasets
 
 import dtl
-from benchmarks.harness import print_table
+from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.trust import PairsFailed, StoppingEarly
 from dtl.bridges.pairs.bridge import ByPairs
 from dtl.problem import Problem
@@ -181,12 +181,9 @@ def true(trials: int) -> None:
 if __name__ == "__main__":
     parts = {"shuffled": shuffled, "true": true}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}")
     parser.add_argument("--trials", type=int, default=100)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.parts) - set(parts):
-        parser.error(f"there is no part {min(unknown)!r}")
+    arguments = parse_with_parts(parser, parts)
     warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
-        for name in arguments.parts or parts:
+        for name in arguments.parts:
             parts[name](arguments.trials)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import print_table
+from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.processes import run_dtl, stage_seconds
 from benchmarks.synthetic import LABELLED_EVERY, PAIRS
 from dtl.job.evaluate import evaluate
@@ -78,13 +78,10 @@ def _growth(task: str, n_rows: int) -> Iterator[tuple[Any, ...]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=f"of {', '.join(MEASURES)}")
     parser.add_argument("--rows", type=int, default=50_000, help="of a domain, in the smaller run")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.tasks) - set(MEASURES):
-        parser.error(f"there is no task {min(unknown)!r}")
+    arguments = parse_with_parts(parser, MEASURES)
     if (rows := arguments.rows) < 2 * PAIRS:
         parser.error(f"--rows must be at least {2 * PAIRS}")
-    for kind in arguments.tasks or MEASURES:
+    for kind in arguments.parts:
         header = [f"`{kind}`, rows a domain", f"{rows:,}", f"{10 * rows:,}", "Ratio"]
         print_table(header, _growth(kind, rows))

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn import datasets
 
 import dtl
-from benchmarks.harness import print_table
+from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.paired_tasks import Rng, Task, two_views
 from dtl.bridges.pairs.bridge import ByPairs
 from dtl.problem import Problem
@@ -156,13 +156,10 @@ def study(cases: Sequence[str], seeds: range) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
     parser.add_argument("--trials", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"there is no case {min(unknown)!r}")
+    arguments = parse_with_parts(parser, CASES)
     first = arguments.first_seed
     warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
-        study(arguments.cases or list(CASES), range(first, first + arguments.trials))
+        study(arguments.parts, range(first, first + arguments.trials))
