@@ -1,5 +1,6 @@
 """One domain: its table and labels, and the samples, spaces and graphs that bridges share."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -52,8 +53,10 @@ class Domain:
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def _remembered(self, key: Any, compute: Callable[[], Known]) -> Known:
-        if key not in self._memory:
-            self._memory[key] = compute()
+        """Of calls that run together, the first computes and the others wait."""
+        with self._memory.setdefault(("lock", key), threading.Lock()):
+            if key not in self._memory:
+                self._memory[key] = compute()
         return self._memory[key]
 
     @property
@@ -72,6 +75,10 @@ class Domain:
     @property
     def is_large(self) -> bool:
         return self.n_rows > self.sizes.large
+
+    def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
+        """Make independent calls. On a large domain each fills the workers, so they take turns."""
+        return [call() for call in calls] if self.is_large else self.workspace.together(*calls)
 
     @property
     def sample_rows(self) -> IntArray:

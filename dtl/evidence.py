@@ -12,6 +12,7 @@ from dtl.numerics.sampling import deal_groups, sample
 from dtl.settings.sizes import Sizes
 
 FOLDS = 5
+HANDFUL = 30  # fewer rows say little: a useless candidate is often the best on them
 FULL_FOLD = 100  # rows: one smaller fold tells too little alone
 
 

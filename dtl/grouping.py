@@ -55,7 +55,7 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     pool = sample(len(strata), 2 * sizes.exact, domain.seed)
     spaces = [space for space in domain.unscreened if space.reads == FEATURES]
     if len(strata) > sizes.exact:
-        spaces = [domain.reduced(spaces[0])]
+        spaces = [domain.reduced(domain.space)]
     others = sample(np.setdiff1d(domain.sample_rows, labels.rows), MOST_MEASURED, domain.seed)
     rows = ({FEATURES: domain.encoded(each)[FEATURES]} for each in (labels.rows[pool], others))
     groups, radius = domain.workspace.once(_group, spaces, *rows, len(np.unique(strata)))

@@ -47,12 +47,11 @@ def transfer(problem: Problem) -> Outcome:
         trial, assessment = on_telling_rows(trial, assessed(trial, scored, doubted))
         calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
         predictions, prior = settled(problem, calibrated)
-        target.reduced(target.space)  # once, before the calls that share it
         (verdict, grounds), novelty, worth_labelling, copy = problem.workspace.together(
             partial(judge, trial, assessment),
             partial(fit_novelty, trial, predictions),
             partial(next_rows, target, problem.known_rows, predictions.values),
-            partial(distil, target, trial.blend, scored, predictions, typical),
+            partial(stage("model")(distil), target, trial.blend, scored, predictions, typical),
         )
         answers = Answers(*predictions, novelty_of_rows(target, novelty))
         usual = doubted.beside_answers(answers.where(typical), assessment)

@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 
 from dtl.bridges.bridge import Bridge, Crossing
-from dtl.evidence import Evidence
+from dtl.evidence import HANDFUL, Evidence
 from dtl.grouping import grouped_evidence
-from dtl.learners.regression import BY_RELEVANCE, Regression, in_every_space, regress
+from dtl.learners.regression import BY_RELEVANCE, Regression, in_every_space, regress, variants_in
 from dtl.learners.spreading import spreading
 from dtl.problem import Problem
 
 FAMILY = "target labels"
 LEAST_CHECKED = 3  # rows a class, where the other labels have chosen features
-ENOUGH_LABELS, MOST_CLASSES = 30, 0.8
+MOST_CLASSES = 0.8
 
 
 def _can_be_checked(problem: Problem, evidence: Evidence) -> bool:
@@ -23,7 +23,7 @@ def _can_be_checked(problem: Problem, evidence: Evidence) -> bool:
     leaders = np.unique(evidence.groups, return_index=True)[1]
     strata, counts = np.unique(problem.task.strata(evidence.truth[leaders]), return_counts=True)
     theirs = problem.task.strata(problem.source.labels.targets)
-    enough = len(leaders) >= max(ENOUGH_LABELS, 2 * len(strata))
+    enough = len(leaders) >= max(HANDFUL, 2 * len(strata))
     return enough or bool(np.isin(theirs, strata[counts > 1]).mean() >= MOST_CLASSES)
 
 
@@ -55,6 +55,7 @@ class OwnLabels(Bridge):
         if len(np.unique(problem.task.strata(own.targets))) < 2 or not len(own.checked):
             return Crossing([], problem.source, target)
         fitted, best = in_every_space(FAMILY, target, own)
+        fitted += variants_in(best, FAMILY, target, own)
         sparse = [space for space in target.spaces if space.sparse]
         by_relevance = [Regression(space, kind) for space in sparse for kind in BY_RELEVANCE]
         fitted += regress(FAMILY, target, own, by_relevance)

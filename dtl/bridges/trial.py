@@ -9,10 +9,9 @@ import numpy as np
 from dtl.bridges.bridge import Bridge, Crossing
 from dtl.bridges.catalogue import BRIDGES
 from dtl.bridges.improving import improve
-from dtl.bridges.own_labels import ENOUGH_LABELS
 from dtl.bridges.pairs.source_model import fit_source_model
 from dtl.errors import InputWarning
-from dtl.evidence import Evidence
+from dtl.evidence import HANDFUL, Evidence
 from dtl.grouping import grouped_evidence
 from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import FloatArray
@@ -49,7 +48,7 @@ class Trial:
     @property
     def has_handful(self) -> bool:
         """Whether all the evidence is a few labels, which can say little beside a sound link."""
-        few = self.evidence is not None and len(np.unique(self.evidence.groups)) < ENOUGH_LABELS
+        few = self.evidence is not None and len(np.unique(self.evidence.groups)) < HANDFUL
         return few and self.linked and not self.taught
 
 

@@ -39,7 +39,8 @@ class TransferEstimator(Scoring, BaseEstimator):
 
     def _given_settings(self) -> dict[str, Any]:
         """Return the subclass's parameters under the names of the job's settings."""
-        raise NotImplementedError
+        names = ("features", "neighbors", "encoder", "shared")
+        return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
     def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
         """Read the source's labels and the target's, for tables of so many rows."""

@@ -55,10 +55,6 @@ class TransferClassifier(ClassifyingEstimator):
         self.random_state = random_state
         self.settings = settings
 
-    def _given_settings(self) -> dict[str, Any]:
-        names = ("features", "neighbors", "encoder", "shared")
-        return {"method": "auto", **{name: getattr(self, name) for name in names}}
-
 
 class KernelInduction(ClassifyingEstimator):
     """Label propagation across a kernel completed from pairs (Chang et al. 2017).

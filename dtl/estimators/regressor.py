@@ -53,10 +53,6 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         self.random_state = random_state
         self.settings = settings
 
-    def _given_settings(self) -> dict[str, Any]:
-        names = ("features", "neighbors", "encoder", "shared")
-        return {"method": "auto", **{name: getattr(self, name) for name in names}}
-
     def _cells(self, y: Any, n_rows: int, side: str) -> TextArray:
         labels, known = known_labels(y, n_rows, self.unlabeled, side)
         cells = np.full(n_rows, "", object)

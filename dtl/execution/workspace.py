@@ -1,9 +1,9 @@
 """Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -60,9 +60,11 @@ class Workspace:
     def open_stage(self) -> str:
         return self._ledger.strand.stages[-1]
 
-    def stage(self, name: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
         """Charge the time and the blocks within to this stage, bar those of an inner one."""
-        return self._ledger.stage(name)
+        with self._ledger.stage(name):
+            yield
 
     def _count(self, task: Finished) -> Sequence[Block]:
         self._ledger.count(task.name, len(task.blocks), task.reused)
@@ -118,6 +120,11 @@ class Workspace:
         """Call `step(*items, **shared)` on the workers, once for each item of the columns."""
         results = self._compute(step, partial(_as_list, step), columns, shared)
         return [from_block(block, types_of(step)["return"]) for (block,) in results]
+
+    def on_a_worker(self, step: Callable[..., Result], *arguments: Any) -> Result:
+        """Call `step` once. Beside other work, this spares the single node its Python's lock."""
+        (result,) = self.map(step, *([each] for each in arguments))
+        return result
 
     def expand(
         self, step: Callable[..., Iterable[Result]], *columns: Iterable[Any], **shared: Any

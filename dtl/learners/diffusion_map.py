@@ -42,7 +42,7 @@ def _whole_spectrum(family: str, domain: Domain, evidence: Evidence) -> Candidat
 
 def diffusion_map(family: str, domain: Domain, evidence: Evidence) -> Candidate:
     """A number varies within clusters, which needs more than the leading eigenvectors."""
-    if domain.task.kind == "number" and domain.n_rows * len(evidence.rows) <= MOST_VALUES:
+    if domain.task.fine_grained and domain.n_rows * len(evidence.rows) <= MOST_VALUES:
         return _whole_spectrum(family, domain, evidence)
     spectrum, fitted = domain.graph.spectrum, evidence.at_most(domain.sizes.fitted, domain.seed)
     fit = domain.workspace.once(_fit_on_map, spectrum, fitted)

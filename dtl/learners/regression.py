@@ -69,23 +69,28 @@ def regress(
 def in_every_space(
     family: str, domain: Domain, evidence: Evidence
 ) -> tuple[list[Candidate], Space]:
-    """Try each space, then variants of the best. Returns too the best one for a graph."""
+    """Returns too the best space for a graph."""
     whole = [*domain.spaces, *domain.parts_together]
     spaces = [*whole, *domain.parts.each]
     tried = [Regression(space) for space in spaces]
     if len(evidence.rows) <= domain.sizes.exact:
         tried += [Regression(space, "in context") for space in spaces if space.sparse]
-    if domain.task.kind == "number":
+    if domain.task.fine_grained:
         tried += [Regression(space, "straight") for space in whole if not space.sparse]
     candidates = regress(family, domain, evidence, tried)
     order = np.argsort([-correlation(each.held_out, evidence.truth) for each in candidates])
     for_graph = {space.name for space in whole if space.reads == FEATURES}
     best = next(tried[i].space for i in order if tried[i].space.name in for_graph)
-    if not best.sparse:
-        variants = [Regression(reduced := domain.reduced(best), "narrow kernel")]
-        if reduced is not best:
-            variants.append(Regression(reduced))
-        if domain.task.kind == "number" and len(evidence.rows) <= domain.sizes.exact:
-            variants.append(Regression(best, "close fit"))
-        candidates += regress(family, domain, evidence, variants)
     return candidates, best
+
+
+def variants_in(space: Space, family: str, domain: Domain, evidence: Evidence) -> list[Candidate]:
+    """More regressions, which are worth their time in the best space only."""
+    if space.sparse:
+        return []
+    variants = [Regression(reduced := domain.reduced(space), "narrow kernel")]
+    if reduced is not space:
+        variants.append(Regression(reduced))
+    if domain.task.fine_grained and len(evidence.rows) <= domain.sizes.exact:
+        variants.append(Regression(space, "close fit"))
+    return regress(family, domain, evidence, variants)

@@ -17,18 +17,17 @@ from dtl.tasks.task import Calibration
 
 def _imitators(target: Domain, n_rows: int) -> list[Regression]:
     if not target.space.sparse:
-        return [
-            Regression(target.reduced(target.space), kind) for kind in ("plain", "narrow kernel")
-        ]
+        return [Regression(target.reduced(target.space), kind) for kind in ("smooth", "sharp")]
     spaces = [space for space in target.spaces if space.sparse or space.reads == EMBEDDING]
     if n_rows > target.sizes.exact:  # n-grams cost several times more, and help where words are few
         spaces = [space for space in spaces if space.reads != GRAMS]
     return [Regression(space) for space in spaces]
 
 
-def _distil(
+def distil(
     target: Domain, blend: Blend, scored: Predictions, predictions: Predictions, rows: IntArray
 ) -> tuple[list[Scorer], Calibration]:
+    """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
     rows = sample(rows, target.most_fitted, target.seed)
     scorers, on_graphs = blend.scorers, blend.on_graphs()
     aim = (on_graphs or scored).values[rows]
@@ -43,11 +42,3 @@ def _distil(
         scorers[-1] = scorers[-1].shifted(offset)
         imitated = imitated - evidence.truth + factor * copy.held_out + offset
     return merged(scorers), target.task.imitate(imitated, predictions.values[evidence.checked_rows])
-
-
-def distil(
-    target: Domain, blend: Blend, scored: Predictions, predictions: Predictions, rows: IntArray
-) -> tuple[list[Scorer], Calibration]:
-    """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
-    with target.workspace.stage("model"):
-        return _distil(target, blend, scored, predictions, rows)

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from dtl.evidence import HANDFUL
 from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.drawing import histogram, plain
 from dtl.numerics.sampling import sample
 from dtl.report.rows import first_ids, predicted_rows
 from dtl.transfer import Outcome
-from dtl.validation.acceptance import ENOUGH_LABELS, running_precision
+from dtl.validation.acceptance import running_precision
 from dtl.validation.novelty import NOVEL
 
 MOST_GROUPED, LISTED_GROUPS, IDS_A_GROUP = 1000, 6, 5
@@ -53,7 +54,7 @@ def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
     if evidence is None or held_out is None or unchecked or not len(rows):
         return None
     confidence, found = outcome.answers.values.max(axis=1)[rows], []
-    if (known := evidence.certain).sum() >= ENOUGH_LABELS:
+    if (known := evidence.certain).sum() >= HANDFUL:
         right = outcome.problem.task.merit(held_out[known], evidence.truth[known])
         found = _at_percents(held_out[known].max(axis=1), right)
     expected = _at_percents(confidence, confidence)

@@ -96,6 +96,8 @@ class Assessment(NamedTuple):
 class Task(Protocol):
     kind: ClassVar[str]  # its name in a model
     measure: ClassVar[str]  # what `quality` and the estimate are of
+    # Its targets are values: they vary within clusters of rows, and may lie in a faint direction.
+    fine_grained: ClassVar[bool]
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtl.bridges.trial import Trial
-from dtl.evidence import Evidence
+from dtl.evidence import HANDFUL, Evidence
 from dtl.labels import Answers
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.task import Assessment
 from dtl.validation.novelty import NOVEL
 
 NEVER = 2.0  # a threshold that no confidence reaches
-ENOUGH_LABELS = 30  # held-out true labels, to check a threshold on
 
 
 class Acceptance(NamedTuple):
@@ -53,7 +52,7 @@ def _backed(asked: float, typical: Answers, evidence: Evidence, held_out: FloatA
     confidence, expected = running_precision(confidence, confidence)
     threshold = _lowest(confidence, expected >= asked)
     first = np.isin(np.arange(len(held_out)), np.unique(evidence.groups, return_index=True)[1])
-    if (known := evidence.certain & first).sum() < ENOUGH_LABELS:
+    if (known := evidence.certain & first).sum() < HANDFUL:
         return Acceptance(threshold, "agreement" if not evidence.certain.all() else "few labels")
     right = held_out[known].argmax(axis=1) == evidence.truth[known].argmax(axis=1)
     confidence, found = running_precision(held_out[known].max(axis=1), right)

@@ -79,8 +79,8 @@ def checking(trial: Trial, kept: BoolArray) -> Trial:
 def set_aside(trial: Trial) -> tuple[Trial, Doubted]:
     """Return the trial as it was checked on the other rows alone."""
     rows, evidence = trial.problem.doubted, trial.evidence
-    # A value has no doubt of its own, so a number's rows were chosen only to be varied.
-    if rows is None or not len(rows) or trial.problem.task.kind == "number":
+    # A value has no doubt of its own, so such rows were chosen only to be varied.
+    if rows is None or not len(rows) or trial.problem.task.fine_grained:
         return trial, Doubted()
     if evidence is None:
         return trial, Doubted(alone=True)

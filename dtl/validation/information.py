@@ -19,7 +19,8 @@ def most_informative(
     covariance = kernel[n_known:, n_known:].astype(np.float32)
     if n_known:
         told = Ridge(kernel[:n_known, :n_known], NOISE).whitened(kernel[:n_known, n_known:])
-        covariance -= (told.T @ told).astype(np.float32)
+        told = told.astype(np.float32)
+        covariance -= told.T @ told
     count, doubt = min(count, len(doubt)), (doubt / (doubt.sum() or 1)).astype(np.float32)
     reach, variance = np.square(covariance) @ doubt, covariance.diagonal().copy()
     updates = np.zeros((count, len(doubt)), np.float32)

@@ -45,4 +45,4 @@ def next_rows(target: Domain, known: IntArray, predicted: FloatArray) -> NextRow
         return NextRows(pool, np.zeros(0))
     space = target.space if target.space.sparse else target.reduced(target.space)
     rows, doubt = target.encoded(np.r_[known, pool]), target.task.doubt(predicted[pool])
-    return target.workspace.once(_rank, rows, space, pool, doubt)
+    return target.workspace.on_a_worker(_rank, rows, space, pool, doubt)

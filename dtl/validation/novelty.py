@@ -17,7 +17,7 @@ from dtl.graph.neighbours import nearest_among
 from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, squared_norms
 from dtl.numerics.sampling import sample
-from dtl.numerics.strangeness import GRAIN, NEAREST, Strangeness, among, beside_known, spread_below
+from dtl.numerics.strangeness import GRAIN, NEAREST, Strangeness, beside_known, spread_below
 from dtl.spaces.codebook import FEATURES, Codebook, RowBlock, filled
 from dtl.spaces.space import ROW_CHUNK, Space
 from dtl.spaces.table import rows_by_block
@@ -77,14 +77,12 @@ class Novelty:
 
 def _smoother(X: FloatArray) -> tuple[sp.csr_array, float]:
     """Return the step of a random walk among the rows, and their usual distance."""
-    squared, usual = among(X)
-    n_rows, k = len(squared), min(NEIGHBOURS, len(squared) - 1)
-    nearest = np.argpartition(squared, k - 1, axis=1)[:, :k]
-    edges = sp.csr_array(
-        (np.ones(nearest.size), nearest.ravel(), k * np.arange(n_rows + 1)), squared.shape
-    )
+    rows, k = np.arange(len(X)), min(NEIGHBOURS, len(X) - 1)
+    nearest = nearest_among(X, rows, X, rows, k, False).rows
+    starts, usual = k * np.arange(len(X) + 1), np.sqrt(2 * X.var(axis=0, dtype=np.float64).sum())
+    edges = sp.csr_array((np.ones(nearest.size), nearest.ravel(), starts), (len(X), len(X)))
     edges = edges + edges.T
-    return sp.diags_array(1 / edges.sum(axis=1)) @ edges, usual
+    return sp.diags_array(1 / edges.sum(axis=1)) @ edges, float(usual) or 1.0
 
 
 def _smoothed(walk: sp.csr_array, values: FloatArray, given: BoolArray) -> FloatArray:
@@ -149,7 +147,7 @@ def fit_novelty(trial: Trial, predictions: Predictions) -> Novelty:
     rows = np.unique(np.r_[target.sample_rows, known, strange.rows if strange else known])
     space, codebook = target.reduced(target.space), target.codebook.for_new_rows()
     blocks, within = rows_by_block(target.table.blocks, rows)
-    return target.workspace.once(
+    return target.workspace.on_a_worker(
         _fit,
         space,
         target.workspace.map(_placed, blocks, within, codebook=codebook, space=space),

@@ -6,7 +6,7 @@ import numpy as np
 
 from dtl.bridges.bridge import SIGNIFICANCE, Test
 from dtl.bridges.trial import Trial
-from dtl.evidence import Evidence
+from dtl.evidence import HANDFUL, Evidence
 from dtl.learners.candidates import Blend
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation
@@ -16,7 +16,6 @@ from dtl.tasks.keys import KEYS
 from dtl.tasks.task import Assessment, SourceCheck, Task
 from dtl.validation.contributions import contributions, dictionary_use
 
-ENOUGH_LABELS = 30  # to compare with the target's own labels on labelled rows alone
 STRICT = 2.33  # standard errors, which chance exceeds once in a hundred
 DRAWS = 5000
 TRACKING = 0.7  # a correlation that explains half of the variance
@@ -51,7 +50,7 @@ def _beats(baseline: Blend, trial: Trial, evidence: Evidence, errors: float) -> 
     """Compare losses, on labelled rows where there are enough: pairs favour the transfer."""
     problem = trial.problem
     rows = np.isin(evidence.checked_rows, problem.target.labels.rows)
-    if rows.sum() < ENOUGH_LABELS:
+    if rows.sum() < HANDFUL:
         rows[:] = True
     truth = evidence.truth[rows]
     with_transfer, without = (

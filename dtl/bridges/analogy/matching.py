@@ -77,9 +77,12 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
         sides.append(Profiles(columns, parts, len(problem.task.names), settings.kernel, K))
     kernels = workspace.map(feature_kernel, sides)
     match = best_match(workspace, kernels, sorting)
-    confidence, test = workspace.together(
+    many_words = source.mean is None and min(source.width, target.width) >= MANY_WORDS
+    extending = many_words and settings.solver != "published"
+    confidence, test, *more_words = workspace.together(
         partial(stability, workspace, sides, match, sorting),
         partial(chance_test, workspace, kernels, match, seed),
+        *([partial(extended, workspace, sides, match.soft)] if extending else []),
     )
 
     left, right = match.source, match.target
@@ -94,10 +97,8 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
         n_rows = min(len(domain.sample_rows) for domain in domains)
         translation = Renaming.of(source, target, left, right, n_rows)
     else:
-        shares = sp.csr_array((np.ones(len(left), np.float32), (left, right)))
-        if min(source.width, target.width) >= MANY_WORDS and settings.solver != "published":
-            shares = extended(workspace, sides, match.soft)
-        translation = Glossary.of(source, target, shares)
+        one_to_one = sp.csr_array((np.ones(len(left), np.float32), (left, right)))
+        translation = Glossary.of(source, target, more_words[0] if extending else one_to_one)
 
     surest = np.argsort(-confidence[real], kind="stable")
     first = np.ix_(surest[:EXCERPT], surest[:EXCERPT])

@@ -9,7 +9,7 @@ from scipy.special import xlogy
 from dtl.bridges.analogy.classifiers import Classified
 from dtl.bridges.analogy.expansion import CHECKED_SOURCE_ROWS
 from dtl.bridges.analogy.translation import Renaming
-from dtl.domain import Domain
+from dtl.domain import Domain, graphs_of
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Seeds, propagate
@@ -117,6 +117,7 @@ def propagated(
     problem: Problem, source: Domain, target: Domain, first: Classified, evidence: Evidence | None
 ) -> tuple[Candidate, float]:
     """Return the propagated scores, solved when first needed, and their weight beside `first`."""
+    graphs_of([source, target])
     solve = cache(partial(_spread, problem, source, target, first))
     held_out = solve().values[evidence.checked_rows] if evidence else first.source_held_out[:0]
     graph = Candidate("analogy, propagated", "graph", held_out, solve=solve)

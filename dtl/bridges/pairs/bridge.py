@@ -22,7 +22,7 @@ from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.diffusion_map import diffusion_map
-from dtl.learners.regression import in_every_space
+from dtl.learners.regression import in_every_space, variants_in
 from dtl.learners.spreading import if_promising, spreading
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.drawing import plain
@@ -33,6 +33,7 @@ from dtl.problem import Problem
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
 
+PROJECTION = "label projection"
 MOST_TESTED, TESTED_ALONE = 800, 100
 
 
@@ -49,7 +50,7 @@ def _test(target: Domain, taught: Labels) -> Shuffles:
     evidence = grouped_evidence(target, taught)
     leaders = evidence.checked[np.unique(evidence.groups, return_index=True)[1]]
     rows, said, _ = evidence.labels.where(sample(np.sort(leaders), MOST_TESTED, target.seed))
-    straight = target.task.kind == "number"
+    straight = target.task.fine_grained
     arguments = target.encoded(rows), target.unscreened, said, straight, target.seed
     return target.workspace.once(_shuffle, *arguments)
 
@@ -124,21 +125,22 @@ class ByPairs(Bridge):
         self, problem: Problem, target: Domain, evidence: Evidence
     ) -> tuple[Domain, list[Candidate]]:
         """Returns too the target, in the space that suits it best."""
-        projections, best = in_every_space("label projection", target, evidence)
-        target = target.compared_in(best)
+        projections, best = in_every_space(PROJECTION, target, evidence)
+        target, together = target.compared_in(best), target.workspace.together
+        variants, mapped, by_words = target.side_by_side(
+            partial(variants_in, best, PROJECTION, target, evidence),
+            partial(diffusion_map, "diffusion map", target, evidence),
+            partial(through_word_links, self.model, target, self.pairs, evidence),
+        )
+        cheap = [*projections, *variants, mapped, *by_words]
         direct = partial(
             spreading, "direct links", target, evidence.labels, propagation=problem.propagation
         )
         completed = partial(completed_kernel, problem, self.pairs, self.model.source, target)
-        cheap = [
-            *projections,
-            diffusion_map("diffusion map", target, evidence),
-            *through_word_links(self.model, target, self.pairs, evidence),
-        ]
         if not target.is_large:
-            return target, [*cheap, direct(evidence), completed(evidence)]
+            return target, cheap + together(partial(direct, evidence), partial(completed, evidence))
         tried = (partial(if_promising, each, cheap, evidence) for each in (direct, completed))
-        return target, [*cheap, *chain(*target.workspace.together(*tried))]
+        return target, [*cheap, *chain(*together(*tried))]
 
     def _strange_rows(self) -> Strangeness:
         """A target row is strange if its partner is unlike all that have a label."""

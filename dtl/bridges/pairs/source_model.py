@@ -1,6 +1,7 @@
 """The source model, which says what label each paired row probably has."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from dtl.domain import Domain
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Blend
-from dtl.learners.regression import in_every_space
+from dtl.learners.regression import in_every_space, variants_in
 from dtl.learners.spreading import spreading
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
@@ -54,8 +55,11 @@ def fit_source_model(problem: Problem) -> SourceModel:
     source = source.screened(evidence, width)
     candidates, best = in_every_space(FAMILY, source, evidence)
     source = source.compared_in(best)
-    candidates.append(spreading(FAMILY, source, evidence.labels, evidence, problem.propagation))
-    blend = Blend.of(candidates, evidence)
+    variants, spread = source.side_by_side(
+        partial(variants_in, best, FAMILY, source, evidence),
+        partial(spreading, FAMILY, source, evidence.labels, evidence, problem.propagation),
+    )
+    blend = Blend.of([*candidates, *variants, spread], evidence)
     return SourceModel(
         source, blend, SourceCheck.of(source.task, blend.held_out, evidence, problem.source_prior)
     )

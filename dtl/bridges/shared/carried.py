@@ -1,8 +1,9 @@
 """What the bridges share that carry a source model over to the target's texts as it is."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,13 +18,17 @@ from dtl.tasks.task import SourceCheck
 PROMISING_STANDING = 0.3
 
 
+class CarriedModel(NamedTuple):
+    scorer: Scorer
+    check: SourceCheck
+    belief: float  # see `Crossing`
+
+
 @dataclass(eq=False)
 class Carried(Bridge):
     refined_standing: ClassVar[float] = 1.0
-    scorer: Scorer
-    check: SourceCheck
     coherence: Coherence
-    belief: float
+    fit: Callable[[], CarriedModel]  # only a bridge that is crossed needs it
 
     @property
     @abstractmethod
@@ -49,16 +54,17 @@ class Carried(Bridge):
         return 1.0 if self.weak else SHARED_STANDING
 
     def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
-        candidate = unseen(self.name, self.scorer, problem.target, evidence)
+        scorer, check, belief = self.fit()
+        candidate = unseen(self.name, scorer, problem.target, evidence)
         domains = problem.source, problem.target
         # Shares can be read off the scores only as far as each class looks the same in both tables.
-        belief = self.belief * float(np.clip(self.strength / 2, 0, 1))
+        belief *= float(np.clip(self.strength / 2, 0, 1))
         return Crossing(
             [candidate],
             *domains,
-            self.check,
+            check,
             np.ones(1),
-            first=self.scorer,
+            first=scorer,
             refined_standing=self.refined_standing,
             belief=belief,
         )

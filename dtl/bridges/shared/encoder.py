@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 from dtl.bridges.bridge import Bridge, Test
 from dtl.bridges.first_scores import aligned
-from dtl.bridges.shared.carried import Carried
+from dtl.bridges.shared.carried import Carried, CarriedModel
 from dtl.bridges.shared.maths.coherence import common_directions
 from dtl.domain import Domain
 from dtl.grouping import grouped_evidence
@@ -25,6 +26,18 @@ def _embedded(domain: Domain) -> Space | None:
     return next((space for space in domain.unscreened if space.reads == EMBEDDING), None)
 
 
+def _model(problem: Problem, ours: Space, theirs: Space) -> CarriedModel:
+    source, target = problem.source, problem.target
+    evidence = grouped_evidence(source, source.labels)
+    (fitted,) = regress(ByEncoder.name, source, evidence, [Regression(ours)])
+    assert fitted.scorer
+    # Each language is centred on its own texts, which also hides any change of class shares.
+    scorer = replace(fitted.scorer, space=theirs)
+    scorer = aligned(scorer, scorer(target.sample), fitted.held_out, kept=0)
+    check = SourceCheck.of(problem.task, fitted.held_out, evidence, problem.source_prior)
+    return CarriedModel(scorer, check, belief=1.0)
+
+
 @dataclass(eq=False)
 class ByEncoder(Carried):
     name, refined_standing = "encoder", 0.2  # a good encoder has done most of that work already
@@ -34,16 +47,9 @@ class ByEncoder(Carried):
         source, target = problem.source, problem.target
         if not ((ours := _embedded(source)) and (theirs := _embedded(target))):
             return None
-        evidence = grouped_evidence(source, source.labels)
-        (fitted,) = regress(cls.name, source, evidence, [Regression(ours)])
-        assert fitted.scorer
-        # Each language is centred on its own texts, which also hides any change of class shares.
-        scorer = replace(fitted.scorer, space=theirs)
-        scorer = aligned(scorer, scorer(target.sample), fitted.held_out, kept=0)
         rows = dense(ours.apply(source.sample)), dense(theirs.apply(target.sample))
         found = target.workspace.once(common_directions, *rows, target.seed)
-        check = SourceCheck.of(problem.task, fitted.held_out, evidence, problem.source_prior)
-        bridge = cls(scorer, check, found, belief=1.0)
+        bridge = cls(found, partial(_model, problem, ours, theirs))
         facts = {"matches": len(ours.columns), "statistic": found.value, "null_99": found.null_99}
         bridge.test = Test(found.p_value, facts)
         return bridge

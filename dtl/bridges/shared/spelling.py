@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,12 +10,13 @@ import scipy.sparse as sp
 
 from dtl.bridges.bridge import Bridge, Test
 from dtl.bridges.first_scores import aligned, believed
-from dtl.bridges.shared.carried import Carried
+from dtl.bridges.shared.carried import Carried, CarriedModel
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
 from dtl.learners.maths.scorer import Fit, Scorer
 from dtl.numerics.arrays import FloatArray, Sparse
 from dtl.numerics.kernels import kernel_among
@@ -75,21 +77,34 @@ def _test(
     )
 
 
-def _tested(space: Space, rows: Encoded, evidence: Evidence, target: Domain) -> _Tested:
+def _tested(space: Space, grams: Sparse, labels: Labels, target: Domain) -> _Tested:
     codebook, seed = target.codebook, target.seed
     spelt = (codebook.spellings if codebook.stemming else codebook.words)[:TESTED_WORDS]
     first_word = codebook.n_features - len(codebook.words)
     words = tf_idf(codebook).keeping(first_word + np.arange(len(spelt)))
-    some = sample(len(evidence.rows), TESTED_ROWS, seed)
+    some = sample(len(labels.rows), TESTED_ROWS, seed)
     return target.workspace.once(
         _test,
-        space.apply({GRAMS: rows[GRAMS][some]}),
-        evidence.targets[some],
+        space.apply({GRAMS: grams[some]}),
+        labels.targets[some],
         space.apply(target.sample),
         words.apply(target.sample),
         space.apply({GRAMS: grams_of(spelt)}),
         seed,
     )
+
+
+def _model(
+    problem: Problem, space: Space, grams: Sparse, labels: Labels, drifted: float
+) -> CarriedModel:
+    source, target = problem.source, problem.target
+    evidence = grouped_evidence(source, labels)
+    rows = {GRAMS: grams[np.searchsorted(labels.rows, evidence.rows)]}
+    scorer, held_out = source.workspace.once(_fit, space, rows, evidence, source.sizes.exact)
+    scorer = aligned(scorer, scorer(target.sample), held_out, believed(drifted))
+    offset = drift(scorer(target.sample) - held_out.mean(axis=0))
+    check = SourceCheck.of(problem.task, held_out, evidence, problem.source_prior)
+    return CarriedModel(scorer, check, belief=max(1 - drifted / (offset or 1), 0))
 
 
 @dataclass(eq=False)
@@ -102,9 +117,9 @@ class BySpelling(Carried):
         sharing = problem.tries_shared
         if not (len(source.codebook.words) and len(target.codebook.words) and (sharing or entries)):
             return None
-        evidence = grouped_evidence(source, source.labels)
-        evidence = evidence.at_most(min(source.most_fitted, MOST_FITTED), source.seed)
-        encoded, n_used = source.encoded(evidence.rows), 0
+        most = min(source.most_fitted, MOST_FITTED)
+        labels = source.labels.where(sample(len(source.labels.rows), most, source.seed))
+        encoded, n_used = source.encoded(labels.rows), 0
         grams = encoded[GRAMS] if sharing else sp.csr_array(encoded[GRAMS].shape, dtype=np.float32)
         if entries:
             translated, n_used = glossary(entries, source.codebook, target.codebook)
@@ -112,13 +127,8 @@ class BySpelling(Carried):
         space = _common_space(grams, target.sample[GRAMS], "shared character n-grams")
         if len(space.columns) < FEWEST_GRAMS:
             return None
-        rows = {GRAMS: grams}
-        scorer, held_out = source.workspace.once(_fit, space, rows, evidence, source.sizes.exact)
-        found, drifted = _tested(space, rows, evidence, target)
-        scorer = aligned(scorer, scorer(target.sample), held_out, believed(drifted))
-        offset = drift(scorer(target.sample) - held_out.mean(axis=0))
-        check = SourceCheck.of(problem.task, held_out, evidence, problem.source_prior)
-        bridge = cls(scorer, check, found, belief=max(1 - drifted / (offset or 1), 0))
+        found, drifted = _tested(space, grams, labels, target)
+        bridge = cls(found, partial(_model, problem, space, grams, labels, drifted))
         bridge.entries_used = n_used
         facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
         bridge.test = Test(found.p_value, facts)

@@ -5,12 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
+from dtl.evidence import HANDFUL
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import correlation
 
 EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
-HANDFUL = 30  # among fewer rows, a candidate of no standing is often the best by luck
 LEAST_WEIGHT = 0.04
+
+
+def _condensed(held_out: FloatArray, truth: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return a few rows on which any blend has the squared error that it has on all the scores."""
+    flat = np.empty((len(held_out) + 1, truth.size))
+    for row, each in zip(flat, (*held_out, truth), strict=True):
+        row[:] = (each - each.mean(axis=0)).ravel()
+    sizes, axes = np.linalg.eigh(flat @ flat.T)
+    root = (axes * np.sqrt(sizes.clip(0))).T
+    return root[:, :-1], root[:, -1]
 
 
 def blend_weights(
@@ -26,8 +36,7 @@ def blend_weights(
     families' weights stay near their `standings`, since picking one winner would fit noise.
     A candidate that would count for almost nothing is dropped, and so need not be computed.
     """
-    scores = np.stack([(each - each.mean(axis=0)).ravel() for each in held_out], axis=1)
-    aim = (truth - truth.mean(axis=0)).ravel()
+    scores, aim = _condensed(held_out, truth)
     n = len(held_out)
     even = np.array([1 / families.count(family) for family in families]) * standings
     n_groups = len(np.unique(groups))

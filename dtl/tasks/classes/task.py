@@ -20,6 +20,7 @@ LEAST_SKILL = 0.25  # of the errors of naming the largest class, that a fair res
 class Classes:
     kind: ClassVar[str] = "classes"
     measure: ClassVar[str] = "accuracy"
+    fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
     @property

@@ -6,6 +6,7 @@ docs/numbers.md explains each step.
 import numpy as np
 from scipy.special import fdtrc, ndtri
 
+from dtl.evidence import HANDFUL
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.kernels import correlation
 from dtl.tasks.estimate import Estimate, Reading, combined
@@ -13,7 +14,6 @@ from dtl.tasks.number.errors import COVERAGE, Errors, half_width, root_of
 from dtl.tasks.number.line import Line, fit_line
 from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
 
-ENOUGH_LABELS = 30  # held-out true labels, to do without the source model's guesses
 FEWEST_LABELS, LEVEL = 3, 0.01  # to overrule those guesses, and the test's level
 FAR = 0.5  # of a constant guess's half-width: less can be chance, beside a weak source model
 
@@ -75,7 +75,7 @@ def _contradicted(source: SourceCheck, check: TargetCheck, true: BoolArray) -> b
 def _telling(source: SourceCheck, check: TargetCheck) -> BoolArray:
     """The target's own labels are the best evidence, then labelled pairs, then guesses."""
     for rows in (check.own, check.evidence.certain):
-        enough = len(np.unique(check.evidence.groups[rows])) >= ENOUGH_LABELS
+        enough = len(np.unique(check.evidence.groups[rows])) >= HANDFUL
         if enough or _contradicted(source, check, rows):
             return rows
     return np.ones(len(check.own), bool)

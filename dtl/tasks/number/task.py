@@ -28,6 +28,7 @@ def _cuts(targets: FloatArray, count: int) -> FloatArray:
 class Number:
     kind: ClassVar[str] = "number"
     measure: ClassVar[str] = "error"
+    fine_grained: ClassVar[bool] = True
     pointers: ClassVar[tuple[str, ...]] = ("low", "high")
     names: tuple[str, ...] = ("value",)
     origin: float = 0.0  # the label whose target is 0

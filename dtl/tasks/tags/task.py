@@ -30,6 +30,7 @@ def cell_of(tags: Iterable[str]) -> str:
 class Tags:
     kind: ClassVar[str] = "tags"
     measure: ClassVar[str] = "f1"
+    fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
     @property
