@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,24 +44,36 @@ def owners(codebook: Codebook) -> IntArray:
 
 
 class Finder:
-    """Finds a table's features by name: as it is spelt, or else whatever its case and spaces."""
+    """Finds a table's features by name: as it is spelt, or else whatever its case and spaces.
 
-    def __init__(self, codebook: Codebook) -> None:
-        self.names: list[str] = codebook.names.tolist()
-        self._exact = {name: position for position, name in enumerate(self.names)}
-        self._loose: dict[str, list[int]] = defaultdict(list)
+    A sparse table may have millions of names, so they are indexed only when one is looked up.
+    """
+
+    def __init__(self, codebook: Codebook, only_varying: bool = False) -> None:
+        self.names = codebook.names
+        self._among = np.flatnonzero(codebook.varying | (not only_varying))
         self._levels: dict[str, dict[str, int]] = defaultdict(dict)
-        for position, name in enumerate(self.names):
-            self._loose[fold(name)].append(position)
         first = len(codebook.numbers)
         shares = codebook.frequency[first : first + len(codebook.levels)]
         for level in np.argsort(-shares, kind="stable").tolist():
             column, _, value = codebook.levels[level].partition("=")
             self._levels[fold(codebook.categories[int(column)])][fold(value)] = first + level
 
+    @cached_property
+    def exact(self) -> dict[str, int]:
+        return dict(zip(self.names[self._among], self._among.tolist(), strict=True))
+
+    @cached_property
+    def _loose(self) -> dict[str, int | None]:
+        """A spelling that fits several features names none."""
+        loose: dict[str, int | None] = {}
+        for name, position in zip(self.names[self._among], self._among.tolist(), strict=True):
+            folded = fold(name)
+            loose[folded] = None if folded in loose else position
+        return loose
+
     def position(self, name: str) -> int | None:
-        loose = self._loose.get(fold(name), [])
-        return self._exact.get(name, loose[0] if len(loose) == 1 else None)
+        return self.exact[name] if name in self.exact else self._loose.get(fold(name))
 
     def levels(self, column: str) -> dict[str, int]:
         """Return the position of each level of a categorical column, the commonest first."""
@@ -79,6 +92,14 @@ def linked(source: Finder, target: Finder, left: str, right: str) -> list[tuple[
     return named or list(zip(levels[0].values(), levels[1].values(), strict=False))
 
 
+def _same_names(source: Codebook, target: Codebook) -> Iterator[tuple[int, int]]:
+    """A constant column links nothing, and most columns of a wide sparse table are empty."""
+    ours, theirs = (Finder(each, only_varying=True) for each in (source, target))
+    for name, left in ours.exact.items():
+        if (right := theirs.position(name)) is not None:
+            yield left, right
+
+
 def find_links(
     source: Codebook, target: Codebook, entries: Sequence[tuple[str, str]], by_name: bool
 ) -> tuple[Links, int]:
@@ -87,12 +108,8 @@ def find_links(
     given = [linked(ours, theirs, *entry) for entry in entries]
     pairs = [pair for each in given for pair in each]
     taken = {left for left, _ in pairs}, {right for _, right in pairs}
-    for left, name in enumerate(ours.names if by_name else ()):
-        if (
-            (right := theirs.position(name)) is not None
-            and left not in taken[0]
-            and right not in taken[1]
-        ):
+    for left, right in _same_names(source, target) if by_name else ():
+        if left not in taken[0] and right not in taken[1]:
             pairs.append((left, right))
     return Links.of(pairs), sum(map(bool, given))
 

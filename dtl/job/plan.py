@@ -25,10 +25,11 @@ ENOUGH_BLOCKS_ON_A_CLUSTER = 32
 # Resident sizes, measured with benchmarks/memory.py. A shared page counts in each process.
 PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FORKED_BYTES = 265 * MIB  # the same in a local worker
-SCHEDULER_BYTES = 670 * MIB  # the local scheduler, and the process that workers are forked from
+SHARED_BYTES = 150 * MIB  # of that, what it shares with the process that it was forked from
+SCHEDULER_BYTES = 430 * MIB  # the local scheduler, and the process that workers are forked from
 FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on so many rows
 SAMPLED_VALUE, FITTED_VALUE = 56, 20  # bytes, over all copies: the sample meets every space
-DRIVER_COLUMN, WORKER_COLUMN = 700, 300  # bytes of a column's name and statistics, likewise
+DRIVER_COLUMN, WORKER_COLUMN = 500, 130  # bytes of a column's name and statistics, likewise
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
 SOLVER_COPIES, OUTPUT_COPIES = 10, 10  # of all rows' scores in single precision
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
@@ -245,7 +246,8 @@ class Plan:
                 f"higher --memory-limit, or {less}."
             )
         if have.layout == "local":
-            self._check_machine(self.peak_bytes, f"fewer --workers, or {less}")
+            needed = self.peak_bytes - have.workers * SHARED_BYTES
+            self._check_machine(needed, f"fewer --workers, or {less}")
         elif have.layout == "remote":
             self._check_machine(self.driver_bytes, less)
 

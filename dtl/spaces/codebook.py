@@ -113,6 +113,10 @@ class Codebook:
         return len(self.mean)
 
     @property
+    def varying(self) -> BoolArray:
+        return self.deviation > 1e-12 * np.abs(self.mean)
+
+    @property
     def like_counts(self) -> bool:
         """Whether the rows look like documents, for which TF-IDF and the cosine make sense."""
         mostly_zero = self.n_features > 0 and self.frequency.mean() < MOSTLY_ZERO

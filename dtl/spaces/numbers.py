@@ -9,7 +9,7 @@ from dtl.spaces.space import Space
 
 def unit_variance(codebook: Codebook) -> Space:
     """Give each column that varies the same variance. Sparse rows are not centred."""
-    varies = codebook.deviation > 1e-12 * np.abs(codebook.mean)
+    varies = codebook.varying
     weights = varies / np.where(varies, codebook.deviation, 1) / np.sqrt(max(varies.sum(), 1))
     offset = None if codebook.sparse else codebook.mean
     return Space("standardised", np.arange(len(weights)), weights, offset)

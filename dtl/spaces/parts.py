@@ -56,7 +56,7 @@ def _space(codebook: Codebook, name: str, columns: IntArray) -> Space:
 
 def parts_of(codebook: Codebook, kept: IntArray | None) -> Parts:
     """Return a space for each part that varies among the `kept` features; none if it is alone."""
-    usable = codebook.deviation > 1e-12 * np.abs(codebook.mean)
+    usable = codebook.varying
     if kept is not None:
         usable &= np.isin(np.arange(len(usable)), kept)
     varying = {name: own[usable[own]] for name, own in _columns(codebook).items()}

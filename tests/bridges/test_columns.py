@@ -1,5 +1,7 @@
 """Columns of one name, and those that a dictionary links."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from scipy.stats import spearmanr
 import dtl
 from dtl.bridges.analogy.bridge import ByAnalogy
 from dtl.bridges.analogy.sorting.kernels import square_root
-from dtl.bridges.names import are_numbered
+from dtl.bridges.names import are_numbered, find_links
 from dtl.bridges.shared.columns import ByColumns
 from dtl.bridges.shared.maths import structure
 from tests import data
@@ -159,3 +161,18 @@ def test_the_agreement_is_the_correlation_of_rank_correlations():
     expected = np.corrcoef(*(spearmanr(X).statistic[upper] for X in tables))[0, 1]
     S, T = ((ranks := structure.standard_ranks(X)).T @ ranks for X in tables)
     assert structure.agreement((S, T), (own, own), 0).value == pytest.approx(expected)
+
+
+def test_names_are_found_exactly_before_loosely_and_constant_columns_link_nothing():
+    def codebook(deviations):
+        names, n = np.array(list(deviations), object), len(deviations)
+        spread = np.array(list(deviations.values()), float)
+        return replace(
+            fitted_codebook, numbers=names, levels=names[:0], mean=np.ones(n), deviation=spread
+        )
+
+    fitted_codebook = fitted(patients(1)[0])._model.codebook
+    source = codebook({"Age": 1, "BMI": 1, "ph": 1, "Na": 1, "empty": 0, "flat": 1})
+    target = codebook({"flat": 0, "empty": 1, "pH": 1, "PH": 1, "bmi": 1, "BMI": 1, "age": 1})
+    links, _ = find_links(source, target, (), by_name=True)
+    assert list(zip(*links, strict=True)) == [(0, 6), (1, 5)]

@@ -44,12 +44,8 @@ def _sampled(domain: Domain) -> Sampled:
 
 
 def _varying(problem: Problem, links: Links) -> Links:
-    codebooks = problem.source.codebook, problem.target.codebook
-    varies = [
-        c.deviation[own] > 1e-12 * np.abs(c.mean[own])
-        for c, own in zip(codebooks, links, strict=True)
-    ]
-    return links.where(varies[0] & varies[1])
+    source, target = problem.source.codebook, problem.target.codebook
+    return links.where(source.varying[links.source] & target.varying[links.target])
 
 
 def _translation(problem: Problem, found: Anchored) -> tuple[Translation, float]:
