@@ -99,6 +99,27 @@ def test_a_blend_weighs_candidates_by_their_precision_and_drops_noise():
     np.testing.assert_allclose(weights, [0.8, 0.2, 0], atol=0.02)
 
 
+def test_a_blend_of_many_classes_recovers_the_weights_that_drew_the_labels():
+    rng = np.random.default_rng(0)
+    held_out = rng.normal(size=(3, 3000, 40)) * np.reshape([0.02, 0.2, 0.1], (3, 1, 1))
+    logits = 90 * held_out[0] + 10 * held_out[1]
+    truth = np.eye(40)[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
+    weights = blend_weights(held_out, truth, ["faint", "loud", "noise"], np.arange(3000))
+    np.testing.assert_allclose(weights, [0.9, 0.1, 0], atol=0.02)
+
+
+def test_a_faint_candidate_that_ranks_many_classes_well_is_not_drowned_by_a_sharp_one():
+    rng = np.random.default_rng(0)
+    classes = rng.integers(300, size=1500)
+    truth = np.eye(300)[classes]
+    sharp = np.eye(300)[np.where(rng.random(1500) < 0.6, classes, rng.integers(300, size=1500))]
+    faint = 0.04 * truth + rng.normal(0, 0.01, truth.shape)
+    held_out = np.stack([sharp, faint])
+    weights = blend_weights(held_out, truth, ["sharp", "faint"], np.arange(1500))
+    alone = (faint.argmax(axis=1) == classes).mean()
+    assert (np.tensordot(weights, held_out, 1).argmax(axis=1) == classes).mean() > alone > 0.8
+
+
 def test_calibration_recovers_the_probabilities_that_drew_the_labels():
     rng = np.random.default_rng(0)
     scores = rng.normal(0.3, 0.3, (20_000, 3))

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import minimize, nnls
 
 from dtl.evidence import HANDFUL
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import correlation
+from dtl.numerics.sampling import sample
 
 EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
 LEAST_WEIGHT = 0.04
+MANY_CLASSES = 20
+LIKELIHOOD_ROWS = 500  # enough for a few weights
 
 
 def _condensed(held_out: FloatArray, truth: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -21,6 +24,31 @@ def _condensed(held_out: FloatArray, truth: FloatArray) -> tuple[FloatArray, Flo
     sizes, axes = np.linalg.eigh(flat @ flat.T)
     root = (axes * np.sqrt(sizes.clip(0))).T
     return root[:, :-1], root[:, -1]
+
+
+def _are_many_classes(truth: FloatArray) -> bool:
+    shares = truth.min() >= 0 and np.allclose(truth.sum(axis=1), 1, atol=1e-3)
+    return truth.shape[1] >= MANY_CLASSES and bool(shares)
+
+
+def _likeliest(held_out: FloatArray, truth: FloatArray, start: FloatArray) -> FloatArray:
+    """Return the weights under which a softmax of the blend makes the truth most likely."""
+    rows = sample(len(truth), LIKELIHOOD_ROWS, seed=0)
+    log_shares = np.log(truth.mean(axis=0) + 1 / len(truth))
+    scores = held_out[:, rows] - held_out.mean(axis=1, keepdims=True)
+    scores, truth = scores.astype(np.float64), truth[rows]
+
+    def loss_and_slope(weights: FloatArray) -> tuple[float, FloatArray]:
+        logits = np.tensordot(weights, scores, 1) + log_shares
+        logits -= logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=1, keepdims=True)
+        loss = np.log(totals).sum() - np.vdot(truth, logits)
+        return float(loss) / len(rows), np.tensordot(scores, odds / totals - truth, 2) / len(rows)
+
+    bounds, options = [(0, None)] * len(start), {"maxiter": 50, "ftol": 1e-6}
+    found = minimize(loss_and_slope, start, jac=True, bounds=bounds, options=options).x
+    return found / found.sum() if found.any() else start
 
 
 def blend_weights(
@@ -48,5 +76,11 @@ def blend_weights(
     weights = nnls(np.vstack([scores, pull * unevenness]), np.r_[aim, np.zeros(n)])[0]
     if not weights.any():
         weights = even
-    weights[weights < min(LEAST_WEIGHT * weights.sum(), weights.max())] = 0
+    parts = weights
+    if _are_many_classes(truth):
+        # Squared error favours a sharp candidate, even over a faint one that ranks them better.
+        weights, sure = weights / weights.sum(), n_groups / (n_groups + EVEN_ROWS * n)
+        weights += sure * (_likeliest(held_out, truth, weights) - weights)
+        parts = weights * np.linalg.norm(scores, axis=0)  # their spreads differ many times over
+    weights[parts < min(LEAST_WEIGHT * parts.sum(), parts.max())] = 0
     return weights / weights.sum()
