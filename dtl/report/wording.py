@@ -33,6 +33,7 @@ _HEADLINES = {
     "target_labels_suffice": "The target's own labels work, and the source is not shown to add.",
 }
 _POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
+_MAYBE_POOR = "The {link} the {labels} across, but the result may be poor: check it before use."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
 _ONLY_DOUBTED = (
     "Target {name} cannot be estimated from rows that were chosen for their doubt, as those of "
@@ -156,10 +157,11 @@ def account(summary: Mapping[str, Any]) -> Account:
     advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
     if reason == "no_better_than_largest_class" and grounds.get("too_far"):
         headline, advice = _TOO_FAR, _TOO_FAR_ADVICE
-    poor = reason == "passes" and grounds.get("poor", False)
+    if poor := reason == "passes" and grounds.get("poor", False):
+        headline = _POOR if grounds[keys.estimate] else _MAYBE_POOR
     usable = summary["verdict"] != "unreliable"
     return Account(
-        (_POOR if poor else headline).format(
+        headline.format(
             link=words.carry, labels=measure.labels, constant=measure.constant
         ),
         evidence,

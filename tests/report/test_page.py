@@ -26,6 +26,19 @@ def test_the_page_states_the_summarys_figures(paired):
     assert "rests on agreement with the source model" in text
 
 
+def test_a_result_with_no_estimate_is_not_declared_poor(unpaired):
+    _, summary, figures = unpaired
+    page = render(summary | {"evidence": summary["evidence"] | {"poor": True}}, figures)
+    assert "the result may be poor" in page and "expect many errors" not in page
+
+
+def test_features_are_said_to_point_to_a_class_only_where_they_do(paired, unpaired):
+    _, summary, figures = unpaired
+    blind = {s: [row | {"class": -1} for row in rows] for s, rows in figures["features"].items()}
+    assert "whatever the labels" in render(summary, figures | {"features": blind})
+    assert "what each points to" in render(*paired[1:])
+
+
 def test_the_page_says_what_to_review(paired):
     text, evidence = words(render(*paired[1:])), paired.summary["evidence"]
     share = evidence["precision"]["accepted_share"]
