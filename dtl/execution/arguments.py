@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from dtl.store.records import Block
 from dtl.store.work import Store
 
 HEAVY_BYTES = 2**19
+FEW_TASKS = 8  # each task has its own copy of what they share, so more than these make it heavier
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,12 +42,13 @@ class LargeArguments:
         self._store = store
         self._sent: dict[int, tuple[str, _Shipped]] = {}
 
-    def pack(self, arguments: Any) -> Any:
-        return _rebuild(arguments, self._send) if self._store.lasting else arguments
+    def pack(self, arguments: Any, n_tasks: int = 1) -> Any:
+        send = partial(self._send, heavy=HEAVY_BYTES / max(n_tasks / FEW_TASKS, 1))
+        return _rebuild(arguments, send) if self._store.lasting else arguments
 
-    def _send(self, value: Any) -> Any:
+    def _send(self, value: Any, heavy: float) -> Any:
         array = value.data if sp.issparse(value) else value
-        if not isinstance(array, np.ndarray) or array.nbytes < HEAVY_BYTES:
+        if not isinstance(array, np.ndarray) or array.nbytes < heavy:
             return value
         if id(value) not in self._sent:
             name = self._store.name(f"argument{len(self._sent)}", value)

@@ -104,7 +104,7 @@ class Workspace:
         common = self.store.name(f"{step.__module__}.{title}", shared)
         names = [self.store.name(title, (common, i, call)) for i, call in enumerate(calls)]
         large = LargeArguments(self.store)
-        packed, common = large.pack((calls, shared))
+        packed, common = large.pack(calls), large.pack(shared, len(calls))
         runs = [
             partial(_run, self.store, name, work, call, common)
             for name, call in zip(names, packed, strict=True)

@@ -161,9 +161,7 @@ def account(summary: Mapping[str, Any]) -> Account:
         headline = _POOR if grounds[keys.estimate] else _MAYBE_POOR
     usable = summary["verdict"] != "unreliable"
     return Account(
-        headline.format(
-            link=words.carry, labels=measure.labels, constant=measure.constant
-        ),
+        headline.format(link=words.carry, labels=measure.labels, constant=measure.constant),
         evidence,
         _estimate_line(grounds, measure),
         advice,
