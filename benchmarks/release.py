@@ -87,13 +87,18 @@ def dense(bench: Bench) -> Iterator[Row]:
 
 def millions(bench: Bench) -> Iterator[Row]:
     """It needs about 60 GB of temporary disk."""
-    usages = []
+    figures = []
     for n_rows in (1_000_000, 5_000_000):
         synthetic.write_images(bench.data, bench.folder, bench.rows(n_rows))
-        usages.append(bench.run(HERE)[0])
-    name = f"{bench.rows(1_000_000):,} rows, then five times as many"
-    yield f"{name}, s", usages[0].seconds, usages[1].seconds
-    yield f"{name}, GiB", usages[0].peak_gib, usages[1].peak_gib
+        usage, summary = bench.run(HERE)
+        planned, auc = (
+            summary["estimated_memory_bytes"],
+            macro_auc(bench.folder, bench.folder / "run"),
+        )
+        figures.append((*usage, planned / GIB, auc))
+    measures = "s", "GiB", "longest silence", "planned GiB", "AUC"
+    for what, *pair in zip(measures, *figures, strict=True):
+        yield f"{bench.rows(1_000_000):,} rows, then five times as many, {what}", pair[0], pair[1]
 
 
 class _Requests(logging.Handler):

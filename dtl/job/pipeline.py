@@ -28,9 +28,9 @@ from dtl.transfer import transfer
 def plan_for(
     folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
 ) -> Plan:
-    """Return the plan of a job that fits."""
+    """Return the plan of a job that may fit. It is checked again once the labels are read."""
     plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
-    plan.check()
+    (plan.thinned() if settings.method == "auto" else plan).check()
     return plan
 
 

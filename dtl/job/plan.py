@@ -27,6 +27,7 @@ PROCESS_BYTES = 380 * MIB  # Python, the libraries and their compiled kernels
 FORKED_BYTES = 265 * MIB  # the same in a local worker
 SHARED_BYTES = 150 * MIB  # of that, what it shares with the process that it was forked from
 SCHEDULER_BYTES = 430 * MIB  # the local scheduler, and the process that workers are forked from
+UNSEALED_BYTES = 200 * MIB  # the libraries that it imports for a large graph of tasks
 FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on so many rows
 SAMPLED_VALUE, FITTED_VALUE = 56, 20  # bytes, over all copies: the sample meets every space
 DRIVER_COLUMN, WORKER_COLUMN = 500, 130  # bytes of a column's name and statistics, likewise
@@ -146,6 +147,12 @@ class Plan:
         domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
         return replace(self, domains=tuple(domains), classes=problem.source.labels.targets.shape[1])
 
+    def thinned(self) -> "Plan":
+        """Return the plan if few of the source's rows have a label, so that most are not used."""
+        source, target = self.domains
+        shape = source.shape._replace(rows=min(source.rows, Sizes().large))
+        return replace(self, domains=(replace(source, shape=shape), target))
+
     @property
     def _rows(self) -> int:
         return sum(d.rows for d in self.domains)
@@ -213,7 +220,8 @@ class Plan:
         """Over all processes. The driver and the workers do not peak together."""
         workers = self.resources.workers
         resting = PROCESS_BYTES + self._waiting_bytes
-        scheduler = SCHEDULER_BYTES if self.resources.layout == "local" else 0
+        scheduler = SCHEDULER_BYTES + (UNSEALED_BYTES if self._rows > Sizes().large else 0)
+        scheduler = scheduler if self.resources.layout == "local" else 0
         idle = workers * (self._idle_bytes + self._kernel_bytes)
         return scheduler + max(self.driver_bytes + idle, resting + workers * self.worker_bytes)
 
