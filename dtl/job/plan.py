@@ -113,9 +113,9 @@ class _Domain:
 
     @property
     def block_bytes(self) -> float:
-        return (self.table.estimated_bytes + self.embedding_bytes) * min(
-            1, self.block_rows / self.rows
-        )
+        read = max(self.table.estimated_rows, 1)  # more than `rows`, once a source is thinned
+        row_bytes = self.table.estimated_bytes / read + (EMBEDDING_BYTES if self.embedded else 0)
+        return row_bytes * min(self.block_rows, read)
 
     @property
     def graph_bytes(self) -> int:

@@ -1,0 +1,40 @@
+"""The plan of tables that are far larger than a test could read."""
+
+from dataclasses import replace
+
+import pytest
+
+import dtl
+from dtl.job.loading import open_tables
+from dtl.job.pipeline import plan_for
+from dtl.job.plan import GIB, Resources
+from dtl.settings.loading import load_job
+from tests import data
+
+LAPTOP = Resources(2, 1, 11 * GIB, 22 * GIB, "local")
+
+
+def planned(folder, rows, **settings):
+    job = load_job(None, data.blobs().write(folder) | settings)
+    tables = [
+        replace(table, estimated_rows=rows, estimated_bytes=1600 * rows)
+        for table in open_tables(job)
+    ]
+    return plan_for(None, job, tables, LAPTOP)
+
+
+def test_a_source_that_may_be_thinned_is_not_refused_before_its_labels_are_read(tmp_path):
+    plan = planned(tmp_path, 5_000_000)
+    with pytest.raises(dtl.InputError, match="needs about"):
+        plan.check()
+    with pytest.raises(dtl.InputError, match="needs about"):
+        planned(tmp_path, 5_000_000, method="induction")
+    with pytest.raises(dtl.InputError, match="needs about"):
+        planned(tmp_path, 20_000_000)
+
+
+@pytest.mark.parametrize("rows", [1000, 300_000, 5_000_000])
+def test_thinning_the_source_leaves_its_blocks_and_never_adds_memory(tmp_path, rows):
+    plan = planned(tmp_path, rows)
+    assert plan.thinned().domains[0].block_bytes == plan.domains[0].block_bytes
+    assert plan.thinned().peak_bytes <= plan.peak_bytes
