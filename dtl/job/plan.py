@@ -217,13 +217,11 @@ class Plan:
 
     @property
     def peak_bytes(self) -> float:
-        """Over all processes. The driver and the workers do not peak together."""
-        workers = self.resources.workers
-        resting = PROCESS_BYTES + self._waiting_bytes
-        scheduler = SCHEDULER_BYTES + (UNSEALED_BYTES if self._rows > Sizes().large else 0)
-        scheduler = scheduler if self.resources.layout == "local" else 0
-        idle = workers * (self._idle_bytes + self._kernel_bytes)
-        return scheduler + max(self.driver_bytes + idle, resting + workers * self.worker_bytes)
+        """Over all processes. The driver keeps an eigensolve's memory while workers propagate."""
+        processes = self.driver_bytes + self.resources.workers * self.worker_bytes
+        if self.resources.layout != "local":
+            return processes
+        return processes + SCHEDULER_BYTES + (UNSEALED_BYTES if self._rows > Sizes().large else 0)
 
     @property
     def disk_bytes(self) -> float:
