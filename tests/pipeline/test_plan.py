@@ -11,7 +11,7 @@ from dtl.job.plan import GIB, Resources
 from dtl.settings.loading import load_job
 from tests import data
 
-pytestmark = pytest.mark.filterwarnings("ignore::dtl.InputWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::dtl.errors.InputWarning")
 LAPTOP = Resources(2, 1, 11 * GIB, 22 * GIB, "local")
 
 
