@@ -91,11 +91,9 @@ def millions(bench: Bench) -> Iterator[Row]:
     for n_rows in (1_000_000, 5_000_000):
         synthetic.write_images(bench.data, bench.folder, bench.rows(n_rows))
         usage, summary = bench.run(HERE)
-        planned, auc = (
-            summary["estimated_memory_bytes"],
-            macro_auc(bench.folder, bench.folder / "run"),
-        )
-        figures.append((*usage, planned / GIB, auc))
+        planned = summary["estimated_memory_bytes"] / GIB
+        auc = macro_auc(bench.folder, bench.folder / "run")
+        figures.append((usage.seconds, usage.peak_gib, usage.longest_silence, planned, auc))
     measures = "s", "GiB", "longest silence", "planned GiB", "AUC"
     for what, *pair in zip(measures, *figures, strict=True):
         yield f"{bench.rows(1_000_000):,} rows, then five times as many, {what}", pair[0], pair[1]

@@ -51,7 +51,9 @@ class Finder:
 
     def __init__(self, codebook: Codebook, only_varying: bool = False) -> None:
         self.names = codebook.names
-        self._among = np.flatnonzero(codebook.varying | (not only_varying))
+        self._among = (
+            np.flatnonzero(codebook.varying) if only_varying else np.arange(len(self.names))
+        )
         self._levels: dict[str, dict[str, int]] = defaultdict(dict)
         first = len(codebook.numbers)
         shares = codebook.frequency[first : first + len(codebook.levels)]

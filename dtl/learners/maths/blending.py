@@ -27,8 +27,9 @@ def _condensed(held_out: FloatArray, truth: FloatArray) -> tuple[FloatArray, Flo
 
 
 def _are_many_classes(truth: FloatArray) -> bool:
-    shares = truth.min() >= 0 and np.allclose(truth.sum(axis=1), 1, atol=1e-3)
-    return truth.shape[1] >= MANY_CLASSES and bool(shares)
+    if truth.shape[1] < MANY_CLASSES:
+        return False
+    return bool(truth.min() >= 0 and np.allclose(truth.sum(axis=1), 1, atol=1e-3))
 
 
 def _likeliest(held_out: FloatArray, truth: FloatArray, start: FloatArray) -> FloatArray:
