@@ -1,6 +1,6 @@
 """Scoring new target rows from Python, for a fitted estimator and a stored model alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -8,12 +8,12 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from dtl.execution.workspace import Workspace, on_active_scheduler
-from dtl.inputs.memory import held_table
+from dtl.execution.tasks import Tasks, on_active_scheduler
+from dtl.execution.workspace import Workspace
+from dtl.inputs.memory import HeldTable, held_table
 from dtl.labels import Predictions
 from dtl.model.embedded import embedded_blocks
 from dtl.model.model import Model
-from dtl.model.parallel import predict_chunks, predict_parts
 from dtl.model.record import open_model
 from dtl.numerics.arrays import FloatArray
 from dtl.settings.loading import absolute, encoder_name
@@ -38,8 +38,9 @@ def _of_rows(model: Model, shown: Shown, rows: Any) -> FloatArray:
     return shown(model, model.predict_block(tokenised(rows)))
 
 
-def _of_numbers(model: Model, shown: Shown, numbers: Any) -> FloatArray:
-    return _of_rows(model, shown, {"numbers": numbers})
+def _lazy_numbers(table: HeldTable) -> da.Array | None:
+    numbers = table.columns.get("numbers")
+    return numbers if isinstance(numbers, da.Array) else None
 
 
 def _as_lists(given: np.ndarray, tags: np.ndarray) -> np.ndarray:
@@ -52,21 +53,33 @@ class Scoring:
     verdict_: str
     _model: Model
     _named: bool  # whether the model's columns have names of the user's own
+    _in_a_task = False  # where the rows are one chunk already, and are not handed out again
 
     def _check_fitted(self) -> None:
         """A stored model always is."""
 
-    def _scored(self, X: Any, shown: Shown, columns: Sequence[str]) -> Any:
+    def _table(self, X: Any) -> HeldTable:
+        self._check_fitted()
+        return held_table(X, type(self).__name__, self._model.codebook.schema, self._named)
+
+    def _parallel(self) -> Any:
+        """Return dask-ml's wrapper of a predictor that has the model, and no fitted row."""
+        from dask_ml.wrappers import ParallelPostFit  # its import takes seconds
+
+        predictor = _predictor_of(self._model)
+        predictor._in_a_task = True
+        return ParallelPostFit(
+            predictor, predict_meta=np.empty(0), predict_proba_meta=np.empty((0, 0))
+        )
+
+    def _scored(self, table: HeldTable, shown: Shown) -> FloatArray:
         model = self._model
-        table = held_table(X, type(self).__name__, model.codebook.schema, self._named)
-        if isinstance(numbers := table.columns.get("numbers"), da.Array):
-            return predict_chunks(partial(_of_numbers, model, shown), numbers, columns)
         if model.needed_encoder and table.n_rows:
             blocks = embedded_blocks(Workspace(), model, table.blocks(BLOCK_ROWS))
             return np.vstack([shown(model, model.predict_block(block)) for block in blocks])
-        if table.n_rows <= BLOCK_ROWS:
+        if table.n_rows <= BLOCK_ROWS or self._in_a_task:
             return _of_rows(model, shown, table.columns)
-        tasks = predict_parts(partial(_of_rows, model, shown), table.blocks(BLOCK_ROWS))
+        tasks = Tasks.mapping("predict", partial(_of_rows, model, shown), table.blocks(BLOCK_ROWS))
         return np.vstack(list(on_active_scheduler(tasks, "predictions", "predict")))
 
 
@@ -78,8 +91,10 @@ class Predictor(Scoring):
 
     def predict_proba(self, X: Any) -> Any:
         """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
-        self._check_fitted()
-        return self._scored(X, _probabilities_of, self._model.task.names)
+        table = self._table(X)
+        if (lazy := _lazy_numbers(table)) is not None:
+            return self._parallel().predict_proba(lazy)
+        return self._scored(table, _probabilities_of)
 
     def predict(self, X: Any) -> Any:
         """Return the likeliest class of each row, or its tags; lazily for a Dask array."""
@@ -106,13 +121,26 @@ class NumberPredictor(Scoring):
 
     def predict(self, X: Any) -> Any:
         """Return each row's value; lazily for a Dask array."""
-        self._check_fitted()
-        return self._scored(X, numbers_of, NUMBER_COLUMNS)[:, 0]
+        table = self._table(X)
+        if (lazy := _lazy_numbers(table)) is not None:
+            return self._parallel().predict(lazy)
+        return self._scored(table, numbers_of)[:, 0]
 
     def predict_interval(self, X: Any) -> Any:
         """Return shape (n_rows, 2): the low and the high end of each row's 90% interval."""
-        self._check_fitted()
-        return self._scored(X, numbers_of, NUMBER_COLUMNS)[:, 1:]
+        table = self._table(X)
+        if (lazy := _lazy_numbers(table)) is not None:
+            intervals = self._parallel().estimator.predict_interval  # which dask-ml does not wrap
+            return lazy.map_blocks(intervals, chunks=(lazy.chunks[0], 2), meta=np.empty((0, 0)))
+        return self._scored(table, numbers_of)[:, 1:]
+
+
+def _predictor_of(model: Model) -> Predictor | NumberPredictor:
+    predictor = NumberPredictor() if model.task.kind == "number" else Predictor()
+    predictor._model, predictor._named, predictor.verdict_ = model, True, model.verdict
+    if isinstance(predictor, Predictor):
+        predictor.classes_ = np.array(model.task.names, object)
+    return predictor
 
 
 def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
@@ -122,9 +150,4 @@ def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None
     `classes_` as strings; for a number, `predict_interval`. `encoder` says where the run's encoder
     is, if it has moved.
     """
-    model = open_model(absolute(str(path))).with_encoder_at(encoder_name(encoder))
-    predictor = NumberPredictor() if model.task.kind == "number" else Predictor()
-    predictor._model, predictor._named, predictor.verdict_ = model, True, model.verdict
-    if isinstance(predictor, Predictor):
-        predictor.classes_ = np.array(model.task.names, object)
-    return predictor
+    return _predictor_of(open_model(absolute(str(path))).with_encoder_at(encoder_name(encoder)))

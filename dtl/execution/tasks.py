@@ -1,8 +1,9 @@
 """What a scheduler is asked for, and the two that need no cluster."""
 
+import uuid
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import dask
@@ -21,6 +22,11 @@ class Tasks(NamedTuple):
         """Return independent tasks. No other computation may have this name."""
         graph = {(name, i): Task((name, i), call) for i, call in enumerate(calls)}
         return cls(graph, list(graph))
+
+    @classmethod
+    def mapping(cls, name: str, call: Callable[[Any], Any], parts: Sequence[Any]) -> "Tasks":
+        """Return a task of `call(part)` for each part, which no other computation shares."""
+        return cls.calling(f"{name}-{uuid.uuid4().hex}", [partial(call, part) for part in parts])
 
 
 # Returns the result of each key. It is told the stage and the step, to show progress.

@@ -10,6 +10,7 @@ import pyarrow as pa
 from distributed import Client
 
 from dtl.errors import InputError
+from dtl.execution.tasks import Tasks
 from dtl.execution.workspace import Workspace
 from dtl.inputs.matrices.annotated import single_h5ad, write_with_obs
 from dtl.inputs.names import listing
@@ -28,7 +29,6 @@ from dtl.job.progress import Progress, say
 from dtl.job.runner import Runner
 from dtl.labels import Answers
 from dtl.model.embedded import embedded_blocks
-from dtl.model.parallel import predict_parts
 from dtl.model.record import open_model
 from dtl.numerics.arrays import TextArray
 from dtl.settings.domain import DomainSettings
@@ -112,7 +112,9 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
             return
         predict = partial(_predict_part, url, size)
         for parts in _batches(table.parts, settings, runner.client):
-            for blocks in runner(predict_parts(predict, parts), "predictions", "predict"):
+            for blocks in runner(
+                Tasks.mapping("predict", predict, parts), "predictions", "predict"
+            ):
                 yield from blocks
 
     def tables(runner: Runner) -> Iterator[pa.Table]:

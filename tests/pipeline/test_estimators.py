@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+from dask_ml.wrappers import ParallelPostFit
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -69,6 +70,21 @@ def test_a_rows_score_depends_neither_on_its_batch_nor_on_its_storage(model):
     np.testing.assert_allclose(model.predict_proba(sp.csr_array(TASK.target)), together, atol=1e-9)
     many = model.predict_proba(np.tile(TASK.target, (80, 1)))
     np.testing.assert_allclose(many[-240:], together, atol=1e-9)
+
+
+def test_a_lazy_result_keeps_the_chunks_of_its_rows_however_long(model):
+    rows = da.from_array(np.tile(TASK.target, (80, 1)), chunks=((19_000, 200), 4))
+    lazy = model.predict_proba(rows)
+    assert lazy.chunks == ((19_000, 200), (len(model.classes_),))
+    expected = np.tile(model.predict_proba(TASK.target), (80, 1))
+    np.testing.assert_allclose(lazy.compute(), expected, atol=1e-9)
+
+
+def test_a_user_can_wrap_the_estimator_in_dask_ml(model):
+    wrapped, rows = ParallelPostFit(model), da.from_array(TASK.target, chunks=(70, 4))
+    np.testing.assert_array_equal(wrapped.predict(rows).compute(), model.predict(TASK.target))
+    expected = model.predict_proba(TASK.target)
+    np.testing.assert_allclose(wrapped.predict_proba(rows).compute(), expected, atol=1e-9)
 
 
 def test_columns_are_taken_by_name():
