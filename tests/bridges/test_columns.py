@@ -49,6 +49,20 @@ def test_a_column_in_another_unit_is_rescaled():
     assert accuracy(model, truth) > 0.85
 
 
+@pytest.mark.parametrize("coded", [lambda table: table, pd.get_dummies], ids=["levels", "dummies"])
+def test_rare_levels_that_mean_nothing_do_not_drown_faint_numbers(coded):
+    rng, towns = np.random.default_rng(0), [f"town {i}" for i in range(50)]
+
+    def site(rows):
+        y = np.arange(rows) % 2
+        table = pd.DataFrame(rng.normal(size=(rows, 8)) + 0.7 * y[:, None], columns=NAMES)
+        return coded(table.assign(town=rng.permutation(np.resize(towns, rows)))), y
+
+    source, (target, truth) = site(150), site(2000)
+    ideal = np.mean((target[NAMES].mean(axis=1) > 0.35) == truth)
+    assert accuracy(fitted(target, source), truth) > ideal - 0.025
+
+
 def test_shared_columns_anchor_renamed_ones_and_recoded_levels():
     target, truth = patients(1)
     target = target.assign(grams=target.pop("weight") * 1000, ward=target["ward"].str[0])

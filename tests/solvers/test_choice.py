@@ -90,6 +90,20 @@ def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
     assert np.abs(held_out - exact).mean() < 0.01
 
 
+@pytest.mark.parametrize(("rows", "noise", "least"), [(80, 2.0, 0.9), (2000, 0.1, 0.995)])
+def test_a_line_is_penalised_as_much_as_its_rows_need(rows, noise, least):
+    """Forty columns share one cause. Least squares would chase the noise of a few rows."""
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(rows + 2000, 1)) + rng.normal(size=(rows + 2000, 40))) / np.sqrt(2)
+    exact = 2 * X.mean(axis=1, keepdims=True) + 0.3 * X[:, :1]
+    Y = exact[:rows] + noise * rng.normal(size=(rows, 1))
+    given = ridge.Training({FEATURES: X[:rows]}, evidence_of(Y, rows), Sizes(), 0)
+    scorer, _ = ridge.fit_linear(Space("plain", np.arange(40), np.ones(40), np.zeros(40)), given)
+    scores, exact = scorer({FEATURES: X[rows:]}).ravel(), exact[rows:].ravel()
+    assert np.corrcoef(scores, exact)[0, 1] > least
+    assert np.polyfit(scores, exact, 1)[0] == pytest.approx(1, abs=0.2)
+
+
 def test_a_blend_weighs_candidates_by_their_precision_and_drops_noise():
     rng = np.random.default_rng(0)
     truth = np.eye(3)[rng.integers(3, size=5000)]

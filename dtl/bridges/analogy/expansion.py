@@ -9,13 +9,23 @@ from dtl.bridges.analogy.translation import Glossary, Translation
 from dtl.domain import Domain
 from dtl.evidence import FOLDS, Evidence
 from dtl.grouping import grouped_evidence
-from dtl.numerics.arrays import IntArray, Matrix, stack_rows
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 from dtl.numerics.sampling import sample
-from dtl.spaces.codebook import FEATURES
+from dtl.spaces.codebook import FEATURES, Codebook
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.space import Space
 
 CHECKED_SOURCE_ROWS = 500  # where checked rows must be left out of the fit
+EVEN_SPLIT = 0.5  # the deviation of a column of as many ones as zeros
+
+
+def _least_spreads(codebook: Codebook) -> FloatArray:
+    """A column of zeros and ones is scaled as if it were split evenly (Gelman 2008).
+
+    Divided by its own deviation, a category's rarest level would be the loudest column.
+    """
+    mean, variance = codebook.mean, np.square(codebook.deviation)
+    return EVEN_SPLIT * np.isclose(variance, mean * (1 - mean), rtol=1e-5, atol=0)
 
 
 class Expanded(NamedTuple):
@@ -32,7 +42,9 @@ class Expanded(NamedTuple):
         if isinstance(translation, Glossary):
             words = tf_idf(target.codebook).keeping(translation.target)
             return [replace(words, columns=columns)]
-        spaces = [Space("standardised", columns, 1 / translation.deviation, translation.mean)]
+        least = _least_spreads(target.codebook)[translation.target]
+        weights = 1 / np.maximum(translation.deviation, least)
+        spaces = [Space("standardised", columns, weights, translation.mean)]
         if translation.keeps_units:  # the target's may be arbitrary
             theirs = 1 / translation.scale / (translation.deviation / translation.scale).max()
             spaces.append(Space("in the source's units", columns, theirs, translation.mean))
