@@ -65,6 +65,7 @@ def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeyp
     """
     for module in (fits, diffusion_map):
         monkeypatch.setattr(module, "PENALTIES", (0.5,))
+    monkeypatch.setattr(fits, "PENALTIES_A_ROW", (1.0,))
     monkeypatch.setattr(diffusion_map, "ALPHAS", (3.0, 3.0))
     monkeypatch.setattr(regression, "correlation", lambda *_: 0)
     monkeypatch.setattr(columns, "FULL_FOLD", 0)  # or it keeps only some of its candidates

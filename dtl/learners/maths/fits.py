@@ -30,6 +30,7 @@ from dtl.spaces.space import Space
 
 PENALTIES = (0.1, 0.5, 3.0)
 PENALTIES_A_ROW = (1e-4, 0.03, 0.3, 1.0, 3.0)  # from least squares to nearly one column at a time
+BOUNDLESS = 1e30  # a penalty that leaves only the mean
 CLEARLY_WORSE = 0.002  # in correlation
 ROW_CHUNK = 4096
 
@@ -145,21 +146,27 @@ def fit_factored(space: Space, given: Training, narrowness: float = 1.0) -> Fit:
     return Fit(scorer, scorer.in_space(X[given.evidence.checked]))
 
 
-def _stretched(fit: Solution, evidence: Evidence) -> Solution:
-    """Undo a large penalty's shrinking of all scores alike, which a blend would take for error."""
-    mean = evidence.targets.mean(axis=0, dtype=np.float64)
-    scores, truth = fit.held_out - mean, evidence.truth - mean
-    factor = max(float(np.vdot(scores, truth) / (np.vdot(scores, scores) or 1)), 1)
-    bias = mean + factor * (fit.bias - mean)
-    return Solution(factor * fit.weights, bias, mean + factor * scores)
+def _stretched(fit: Solution, mean: Solution, factor: float) -> Solution:
+    return Solution(*(flat + factor * (own - flat) for own, flat in zip(fit, mean, strict=True)))
 
 
 def fit_linear(space: Space, given: Training) -> Fit:
-    """For dense rows of unit variance, with no kernel. The checked rows choose the penalty."""
+    """For dense rows of unit variance, with no kernel. The checked rows choose the penalty.
+
+    A large one shrinks every score, which a blend would take for error. So each fit is stretched
+    until the rows' main axis is not shrunk. No label has a say in that factor.
+    """
     X, evidence = dense(space.apply(given.rows)), given.evidence
     penalties = [1 + each * len(X) for each in PENALTIES_A_ROW]
-    options = linear_ridge(X, evidence.targets, penalties, evidence.checked, evidence.groups)
-    weights, bias, held_out = best_of((_stretched(each, evidence) for each in options), evidence)[1]
+    held = evidence.checked, evidence.groups
+    *fits, mean = linear_ridge(X, evidence.targets, [*penalties, BOUNDLESS], *held)
+    centred = X - X.mean(axis=0)
+    main_axis = max(float(np.linalg.eigvalsh(centred.T @ centred)[-1]), 1)
+    options = (
+        _stretched(fit, mean, 1 + penalty / main_axis)
+        for fit, penalty in zip(fits, penalties, strict=True)
+    )
+    weights, bias, held_out = best_of(options, evidence)[1]
     return Fit(Scorer(space, weights, bias), held_out)
 
 
