@@ -98,6 +98,21 @@ def linear_ridge(
     return solutions
 
 
+def any_width_ridge(
+    X: FloatArray, Y: FloatArray, penalties: Sequence[float], checked: IntArray, groups: IntArray
+) -> list[Solution]:
+    """As `linear_ridge`, but solved among the rows where they are fewer than the columns."""
+    if X.shape[1] < len(X):
+        return linear_ridge(X, Y, penalties, checked, groups)
+    centre = X.mean(axis=0, dtype=np.float64)
+    X, solutions = X - centre, []
+    kernel = X @ X.T
+    for penalty in penalties:
+        dual, bias, held_out = kernel_ridge(kernel, Y, penalty, checked, groups)
+        solutions.append(Solution(weights := X.T @ dual, bias - centre @ weights, held_out))
+    return solutions
+
+
 def sparse_ridge(X: Matrix, Y: FloatArray, penalties: Sequence[float]) -> list[FloatArray]:
     """Return each penalty's weights, by conjugate gradients on the dual, all columns at once."""
     X = sp.csr_array(X, dtype=np.float32)

@@ -18,7 +18,7 @@ from dtl.labels import Labels
 from dtl.learners.maths import diffusion_map
 from dtl.learners.maths import fits as ridge
 from dtl.learners.maths.blending import blend_weights
-from dtl.numerics.ridge import Ridge, kernel_ridge, linear_ridge
+from dtl.numerics.ridge import Ridge, any_width_ridge, kernel_ridge, linear_ridge
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
@@ -61,6 +61,17 @@ def test_ridge_in_closed_form_equals_a_refit_without_each_group(name):
         np.testing.assert_allclose(whole, oracles.ridge(K, Y, 0.5, everyone), atol=1e-9)
         refitted = oracles.ridge_without_groups(K, Y, 0.5, checked, groups)
         np.testing.assert_allclose(solution.held_out, refitted, atol=1e-9)
+
+
+def test_a_table_wider_than_it_is_long_gets_the_same_line_with_no_square_of_its_columns():
+    rng, rows = np.random.default_rng(0), np.arange(30)
+    X, Y = rng.normal(2, size=(30, 200_000)), rng.normal(size=(30, 2))  # the square is 320 GB
+    (fit,), K = any_width_ridge(X, Y, [1e5], rows, groups := GROUPS["groups"]), X @ X.T
+    np.testing.assert_allclose(
+        X @ fit.weights + fit.bias, oracles.ridge(K, Y, 1e5, rows), atol=1e-6
+    )
+    refitted = oracles.ridge_without_groups(K, Y, 1e5, rows, groups)
+    np.testing.assert_allclose(fit.held_out, refitted, atol=1e-6)
 
 
 def test_a_system_that_is_not_positive_definite_is_refused():

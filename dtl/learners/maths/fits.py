@@ -12,12 +12,14 @@ import scipy.linalg
 from dtl.evidence import Evidence
 from dtl.learners.maths.scorer import Fit, Scorer
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, squared_norms
+from dtl.numerics.components import leading_axes
 from dtl.numerics.kernels import correlation, kernel_among, rbf, scaled_sharpness
 from dtl.numerics.products import inner_products
 from dtl.numerics.ridge import (
     FEW_ROWS,
     Ridge,
     Solution,
+    any_width_ridge,
     for_speed,
     kernel_ridge,
     linear_ridge,
@@ -30,7 +32,6 @@ from dtl.spaces.space import Space
 
 PENALTIES = (0.1, 0.5, 3.0)
 PENALTIES_A_ROW = (1e-4, 0.03, 0.3, 1.0, 3.0)  # from least squares to nearly one column at a time
-BOUNDLESS = 1e30  # a penalty that leaves only the mean
 CLEARLY_WORSE = 0.002  # in correlation
 ROW_CHUNK = 4096
 
@@ -159,9 +160,10 @@ def fit_linear(space: Space, given: Training) -> Fit:
     X, evidence = dense(space.apply(given.rows)), given.evidence
     penalties = [1 + each * len(X) for each in PENALTIES_A_ROW]
     held = evidence.checked, evidence.groups
-    *fits, mean = linear_ridge(X, evidence.targets, [*penalties, BOUNDLESS], *held)
+    fits = any_width_ridge(X, evidence.targets, penalties, *held)
+    (mean,) = linear_ridge(np.zeros((len(X), 1)), evidence.targets, [1], *held)
     centred = X - X.mean(axis=0)
-    main_axis = max(float(np.linalg.eigvalsh(centred.T @ centred)[-1]), 1)
+    main_axis = max(float(np.square(centred @ leading_axes(centred, 1, given.seed)).sum()), 1)
     options = (
         _stretched(fit, mean, 1 + penalty / main_axis)
         for fit, penalty in zip(fits, penalties, strict=True)

@@ -8,9 +8,9 @@ import numpy as np
 
 from dtl.learners.maths.fits import Training, best_of
 from dtl.learners.maths.scorer import Fit, Scorer
-from dtl.numerics.arrays import dense, squared_norms
+from dtl.numerics.arrays import dense
 from dtl.numerics.kernels import kernel_among, scaled_sharpness
-from dtl.numerics.ridge import kernel_ridge, linear_ridge
+from dtl.numerics.ridge import any_width_ridge, kernel_ridge
 from dtl.spaces.space import Space
 
 LINEAR_PENALTIES = 10.0 ** np.arange(2, -8, -1)  # of a row's mean square
@@ -21,19 +21,10 @@ WIDE = 0.25  # of the usual sharpness: a close fit wants a smooth kernel
 def fit_straight(space: Space, given: Training) -> Fit:
     """A linear fit to dense rows. The checked rows choose the penalty, among all useful sizes."""
     X, evidence = dense(space.apply(given.rows)).astype(np.float64), given.evidence
-    held = evidence.checked, evidence.groups
-    centre = X.mean(axis=0)
-    X -= centre
-    penalties = (LINEAR_PENALTIES * (squared_norms(X).mean() or 1)).tolist()
-    if X.shape[1] < len(X):
-        options = linear_ridge(X, evidence.targets, penalties, *held)
-        weights, bias, held_out = best_of(options, evidence)[1]
-    else:
-        kernel = X @ X.T
-        options = [kernel_ridge(kernel, evidence.targets, each, *held) for each in penalties]
-        dual, bias, held_out = best_of(options, evidence)[1]
-        weights = X.T @ dual
-    return Fit(Scorer(space, np.ascontiguousarray(weights), bias - centre @ weights), held_out)
+    penalties = (LINEAR_PENALTIES * (X.var(axis=0).sum() or 1)).tolist()
+    options = any_width_ridge(X, evidence.targets, penalties, evidence.checked, evidence.groups)
+    weights, bias, held_out = best_of(options, evidence)[1]
+    return Fit(Scorer(space, np.ascontiguousarray(weights), bias), held_out)
 
 
 def fit_closely(space: Space, given: Training) -> Fit:
