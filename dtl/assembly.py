@@ -43,7 +43,7 @@ def with_thinned_source(problem: Problem) -> Problem:
     """Source rows with no label or pair only shape its graph, and a sample does that as well."""
     source, pairs = problem.source, problem.pairs
     known = source.labels.rows if pairs is None else np.union1d(source.labels.rows, pairs[0])
-    spare, most = np.setdiff1d(np.arange(source.n_rows), known), source.sizes.large + len(known)
+    spare, most = np.delete(np.arange(source.n_rows), known), source.sizes.large + len(known)
     if problem.settings.method != "auto" or len(spare) <= most:
         return problem
     rows = np.union1d(known, sample(spare, most, source.seed))

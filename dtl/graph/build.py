@@ -20,6 +20,7 @@ from dtl.spaces.table import StoredTable
 
 # Up to these rows, approximate search saves nothing; see docs/benchmarks.md
 DENSE_CROSSOVER, SPARSE_CROSSOVER = 30_000, 200_000
+FEW_BLOCKS, ROWS_A_PARCEL = 32, 1000  # storing a parcel costs as much as about 50 rows
 
 
 class GraphRows(TypedDict):
@@ -57,8 +58,21 @@ def usual_neighbours(n_rows: int, documents: bool, unreduced: bool) -> int:
     return 30 if documents else 10
 
 
-def _place(block: RowBlock, codebook: Codebook, space: Space, cosine: bool) -> Matrix:
-    X = space.apply(codebook.encode(block, wanted=[space.reads]))
+def _joined(blocks: Sequence[RowBlock]) -> list[list[RowBlock]]:
+    """Every block of a graph sends edges to every other, so very many small ones are joined.
+
+    The number of such parcels then grows no faster than the rows.
+    """
+    starts = np.cumsum([0, *(block["n_rows"] for block in blocks)])
+    most = max(FEW_BLOCKS, int(np.sqrt(starts[-1] / ROWS_A_PARCEL)))
+    if len(blocks) <= most:
+        return [[block] for block in blocks]
+    firsts = np.unique(starts[:-1] * most // starts[-1], return_index=True)[1]
+    return [list(blocks[a:b]) for a, b in pairwise([*firsts, len(blocks)])]
+
+
+def _place(blocks: Sequence[RowBlock], codebook: Codebook, space: Space, cosine: bool) -> Matrix:
+    X = stack_rows([space.apply(codebook.encode(each, wanted=[space.reads])) for each in blocks])
     return unit_rows(X) if cosine else X
 
 
@@ -111,10 +125,11 @@ def _graph_blocks(
     seed: int | None,
 ) -> list[Any]:
     """Return the graph's blocks. With a seed the search is approximate, and its recall follows."""
-    sizes = [block["n_rows"] for block in blocks]
+    joined = _joined(blocks)
+    sizes = [sum(block["n_rows"] for block in each) for each in joined]
     place = workspace.kept(_place, codebook=codebook, space=space, cosine=cosine)
     width = len(space.columns) if space.components is None else space.components.shape[1]
-    X = blockwise(place, "ic", from_blocks(blocks, sizes, codebook.n_features), "ic", c=width)
+    X = blockwise(place, "ic", from_blocks(joined, sizes, codebook.n_features), "ic", c=width)
     if seed is None:
         (lists,), recall = workspace.compute(exact_neighbours(workspace, X, k, cosine)), []
     else:

@@ -9,14 +9,15 @@ import scipy.sparse as sp
 import zarr
 
 from dtl.errors import StoreError
+from dtl.estimators import base
 from dtl.execution.arrays import from_blocks
 from dtl.execution.tasks import in_this_thread
 from dtl.execution.workspace import Workspace
-from dtl.graph import approximate
+from dtl.graph import approximate, build
 from dtl.graph.neighbours import exact_neighbours
 from dtl.store import arrays
 from dtl.store.work import WorkStore
-from tests import oracles
+from tests import data, oracles
 
 
 @pytest.fixture
@@ -71,6 +72,23 @@ def _doubled(values: np.ndarray) -> np.ndarray:
 
 def _total(workspace: Workspace, values: np.ndarray) -> float:
     return float(sum(workspace.map(_doubled, [values])).sum())
+
+
+@pytest.mark.parametrize(
+    "task", [data.blobs(rows=240), data.documents(rows=240)], ids=["rows", "texts"]
+)
+def test_very_many_small_blocks_are_joined_and_give_the_same_graph(task, monkeypatch):
+    def graph():
+        target = task.problem().target
+        space = target.spaces[0]
+        return build.build_graph(target.workspace, target.table, space, 5, space.sparse, 0)
+
+    whole = graph()
+    monkeypatch.setattr(base, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(build, "FEW_BLOCKS", 4)
+    cut = graph()
+    assert (len(whole.blocks), len(cut.blocks)) == (1, 4)
+    np.testing.assert_allclose(cut.affinity().toarray(), whole.affinity().toarray(), atol=1e-6)
 
 
 def test_calls_made_together_overlap_and_leave_only_their_results(store, tmp_path):
