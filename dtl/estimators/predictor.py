@@ -38,11 +38,6 @@ def _of_rows(model: Model, shown: Shown, rows: Any) -> FloatArray:
     return shown(model, model.predict_block(tokenised(rows)))
 
 
-def _lazy_numbers(table: HeldTable) -> da.Array | None:
-    numbers = table.columns.get("numbers")
-    return numbers if isinstance(numbers, da.Array) else None
-
-
 def _as_lists(given: np.ndarray, tags: np.ndarray) -> np.ndarray:
     return np.fromiter((tags[row].tolist() for row in given), object, len(given))
 
@@ -62,14 +57,17 @@ class Scoring:
         self._check_fitted()
         return held_table(X, type(self).__name__, self._model.codebook.schema, self._named)
 
-    def _parallel(self) -> Any:
-        """Return dask-ml's wrapper of a predictor that has the model, and no fitted row."""
-        from dask_ml.wrappers import ParallelPostFit  # its import takes seconds
-
+    def _for_chunks(self) -> Any:
+        """Return a predictor to send to the workers: it has the model, and no fitted row."""
         predictor = _predictor_of(self._model)
         predictor._in_a_task = True
+        return predictor
+
+    def _parallel(self) -> Any:
+        from dask_ml.wrappers import ParallelPostFit  # its import takes seconds
+
         return ParallelPostFit(
-            predictor, predict_meta=np.empty(0), predict_proba_meta=np.empty((0, 0))
+            self._for_chunks(), predict_meta=np.empty(0), predict_proba_meta=np.empty((0, 0))
         )
 
     def _scored(self, table: HeldTable, shown: Shown) -> FloatArray:
@@ -79,7 +77,8 @@ class Scoring:
             return np.vstack([shown(model, model.predict_block(block)) for block in blocks])
         if table.n_rows <= BLOCK_ROWS or self._in_a_task:
             return _of_rows(model, shown, table.columns)
-        tasks = Tasks.mapping("predict", partial(_of_rows, model, shown), table.blocks(BLOCK_ROWS))
+        calls = [partial(_of_rows, model, shown, rows) for rows in table.blocks(BLOCK_ROWS)]
+        tasks = Tasks.calling("predict", calls)
         return np.vstack(list(on_active_scheduler(tasks, "predictions", "predict")))
 
 
@@ -92,7 +91,7 @@ class Predictor(Scoring):
     def predict_proba(self, X: Any) -> Any:
         """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
         table = self._table(X)
-        if (lazy := _lazy_numbers(table)) is not None:
+        if (lazy := table.lazy_numbers) is not None:
             return self._parallel().predict_proba(lazy)
         return self._scored(table, _probabilities_of)
 
@@ -122,15 +121,15 @@ class NumberPredictor(Scoring):
     def predict(self, X: Any) -> Any:
         """Return each row's value; lazily for a Dask array."""
         table = self._table(X)
-        if (lazy := _lazy_numbers(table)) is not None:
+        if (lazy := table.lazy_numbers) is not None:
             return self._parallel().predict(lazy)
         return self._scored(table, numbers_of)[:, 0]
 
     def predict_interval(self, X: Any) -> Any:
         """Return shape (n_rows, 2): the low and the high end of each row's 90% interval."""
         table = self._table(X)
-        if (lazy := _lazy_numbers(table)) is not None:
-            intervals = self._parallel().estimator.predict_interval  # which dask-ml does not wrap
+        if (lazy := table.lazy_numbers) is not None:
+            intervals = self._for_chunks().predict_interval  # which dask-ml does not wrap
             return lazy.map_blocks(intervals, chunks=(lazy.chunks[0], 2), meta=np.empty((0, 0)))
         return self._scored(table, numbers_of)[:, 1:]
 

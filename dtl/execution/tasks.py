@@ -3,7 +3,7 @@
 import uuid
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import dask
@@ -19,14 +19,10 @@ class Tasks(NamedTuple):
 
     @classmethod
     def calling(cls, name: str, calls: Sequence[Callable[[], Any]]) -> "Tasks":
-        """Return independent tasks. No other computation may have this name."""
+        """Return independent tasks. A key that was used before would get that task's result."""
+        name = f"{name}-{uuid.uuid4().hex}"
         graph = {(name, i): Task((name, i), call) for i, call in enumerate(calls)}
         return cls(graph, list(graph))
-
-    @classmethod
-    def mapping(cls, name: str, call: Callable[[Any], Any], parts: Sequence[Any]) -> "Tasks":
-        """Return a task of `call(part)` for each part, which no other computation shares."""
-        return cls.calling(f"{name}-{uuid.uuid4().hex}", [partial(call, part) for part in parts])
 
 
 # Returns the result of each key. It is told the stage and the step, to show progress.

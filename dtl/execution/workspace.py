@@ -1,6 +1,5 @@
 """Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -109,7 +108,7 @@ class Workspace:
             partial(_run, self.store, name, work, call, common)
             for name, call in zip(names, packed, strict=True)
         ]
-        tasks = Tasks.calling(f"{stage}_{title}-{uuid.uuid4().hex}", runs)
+        tasks = Tasks.calling(f"{stage}_{title}", runs)
         finished = self._execute(tasks, stage, title)
         self._discard(large.names)
         return [self._count(task) for task in finished]

@@ -34,8 +34,13 @@ class HeldTable:
     n_rows: int
     columns: dict[str, Any]  # as in `Rows`, but numbers may still be a Dask array
 
+    @property
+    def lazy_numbers(self) -> da.Array | None:
+        numbers = self.columns.get("numbers")
+        return numbers if isinstance(numbers, da.Array) else None
+
     def computed(self) -> "HeldTable":
-        if isinstance(numbers := self.columns.get("numbers"), da.Array):
+        if (numbers := self.lazy_numbers) is not None:
             chunks = dask.compute(*numbers.to_delayed().ravel())
             return replace(self, columns={"numbers": stack_rows(chunks)})
         return self

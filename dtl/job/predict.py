@@ -112,9 +112,8 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
             return
         predict = partial(_predict_part, url, size)
         for parts in _batches(table.parts, settings, runner.client):
-            for blocks in runner(
-                Tasks.mapping("predict", predict, parts), "predictions", "predict"
-            ):
+            tasks = Tasks.calling("predict", [partial(predict, part) for part in parts])
+            for blocks in runner(tasks, "predictions", "predict"):
                 yield from blocks
 
     def tables(runner: Runner) -> Iterator[pa.Table]:

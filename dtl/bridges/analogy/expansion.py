@@ -20,7 +20,7 @@ EVEN_SPLIT = 0.5  # the deviation of a column of as many ones as zeros
 
 
 def _least_spreads(codebook: Codebook) -> FloatArray:
-    """A column of zeros and ones is scaled as if it were split evenly (Gelman 2008).
+    """A column of zeros and ones is scaled as if it were split evenly.
 
     Divided by its own deviation, a category's rarest level would be the loudest column.
     """
