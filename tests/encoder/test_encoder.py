@@ -24,6 +24,7 @@ from dtl.spaces.codebook import EMBEDDING, tokenised
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.encoder import blocks, texts
 from dtl.spaces.encoder.files import find_encoder
+from dtl.spaces.encoder.passages import passages
 from dtl.store.work import WorkStore
 from tests import data
 from tests.encoder import tiny
@@ -93,6 +94,55 @@ def test_embeddings_are_the_librarys_however_the_rows_are_cut(folder, monkeypatc
         found = np.vstack([each[EMBEDDING] for each in done])
         assert found.dtype == np.float32
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_a_long_text_is_the_mean_of_its_first_passages(folder):
+    from sentence_transformers import SentenceTransformer
+
+    library, room = SentenceTransformer(str(folder)), 62  # each word is one token
+    words, lengths = np.random.default_rng(0).choice(WORDS, 2000), [1, 62, 63, 124, 200, 496, 2000]
+    column = np.array([" ".join(words[:length]) for length in lengths], object)
+    found = texts.embed_texts(find_encoder(str(folder)), column)
+    for length, embedding in zip(lengths, found, strict=True):
+        read = words[: min(length, 8 * room)]
+        parts = np.split(read, range(room, len(read), room))
+        each = library.encode([" ".join(part) for part in parts], normalize_embeddings=True)
+        mean = np.average(each, axis=0, weights=[len(part) for part in parts])
+        np.testing.assert_allclose(embedding, mean / np.linalg.norm(mean), atol=1e-5)
+
+
+def test_passages_lose_and_repeat_nothing(folder):
+    network, rng = texts._network(folder, find_encoder(str(folder)))[0], np.random.default_rng(0)
+    pieces = [*WORDS[:5], "aeiou", " ", "\n", "\u00a0", "\u200b", "é", "語", "🙂", ".", "[SEP]"]
+    counts = set()
+    for length in range(1, 200, 3):
+        found = passages(network, text := "".join(rng.choice(pieces, length)))
+        assert "".join(passage.text for passage in found) == text
+        assert all(0 < passage.weight <= 62 for passage in found)
+        counts.add(len(found))
+    assert counts >= {1, 2, 3}
+
+
+def test_a_topic_is_found_after_a_long_opening(folder):
+    opening = " ".join(WORDS[:70]) + " "
+    source, target = (opening + sentences(CLASSES, seed) for seed in (0, 1))
+    task = data.Task(source, LABELS, target, TASK.truth, PAIRS)
+    assert task.accuracy(task.fit(encoder=folder)) > 0.9
+
+
+def test_an_encoder_with_no_limit_reads_a_long_text_whole(folder, tmp_path):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    vectors = np.random.default_rng(0).normal(size=(tokenizer.get_vocab_size(), 8))
+    static = StaticEmbedding(tokenizer, vectors.astype(np.float32))
+    (library := SentenceTransformer(modules=[static])).save(str(tmp_path), create_model_card=False)
+    column = np.array([" ".join(WORDS), WORDS[0]], object)
+    found = texts.embed_texts(find_encoder(str(tmp_path)), column)
+    expected = library.encode(list(column), normalize_embeddings=True)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_only_new_texts_are_embedded_again(folder, copy, tmp_path, embedded):

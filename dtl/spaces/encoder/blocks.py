@@ -16,7 +16,7 @@ from dtl.spaces.encoder import texts
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.table import block_starts
 
-TASK_ROWS = 128  # 2 to 13 seconds of one core
+TASK_ROWS = 128  # from 2 seconds of one core, to half a minute for long texts
 CUT_ROWS = 128 * TASK_ROWS  # that one task cuts up for the others
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from dtl.errors import InputError
-from dtl.numerics.arrays import FloatArray, TextArray
+from dtl.numerics.arrays import FloatArray, TextArray, unit_rows
 from dtl.spaces.encoder.files import Encoder, folder_of
+from dtl.spaces.encoder.passages import passages
 
 BATCH_TEXTS = 16  # the library sorts by length, so small batches waste little on padding
 _LOADING = threading.Lock()
@@ -44,6 +45,20 @@ def _network(folder: Path, encoder: Encoder) -> tuple[Any, int]:
             logging.enable_progress_bar()
 
 
+def _mean_of_passages(network: Any, texts: TextArray) -> FloatArray:
+    cut = [passages(network, text) for text in texts]
+    every = [passage for own in cut for passage in own]
+    embeddings = network.encode(
+        [passage.text for passage in every],
+        batch_size=BATCH_TEXTS,
+        normalize_embeddings=True,
+        show_progress_bar=False,
+    )
+    weighted = embeddings * np.array([[passage.weight] for passage in every])
+    firsts = np.cumsum([0, *map(len, cut[:-1])])
+    return unit_rows(np.add.reduceat(weighted, firsts))
+
+
 def embed_texts(encoder: Encoder, texts: TextArray) -> FloatArray:
     """Return float32 rows of unit length, and zeros for an empty text. It uses one core."""
     with _LOADING:
@@ -56,12 +71,7 @@ def embed_texts(encoder: Encoder, texts: TextArray) -> FloatArray:
     if written.any():
         torch.set_num_threads(1)
         try:
-            embeddings[written] = network.encode(
-                distinct[written].tolist(),
-                batch_size=BATCH_TEXTS,
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
+            embeddings[written] = _mean_of_passages(network, distinct[written])
         finally:
             torch.set_num_threads(threads)
     return embeddings[places]
