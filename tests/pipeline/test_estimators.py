@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from dask_ml.wrappers import ParallelPostFit
+from distributed import Client
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -85,6 +86,16 @@ def test_a_user_can_wrap_the_estimator_in_dask_ml(model):
     np.testing.assert_array_equal(wrapped.predict(rows).compute(), model.predict(TASK.target))
     expected = model.predict_proba(TASK.target)
     np.testing.assert_allclose(wrapped.predict_proba(rows).compute(), expected, atol=1e-9)
+
+
+def test_a_users_wrapper_scores_a_long_chunk_in_a_clusters_only_thread(model):
+    """The chunk's task hands out tasks of its own, and must not wait in their way."""
+    rows = da.from_array(np.tile(TASK.target, (80, 1)), chunks=((19_000, 200), 4))
+    expected = np.tile(model.predict_proba(TASK.target), (80, 1))
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with Client(n_workers=1, threads_per_worker=1, processes=False, **loopback) as client:
+        found = client.compute(ParallelPostFit(model).predict_proba(rows)).result(timeout=120)
+    np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
 def test_columns_are_taken_by_name():
