@@ -22,6 +22,7 @@ import psutil
 from dtl.store import lock
 
 CONTEXT = multiprocessing.get_context("forkserver")
+LOOPBACK = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def until(condition, seconds=60):
@@ -52,7 +53,7 @@ def start(function, *arguments, environment=()):
 
 def _serve(kind, *arguments, **options):
     async def serve():
-        place = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        place = LOOPBACK | {"dashboard": False}
         async with getattr(distributed, kind)(*arguments, **place, **options) as server:
             await server.finished()
 

@@ -15,15 +15,14 @@ from dtl.job import memory, plan, runner
 from dtl.job.cluster import resources
 from dtl.job.progress import Progress
 from dtl.settings.job import JobSettings
-from tests.cluster.machines import Cluster, until
+from tests.cluster.machines import LOOPBACK, Cluster, until
 
 GIB = 2**30
 SMALLEST_WORKER = plan.PROCESS_BYTES + plan.FITTING_BYTES * 640 // plan.FITTING_ROWS
 
 
 def test_an_adaptive_cluster_starts_from_no_workers(job):
-    place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
-    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **place) as cluster:
+    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **LOOPBACK) as cluster:
         cluster.adapt(minimum=0, maximum=1, interval="20ms")
         on = "--scheduler", cluster.scheduler_address, "--set", "worker_timeout=20"
         job.dtl("screen", job.tables["source"], "--out", job.out, *on).ends()

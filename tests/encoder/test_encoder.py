@@ -27,6 +27,7 @@ from dtl.spaces.encoder.files import find_encoder
 from dtl.spaces.encoder.passages import passages
 from dtl.store.work import WorkStore
 from tests import data
+from tests.cluster.machines import LOOPBACK
 from tests.encoder import tiny
 from tests.report.runs import finished
 
@@ -177,8 +178,7 @@ def test_a_jobs_model_predicts_as_the_estimator_does(fitted, copy, tmp_path, cap
     save_model(run.outcome.model, model := str(tmp_path / "model.zarr"))
     pd.DataFrame({"text": NEW}).to_parquet(new := tmp_path / "new.parquet")
     moved, out = copy.rename(tmp_path / "moved"), tmp_path / "out.parquet"
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **loopback) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **LOOPBACK) as cluster:
         given = flags({"out": out, "scheduler": cluster.scheduler_address})
         assert cli.main(["predict", model, str(new), *given]) == 2
         assert "Say where it is with --encoder" in capsys.readouterr().err

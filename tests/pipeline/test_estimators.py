@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import dtl
 from tests import data
+from tests.cluster.machines import LOOPBACK
 
 TASK = data.blobs()
 
@@ -92,8 +93,7 @@ def test_a_users_wrapper_scores_a_long_chunk_in_a_clusters_only_thread(model):
     """The chunk's task hands out tasks of its own, and must not wait in their way."""
     rows = da.from_array(np.tile(TASK.target, (80, 1)), chunks=((19_000, 200), 4))
     expected = np.tile(model.predict_proba(TASK.target), (80, 1))
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
-    with Client(n_workers=1, threads_per_worker=1, processes=False, **loopback) as client:
+    with Client(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK) as client:
         found = client.compute(ParallelPostFit(model).predict_proba(rows)).result(timeout=120)
     np.testing.assert_allclose(found, expected, atol=1e-9)
 

@@ -9,9 +9,9 @@ from distributed import LocalCluster
 
 from dtl import cli
 from tests import data
+from tests.cluster.machines import LOOPBACK
 
 IN_PROCESS = {"processes": False, "n_workers": 1, "threads_per_worker": 1}
-LOOPBACK = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 
 
 def test_a_run_on_an_obsm_entry_labels_a_copy(tmp_path, monkeypatch, capsys):
