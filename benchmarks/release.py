@@ -111,7 +111,7 @@ def s3(bench: Bench) -> Iterator[Row]:
     import s3fs
     from moto.server import ThreadedMotoServer
 
-    from dtl.job.demo import demo_tables
+    from dtl.job.commands.demo import demo_tables
 
     (log := logging.getLogger("werkzeug")).addHandler(requests := _Requests())
     (server := ThreadedMotoServer("127.0.0.1", 0, verbose=False)).start()

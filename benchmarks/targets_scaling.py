@@ -16,7 +16,7 @@ import pandas as pd
 from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.processes import run_dtl, stage_seconds
 from benchmarks.synthetic import LABELLED_EVERY, PAIRS
-from dtl.job.evaluate import evaluate
+from dtl.job.evaluation.evaluate import evaluate
 from dtl.settings.domain import DomainSettings
 from jobs import public_data
 

@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 
 from deploy.network import Network, network
-from dtl.job.demo import demo_tables
+from dtl.job.commands.demo import demo_tables
 
 WORKERS = ("worker1", "worker2")
 TABLES = ("source", "target", "pairs")

@@ -11,8 +11,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError
+from dtl.job.cluster.versions import own_version
 from dtl.job.progress import say
-from dtl.job.versions import own_version
 from dtl.store.secrets import redacted
 
 if TYPE_CHECKING:
@@ -76,28 +76,28 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _submit(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.detached import submit
+    from dtl.job.cluster.detached import submit
 
     _show(submit(settings))
     return DONE
 
 
 def _status(arguments: argparse.Namespace) -> int:
-    from dtl.job.control import status
+    from dtl.job.folder.control import status
 
     _show(status(arguments.folder))
     return DONE
 
 
 def _cancel(arguments: argparse.Namespace) -> int:
-    from dtl.job.control import cancel
+    from dtl.job.folder.control import cancel
 
     _show(cancel(arguments.folder))
     return DONE
 
 
 def _demo(arguments: argparse.Namespace) -> int:
-    from dtl.job.demo import demo
+    from dtl.job.commands.demo import demo
 
     _show(demo(arguments.out))
     return DONE
@@ -105,10 +105,10 @@ def _demo(arguments: argparse.Namespace) -> int:
 
 def _screen(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.local_cluster import local_cluster
+    from dtl.job.cluster.local_cluster import local_cluster
 
     with local_cluster(settings) as local:
-        from dtl.job.screen import screen_table
+        from dtl.job.commands.screen import screen_table
         from dtl.report.wording import describe_screening
 
         _show(describe_screening(screen_table(settings, local), str(settings.out)))
@@ -117,10 +117,10 @@ def _screen(arguments: argparse.Namespace) -> int:
 
 def _predict(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.local_cluster import local_cluster
+    from dtl.job.cluster.local_cluster import local_cluster
 
     with local_cluster(settings) as local:
-        from dtl.job.predict import predict_file
+        from dtl.job.commands.predict import predict_file
 
         _show(predict_file(arguments.model, settings, local))
     return DONE
@@ -128,7 +128,7 @@ def _predict(arguments: argparse.Namespace) -> int:
 
 def _evaluate(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.evaluate import evaluate
+    from dtl.job.evaluation.evaluate import evaluate
 
     _show(evaluate(arguments.predictions, settings.target, arguments.json))
     return DONE
@@ -136,7 +136,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
 
 def _inspect(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
-    from dtl.job.inspect import inspect_table
+    from dtl.job.commands.inspect import inspect_table
 
     _show(inspect_table(settings.target, arguments.json))
     return DONE

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.inputs.names import fold
+from dtl.inputs.columns.names import fold
 from dtl.numerics.arrays import IntArray
 from dtl.spaces.codebook import Codebook
 

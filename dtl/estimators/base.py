@@ -16,7 +16,7 @@ from dtl.estimators.links import corpus_halves, given_dictionary
 from dtl.estimators.predictor import BLOCK_ROWS, Scoring
 from dtl.estimators.supervision import Domain, paired_rows
 from dtl.execution.workspace import Workspace
-from dtl.inputs.coding import Coded
+from dtl.inputs.labelling.coding import Coded
 from dtl.inputs.memory import HeldTable, held_table
 from dtl.labels import Answers
 from dtl.problem import Problem

@@ -12,7 +12,7 @@ from dtl.estimators.base import TransferEstimator, position
 from dtl.estimators.predictor import Predictor
 from dtl.estimators.supervision import class_positions, find_classes, known_labels, source_classes
 from dtl.estimators.tags import are_tags, given_tags
-from dtl.inputs.coding import Coded, code_labels
+from dtl.inputs.labelling.coding import Coded, code_labels
 from dtl.labels import Answers
 from dtl.settings.method import SIDES
 from dtl.tasks.classes.task import Classes

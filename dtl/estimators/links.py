@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dtl.errors import InputError
-from dtl.inputs.dictionary import ANALOGY_MARK, COLUMNS
+from dtl.inputs.links.dictionary import ANALOGY_MARK, COLUMNS
 from dtl.inputs.memory import HeldTable, held_table
 from dtl.problem import Dictionary
 

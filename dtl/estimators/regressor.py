@@ -13,11 +13,11 @@ from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator, position
 from dtl.estimators.predictor import NumberPredictor, numbers_of
 from dtl.estimators.supervision import known_labels
-from dtl.inputs.cells import CellError
-from dtl.inputs.coding import Coded, as_values, code_labels
-from dtl.inputs.label_cells import as_numbers
+from dtl.inputs.columns.cells import CellError
+from dtl.inputs.columns.numbers import Notation
+from dtl.inputs.labelling.coding import Coded, as_values, code_labels
+from dtl.inputs.labelling.label_cells import as_numbers
 from dtl.inputs.memory import spelt
-from dtl.inputs.numbers import Notation
 from dtl.labels import Answers, Predictions
 from dtl.numerics.arrays import TextArray
 

@@ -10,8 +10,8 @@ from sklearn.utils import column_or_1d
 
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
-from dtl.inputs.cells import as_labels
-from dtl.inputs.labels import check_class_count, lacking_classes, positions
+from dtl.inputs.columns.cells import as_labels
+from dtl.inputs.labelling.labels import check_class_count, lacking_classes, positions
 from dtl.inputs.memory import spelt
 from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from dtl.errors import InputError
-from dtl.inputs.cells import CellError, canonical
-from dtl.inputs.label_cells import as_tags
+from dtl.inputs.columns.cells import CellError, canonical
+from dtl.inputs.labelling.label_cells import as_tags
 from dtl.numerics.arrays import TextArray
 from dtl.tasks.tags.task import tags_in
 

@@ -13,12 +13,12 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from dtl.errors import InputError
-from dtl.inputs.cells import CellError, is_list, plain
-from dtl.inputs.kinds import kind_of_type
-from dtl.inputs.layout import Layout
-from dtl.inputs.names import Header, listing
-from dtl.inputs.numbers import find_unusable, fits_float32
-from dtl.inputs.roles import Roles
+from dtl.inputs.columns.cells import CellError, is_list, plain
+from dtl.inputs.columns.kinds import kind_of_type
+from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.names import Header, listing
+from dtl.inputs.columns.numbers import find_unusable, fits_float32
+from dtl.inputs.columns.roles import Roles
 from dtl.numerics.arrays import Matrix, stack_rows
 from dtl.settings.limits import MAX_MAGNITUDE
 from dtl.settings.tables import TableSettings

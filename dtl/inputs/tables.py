@@ -1,8 +1,8 @@
 """Any supported file as a table of parts that workers read."""
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.files import find_files
+from dtl.inputs.formats.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.matrices.table import Matrices
 from dtl.inputs.parts import Part, Table
 from dtl.settings.tables import PATH_SETTINGS, TableSettings

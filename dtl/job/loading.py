@@ -9,18 +9,18 @@ import numpy as np
 from dtl.assembly import Side, assemble
 from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
-from dtl.inputs.coding import code_labels
-from dtl.inputs.columnar import ColumnarFiles
-from dtl.inputs.corpus import open_corpus
-from dtl.inputs.dictionary import read_dictionary
-from dtl.inputs.labels import check_ids, no_labels
-from dtl.inputs.more_labels import read_label_table
-from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
-from dtl.inputs.suspects import inspect_block, suspect_columns
+from dtl.inputs.columns.suspects import inspect_block, suspect_columns
+from dtl.inputs.formats.columnar import ColumnarFiles
+from dtl.inputs.labelling.coding import code_labels
+from dtl.inputs.labelling.labels import check_ids, no_labels
+from dtl.inputs.labelling.more_labels import read_label_table
+from dtl.inputs.links.corpus import open_corpus
+from dtl.inputs.links.dictionary import read_dictionary
+from dtl.inputs.links.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.tables import Table, open_table
-from dtl.job.inspect import table_line
-from dtl.job.labelling import merged_labels
-from dtl.job.own_inputs import outside_labels
+from dtl.job.commands.inspect import table_line
+from dtl.job.folder.labelling import merged_labels
+from dtl.job.folder.own_inputs import outside_labels
 from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
 from dtl.problem import Dictionary, Problem

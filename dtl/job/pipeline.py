@@ -8,13 +8,13 @@ from distributed import Client, performance_report
 
 from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
-from dtl.job.attempt import Attempt
-from dtl.job.cluster import resources
+from dtl.job.cluster.connection import resources
+from dtl.job.folder.attempt import Attempt
+from dtl.job.folder.outputs import write_outputs
+from dtl.job.folder.sheets import write_sheets
+from dtl.job.folder.summary import results
 from dtl.job.loading import load_problem
-from dtl.job.outputs import write_outputs
 from dtl.job.plan import Plan, Resources, make_plan
-from dtl.job.sheets import write_sheets
-from dtl.job.summary import results
 from dtl.job.work import block_sizes, work
 from dtl.report.figures import figures
 from dtl.report.page import render

@@ -4,8 +4,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from dtl.job.attempt import attempt, folder_for
-from dtl.job.local_cluster import local_cluster
+from dtl.job.cluster.local_cluster import local_cluster
+from dtl.job.folder.attempt import attempt, folder_for
 from dtl.job.notes import collected_notes
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import load_job
@@ -21,7 +21,7 @@ def run(settings: JobSettings) -> dict[str, Any]:
     """Run or resume the job, and return its summary."""
     folder = folder_for(settings)
     with local_cluster(settings) as local, collected_notes() as notes:
-        from dtl.job.cluster import connect
+        from dtl.job.cluster.connection import connect
         from dtl.job.loading import open_tables
         from dtl.job.pipeline import run_pipeline
 
@@ -35,7 +35,7 @@ def run(settings: JobSettings) -> dict[str, Any]:
 
 def dry_run(settings: JobSettings) -> str:
     """Return the plan's description, having written nothing."""
-    from dtl.job.cluster import connect, resources
+    from dtl.job.cluster.connection import connect, resources
     from dtl.job.loading import open_tables
     from dtl.job.pipeline import plan_for
 

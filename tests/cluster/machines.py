@@ -45,7 +45,7 @@ def _main(environment, function, *arguments):
 
 
 def start(function, *arguments, environment=()):
-    CONTEXT.set_forkserver_preload(["tests.cluster.preload", "dtl.job.preload"])
+    CONTEXT.set_forkserver_preload(["tests.cluster.preload", "dtl.job.cluster.preload"])
     process = CONTEXT.Process(target=_main, args=(dict(environment), function, *arguments))
     process.start()
     return process
@@ -135,7 +135,7 @@ class Command:
 def at_stages(stages, action):
     """In a driver: call `action` once in each stage, while its tasks run if it has any."""
     from dtl.execution.workspace import Workspace
-    from dtl.job.runner import Runner
+    from dtl.job.cluster.runner import Runner
 
     lock.BEAT_SECONDS = 0.2  # status and cancel wait for a beat
     waiting, watch, count = set(stages), Runner._watch, Workspace._count

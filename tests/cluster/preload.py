@@ -5,7 +5,7 @@ from importlib import import_module
 import dask
 from distributed.versions import get_versions
 
-from dtl.job.versions import versions
+from dtl.job.cluster.versions import versions
 from dtl.report import page
 from dtl.store.fingerprints import code_fingerprint
 

@@ -7,7 +7,7 @@ import pytest
 
 from dtl import cli
 from dtl.errors import InputError
-from dtl.job.overwrites import refuse_overwrites
+from dtl.job.folder.overwrites import refuse_overwrites
 
 
 @pytest.fixture

@@ -63,9 +63,9 @@ def test_a_dead_run_can_be_cancelled(job):
 
 
 def _impatient():
-    from dtl.job import cluster
+    from dtl.job.cluster import connection
 
-    cluster.CONNECT_SECONDS = 0.2
+    connection.CONNECT_SECONDS = 0.2
 
 
 def test_a_scheduler_must_be_given_and_reachable(job):
@@ -77,13 +77,13 @@ def test_a_scheduler_must_be_given_and_reachable(job):
 
 
 def _older_numpy():
-    from dtl.job.versions import versions
+    from dtl.job.cluster.versions import versions
 
     versions()["numpy"] = "1.0"
 
 
 def _no_dtl():
-    sys.modules["dtl.job.preflight"] = None
+    sys.modules["dtl.job.cluster.preflight"] = None
 
 
 def _other_disk(ending):

@@ -11,8 +11,9 @@ from distributed.core import Status
 
 from dtl.errors import DtlError
 from dtl.execution.tasks import Tasks
-from dtl.job import memory, plan, runner
-from dtl.job.cluster import resources
+from dtl.job import plan
+from dtl.job.cluster import memory, runner
+from dtl.job.cluster.connection import resources
 from dtl.job.progress import Progress
 from dtl.settings.job import JobSettings
 from tests.cluster.machines import LOOPBACK, Cluster, until

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from dtl.inputs import scan
+from dtl.inputs.formats import scan
 from dtl.inputs.tables import open_table
 from dtl.numerics.arrays import dense, stack_rows
 from dtl.settings.tables import TableSettings

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
-from dtl.inputs.suspects import inspect_block, suspect_columns
+from dtl.inputs.columns.suspects import inspect_block, suspect_columns
 from dtl.spaces.rows import Schema
 
 FRAME = pd.DataFrame(

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from dtl.errors import InputError
-from dtl.inputs.corpus import open_corpus
-from dtl.inputs.dictionary import read_dictionary
+from dtl.inputs.links.corpus import open_corpus
+from dtl.inputs.links.dictionary import read_dictionary
 from dtl.inputs.spreadsheet import to_csv
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema

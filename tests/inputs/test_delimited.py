@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
-from dtl.inputs import lines
+from dtl.inputs.formats import lines
 from dtl.spaces.rows import Schema
 
 CLEAN = "id,label,x,y\n007,cat,1.5,2\n7,dog,-0.25,\n8,,1234.5,4000\n"

@@ -17,8 +17,11 @@ from fsspec.implementations.memory import MemoryFileSystem
 from fsspec.spec import AbstractBufferedFile
 
 from dtl.errors import InputError
-from dtl.inputs import cells, labels, pairs, sizes
+from dtl.inputs import sizes
+from dtl.inputs.columns import cells
 from dtl.inputs.files import find_files
+from dtl.inputs.labelling import labels
+from dtl.inputs.links import pairs
 
 X = np.array([[1.5, 2], [3, 4]])
 FRAME = pd.DataFrame(X, columns=["a", "b"]).assign(label=["p", "q"])

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from dtl import cli
 from dtl.inputs.tables import open_table
-from dtl.job import inspect
+from dtl.job.commands import inspect
 from dtl.settings.domain import DomainSettings
 
 FRAME = pd.DataFrame(
@@ -91,5 +91,5 @@ def test_of_a_large_table_only_the_start_is_counted(path, small_parts, monkeypat
 
 
 def test_no_cluster_code_is_imported():
-    code = "import sys, dtl.job.inspect; print({'dask', 'distributed'} & set(sys.modules))"
+    code = "import sys, dtl.job.commands.inspect; print({'dask', 'distributed'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
-from dtl.inputs import json_records
+from dtl.inputs.formats import json_records
 
 
 def lines(*objects):

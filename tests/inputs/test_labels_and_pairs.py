@@ -3,9 +3,15 @@ import pandas as pd
 import pytest
 
 from dtl.errors import InputError
-from dtl.inputs.answers import read_labels
-from dtl.inputs.labels import check_ids, class_notes, data_row, encode_classes, encode_labels
-from dtl.inputs.pairs import open_pairs, pair_on_keys, read_pairs
+from dtl.inputs.labelling.answers import read_labels
+from dtl.inputs.labelling.labels import (
+    check_ids,
+    class_notes,
+    data_row,
+    encode_classes,
+    encode_labels,
+)
+from dtl.inputs.links.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.settings.tables import TableSettings
 
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
 from dtl.errors import InputError
-from dtl.inputs.answers import read_labels
+from dtl.inputs.labelling.answers import read_labels
 from dtl.inputs.matrices.annotated import write_with_obs
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema

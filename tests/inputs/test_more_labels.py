@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from dtl.errors import InputError
-from dtl.inputs.answers import read_labels
-from dtl.inputs.labels import encode_labels
-from dtl.inputs.more_labels import MergedLabels, read_label_table
+from dtl.inputs.labelling.answers import read_labels
+from dtl.inputs.labelling.labels import encode_labels
+from dtl.inputs.labelling.more_labels import MergedLabels, read_label_table
 from dtl.settings.loading import load_job
 from dtl.settings.tables import TableSettings
 

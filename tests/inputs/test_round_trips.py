@@ -16,7 +16,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
-from dtl.inputs import scan
+from dtl.inputs.formats import scan
 
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=15)
 # Workbooks and svmlight keep 15 or 16 digits, so every form gets values that need fewer.

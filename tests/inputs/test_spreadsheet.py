@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dtl.inputs.answers import read_predictions
+from dtl.inputs.labelling.answers import read_predictions
 from dtl.inputs.spreadsheet import guard, to_csv, unguard
 
 

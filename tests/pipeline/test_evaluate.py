@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 
 from dtl import cli
 from dtl.inputs.spreadsheet import to_csv
-from dtl.job.given_labels import given_ids, given_note
+from dtl.job.folder.given_labels import given_ids, given_note
 
 IDS = np.array([f"=r{i}" for i in range(10)], object)
 TRUTH = list("aaaaabbbbb")

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 
 from dtl.execution.workspace import Workspace
-from dtl.inputs import scan
-from dtl.job.attempt import folder_for
-from dtl.job.evaluate import evaluate
+from dtl.inputs.formats import scan
+from dtl.job.evaluation.evaluate import evaluate
+from dtl.job.folder.attempt import folder_for
+from dtl.job.folder.outputs import write_outputs
+from dtl.job.folder.sheets import write_sheets
+from dtl.job.folder.summary import results
 from dtl.job.loading import load_problem, open_tables
-from dtl.job.outputs import write_outputs
-from dtl.job.sheets import write_sheets
-from dtl.job.summary import results
 from dtl.report.wording import account
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import load_job
@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::dtl.errors.InputWarning")
 @pytest.fixture(autouse=True)
 def no_stored_model(monkeypatch):
     """Storing it takes a fifth of a round, and nothing here reads it."""
-    monkeypatch.setattr("dtl.job.outputs.save_model", lambda model, url: None)
+    monkeypatch.setattr("dtl.job.folder.outputs.save_model", lambda model, url: None)
 
 
 def one_round(flags):

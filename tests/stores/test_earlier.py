@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import dtl
-from dtl.job.control import status
+from dtl.job.folder.control import status
 from dtl.model.record import MODEL_FORMAT
 from dtl.store.folder import RUN_FORMAT
 from dtl.store.work import WORK_FORMAT

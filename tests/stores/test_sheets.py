@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from dtl.errors import InputError
-from dtl.job.attempt import folder_for
+from dtl.job.folder.attempt import folder_for
 from dtl.settings.loading import load_job
 from dtl.store import files
 from dtl.store.folder import RunFolder

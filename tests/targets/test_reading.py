@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from dtl import InputError, cli
-from dtl.inputs.coding import code_labels
-from dtl.inputs.labels import data_row
+from dtl.inputs.labelling.coding import code_labels
+from dtl.inputs.labelling.labels import data_row
 from dtl.settings.loading import load_job
 from tests.inputs.conftest import read_whole as read
 

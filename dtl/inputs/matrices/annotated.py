@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtl.errors import InputError
-from dtl.inputs.cells import is_list
+from dtl.inputs.columns.cells import is_list
+from dtl.inputs.columns.names import fold, listing
 from dtl.inputs.files import File, find_files
-from dtl.inputs.names import fold, listing
 
 
 def library(file: File) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dtl.errors import InputError
+from dtl.inputs.columns.names import quoted
 from dtl.inputs.files import File
 from dtl.inputs.matrices.stored import (
     Slab,
@@ -18,7 +19,6 @@ from dtl.inputs.matrices.stored import (
     read_companions,
     split_rows,
 )
-from dtl.inputs.names import quoted
 from dtl.settings.tables import TableSettings
 
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.csv
 
 from dtl.errors import InputError
-from dtl.inputs.columnar import ColumnarFiles
+from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.names import fold
 from dtl.inputs.files import File
-from dtl.inputs.layout import Layout
-from dtl.inputs.lines import Span
+from dtl.inputs.formats.columnar import ColumnarFiles
+from dtl.inputs.formats.lines import Span
 from dtl.inputs.matrices.arrays import read_array
 from dtl.inputs.matrices.stored import as_column
-from dtl.inputs.names import fold
 from dtl.settings.tables import TableSettings
 
 FEATURE_COLUMN = "feature"

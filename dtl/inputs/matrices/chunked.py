@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from dtl.inputs.columns.layout import spread
 from dtl.inputs.files import File
-from dtl.inputs.layout import spread
 from dtl.inputs.matrices import annotated
 from dtl.inputs.matrices.stored import (
     Stored,

@@ -9,9 +9,9 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from dtl.errors import InputError
-from dtl.inputs.cells import as_categories
+from dtl.inputs.columns.cells import as_categories
+from dtl.inputs.columns.numbers import find_unusable
 from dtl.inputs.matrices.stored import Slab
-from dtl.inputs.numbers import find_unusable
 from dtl.inputs.parts import cut
 from dtl.numerics.arrays import IntArray, dense
 from dtl.spaces.rows import Rows

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.errors import InputError
-from dtl.inputs import scan
+from dtl.inputs.columns.names import fold, listing
 from dtl.inputs.files import File
-from dtl.inputs.names import fold, listing
+from dtl.inputs.formats import scan
 from dtl.settings.tables import TableSettings
 
 _FEATURES = ("x", "data", "features", "embeddings")

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.errors import InputError
+from dtl.inputs.columns.names import quoted
 from dtl.inputs.files import File
-from dtl.inputs.lines import Span
+from dtl.inputs.formats.lines import Span
 from dtl.inputs.matrices.stored import Slab, Stored
-from dtl.inputs.names import quoted
 from dtl.settings.tables import TableSettings
 
 _LABELS = pa.list_(pa.float64())

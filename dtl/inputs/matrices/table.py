@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.errors import InputError
-from dtl.inputs.cells import CellError, as_strings
+from dtl.inputs.columns.cells import CellError, as_strings
+from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.names import Header, clean_names, fold, listing, made_distinct
+from dtl.inputs.columns.roles import Roles
 from dtl.inputs.files import File, find_files
-from dtl.inputs.layout import Layout
 from dtl.inputs.matrices.arrays import scan_matrix_market, scan_npy, scan_npz
 from dtl.inputs.matrices.beside import FEATURE_COLUMN, read_beside
 from dtl.inputs.matrices.chunked import scan_chunked
 from dtl.inputs.matrices.segments import MatrixRows, Selection
 from dtl.inputs.matrices.stored import Stored
 from dtl.inputs.matrices.svmlight import scan_svmlight
-from dtl.inputs.names import Header, clean_names, fold, listing, made_distinct
 from dtl.inputs.parts import Part, Table, cut, fingerprint
-from dtl.inputs.roles import Roles
 from dtl.inputs.sizes import check_rows, check_width
 from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Rows, Schema

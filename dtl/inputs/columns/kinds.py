@@ -1,0 +1,118 @@
+"""What a column holds, judged from a sample. Reading then holds every cell to that."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dtl.errors import InputError
+from dtl.inputs.columns.cells import is_number, is_text, plain
+from dtl.inputs.columns.numbers import Notation, is_filled
+from dtl.inputs.columns.vectors import is_vector
+
+Kind = Literal["number", "embedding", "category", "date", "name", "other"]
+
+# Wider than what is read as a number: `12%` or `(3.5)` must be an error, and not a category.
+_NUMERIC = (
+    r"(?i)^([(<>~+\-−\p{Sc} ]*[.,]?\p{Nd}[\p{Nd}.,'’\pZ]*(e[+-]?\d+)?[)%\-\p{Sc}\pZ]*"
+    r"|[+-]?\d+[.,]\d+\pZ?[\pL°/]{1,5}|[+-]?inf(inity)?|true|false)$"
+)
+_DATE = (
+    r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[ -]\pL{3,9}[ -]\d{4}|\pL{3,9} \d\d?, \d{4})([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
+)
+_SENTENCE = r"(\S+\s+){3}\S|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]{8}"
+_FEWEST_NAMES = 50
+_MOST_PHRASES = 20  # so few are the answers that a form offers
+
+
+def kind_of_type(kind: pa.DataType) -> Kind:
+    """Return what a type says by itself, in a file or a frame."""
+    if is_number(kind):
+        return "number"
+    if is_vector(kind):
+        return "embedding"
+    if pa.types.is_temporal(kind):
+        return "date"
+    return "category" if is_text(kind) or pa.types.is_dictionary(kind) else "other"
+
+
+def kind_of(column: pa.ChunkedArray) -> Kind:
+    """In a file, text may spell numbers or dates."""
+    if not is_text(column.type):
+        return kind_of_type(column.type)
+    try:
+        column = column.cast(pa.string())  # Impala and Hive store their text as bytes
+    except pa.ArrowInvalid:
+        return "other"
+    try:
+        column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return _kind_of_words(filled_cells(column))
+    return "number"
+
+
+def holds_sentences(column: pa.ChunkedArray) -> bool:
+    """Whether words that pass for categories or names are rather text: long, and of many kinds."""
+    if not is_text(column.type):
+        return False
+    cells = filled_cells(column)
+    distinct = cells.unique()
+    varied = len(distinct) > min(_MOST_PHRASES, len(cells) / 2)
+    return varied and 2 * _count(distinct, _SENTENCE) > len(distinct)
+
+
+def filled_cells(column: pa.ChunkedArray) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(plain(column).cast(pa.string()).drop_null())
+    return cells.filter(is_filled(cells))
+
+
+def _kind_of_words(cells: pa.Array) -> Kind:
+    if 2 * _count(cells, _DATE) > len(cells):
+        return "date"
+    if 2 * _count(cells, _NUMERIC) >= len(cells):
+        return "number"
+    # Measurements, though most cells hold a word of the user's own for "missing".
+    if (numbers := _count(distinct := cells.unique(), _NUMERIC)) > 3 * (len(distinct) - numbers):
+        return "number"
+    if 2 * _count(cells, r"^\[\s*-?\d.*[,\s]") > len(cells):
+        return "other"  # an embedding that a CSV export turned into text
+    if len(cells) >= _FEWEST_NAMES and len(distinct) > 0.9 * len(cells):
+        return "name"
+    return "category"
+
+
+def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons: bool) -> Notation:
+    """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
+    spelt = {name: column for name, column in columns.items() if is_text(column.type)}
+    chunks = [chunk.cast(pa.string()) for column in spelt.values() for chunk in column.chunks]
+    cells = pa.chunked_array(chunks, pa.string())
+    if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
+        return Notation()
+    cells = pc.utf8_trim_whitespace(cells)
+    commas, points = (
+        _count(cells, rf"\d?[{mark}]\d+([eE][+-]?\d+)?$") - _count(cells, _thousands(mark, "+"))
+        for mark in ",."
+    )
+    if commas or points:
+        return Notation("," if commas > points else ".")
+    if semicolons and _count(cells, _thousands(",")):
+        return Notation(",")
+    for name, column in spelt.items():
+        cells = filled_cells(column)
+        mark = "." if semicolons and _count(cells, r"^-?\d+$") else ","
+        if len(unclear := cells.filter(pc.match_substring_regex(cells, _thousands(mark)))):
+            raise InputError(
+                f"{path}, column {name!r}: in {unclear[0].as_py()!r} the {mark!r} may mark "
+                "decimals or thousands. Name the decimal mark: --set decimal=. or --set decimal=,"
+            )
+    return Notation()
+
+
+def _thousands(mark: str, repeat: str = "") -> str:
+    return rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}}){repeat}$"
+
+
+def _count(cells: pa.Array | pa.ChunkedArray, pattern: str) -> int:
+    return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)

@@ -1,0 +1,100 @@
+"""Which column plays which part, and how a batch of those columns becomes `Rows`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.inputs.columns import cells
+from dtl.inputs.columns.numbers import Notation, as_matrix, find_unusable
+from dtl.inputs.labelling.label_cells import as_label_cells
+from dtl.spaces.rows import Rows, Schema
+
+
+@dataclass(frozen=True)
+class Layout:
+    ids: str | None = None
+    labels: str | None = None
+    keys: str | None = None
+    text: str | None = None
+    numbers: tuple[tuple[str, int | None], ...] = ()  # each with its lists' length, if any
+    order: tuple[int, ...] | None = None  # where a model wants the numbers in another order
+    categories: tuple[str, ...] = ()
+    dtype: str = "float64"
+    notation: Notation = Notation()  # noqa: RUF009 (frozen)
+    unlabeled: tuple[str, ...] = ()
+    more_text: tuple[str, ...] = ()
+    task: str = "classes"
+    label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
+
+    @property
+    def columns(self) -> list[str]:
+        roles = (self.ids, self.labels, self.keys, self.text, *self.more_text)
+        names = (*roles, *(name for name, _ in self.numbers), *self.categories)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def number_names(self) -> tuple[str, ...]:
+        names = [name for column in self.numbers for name in spread(*column)]
+        return tuple(names if self.order is None else (names[i] for i in self.order))
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.number_names, self.categories, self.text, self.more_text)
+
+    def convert(self, batch: pa.Table) -> Rows:
+        """Raise a CellError, which names its column, for the first cell at fault."""
+        rows = Rows()
+        if self.ids is not None:
+            rows["ids"] = _convert(batch, self.ids, cells.as_ids)
+            if (empty := rows["ids"] == "").any():
+                problem = "the id is empty. Give the row an id, or delete it."
+                raise cells.CellError(int(empty.argmax()), problem, self.ids)
+        if self.labels is not None:
+            as_labels = partial(
+                as_label_cells,
+                task=self.task,
+                unlabeled=self.unlabeled,
+                notation=self.label_notation,
+            )
+            rows["labels"] = _convert(batch, self.labels, as_labels)
+        if self.keys is not None:
+            rows["keys"] = _convert(batch, self.keys, cells.as_ids)
+        if self.text is not None:
+            rows["text"] = _convert(batch, self.text, cells.as_text)
+        self._refuse_header(rows)
+        for name in self.more_text:
+            more = _convert(batch, name, cells.as_text)
+            both = (rows["text"] != "") & (more != "")
+            rows["text"] = rows["text"] + np.where(both, "\n", "").astype(object) + more
+        if self.categories:
+            columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
+            rows["categories"] = np.stack(columns, axis=1)
+        if self.numbers:
+            numbers = as_matrix(batch, self.numbers, self.dtype, self.notation)
+            rows["numbers"] = numbers if self.order is None else numbers[:, list(self.order)].copy()
+            if fault := find_unusable(rows["numbers"]):
+                raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
+        return rows
+
+    def _refuse_header(self, rows: Rows) -> None:
+        """Files joined end to end repeat their header, which would pass for one more class."""
+        for role, name in (("ids", self.ids), ("text", self.text)):
+            if name is not None and self.labels is not None:
+                suspects = np.flatnonzero(rows["labels"] == self.labels)
+                for index in suspects[cast(Any, rows)[role][suspects] == name]:
+                    problem = "the row repeats the header. Delete it."
+                    raise cells.CellError(int(index), problem, self.labels)
+
+
+def spread(name: str, width: int | None) -> list[str]:
+    """Return the features of a column: itself, or one for each place in its lists."""
+    return [name] if width is None else [f"{name}[{place}]" for place in range(width)]
+
+
+def _convert(batch: pa.Table, name: str, convert: Callable[[pa.ChunkedArray], Any]) -> Any:
+    with cells.in_column(name):
+        return convert(batch[name])

@@ -1,0 +1,257 @@
+"""From a table's header, a sample and the settings to its layout."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs.columns.cells import is_number, plain
+from dtl.inputs.columns.kinds import (
+    Kind,
+    filled_cells,
+    find_notation,
+    holds_sentences,
+    kind_of,
+    kind_of_type,
+)
+from dtl.inputs.columns.layout import Layout, spread
+from dtl.inputs.columns.names import Header, is_unnamed, listing
+from dtl.inputs.columns.numbers import Notation
+from dtl.inputs.columns.vectors import is_vector, lengths_of
+from dtl.inputs.sizes import check_width
+from dtl.settings.tables import TableSettings
+from dtl.spaces.rows import Schema
+
+_DEFAULTS = TableSettings()
+_FEATURES = {"number", "embedding", "category"}
+_LEFT_OUT = {
+    "index": "as an unnamed index (`id_column` can name it)",
+    "beside text": "beside the text column (`columns` can name them as features)",
+    "date": "as dates or times",
+    "name": "as nearly every value differs (`text_column`, `id_column` or `categorical` can "
+    "name one)",
+}
+
+
+@dataclass
+class Roles:
+    """Chooses a table's columns. `notes` gathers what the user should be told."""
+
+    header: Header
+    sample: Callable[[str], pa.ChunkedArray]
+    settings: TableSettings
+    notes: list[str] = field(default_factory=list)
+
+    def identity(self, pair_on: str | None, *, lenient: bool = False) -> Layout:
+        """Find the ids, labels and keys. If `lenient`, a named id column may be absent."""
+        header, settings = self.header, self.settings
+        ids = header.find(settings.id_column)
+        if ids is None and settings.id_column != _DEFAULTS.id_column and not lenient:
+            header.require(settings.id_column, "which `id_column` names")
+        if ids is None:
+            indexes = (name for name in header.names if self._is_index(name))
+            ids = next((name for name in indexes if kind_of(self.sample(name)) != "number"), None)
+            if ids is not None:
+                self.notes.append(f"{header.path}: the unnamed index column gives the ids.")
+        labels = header.find(settings.label_column)
+        if labels is None and settings.label_column != _DEFAULTS.label_column and not lenient:
+            self.notes.append(
+                f"{header.path} has no column {settings.label_column!r}, so it has no labels. "
+                + header.hint(settings.label_column)
+            )
+        keys = None if pair_on is None else header.require(pair_on, "on which rows are paired")
+        layout = Layout(ids, labels, keys, unlabeled=settings.unlabeled, task=settings.task)
+        return replace(layout, label_notation=Notation(settings.decimal or "."))
+
+    def features(self, layout: Layout) -> Layout:
+        """Add the feature columns that the settings choose."""
+        header, settings = self.header, self.settings
+        chosen = header.matching(settings.columns, "columns")
+        categorical = header.matching(settings.categorical, "categorical")
+        ignored = header.matching(settings.ignore, "ignore")
+        taken = {layout.ids, layout.labels, layout.keys} | ignored
+        texts = [name for name in self._named_texts() if name not in taken]
+        kinds: dict[str, str] = {}
+        for name in header.names:
+            if name in taken or name in texts:
+                continue
+            if name in categorical:
+                kinds[name] = "category"
+            elif name in chosen:
+                kinds[name] = self._kind(name, chosen=True)
+            elif chosen or (is_unnamed(name) and self._is_empty(name)):
+                continue
+            elif self._is_index(name) or texts:
+                kinds[name] = "index" if is_unnamed(name) else "beside text"
+            else:
+                kinds[name] = self._kind(name, chosen=False)
+        if texts:
+            texts += self._more_sentences(kinds, categorical)
+        elif text := self._find_sentences(kinds, categorical, chosen):
+            texts = [text]
+        notes = [
+            f"{header.path}: left out {listing(names)}, {why}."
+            for kind, why in _LEFT_OUT.items()
+            if (names := [name for name in kinds if kinds[name] == kind and name not in texts])
+        ]
+        if not texts and _FEATURES.isdisjoint(kinds.values()):
+            why = " ".join(notes) or f"Its columns are {listing(header.names)}."
+            if len(header.names) == 1:
+                why += " If that is several columns, name what parts them with `delimiter`."
+            raise InputError(f"{header.path} has no feature columns. {why}")
+        self.notes += notes
+        return self._with_features(layout, kinds, texts)
+
+    def every_feature(self) -> Layout:
+        """Use all of a frame's columns, each as its type says."""
+        kinds = {name: kind_of_type(self.sample(name).type) for name in self.header.names}
+        kinds |= {name: "category" for name in kinds if kinds[name] not in _FEATURES}
+        given = self.settings.text_column
+        if given != _DEFAULTS.text_column and not kinds.keys().isdisjoint(
+            [given, *self.settings.text_columns]
+        ):
+            texts = self._named_texts()
+        else:
+            texts = [name for name in _DEFAULTS.text_columns if kinds.get(name) == "category"]
+        if texts:
+            texts += self._more_sentences(kinds, set(texts))
+        return self._with_features(Layout(), kinds, texts)
+
+    def lacking(self, expected: Schema) -> list[str]:
+        """Return the columns that a model was fitted on, and the table does not have."""
+        columns = dict.fromkeys(self._origin(name)[0] for name in expected.columns)
+        return [name for name in columns if self.header.find(name) is None]
+
+    def expected_features(self, layout: Layout, expected: Schema) -> Layout:
+        """Add exactly the feature columns that a model was fitted on."""
+        why = "which the model was fitted on"
+        columns = {self._origin(name)[0] for name in expected.columns}
+        if len(lacking := self.lacking(expected)) == len(columns) > 1:
+            raise InputError(
+                f"{self.header.path} has none of the columns that the model was fitted on: "
+                f"{listing(lacking)}. It classifies rows like the target's, not the source's."
+            )
+        widths: dict[str, int | None] = {}
+        wanted = []
+        for name, place in map(self._origin, expected.numbers):
+            column = self.header.require(name, why)
+            wanted.append(column if place is None else f"{column}[{place}]")
+            widths[column] = None if place is None else max(widths.get(column) or 0, place + 1)
+        for column, width in widths.items():
+            if width is None or self.sample(column).null_count == len(self.sample(column)):
+                continue
+            if (found := self._width(column)) != width:
+                raise InputError(
+                    f"{self.header.path}, column {column!r}: the model was fitted on lists "
+                    f"of {width:,} numbers, and the cells here hold {found or 1:,}."
+                )
+        own = [name for column in widths.items() for name in spread(*column)]
+        position = {name: i for i, name in enumerate(own)}
+        return replace(
+            layout,
+            text=None if expected.text is None else self.header.require(expected.text, why),
+            more_text=tuple(self.header.require(name, why) for name in expected.more_text),
+            numbers=tuple(widths.items()),
+            order=None if own == wanted else tuple(position[name] for name in wanted),
+            categories=tuple(self.header.require(name, why) for name in expected.categories),
+        )
+
+    def notation(self, names: Sequence[str], semicolons: bool) -> Notation:
+        if self.settings.decimal:
+            return Notation(self.settings.decimal, stated=True)
+        columns = {name: self.sample(name) for name in names}
+        return find_notation(columns, self.header.path, semicolons)
+
+    def _named_texts(self) -> list[str]:
+        given = self.settings.text_column
+        if isinstance(given, str) and (whole := self.header.find(given)):
+            return [whole]
+        if given == _DEFAULTS.text_column:
+            return []
+        why = "which `text_column` names"
+        return list(dict.fromkeys(self.header.require(n, why) for n in self.settings.text_columns))
+
+    def _more_sentences(self, kinds: Mapping[str, str], settled: set[str]) -> list[str]:
+        """Beside a text, a feature that holds sentences is more of that text."""
+        words = (name for name in kinds if kinds[name] == "category" and name not in settled)
+        if found := [name for name in words if holds_sentences(self.sample(name))]:
+            note = f"the sentences in {listing(found)} are read as more of the text."
+            self.notes.append(f"{self.header.path}: {note}")
+        return found
+
+    def _with_features(self, layout: Layout, kinds: Mapping[str, str], texts: list[str]) -> Layout:
+        kinds = {name: kind for name, kind in kinds.items() if name not in texts}
+        numbers = [(n, self._width(n)) for n in kinds if kinds[n] in ("number", "embedding")]
+        categories = [name for name in kinds if kinds[name] == "category"]
+        check_width(sum(width or 1 for _, width in numbers) + len(categories), self.header.path)
+        layout = replace(layout, text=texts[0] if texts else None, more_text=tuple(texts[1:]))
+        return replace(layout, numbers=tuple(numbers), categories=tuple(categories))
+
+    def _find_sentences(
+        self, kinds: Mapping[str, str], categorical: set[str], chosen: set[str]
+    ) -> str | None:
+        """Return a column of sentences if it is all there is to learn from, or else warn of it."""
+        usable = [name for name in kinds if kinds[name] in (*_FEATURES, "name")]
+        words = [n for n in usable if kinds[n] in ("category", "name") and n not in categorical]
+        sentences = [name for name in words if holds_sentences(self.sample(name))]
+        place = self.header.path
+        if len(sentences) == len(usable) == 1 and not chosen:
+            self.notes.append(f"{place}: the sentences in {usable[0]!r} make it the `text_column`.")
+            return usable[0]
+        if categories := [name for name in sentences if kinds[name] == "category"]:
+            self.notes.append(
+                f"{place}: the sentences in {listing(categories)} are read as categories. "
+                "To read a column as text, name it with the `text_column` setting."
+            )
+        return None
+
+    def _origin(self, feature: str) -> tuple[str, int | None]:
+        """Return a feature's column and, where it is named as in `v[3]`, its place in the lists."""
+        listed = re.fullmatch(r"(.*)\[(\d+)\]", feature, re.DOTALL)
+        if listed and self.header.find(feature) is None:
+            return listed[1], int(listed[2])
+        return feature, None
+
+    def _kind(self, name: str, *, chosen: bool) -> Kind:
+        place = f"{self.header.path}, column"
+        if is_unnamed(name) and not chosen:
+            raise InputError(
+                f"{place} {self.header.names.index(name) + 1} has values but no name. "
+                f"Name it in the header, or leave it out with --set 'ignore={name}'."
+            )
+        kind = kind_of(self.sample(name))
+        if kind == "other" or (kind == "date" and chosen):
+            raise InputError(
+                f"{place} {name!r} holds values such as "
+                f"{listing(self.sample(name).drop_null()[:1].to_pylist())}, which are not numbers, "
+                "categories or (in Parquet and JSON) lists of numbers. "
+                "Convert it, or name it in the `ignore` setting."
+            )
+        return "category" if kind == "name" and chosen else kind
+
+    def _width(self, name: str) -> int | None:
+        column = self.sample(name)
+        if not is_vector(column.type):
+            return None
+        column = plain(column)
+        if isinstance(column.type, pa.FixedSizeListType):
+            return int(column.type.list_size)
+        if width := next(filter(None, lengths_of(column)), None):
+            return int(width)
+        raise InputError(
+            f"{self.header.path}, column {name!r}: the first {len(column):,} lists are empty. "
+            "Put a filled one first, or name the column in the `ignore` setting."
+        )
+
+    def _is_index(self, name: str) -> bool:
+        """pandas puts its index first in a CSV, and gives it a name of its own elsewhere."""
+        first = name.startswith(("Unnamed: 0", "__"))
+        return first and is_unnamed(name) and not self._is_empty(name)
+
+    def _is_empty(self, name: str) -> bool:
+        column = self.sample(name)
+        if is_number(column.type) or pa.types.is_nested(column.type):
+            return bool(column.null_count == len(column))
+        return len(filled_cells(column)) == 0

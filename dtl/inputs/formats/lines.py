@@ -1,0 +1,123 @@
+"""Text files as ranges of bytes that start and end between records."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs.files import File
+from dtl.inputs.formats import scan
+from dtl.settings.limits import MAX_CELL_BYTES
+
+WINDOW_BYTES = 1 << 20
+CHUNK_CHARACTERS = 8 << 20
+LONGEST_ROW = 10 * MAX_CELL_BYTES
+_FEWEST_LINES = 10
+_COMPRESSION_RATIO = 4  # a guess, for estimates only
+
+
+@dataclass(frozen=True)
+class Span:
+    file: File
+    encoding: str
+    start: int = 0
+    stop: int | None = None  # None at the end of the file
+
+    @property
+    def size(self) -> int:
+        stored = (self.file.size if self.stop is None else self.stop) - self.start
+        return stored * (_COMPRESSION_RATIO if self.file.compression else 1)
+
+    @property
+    def is_utf8(self) -> bool:
+        return self.encoding in ("utf-8", "utf-8-sig")
+
+    @property
+    def before(self) -> "Span":
+        return Span(self.file, self.encoding, 0, self.start)
+
+    def place(self, number: int) -> str:
+        """Name the span's line of this number, by its number in the file."""
+        before = sum(1 for _ in self.before.lines()) if self.start else 0
+        return f"{self.file.name}, row {before + number}"
+
+    @contextmanager
+    def text(self) -> Iterator[IO[str]]:
+        """Give the text, with line ends as whichever system wrote them."""
+        encoding = "utf-8-sig" if self.is_utf8 and not self.start else self.encoding
+        with self.file.open() as stream:
+            if self.stop is not None:
+                stream = pa.PythonFile(stream, "r").get_stream(self.start, self.stop - self.start)
+            elif self.start:
+                stream.seek(self.start)
+            yield io.TextIOWrapper(stream, encoding, newline="")
+
+    def chunks(self, size: int) -> Iterator[str]:
+        """Yield about `size` characters at a time, in whole lines."""
+        with self.text() as text:
+            while chunk := text.read(size):
+                if len(rest := text.readline(LONGEST_ROW)) == LONGEST_ROW:
+                    raise InputError(
+                        f"{self.file.name} has a line of over {LONGEST_ROW:,} characters, "
+                        "which is the limit. Write one row to a line."
+                    )
+                yield chunk + rest
+
+    def line_batches(self, size: int | None = None) -> Iterator[tuple[int, list[str]]]:
+        """Yield each chunk's lines, after the number of the span's lines before them."""
+        done = 0
+        for chunk in self.chunks(size or CHUNK_CHARACTERS):
+            lines = io.StringIO(chunk, newline="").readlines()
+            yield done, lines
+            done += len(lines)
+
+    def lines(self) -> Iterator[str]:
+        return (line for _, lines in self.line_batches() for line in lines)
+
+    def head(self) -> list[str]:
+        """Return the first lines, as a sample."""
+        head: list[str] = []
+        for _, lines in self.line_batches(WINDOW_BYTES):
+            head += lines
+            if len(head) >= _FEWEST_LINES:
+                break
+        if head and "\0" in head[0]:
+            raise InputError(
+                f"{self.file.name} is not {self.encoding} text. Check that its name ends as its "
+                "format does, or name its encoding with the `encoding` setting, as in "
+                "--set encoding=utf-16."
+            )
+        return head
+
+    def estimate(self, n_rows: int, head: list[str]) -> int:
+        """Return about how many rows there are, if the `head` holds `n_rows`."""
+        sample = "".join(head)
+        if len(sample) < WINDOW_BYTES:
+            return n_rows
+        return round(n_rows * max(1, self.size / len(sample.encode(self.encoding))))
+
+    def split(self, starts_record: Callable[[bytes], bool] = lambda _: True) -> list["Span"]:
+        """Cut a whole file at line ends; `starts_record` judges the bytes that follow each."""
+        if self.file.compression or not self.is_utf8 or self.file.size <= scan.PART_BYTES:
+            return [self]
+        cuts = {0}
+        with self.file.open() as stream:
+            for offset in range(scan.PART_BYTES, self.file.size, scan.PART_BYTES):
+                stream.seek(offset)
+                window = stream.read(2 * WINDOW_BYTES)
+                end = window.rfind(b"\n") + 1
+                at = 0
+                for _ in range(200):
+                    at = window.find(b"\n", at, min(WINDOW_BYTES, end - 1)) + 1
+                    if not at or not end:
+                        break
+                    if starts_record(window[at:end]):
+                        cuts.add(offset + at)
+                        break
+        edges: list[int | None] = [*sorted(cuts), None]
+        return [Span(self.file, self.encoding, a or 0, b) for a, b in pairwise(edges)]

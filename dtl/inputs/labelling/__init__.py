@@ -1,0 +1,1 @@
+"""Ids and labels: reading, checking and coding them."""

@@ -1,0 +1,116 @@
+"""Both domains' label cells to a task, and to the coded cells that the task reads."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs.columns.names import fold, listing, quoted
+from dtl.inputs.labelling.labels import class_notes, data_row, encode_labels, factorize, no_labels
+from dtl.numerics.arrays import FloatArray, TextArray
+from dtl.settings.limits import MAX_CLASSES
+from dtl.tasks.classes.task import Classes
+from dtl.tasks.number.task import Number
+from dtl.tasks.tags.task import Tags, tags_in
+from dtl.tasks.task import Task
+
+FEWEST_TAGGED = 3  # rows that a tag needs, to be both learnt and checked
+FAR = 30  # times the range of the middle nine tenths: a label beyond it would rule the fit
+
+
+class Coded(NamedTuple):
+    task: Task
+    cells: Sequence[np.ndarray]  # of the source, and of the target
+    notes: list[str]  # what the user should be told
+
+
+def tag_counts(cells: Iterable[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for cell, n_rows in Counter(cells).items():
+        counts.update(dict.fromkeys(tags_in(cell), n_rows))
+    return counts
+
+
+def tag_notes(counts: Counter[str], path: str) -> list[str]:
+    """Return warnings about tags that may be several, one spelt twice, or too rare to learn."""
+    notes, spellings = [], dict[str, list[str]]()
+    for name in sorted(counts):
+        spellings.setdefault(fold(name), []).append(name)
+    pieces = {name: name.replace(";", ",").split(",") for name in sorted(counts)}
+    if joined := [n for n, p in pieces.items() if p[1:] and any(a.strip() in counts for a in p)]:
+        notes.append(f"{path}: {listing(joined)} may hold several tags, but only `|` parts tags.")
+    if rare := sorted(name for name in counts if counts[name] < FEWEST_TAGGED):
+        notes.append(
+            f"{path}: fewer than {FEWEST_TAGGED} rows have {listing(rare)}, so such a tag will "
+            "hardly ever be given."
+        )
+    twice = (names for names in spellings.values() if names[1:])
+    return notes + [f"{path}: {listing(names)} are read as different tags." for names in twice]
+
+
+def _tags(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
+    counts = tag_counts(source)
+    if len(counts) > MAX_CLASSES:
+        raise InputError(
+            f"{path} has {len(counts):,} tags, such as {listing(list(counts)[:3])}, and the limit "
+            f"is {MAX_CLASSES:,}. Check that `|` parts the tags of a cell, or drop the rarest."
+        )
+    if len(factorize(source[source != ""])[0]) < 2:
+        raise InputError(
+            f"{path}: every labelled row has the same tags, so there is nothing to learn. Label "
+            "some that differ. A row with no tag is an empty list, or a lone `|`."
+        )
+    if strange := [name for name in tag_counts(target) if name not in counts]:
+        row = next(row for row, cell in enumerate(target) if strange[0] in tags_in(cell))
+        alike = next((name for name in counts if fold(name) == fold(strange[0])), None)
+        mend = "Remove them, or add such rows to the source."
+        raise InputError(
+            f"{place(row)}: the target has tags that the source lacks: {listing(strange)}. "
+            + (f"Spell it {quoted(alike)}, as the source does." if alike else mend)
+        )
+    return Coded(Tags(tuple(sorted(counts))), (source, target), tag_notes(counts, path))
+
+
+def as_values(cells: TextArray) -> FloatArray:
+    """Return the numbers that label cells spell; NaN where unknown."""
+    spelt = pa.array(cells, pa.large_string(), mask=cells == "")
+    return spelt.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def number_notes(values: FloatArray, place: Callable[[int], str]) -> list[str]:
+    """Warn of a label so far out that it may stand for unknown."""
+    if np.isnan(values).all():
+        return []
+    low, middle, high = np.nanquantile(values, [0.05, 0.5, 0.95])
+    row = int(np.nanargmax(np.abs(values - middle)))
+    if high == low or abs(values[row] - middle) <= FAR * (high - low):
+        return []
+    return [
+        f"{place(row)}: the label {values[row]:.10g} is far beyond the others, and will rule the "
+        f"fit. If it means unknown, use --set unlabeled={values[row]:.10g}; if the labels span "
+        "many sizes, give their logarithms."
+    ]
+
+
+def _numbers(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
+    theirs, own = as_values(source), as_values(target)
+    if (lowest := np.nanmin(theirs)) == np.nanmax(theirs):
+        raise InputError(f"{path}: every label is {lowest:g}. Label rows whose numbers differ.")
+    both = np.r_[theirs, own]
+    notes = number_notes(theirs, data_row(path)) + number_notes(own, place)
+    return Coded(Number.suiting(both[~np.isnan(both)]), (theirs, own), notes)
+
+
+def code_labels(
+    task: str, source: TextArray, target: TextArray, path: str, place: Callable[[int], str]
+) -> Coded:
+    """`path` is the source's, and `place` names where a target row's label was written."""
+    if (source == "").all():
+        raise no_labels(path)
+    if task == "classes":
+        classes, *cells = encode_labels(source, target, path, place)
+        return Coded(Classes(classes), cells, class_notes(classes, path))
+    return (_tags if task == "tags" else _numbers)(source, target, path, place)

@@ -1,0 +1,146 @@
+"""Target labels by id, in tables of their own, such as a filled-in pair_next.csv."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtl.errors import InputError
+from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.names import listing, quoted
+from dtl.inputs.files import find_files
+from dtl.inputs.formats.columnar import ColumnarFiles
+from dtl.inputs.labelling.label_cells import unguarded_labels
+from dtl.inputs.labelling.labels import data_row
+from dtl.inputs.links.pairs import find_ids
+from dtl.inputs.spreadsheet import unguarded
+from dtl.numerics.arrays import BoolArray, IntArray, TextArray
+from dtl.settings.tables import TableSettings
+
+MOSTLY = 0.9  # of a table's labelled rows were offered, if it was cut from pair_next.csv
+
+
+@dataclass(frozen=True)
+class LabelTable:
+    """The rows of one table whose label is filled in."""
+
+    columns: ColumnarFiles
+    positions: IntArray  # in that table
+    ids: TextArray
+    labels: TextArray
+    scored: BoolArray
+
+    def place(self, index: int) -> str:
+        return self.columns.place(int(self.positions[index]))
+
+    def doubted(self, offered: Collection[str]) -> BoolArray:
+        """Mark the rows that pair_next.csv chose: by their score, or without one, by their ids.
+
+        A random sample has some offered rows by chance, and would be too easy without them.
+        """
+        if self.scored.any():
+            return self.scored
+        listed = find_ids(self.ids, np.array(list(offered), object)) >= 0
+        return listed & (listed.sum() >= MOSTLY * len(listed))
+
+
+def _read(path: str, settings: TableSettings, encoding: str, lenient: bool) -> LabelTable | None:
+    files = find_files(path)
+    known = settings.id_column, settings.label_column, "score", "prediction"
+    columns = ColumnarFiles(path, files, TableSettings(encoding=encoding), known)
+    header = columns.header
+    if lenient and not (header.find("label") or header.find(settings.label_column)):
+        return None
+    ids, labels = (
+        header.find(usual) or header.find(own) or header.require(usual, "which more labels need")
+        for usual, own in (("id", settings.id_column), ("label", settings.label_column))
+    )
+    # As keys, ids may be empty: a row that has no label is not looked at.
+    layout = Layout(
+        labels=labels,
+        keys=ids,
+        text=header.find("score"),
+        unlabeled=settings.unlabeled,
+        task=settings.task,
+    )
+    rows = columns.whole(layout)
+    filled = np.flatnonzero(rows["labels"] != "")
+    scored = rows["text"][filled] != "" if "text" in rows else np.zeros(len(filled), bool)
+    cells = unguarded_labels(rows["labels"][filled], settings.task, files[0].format)
+    return LabelTable(
+        columns, filled, unguarded(rows["keys"][filled], files[0].format), cells, scored
+    )
+
+
+def read_label_table(
+    path: str, settings: TableSettings, lenient: bool = False
+) -> LabelTable | None:
+    """Return None if no label is filled in. `settings` are the target's.
+
+    If `lenient`, the table need not even have a column of labels.
+    """
+    try:
+        table = _read(
+            path, settings, "utf-8", lenient
+        )  # as dtl writes it, whatever the target is in
+    except InputError:
+        if settings.encoding == "utf-8":
+            raise
+        table = _read(path, settings, settings.encoding, lenient)
+    return table if table and len(table.ids) else None
+
+
+def _rows_of(table: LabelTable, ids: TextArray) -> IntArray:
+    rows = find_ids(table.ids, ids)
+    if not (lost := np.flatnonzero(rows < 0)).size:
+        return rows
+    place, name = table.place(lost[0]), table.ids[lost[0]]
+    if not name:
+        raise InputError(f"{place} has a label but no id. Fill it in, or delete the row.")
+    if alike := next((own for own in ids if own.lstrip("0") == name.lstrip("0")), None):
+        mend = f"It has {quoted(alike)}: open the id column as text, to keep its leading zeros."
+    else:
+        mend = f"Its ids look like {listing(ids[:3].tolist())}. Mend the id, or empty the label."
+    raise InputError(
+        f"{place}: the id {quoted(name)} is not in the target ({len(lost):,} of {len(rows):,} "
+        f"labelled ids are not). {mend}"
+    )
+
+
+class MergedLabels:
+    """The target's label cells, as text, with those of other tables filled in."""
+
+    def __init__(
+        self,
+        path: str,
+        ids: TextArray,
+        cells: TextArray,
+        tables: Sequence[LabelTable],
+        offered: Collection[str] = (),
+    ) -> None:
+        self._path, self._origins = path, dict[int, tuple[LabelTable, int]]()
+        self.cells = cells.copy() if tables else cells
+        self.doubted: IntArray = np.zeros(0, np.int64)  # the rows that were chosen for their doubt
+        for table in tables:
+            rows = _rows_of(table, ids)
+            for index, row in enumerate(rows.tolist()):
+                self._fill(row, table, index)
+            self.doubted = np.union1d(self.doubted, rows[table.doubted(offered)])
+
+    def _fill(self, row: int, table: LabelTable, index: int) -> None:
+        label, earlier = table.labels[index], self.cells[row]
+        if not earlier:
+            self.cells[row], self._origins[row] = label, (table, index)
+        elif label != earlier:
+            raise InputError(
+                f"The id {quoted(table.ids[index])} has two labels: {quoted(earlier)} in "
+                f"{self.place(row)}, and {quoted(label)} in {table.place(index)}. Make them the "
+                "same, or empty one."
+            )
+
+    def place(self, row: int) -> str:
+        """Name where a target row's label was written."""
+        if row not in self._origins:
+            return data_row(self._path)(row)
+        table, index = self._origins[row]
+        return table.place(index)

@@ -1,0 +1,128 @@
+"""Rows that show the same thing in both domains."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+
+from dtl.errors import InputError
+from dtl.inputs.columns.cells import canonical
+from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.names import listing, quoted
+from dtl.inputs.files import find_files
+from dtl.inputs.formats.columnar import ColumnarFiles
+from dtl.inputs.labelling.labels import factorize, positions
+from dtl.numerics.arrays import IntArray, TextArray
+from dtl.settings.limits import MAX_PAIRS
+from dtl.settings.method import SIDES
+from dtl.settings.tables import TableSettings
+
+# A join on a key gives at most one pair a row, unless the key repeats on both sides.
+_MOST_PAIRS_A_ROW = 20
+
+
+def open_pairs(path: str, encoding: str) -> ColumnarFiles:
+    """Read the header of a table of pairs."""
+    names = [f"{side}_id" for side in SIDES]
+    columns = ColumnarFiles(path, find_files(path), TableSettings(encoding=encoding), names)
+    for name in names:
+        columns.header.require(name, "which a table of pairs needs")
+    return columns
+
+
+def read_pairs(
+    columns: ColumnarFiles, source_ids: TextArray, target_ids: TextArray
+) -> tuple[IntArray, IntArray]:
+    """Return each pair's row positions in the two tables, in file order and without repeats."""
+    path = columns.path
+    first, second = (columns.header.find(f"{side}_id") for side in SIDES)
+    names: list[list[TextArray]] = [[], []]
+    count = 0
+    for rows in columns.read(Layout(ids=first, keys=second)):
+        names[0].append(rows["ids"])
+        names[1].append(rows["keys"])
+        if (count := count + len(rows["ids"])) > MAX_PAIRS:
+            raise InputError(f"{path} has over {MAX_PAIRS:,} pairs, the limit. Use a sample.")
+    named = [np.concatenate(blocks) for blocks in names]
+    ids = (source_ids, target_ids)
+    found = [find_ids(named[side], ids[side]) for side in (0, 1)]
+    for side in (0, 1):
+        if (found[side] < 0).any():
+            _refuse_unknown(columns, side, named[side], found[side], ids)
+    _, kept = np.unique(found[0] * len(target_ids) + found[1], return_index=True)
+    kept.sort()
+    return found[0][kept], found[1][kept]
+
+
+def pair_on_keys(
+    source_keys: TextArray, target_keys: TextArray, column: str
+) -> tuple[IntArray, IntArray]:
+    """Pair the rows whose keys are equal and not empty; return their positions, in source order."""
+    distinct, codes = factorize(np.concatenate([source_keys, target_keys]))
+    keys, merged = factorize(_canonical(distinct.to_pylist()))
+    source, target = np.split(merged[codes], [len(source_keys)])
+    in_target = np.bincount(target[target_keys != ""], minlength=len(keys))
+    repeats = in_target[source]
+    total = int(repeats.sum())
+    if not total:
+        raise InputError(
+            f"No value of {column!r} is in both tables, so no rows are paired. The source has "
+            f"{listing(source_keys[:3].tolist())}, and the target "
+            f"{listing(target_keys[:3].tolist())}."
+        )
+    if total > min(MAX_PAIRS, _MOST_PAIRS_A_ROW * len(codes)):
+        worst = int(np.argmax(np.bincount(source, minlength=len(keys)) * in_target))
+        raise InputError(
+            f"Pairing on {column!r} gives {total:,} pairs: {quoted(keys[worst].as_py())} is in "
+            f"{np.sum(source == worst):,} source rows and {in_target[worst]:,} target rows. "
+            "Pair on a column that names one thing, and leave it empty where there is no pair."
+        )
+    by_key = np.argsort(target, kind="stable")
+    starts = np.searchsorted(target[by_key], np.arange(len(keys)))
+    within = np.arange(total) - np.repeat(repeats.cumsum() - repeats, repeats)
+    source_rows = np.repeat(np.arange(len(source)), repeats)
+    return source_rows, by_key[starts[source[source_rows]] + within]
+
+
+def find_ids(names: TextArray, ids: TextArray) -> IntArray:
+    """Return each name's position among the ids, or -1.
+
+    Match exactly, or else `7.0` to `7` and one Unicode form to another, where only one fits.
+    """
+    found = positions(names, pa.array(ids, pa.large_string())).astype(np.int64)
+    if (lost := np.flatnonzero(found < 0)).size:
+        spelt, codes = factorize(_canonical(ids.tolist()))
+        rows = np.full(len(spelt) + 1, -1)
+        alone = np.flatnonzero(np.bincount(codes)[codes] == 1)
+        rows[codes[alone]] = alone
+        found[lost] = rows[positions(_canonical(names[lost].tolist()), spelt)]
+    return found
+
+
+def _canonical(names: Sequence[str]) -> TextArray:
+    return np.array([canonical(name) for name in names], dtype=object)
+
+
+def _refuse_unknown(
+    columns: ColumnarFiles, side: int, names: TextArray, found: IntArray, ids: Sequence[TextArray]
+) -> NoReturn:
+    lost = np.flatnonzero(found < 0)
+    name, here, other = names[lost[0]], SIDES[side], SIDES[1 - side]
+    place = f"{columns.place(int(lost[0]))}: {here}_id {quoted(name)}"
+    if not name:
+        raise InputError(f"{place} is empty. Fill it in, or delete the row.")
+    if (find_ids(names, ids[1 - side]) >= 0).all():
+        raise InputError(
+            f"{place} is not in the {here} table, but is in the {other}. "
+            "Are the two columns swapped?"
+        )
+    padded = (own for own in ids[side] if own.lstrip("0") == name.lstrip("0"))
+    if alike := next(padded, None):
+        mend = f"It has {quoted(alike)}: ids are text, so keep their leading zeros in both files."
+    else:
+        mend = f"Its ids look like {listing(ids[side][:3].tolist())}. Mend or delete the pair."
+    raise InputError(
+        f"{place} is not in the {here} table ({len(lost):,} of {len(names):,} pairs name an "
+        f"unknown {here} id). {mend}"
+    )

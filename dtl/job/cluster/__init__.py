@@ -1,0 +1,1 @@
+"""Starting, checking and driving the cluster that a command runs on."""

@@ -1,0 +1,45 @@
+"""`dtl submit`: the job's driver runs as a task, so that the client can leave."""
+
+from contextlib import suppress
+
+from distributed import fire_and_forget, worker_client
+
+from dtl.errors import DtlError, InputError
+from dtl.job.cluster.connection import connect, resources
+from dtl.job.cluster.preflight import check_storage
+from dtl.job.folder.attempt import attempt, folder_for, input_paths
+from dtl.job.loading import open_tables
+from dtl.job.notes import collected_notes
+from dtl.job.pipeline import plan_for, run_pipeline
+from dtl.settings.job import JobSettings
+from dtl.store.folder import RunFolder
+from dtl.store.lock import Holder
+
+
+def _drive(settings: JobSettings, job: str) -> None:
+    """If this worker dies, the scheduler starts the task on another, which resumes."""
+    folder, holder = RunFolder(str(settings.out)), Holder.this_process(job, submitted=True)
+    with (
+        suppress(DtlError),  # it is in summary.json, where `dtl status` finds it
+        worker_client() as client,  # gives up its thread, which may be the cluster's only one
+        attempt(folder, settings, holder) as current,
+        collected_notes() as notes,
+    ):
+        run_pipeline(current, client, settings, open_tables(settings), notes)
+
+
+def submit(settings: JobSettings) -> str:
+    """Make every check that needs no work, start the job, and return what to print."""
+    if settings.scheduler is None:
+        raise InputError("`dtl submit` needs a running cluster. Add --scheduler ADDRESS.")
+    folder = folder_for(settings)
+    with collected_notes():
+        tables = open_tables(settings)
+    holder = Holder.this_process(submitted=True, queued=True)
+    with connect(settings) as client:
+        plan_for(folder, settings, tables, resources(settings, client, submitted=True))
+        with attempt(folder, settings, holder) as current:
+            check_storage(client, input_paths(settings), current.lock.url)
+            key = f"driver-{holder.job}"
+            fire_and_forget(client.submit(_drive, settings, holder.job, key=key, priority=1))
+    return f"Submitted. Follow it with: dtl status {folder.url}"

@@ -1,0 +1,1 @@
+"""The smaller commands: demo, inspect, predict and screen."""

@@ -1,0 +1,56 @@
+"""Screening alone: one labelled table in, features.csv out."""
+
+import pandas as pd
+
+from dtl.domain import Domain
+from dtl.execution.workspace import Workspace
+from dtl.inputs.labelling.coding import code_labels
+from dtl.inputs.labelling.labels import data_row, no_labels
+from dtl.inputs.tables import open_table
+from dtl.job.cluster.connection import connect, resources
+from dtl.job.cluster.local_cluster import SchedulerProcess
+from dtl.job.folder.attempt import attempt, folder_for
+from dtl.job.folder.outputs import feature_table, write_table
+from dtl.job.loading import ingest, tell
+from dtl.job.notes import collected_notes
+from dtl.job.work import block_sizes, work
+from dtl.settings.job import JobSettings
+from dtl.settings.limits import MAX_FEATURES
+from dtl.spaces.table import survey
+from dtl.store.lock import Holder
+
+
+def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
+    """Rank the source's features, every word among them unless a setting says otherwise."""
+    folder, domain = folder_for(settings, "screen"), settings.source
+    everything = {"min_documents": 1, "max_words": MAX_FEATURES}
+    domain = domain.model_copy(update=everything | domain.model_dump(exclude_unset=True))
+
+    def steps(workspace: Workspace) -> pd.DataFrame:
+        (read,) = ingest(workspace, [table], sizes, settings.seed)
+        path, labels = table.path, read.labels
+        task, (cells, _), label_notes = code_labels(
+            settings.task, labels, labels[:0], path, data_row(path)
+        )
+        tell(label_notes)
+        stored = survey(workspace, "source", read.blocks, table.schema, domain, settings.seed)
+        source = Domain(workspace, stored, task, task.labels(cells), settings.seed)
+        ranking = source.ranked_by(source.labels, domain.features)
+        return feature_table(stored, ranking, task.pointers)
+
+    with collected_notes() as notes:
+        table = open_table(str(domain.path), domain)
+        tell(table.notes)
+        if not table.has_labels:
+            raise no_labels(table.path)
+        holder = Holder.this_process()
+        with (
+            attempt(folder, settings, holder, "screen") as current,
+            connect(settings, local) as client,
+        ):
+            sizes = block_sizes(folder, settings, [table], resources(settings, client))
+            current.keep_block_rows([table.fingerprint], sizes)
+            features = work(current, client, settings, steps)
+            write_table(folder.staged("features.csv"), features)
+            current.publish(current.summary("done", {"warnings": notes}))
+    return features

@@ -1,0 +1,1 @@
+"""`dtl evaluate`: predictions scored against true labels."""

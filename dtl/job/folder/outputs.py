@@ -1,0 +1,85 @@
+"""The files that a finished run leaves for its user."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dtl.inputs.spreadsheet import to_csv
+from dtl.job.folder.given_labels import given_note
+from dtl.labels import Answers
+from dtl.model.model import Model
+from dtl.model.record import save_model
+from dtl.numerics.arrays import IntArray, TextArray
+from dtl.problem import Problem
+from dtl.screening.ranking import Ranking
+from dtl.spaces.table import StoredTable
+from dtl.store.files import new_file
+from dtl.store.folder import MODEL, RunFolder
+from dtl.tasks.tags.task import cell_of
+from dtl.transfer import Outcome
+
+ROW_GROUP = 131_072
+
+
+def prediction_tables(ids: TextArray, answers: Answers, model: Model) -> Iterator[pa.Table]:
+    for start in range(0, len(ids), ROW_GROUP):
+        rows = slice(start, start + ROW_GROUP)
+        columns = model.columns(answers.where(rows))
+        yield pa.table({"id": pa.array(ids[rows], pa.string()), **columns})
+
+
+def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    first = next(rest := iter(tables))
+    with pq.ParquetWriter(file, first.schema, use_dictionary=["label"]) as writer:
+        writer.write_table(first)
+        for table in rest:
+            writer.write_table(table)
+
+
+def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
+    for number, table in enumerate(tables):
+        frame = table.to_pandas()
+        if "tags" in frame:
+            frame["tags"] = frame["tags"].map(cell_of)
+        file.write(to_csv(frame, header=not number).encode())
+
+
+def feature_table(
+    table: StoredTable, ranking: Ranking | None, classes: Sequence[str]
+) -> pd.DataFrame:
+    features, scores, pointed = ranking or (np.zeros(0, int),) * 3
+    columns: dict[str, Any] = {"domain": table.name, "feature": table.codebook.names[features]}
+    names = np.array([*classes, ""], object)  # -1, for no class, takes the last
+    return pd.DataFrame(columns | {"score": scores.astype(np.float32), "class": names[pointed]})
+
+
+def write_table(url: str, table: pd.DataFrame) -> None:
+    with new_file(url) as file:
+        file.write(to_csv(table).encode())
+
+
+def _given_rows(problem: Problem) -> IntArray:
+    """Return the target rows that have a label, or are paired with a source row that has one."""
+    own, pairs = problem.target.labels.rows, problem.pairs
+    if pairs is None:
+        return own
+    return np.union1d(own, pairs[1][np.isin(pairs[0], problem.source.labels.rows)])
+
+
+def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
+    """Stage all that a run leaves, bar its sheets, report and summary. `ids` are the target's."""
+    problem = outcome.problem
+    writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
+    note = given_note(ids, _given_rows(problem))
+    for ending, write in writers.items():
+        with new_file(folder.staged(f"predictions.{ending}")) as file:
+            blocks = prediction_tables(ids, outcome.answers, outcome.model)
+            write(file, (block.replace_schema_metadata(note) for block in blocks))
+    domains = problem.source, problem.target
+    features = [feature_table(each.table, each.ranking, problem.task.pointers) for each in domains]
+    write_table(folder.staged("features.csv"), pd.concat(features))
+    save_model(outcome.model, folder.staged(MODEL))

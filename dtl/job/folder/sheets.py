@@ -1,0 +1,64 @@
+"""The sheets that a run leaves for people to fill in or correct."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dtl.inputs.parts import Table
+from dtl.inputs.spreadsheet import to_csv
+from dtl.job.folder.labelling import run_sheets
+from dtl.job.folder.openings import openings
+from dtl.labels import Predictions
+from dtl.numerics.arrays import TextArray
+from dtl.settings.job import JobSettings
+from dtl.store.files import new_file
+from dtl.store.folder import RunFolder
+from dtl.store.sheets import ANALOGY, CHECK_NEXT, NEW_ANALOGY, PAIR_NEXT, RECORD, digest
+from dtl.tasks.tags.task import cell_of
+from dtl.transfer import Outcome
+from dtl.validation.next_rows import check_rows
+
+
+def _cell(predicted: str | list[str] | float) -> str:
+    """Spell a prediction as its label would be filled in."""
+    if isinstance(predicted, float):
+        return f"{predicted:.8g}"
+    return predicted if isinstance(predicted, str) else cell_of(predicted)
+
+
+def _to_label(outcome: Outcome, ids: TextArray, table: Table) -> dict[str, pd.DataFrame]:
+    """A score marks a row as chosen for its doubt, so the rows to check on have none."""
+    problem, (doubted, gains) = outcome.problem, outcome.next_rows
+    checks = check_rows(problem.target, problem.known_rows)
+    rows, scores = np.r_[doubted, checks], np.r_[gains, np.full(len(checks), np.nan)]
+    values, supported, _ = outcome.answers.where(rows)
+    columns = problem.task.columns(Predictions(values, supported), outcome.model.cutoffs)
+    predicted = pa.array(next(iter(columns.values()))).to_pylist()
+    cells = [_cell(each) for each in predicted]
+    sheet = pd.DataFrame({"id": ids[rows], "score": scores.astype("float32"), "prediction": cells})
+    if table.schema.text is not None:
+        sheet["text"] = openings(problem.target, table, rows)
+    sheet["label"] = ""
+    return {PAIR_NEXT: sheet.iloc[: len(doubted)], CHECK_NEXT: sheet.iloc[len(doubted) :]}
+
+
+def write_sheets(
+    folder: RunFolder, settings: JobSettings, outcome: Outcome, ids: TextArray, target: Table
+) -> None:
+    """Stage the sheets, and the record by which later edits are known."""
+    sheets, tables = run_sheets(settings), _to_label(outcome, ids, target)
+    for bridge in reversed(outcome.trial.crossed):  # the first has the last word
+        tables |= bridge.tables()
+    if sheets.has_corrected_analogy():
+        sheets = replace(sheets, given=[*sheets.given, ANALOGY])
+    if sheets.stays(ANALOGY) and ANALOGY in tables:
+        tables[NEW_ANALOGY] = tables.pop(ANALOGY)
+    written = [*sheets.written]
+    for name, table in tables.items():
+        written.append(digest(content := to_csv(table).encode()))
+        with new_file(folder.staged(name)) as file:
+            file.write(content)
+    offered = [*sheets.offered, *tables[PAIR_NEXT]["id"]]
+    replace(sheets, written=written, offered=offered).save(folder.staged(RECORD))
