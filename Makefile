@@ -7,7 +7,7 @@ ESTIMATOR_CHECKS := tests/pipeline/test_estimators.py
 TESTS ?= -n 2 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools
+.PHONY: demo test test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools encoders
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
@@ -43,6 +43,11 @@ slurm-rehearsal: $(VENV)/.installed-slurm
 	$(BIN)/python -m deploy.slurm_rehearsal
 
 benchmark-tools: $(VENV)/.installed-benchmarks
+
+# For the encoders' tests. pip, unlike uv, takes torch's CPU build where it is set up to find one.
+encoders: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt torch
+	$(INSTALL) -e '.[encoders]'
 
 $(BIN)/uv:
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -2,7 +2,6 @@
 name: dtl
 
 x-dtl: &dtl
-  image: dtl
   build: {context: .., dockerfile: deploy/Dockerfile}
   init: true
   user: "${DTL_USER:-1000}"

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from dtl.estimators.supervision import Domain
     from dtl.job.run import run_job
 
+    __version__: str
+
 __all__ = [
     "Domain",
     "InputError",
@@ -50,6 +52,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("dtl.job.cluster.versions").own_version()
     if name not in _HOMES:
         raise AttributeError(f"module 'dtl' has no attribute {name!r}")
     return getattr(import_module(f"dtl.{_HOMES[name]}"), name)

@@ -9,8 +9,11 @@ import numpy as np
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
+from dtl.inputs.columns import leaving_out
+from dtl.inputs.columns.names import are_numbered
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
+from dtl.settings.domain import DomainSettings
 from dtl.settings.method import SIDES, Settings
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import RowBlock
@@ -58,6 +61,42 @@ def with_thinned_source(problem: Problem) -> Problem:
     return replace(problem, source=thinned, pairs=pairs)
 
 
+def without_suspects(
+    workspace: Workspace,
+    sides: Sequence[Side],
+    domains: Sequence[DomainSettings],
+    pairs: Pairs | None,
+    seed: int,
+) -> list[Side]:
+    """A column that is a copy of the label, or a record number, in one table is so in the other."""
+    paired = pairs or [np.zeros(0, np.int64)] * len(sides)
+    found = [
+        leaving_out.find_suspects(workspace, side.blocks, side.schema, side.cells, rows, seed)
+        for side, rows in zip(sides, paired, strict=True)
+    ]
+    in_all = {
+        name: what
+        for side, (own, _) in zip(sides, found, strict=True)
+        for name, what in own.items()
+        if what != leaving_out.UNPAIRED and not are_numbered(side.schema.columns)
+    }
+    kept = []
+    for name, side, settings, (own, remarks) in zip(SIDES, sides, domains, found, strict=False):
+        named = [column for each in domains for column in each.columns]
+        left_out = leaving_out.to_leave_out(in_all | own, side.schema, named)
+        notes = [*leaving_out.left_out_notes(left_out), *remarks]
+        leaving_out.warn_of(settings.path or f"The {name}", notes)
+        if left_out:
+            schema = leaving_out.schema_without(side.schema, left_out)
+            blocks, corpus = (
+                workspace.map(leaving_out.narrowed, each, schema=side.schema, kept=schema)
+                for each in (side.blocks, side.corpus)
+            )
+            side = Side(blocks, schema, side.cells, corpus)
+        kept.append(side)
+    return kept
+
+
 def assemble(
     workspace: Workspace,
     sides: Sequence[Side],
@@ -67,10 +106,12 @@ def assemble(
     encoder: Encoder | None,
 ) -> Problem:
     """`sides` has the source first. A corpus's rows follow each table's own, and are paired."""
-    seed, halves = settings.seed, [side.corpus for side in sides]
+    seed = settings.seed
     if settings.method == "analogy":
-        pairs, halves = None, [(), ()]
+        pairs, sides = None, [side._replace(corpus=()) for side in sides]
     with workspace.stage("ingest"):
+        sides = without_suspects(workspace, sides, [settings.source, settings.target], pairs, seed)
+        halves = [side.corpus for side in sides]
         halves = usable_part(workspace, halves, sides[1].blocks, Sizes().corpus, seed)
     domains = []
     for name, side, corpus in zip(SIDES, sides, halves, strict=True):

@@ -3,14 +3,16 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from traceback import format_exception
 from typing import TYPE_CHECKING, Any
 
-from dtl.errors import DtlError, InputError
+from dtl.errors import DtlError, InputError, without_url_secrets
 from dtl.job.cluster.versions import own_version
 from dtl.job.progress import say
 from dtl.store.secrets import redacted
@@ -36,11 +38,22 @@ _SETTING_FLAGS = (
 )
 
 
-def _show(result: str) -> None:
+class _Once(argparse.Action):
+    """argparse would let a second value take the place of the first, without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("given_once", set())
+        if self.dest in given:
+            parser.error(f"{flag} is given twice. Give it once.")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
+def _show(result: str, as_json: bool = False) -> None:
     """A reader that has left, as `head` does, is no failure."""
     try:
         with suppress(BrokenPipeError):
-            print(result, flush=True)
+            print(result if as_json else without_url_secrets(result), flush=True)
     except OSError as error:
         raise DtlError(f"The work is done, but standard output refuses it: {error}.") from error
 
@@ -130,7 +143,7 @@ def _evaluate(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.evaluation.evaluate import evaluate
 
-    _show(evaluate(arguments.predictions, settings.target, arguments.json))
+    _show(evaluate(arguments.predictions, settings.target, arguments.json), arguments.json)
     return DONE
 
 
@@ -138,7 +151,7 @@ def _inspect(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.commands.inspect import inspect_table
 
-    _show(inspect_table(settings.target, arguments.json))
+    _show(inspect_table(settings.target, arguments.json), arguments.json)
     return DONE
 
 
@@ -198,6 +211,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, action: Callable[[Any], int], text: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        added.register("action", None, _Once)
         added.set_defaults(action=action)
         return added
 
@@ -248,6 +262,9 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # our own process
         atexit.register(_drop_unwritten_output)
+        sys.excepthook = lambda _, error, __: say(redacted("".join(format_exception(error))))
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
         gc.set_threshold(50_000)  # spare it searching the libraries' objects for garbage
         atexit.register(gc.freeze)
         # Else BLAS's idle threads spin, on cores that the workers need.

@@ -1,10 +1,23 @@
 """The failures that dtl explains to its user, with no traceback."""
 
+import re
 import warnings
+
+_USER = re.compile(r"(?<=://)[^/\s]+@")
+# Outside HTTP, a `?` with no `=` after it belongs to a glob.
+_QUERY = re.compile(r"""(https?://[^\s?]*|://[^\s?]*(?=\S*=))\?[^\s"]*[^\s"',.:;)]""")
+
+
+def without_url_secrets(text: str) -> str:
+    """Hide the user and the query of every URL in a text."""
+    return _QUERY.sub(r"\1?***", _USER.sub("***@", text))
 
 
 class DtlError(Exception):
     """A failure whose message names the cause and the mend."""
+
+    def __str__(self) -> str:
+        return without_url_secrets(super().__str__())
 
 
 class InputError(DtlError, ValueError):
@@ -21,6 +34,9 @@ class SchedulerLost(DtlError):
 
 class InputWarning(UserWarning):
     """Something about the input that its owner should know, though the run goes on."""
+
+    def __str__(self) -> str:
+        return without_url_secrets(super().__str__())
 
 
 def warn_not_converged(message: str) -> None:

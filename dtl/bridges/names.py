@@ -1,6 +1,5 @@
 """Which columns, and levels of categories, are linked by their names or by a dictionary."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,8 +10,6 @@ import numpy as np
 from dtl.inputs.columns.names import fold
 from dtl.numerics.arrays import IntArray
 from dtl.spaces.codebook import Codebook
-
-FEW_STEMS = 0.2  # of the names, once their numbers are taken out
 
 
 class Links(NamedTuple):
@@ -114,11 +111,3 @@ def find_links(
         if left not in taken[0] and right not in taken[1]:
             pairs.append((left, right))
     return Links.of(pairs), sum(map(bool, given))
-
-
-def are_numbered(names: Sequence[str]) -> bool:
-    """Whether the names only count the columns, as x0, x1, x2 do, and so coincide by accident."""
-    stems = {re.sub(r"\d+", "", name) for name in names}
-    return all(re.search(r"\d", name) for name in names) and len(stems) <= max(
-        1, FEW_STEMS * len(names)
-    )

@@ -16,7 +16,7 @@ from dtl.errors import InputError
 from dtl.estimators.classifying import ClassifyingEstimator
 from dtl.estimators.custom import with_classifier
 from dtl.estimators.predictor import BLOCK_ROWS
-from dtl.inputs.memory import held_table
+from dtl.inputs.memory import held_features
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES, tokenised
@@ -162,11 +162,13 @@ class StructuralAnalogy(ClassifyingEstimator):
         is shared among its likely counterparts.
         """
         check_is_fitted(self)
-        numbers = self._source.numbers
+        used, numbers = self._source.schema, self._given_source.numbers
         by_name = not len(numbers) or list(numbers) != [f"x{i}" for i in range(len(numbers))]
         by_name |= set(numbers) <= set(getattr(X_source, "columns", ()))
         try:
-            table = held_table(X_source, "translate", self._source.schema, by_name).computed()
+            table = held_features(
+                X_source, "translate", used, self._given_source, by_name
+            ).computed()
         except InputError as error:
             cause = str(error).partition(". ")[0]
             raise InputError(f"{cause}. It takes rows with the source's columns.") from None

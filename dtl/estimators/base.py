@@ -20,6 +20,7 @@ from dtl.inputs.labelling.coding import Coded
 from dtl.inputs.memory import HeldTable, held_table
 from dtl.labels import Answers
 from dtl.problem import Problem
+from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import settings_from
 from dtl.settings.method import Settings
 from dtl.spaces.codebook import RowBlock, tokenised
@@ -100,20 +101,22 @@ class TransferEstimator(Scoring, BaseEstimator):
         settings, workspace = self._settings(coded.task.kind), Workspace()
         encoder = encoder_for(settings, [table.schema for table in tables])
 
-        def blocks(table: HeldTable) -> list[RowBlock]:
-            rows = table.computed().blocks(BLOCK_ROWS)
+        def blocks(table: HeldTable, domain: DomainSettings) -> list[RowBlock]:
+            rows = table.computed().cleaned(domain.missing).blocks(BLOCK_ROWS)
             return workspace.map(tokenised, rows, keep_text=bool(encoder))
 
-        corpus = [blocks(half) for half in corpus_halves(parallel, tables)] or [[], []]
+        domains = settings.source, settings.target
+        corpus = list(map(blocks, corpus_halves(parallel, tables), domains)) or [[], []]
         check_lengths(corpus, ["parallel[0]", "parallel[1]"])
         sides = [
-            Side(blocks(table), table.schema, cells, half)
-            for table, cells, half in zip(tables, coded.cells, corpus, strict=True)
+            Side(blocks(table, domain), table.schema, cells, half)
+            for table, domain, cells, half in zip(tables, domains, coded.cells, corpus, strict=True)
         ]
         problem = assemble(workspace, sides, coded.task, settings, pairs, encoder)
         outcome = self._transfer(replace(problem, dictionary=given_dictionary(dictionary)))
 
-        self._model, self._named = outcome.model, tables[1].named
+        self._model, self._named, self._given = outcome.model, tables[1].named, tables[1].schema
+        self._given_source = tables[0].schema
         self.n_features_in_ = len(columns := tables[1].schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):

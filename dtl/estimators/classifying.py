@@ -10,11 +10,11 @@ from sklearn.base import ClassifierMixin
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator, position
 from dtl.estimators.predictor import Predictor
+from dtl.estimators.recoding import as_given
 from dtl.estimators.supervision import class_positions, find_classes, known_labels, source_classes
 from dtl.estimators.tags import are_tags, given_tags
 from dtl.inputs.labelling.coding import Coded, code_labels
 from dtl.labels import Answers
-from dtl.settings.method import SIDES
 from dtl.tasks.classes.task import Classes
 from dtl.tasks.tags.task import Tags
 
@@ -27,12 +27,10 @@ class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
             raise InputError("A classifier cannot predict a number. Use dtl.TransferRegressor.")
         if asked == "tags" or are_tags(labels[0]):
             return self._coded_tags(labels, sizes)
-        known = [
-            known_labels(values, n_rows, self.unlabeled, side)
-            for values, n_rows, side in zip(labels, sizes, SIDES, strict=True)
-        ]
-        self.classes_ = classes = source_classes(known[0][0])
-        positions = [class_positions(*each, classes) for each in known]
+        source = known_labels(labels[0], sizes[0], self.unlabeled, "source")
+        self.classes_ = classes = source_classes(source[0])
+        target = known_labels(as_given(labels[1], classes), sizes[1], self.unlabeled, "target")
+        positions = [class_positions(*each, classes) for each in (source, target)]
         return Coded(Classes(tuple(map(str, classes.tolist()))), positions, [])
 
     def _coded_tags(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:

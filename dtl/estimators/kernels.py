@@ -7,6 +7,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from dask.array.core import Array
 from dask.system import CPU_COUNT
 
 from dtl.errors import InputError
@@ -39,7 +40,7 @@ def _every_nth_column(X: Matrix, first: int, step: int) -> Matrix:
     return X[:, first::step].copy()  # a view would keep the whole block
 
 
-def _rbf_in_passes(X: da.Array, labels: IntArray, n_passes: int) -> FloatArray:
+def _rbf_in_passes(X: Array, labels: IntArray, n_passes: int) -> FloatArray:
     """Each pass reads all rows and keeps some columns, since this kernel needs them whole."""
     workspace, scores = Workspace(), []
     n_groups = CPU_COUNT if n_passes == 1 else 4 * CPU_COUNT  # scoring a group takes a few copies

@@ -10,7 +10,7 @@ import numpy as np
 
 from dtl.execution.tasks import Tasks, on_active_scheduler
 from dtl.execution.workspace import Workspace
-from dtl.inputs.memory import HeldTable, held_table
+from dtl.inputs.memory import HeldTable, held_features
 from dtl.labels import Predictions
 from dtl.model.embedded import embedded_blocks
 from dtl.model.model import Model
@@ -18,6 +18,7 @@ from dtl.model.record import open_model
 from dtl.numerics.arrays import FloatArray
 from dtl.settings.loading import absolute, encoder_name
 from dtl.spaces.codebook import tokenised
+from dtl.spaces.rows import Schema
 from dtl.tasks.tags.task import Tags
 
 BLOCK_ROWS = 16_384
@@ -48,6 +49,7 @@ class Scoring:
     verdict_: str
     _model: Model
     _named: bool  # whether the model's columns have names of the user's own
+    _given: Schema | None = None  # the columns that `fit` had, some of which it may have left out
     _in_a_task = False  # where the rows are one chunk already, and are not handed out again
 
     def _check_fitted(self) -> None:
@@ -55,7 +57,9 @@ class Scoring:
 
     def _table(self, X: Any) -> HeldTable:
         self._check_fitted()
-        return held_table(X, type(self).__name__, self._model.codebook.schema, self._named)
+        schema = self._model.codebook.schema
+        table = held_features(X, type(self).__name__, schema, self._given or schema, self._named)
+        return table.cleaned(self._model.reading.get("missing", ()))
 
     def _for_chunks(self) -> Any:
         """Return a predictor to send to the workers: it has the model, and no fitted row."""

@@ -6,10 +6,12 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from dask.array.core import Array
+from dask.array.optimization import optimize
 from sklearn.utils import check_array
 
 from dtl.errors import InputError
-from dtl.execution.arrays import blockwise, from_blocks
+from dtl.execution.arrays import blockwise, from_blocks, from_callers_array
 from dtl.inputs.memory import checked_numbers
 from dtl.numerics.arrays import Matrix
 
@@ -44,7 +46,7 @@ def _rows(X: Matrix, start: int, stop: int) -> Matrix:
     return _with_entries(shape, X.data[values], X.indices[values], indptr - indptr[0])
 
 
-def _cut(X: Any, n_blocks: int) -> da.Array:
+def _cut(X: Any, n_blocks: int) -> Array:
     X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
     n_blocks = max(1, min(n_blocks, X.shape[0] // SMALL_ROWS))
     ends = np.linspace(0, X.shape[0], n_blocks + 1).astype(int).tolist()
@@ -58,21 +60,20 @@ def _in_whole_rows(X: da.Array) -> da.Array:
     X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
     if not X.size:
         raise InputError(f"X is empty: it has shape {X.shape}.")
-    X = X.blocks[[position for position, size in enumerate(X.chunks[0]) if size]]
     enough, sizes = min(SMALL_ROWS, SMALL_VALUES // X.shape[1]), [0]
-    for size in X.chunks[0]:
+    for size in filter(None, X.chunks[0]):
         if sizes[-1] and sizes[-1] + size > enough:
             sizes.append(0)
         sizes[-1] += size
     return X.rechunk({0: tuple(sizes), 1: -1}, method="tasks")
 
 
-def in_row_blocks(X: Any, n_blocks: int, ordered: bool = True) -> da.Array:
+def in_row_blocks(X: Any, n_blocks: int, ordered: bool = True) -> Array:
     """Cut a matrix into at most `n_blocks`. A Dask array keeps its own, and is not computed.
 
     Sparse rows come `ordered`, with sorted and distinct entries, or else as they were given.
     """
-    X = _in_whole_rows(X) if isinstance(X, da.Array) else _cut(X, n_blocks)
+    X = from_callers_array(_in_whole_rows(X)) if isinstance(X, da.Array) else _cut(X, n_blocks)
     checked = blockwise(_checked if ordered else _checked_in_any_order, "ic", X, "ic")
-    fused = da.optimize(checked.dask, checked.__dask_keys__())
-    return da.Array(fused, checked.name, checked.chunks, meta=np.empty((0, 0), object))
+    fused = optimize(checked.dask, checked.__dask_keys__())
+    return Array(fused, checked.name, checked.chunks, meta=np.empty((0, 0), object))

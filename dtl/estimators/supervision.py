@@ -40,6 +40,8 @@ def known_labels(y: Any, n_rows: int, unlabeled: Any, name: str) -> tuple[np.nda
         raise InputError(f"The {name} has {n_rows:,} rows, but {len(values):,} labels.")
     known = _names(values, unlabeled) != ""
     known[known] = values[known] != unlabeled
+    if pd.api.types.infer_dtype(values[known]) == "string":  # which pandas 3 would encode
+        return values[known], known
     return pd.Series(values[known]).infer_objects().to_numpy(), known
 
 

@@ -1,9 +1,10 @@
 """What a scheduler is asked for, and the two that need no cluster."""
 
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import dask
@@ -29,19 +30,43 @@ class Tasks(NamedTuple):
 Execute = Callable[[Tasks, str, str], Sequence[Any]]
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+class _OneThreadEach:
+    """Holds BLAS to one thread until the last of any overlapping users has left.
+
+    If each restored the limit that it found, one that began second and ended last would leave 1.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @cached_property
+    def _pools(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._pools.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *failure: Any) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneThreadEach()
 
 
 def on_active_scheduler(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
     """Use the active Dask client, else threads. Tasks fill the cores, so BLAS gets one each."""
-    with _thread_pools().limit(limits=1), warnings.catch_warnings():
+    with one_blas_thread, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return get_scheduler(cls=da.Array)(*tasks)
 
 
 def in_this_thread(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
     """For work that costs less than handing it out would."""
-    with _thread_pools().limit(limits=1):
+    with one_blas_thread:
         return dask.get(*tasks)

@@ -7,7 +7,7 @@ from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar, get_args
 
-import dask.array as da
+from dask.array.core import Array
 from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 
@@ -185,7 +185,7 @@ class Workspace:
         """Return a block function whose results are not worth storing."""
         return self._step(function, shared, title_of(function), kept=False)
 
-    def compute(self, *arrays: da.Array) -> list[list[Any]]:
+    def compute(self, *arrays: Array) -> list[list[Any]]:
         """Compute array expressions as one graph, and return the blocks of each."""
         stage, graph = self.open_stage, HighLevelGraph.merge(*(each.dask for each in arrays))
         results = [list(flatten(each.__dask_keys__())) for each in arrays]

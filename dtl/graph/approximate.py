@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TypedDict
 
-import dask.array as da
 import numpy as np
+from dask.array.core import Array
 
 from dtl.execution.arrays import blockwise, from_blocks, pieces, row_ranges, row_starts
 from dtl.execution.workspace import Workspace
@@ -145,8 +145,8 @@ def worth_approximating(n_rows: int, k: int) -> bool:
 
 
 def approximate_neighbours(
-    workspace: Workspace, X: da.Array, k: int, cosine: bool, seed: int
-) -> tuple[da.Array, da.Array]:
+    workspace: Workspace, X: Array, k: int, cosine: bool, seed: int
+) -> tuple[Array, Array]:
     """Return the lists, as `exact_neighbours` does, and one block with their sampled recall."""
     sample, rows, kept = Sample.of(workspace, X, k, cosine, seed), row_ranges(X), workspace.kept
     n_groups, shared = max(4, round(X.shape[0] / GROUP_ROWS)), {"k": k, "cosine": cosine}

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, TypedDict
 
-import dask.array as da
 import numpy as np
 import scipy.sparse as sp
+from dask.array.core import Array
 
 from dtl.execution.arrays import blockwise, from_blocks, pieces, row_ranges, row_starts
 from dtl.execution.workspace import Workspace
@@ -105,7 +105,7 @@ def _normalise(block: _Weights, rows: range, degrees: FloatArray) -> GraphRows:
     return {"affinity": affinity, "degrees": block["sums"]}
 
 
-def normalised_graph(workspace: Workspace, lists: da.Array, cosine: bool) -> da.Array:
+def normalised_graph(workspace: Workspace, lists: Array, cosine: bool) -> Array:
     """Return shape (n_rows, n_rows), cut as the lists are, with the `GraphRows` of each block."""
     rows, shared = row_ranges(lists), {"starts": row_starts(lists), "cosine": cosine}
     sent = blockwise(workspace.kept(_send_edges, **shared), "ic", lists, "ic")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, TypedDict
 
-import dask.array as da
 import numpy as np
+from dask.array.core import Array
 
 from dtl.execution.arrays import blockwise, reduction, row_ranges
 from dtl.execution.steps import Step, opened
@@ -87,7 +87,7 @@ def _found_for(own: Any, above: Any, below: Any) -> Any:
     return own if below is None else opened(below)[1]
 
 
-def exact_neighbours(workspace: Workspace, X: da.Array, k: int, cosine: bool) -> da.Array:
+def exact_neighbours(workspace: Workspace, X: Array, k: int, cosine: bool) -> Array:
     """Return shape (n_rows, k), cut as `X` is, with the `Lists` of each block."""
     rows, step = row_ranges(X), workspace.kept(_search_within, k=k, cosine=cosine)
     own = blockwise(step, "ic", X, "ic", rows, "i", c=k)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
-import dask.array as da
 import numpy as np
+from dask.array.core import Array
 
 from dtl.execution.arrays import blockwise, reduction, row_ranges
 from dtl.execution.workspace import Workspace
@@ -92,13 +92,13 @@ def _recall(gaps: Sequence[FloatArray], true: Lists, tuning: Tuning) -> Recall:
 class Sample(NamedTuple):
     """Arrays of one block each."""
 
-    queries: da.Array
-    true: da.Array  # their exact lists
-    tuning: da.Array
-    spare: da.Array  # rows that fill a list where its cells were too small
+    queries: Array
+    true: Array  # their exact lists
+    tuning: Array
+    spare: Array  # rows that fill a list where its cells were too small
 
     @classmethod
-    def of(cls, workspace: Workspace, X: da.Array, k: int, cosine: bool, seed: int) -> "Sample":
+    def of(cls, workspace: Workspace, X: Array, k: int, cosine: bool, seed: int) -> "Sample":
         n_rows, blocks, kept = X.shape[0], (X, "ic", row_ranges(X), "i"), workspace.kept
         n_cells, asked = count_cells(n_rows), sample(n_rows, QUERIES, seed)
         fitted = sample(n_rows, max(ROWS_A_CENTRE * n_cells, k + 1), seed + 1)
@@ -112,7 +112,7 @@ class Sample(NamedTuple):
         given = cells, "c", queries, "c", true, "c", neighbours, "ic"
         return cls(queries, true, blockwise(kept(_count_probes), "c", *given), spare)
 
-    def recall(self, workspace: Workspace, lists: da.Array) -> da.Array:
+    def recall(self, workspace: Workspace, lists: Array) -> Array:
         """Return one block, the `Recall` of these lists."""
         given = lists, "ic", row_ranges(lists), "i", self.queries, "c"
         gaps = blockwise(workspace.kept(_reported_gaps), "ic", *given)

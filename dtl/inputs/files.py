@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import IO, Any
 from urllib.parse import unquote
@@ -19,7 +20,7 @@ import pyarrow as pa
 import xxhash
 from fsspec.implementations.local import LocalFileSystem
 
-from dtl.errors import InputError
+from dtl.errors import InputError, without_url_secrets
 from dtl.store.files import locate
 from dtl.store.secrets import refuse_secrets
 
@@ -39,8 +40,21 @@ COMPRESSIONS = {
 HASHED_BYTES = 32 << 20
 _ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
 _VERSIONED = {"_delta_log": "Delta", ".hoodie": "Hudi"}
-_VERSION_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "updated", "created")
+_CONTENT_TAGS = ("ETag", "etag", "md5Hash")
+_HAS_CHANGE_TIME = os.name != "nt"  # there, `ctime` is when a file was made
 _READ_ERRORS = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+
+
+class EncodingError(InputError):
+    """The hint names one table's setting, since `encoding` for both would garble a UTF-8 one."""
+
+    def __str__(self) -> str:
+        name, encoding = self.args
+        return without_url_secrets(
+            f"{name} is not {encoding} text. Check that its name ends as its format does, and save "
+            "it as UTF-8: in a spreadsheet, as CSV UTF-8. For the source or the target, "
+            "`source.encoding` or `target.encoding` can name another, such as cp1252 or utf-16."
+        )
 
 
 @dataclass(frozen=True)
@@ -99,11 +113,7 @@ class File:
         except InputError:
             raise
         except UnicodeError as error:
-            raise InputError(
-                f"{self.name} is not {getattr(error, 'encoding', 'such')} text. Save it as UTF-8, "
-                "or name its encoding with the `encoding` setting, as in --set encoding=cp1252 "
-                "or --set encoding=utf-16."
-            ) from error
+            raise EncodingError(self.name, getattr(error, "encoding", "such")) from error
         except damage as error:
             raise InputError(
                 f"{self.name} cannot be read as {self.format}: {str(error).rstrip('.')}. "
@@ -111,13 +121,16 @@ class File:
             ) from error
 
 
-def find_files(path: str) -> list[File]:
-    """Return the files that a path, folder or glob names, in the order that people number them."""
+def find_files(path: str, otherwise: str | None = None) -> list[File]:
+    """Return the files that a path, folder or glob names, in the order that people number them.
+
+    A single file whose ending names no format has the format `otherwise`.
+    """
     path = os.fspath(path)
     refuse_secrets({"path": path})
     fs, inner = locate(path)
     try:
-        return _find(fs, path, inner)
+        return _find(fs, path, inner, otherwise)
     except InputError:
         raise
     except Exception as error:  # each remote file system has errors of its own
@@ -134,7 +147,7 @@ def _restorer(url: str, inner: str) -> Callable[[str], str]:
     return lambda name: url.removesuffix(kept) + name.removeprefix(inner.removesuffix(kept))
 
 
-def _find(fs: Any, path: str, inner: str) -> list[File]:
+def _find(fs: Any, path: str, inner: str, otherwise: str | None) -> list[File]:
     url_of = str if isinstance(fs, LocalFileSystem) else _restorer(path, inner)
     try:
         info = fs.info(inner)
@@ -149,10 +162,10 @@ def _find(fs: Any, path: str, inner: str) -> list[File]:
         if info["size"] == 0:
             raise InputError(f"{path} is empty. Export it again.")
         hashed = (info["size"] or 0) <= HASHED_BYTES
-        return [_describe(fs, url_of(inner), inner, info, path, hashed=hashed)]
+        return [_describe(fs, url_of(inner), inner, info, path, hashed, otherwise)]
     found = fs.find(inner, detail=True)
     if any(f"{inner.rstrip('/')}/{mark}" in found for mark in _ZARR_MARKS):
-        versions = [_version(found[name]) for name in sorted(found)]
+        versions = [_version(fs, name, found[name]) for name in sorted(found)]
         stamp = xxhash.xxh3_128_hexdigest(repr(versions).encode())
         size = sum(info["size"] for info in found.values())
         written = max(_last_written(fs, name) for name in found)
@@ -178,7 +191,7 @@ def _members(
     hashed = sum(found[name]["size"] for name in names) <= HASHED_BYTES
     files = []
     for name in sorted(names, key=_natural_order):
-        file = _describe(fs, url_of(name), name, found[name], url_of(name), hashed=hashed)
+        file = _describe(fs, url_of(name), name, found[name], url_of(name), hashed)
         steps = [step.split("=", 1) for step in below[name][:-1] if "=" in step]
         partition = tuple(
             (unquote(key), "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value))
@@ -195,25 +208,38 @@ def _members(
 
 def _refuse_versioned(fs: Any, path: str, found: dict[str, Any]) -> None:
     """A glob or a partition's folder leaves out such a table's mark, which then lies above."""
-    steps = {step for name in found for step in name.split("/")}
     above = [folder for folder in PurePosixPath(min(found, default="")).parents if folder.name]
+    steps = {step for name in found for step in name.split("/")}
     for mark, kind in _VERSIONED.items():
-        if mark in steps or any(_holds(fs, folder, mark) for folder in above):
-            raise InputError(
-                f"{path} belongs to a {kind} table, whose folder also holds old and deleted rows. "
-                "Export it as plain Parquet, to another folder."
-            )
+        if mark in steps or any(_names_in(fs, folder / mark) for folder in above):
+            raise _versioned(path, kind)
+    beside = (_names_in(fs, each.parent / "metadata") for each in above if each.name == "data")
+    if any(name.endswith(".metadata.json") for name in chain(found, *beside)):
+        raise _versioned(path, "Iceberg")
 
 
-def _holds(fs: Any, folder: PurePosixPath, name: str) -> bool:
+def _versioned(path: str, kind: str) -> InputError:
+    return InputError(
+        f"{path} belongs to a table in the {kind} format, whose folder also holds old and deleted "
+        "rows. Export it as plain Parquet, to another folder."
+    )
+
+
+def _names_in(fs: Any, folder: PurePosixPath) -> list[str]:
     try:
-        return bool(fs.isdir(str(folder / name)))
-    except Exception:  # the right to read may end at the table's own folder
-        return False
+        return list(fs.ls(str(folder), detail=False))
+    except Exception:  # it is not there, or the right to read ends at the table's own folder
+        return []
 
 
 def _describe(
-    fs: Any, url: str, inner: str, info: dict[str, Any], name: str, *, hashed: bool
+    fs: Any,
+    url: str,
+    inner: str,
+    info: dict[str, Any],
+    name: str,
+    hashed: bool,
+    otherwise: str | None = None,
 ) -> File:
     ending = PurePosixPath(inner.lower().split("?")[0] if "://" in inner else inner.lower())
     compression = COMPRESSIONS.get(ending.suffix)
@@ -227,12 +253,15 @@ def _describe(
     if content.startswith(b"PAR1") and format_ in (None, "parquet"):
         # Hive gives its files no ending, and `.parquet.gzip` often names the codec inside.
         format_, compression = "parquet", None
-    if format_ is None:
+    if (format_ := format_ or otherwise) is None:
         raise InputError(
             f"{name}: the ending {ending.suffix!r} is not that of a format dtl reads "
-            f"({', '.join(FORMATS)}). Rename the file, or save it in one of these."
+            f"({', '.join(FORMATS)}). Convert the file to one of these, or if it is one already, "
+            "give it that ending."
         )
-    stamp = xxhash.xxh3_128_hexdigest(content if hashed else repr(_version(info)).encode())
+    stamp = xxhash.xxh3_128_hexdigest(
+        content if hashed else repr(_version(fs, inner, info)).encode()
+    )
     size, written = (len(content), 0) if hashed else (info["size"], _last_written(fs, inner))
     return File(url, name, format_, compression, size, stamp, written=written)
 
@@ -248,14 +277,22 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     return members[0]
 
 
-def _version(info: dict[str, Any]) -> tuple[str, int, str]:
-    changed = next((info[key] for key in _VERSION_KEYS if info.get(key)), "")
-    return info["name"], info["size"], str(changed)
+def _version(fs: Any, inner: str, info: dict[str, Any]) -> tuple[str, int, str]:
+    """Any program can set `mtime` back, so where nothing better tells of a change, all is read."""
+    if tag := next((info[key] for key in _CONTENT_TAGS if info.get(key)), None):
+        return inner, info["size"], str(tag)
+    if _last_written(fs, inner):
+        return inner, info["size"], str(info["mtime"])
+    content = xxhash.xxh3_128()
+    with fs.open(inner, "rb") as stream:
+        while chunk := stream.read(HASHED_BYTES):
+            content.update(chunk)
+    return inner, info["size"], content.hexdigest()
 
 
 def _last_written(fs: Any, inner: str) -> int:
-    """Object stores need none: their version of a file changes with its content."""
-    return os.stat(inner).st_ctime_ns if isinstance(fs, LocalFileSystem) else 0
+    on_disk = isinstance(fs, LocalFileSystem) and _HAS_CHANGE_TIME
+    return os.stat(inner).st_ctime_ns if on_disk else 0
 
 
 def _natural_order(name: str) -> list[Any]:

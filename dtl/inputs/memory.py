@@ -1,8 +1,9 @@
 """Arrays, frames and texts that a Python caller holds, as parts like those of a file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import dask
 import dask.array as da
@@ -13,9 +14,12 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from dtl.errors import InputError
+from dtl.execution.arrays import from_callers_array
 from dtl.inputs.columns.cells import CellError, is_list, plain
 from dtl.inputs.columns.kinds import kind_of_type
 from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.leaving_out import narrowed
+from dtl.inputs.columns.missing import without_codes
 from dtl.inputs.columns.names import Header, listing
 from dtl.inputs.columns.numbers import find_unusable, fits_float32
 from dtl.inputs.columns.roles import Roles
@@ -41,9 +45,21 @@ class HeldTable:
 
     def computed(self) -> "HeldTable":
         if (numbers := self.lazy_numbers) is not None:
-            chunks = dask.compute(*numbers.to_delayed().ravel())
+            chunks = dask.compute(*from_callers_array(numbers).to_delayed().ravel())
             return replace(self, columns={"numbers": stack_rows(chunks)})
         return self
+
+    def cleaned(self, missing: Sequence[str]) -> "HeldTable":
+        """A Dask array's chunks are cleaned as each is scored."""
+        if self.lazy_numbers is not None:
+            return self
+        return replace(self, columns=dict(without_codes(cast(Any, self.columns), missing)))
+
+    def narrowed(self, kept: Schema) -> "HeldTable":
+        if kept == self.schema:
+            return self
+        columns = narrowed(cast(Any, self.columns), self.schema, kept)
+        return replace(self, schema=kept, columns=dict(columns))
 
     def blocks(self, size: int) -> list[Any]:
         return [
@@ -165,8 +181,8 @@ def _in_whole_rows(X: da.Array, name: str) -> da.Array:
     X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
     if not X.size:
         raise InputError(f"{name} is empty: it has shape {X.shape}.")
-    filled = [position for position, size in enumerate(X.chunks[0]) if size]
-    return X.blocks[filled].rechunk({1: -1}).map_blocks(checked_numbers, meta=np.empty((0, 0)))
+    whole = X.rechunk({0: tuple(filter(None, X.chunks[0])), 1: -1}, method="tasks")
+    return whole.map_blocks(checked_numbers, meta=np.empty((0, 0)))
 
 
 def held_table(
@@ -179,7 +195,8 @@ def held_table(
     X = _as_pandas(X)
     if _is_text(X):
         first, *others = (expected and expected.texts) or [TEXT]
-        X = pd.DataFrame({first: np.array(X, object)} | dict.fromkeys(others, ""))
+        # As objects, since pandas' own strings refuse a text that was cut within an emoji.
+        X = pd.DataFrame({first: np.array(X, object)} | dict.fromkeys(others, ""), dtype=object)
     elif isinstance(X, pd.Series) or (isinstance(X, pd.DataFrame) and not by_name):
         X = _by_position(X, name)
     if isinstance(X, pd.DataFrame):
@@ -194,3 +211,10 @@ def held_table(
             "features as input. It classifies the target's rows, not the source's."
         )
     return HeldTable(expected or Schema(tuple(names)), False, X.shape[0], {"numbers": X})
+
+
+def held_features(X: Any, name: str, used: Schema, given: Schema, by_name: bool) -> HeldTable:
+    """Return the `used` columns. Rows that are taken by position have all that `fit` was `given`."""
+    if by_name and hasattr(X, "columns"):
+        return held_table(X, name, used)
+    return held_table(X, name, given, by_name).narrowed(used)

@@ -1,7 +1,7 @@
 """A table as parts that workers read on their own."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol, cast
 
 import xxhash
@@ -10,7 +10,7 @@ from dtl.numerics.arrays import stack_rows
 from dtl.spaces.rows import Rows, Schema
 
 # Raise it when the same file would be read differently, so that no run resumes across the change.
-READER_VERSION = 2
+READER_VERSION = 3
 
 
 class Segment(Protocol):
@@ -59,6 +59,7 @@ class Table:
     id_column: str | None = None
     label_column: str | None = None
     exact_rows: bool = False
+    other_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column of `var`
 
     @property
     def has_ids(self) -> bool:

@@ -1,6 +1,7 @@
 """Any supported file as a table of parts that workers read."""
 
 from dtl.errors import InputError
+from dtl.inputs.columns.names import fold, listing
 from dtl.inputs.files import find_files
 from dtl.inputs.formats.columnar import COLUMNAR_FORMATS, ColumnarFiles
 from dtl.inputs.matrices.table import Matrices
@@ -8,7 +9,7 @@ from dtl.inputs.parts import Part, Table
 from dtl.settings.tables import PATH_SETTINGS, TableSettings
 from dtl.spaces.rows import Schema
 
-__all__ = ["Part", "Table", "open_table"]
+__all__ = ["Part", "Table", "open_table", "unshared_names"]
 
 
 def open_table(
@@ -33,4 +34,19 @@ def open_table(
             f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
     columns = ColumnarFiles(path, files, settings, filter(None, [pair_on]))
-    return columns.table(columns.roles.identity(pair_on, lenient=expected is not None), expected)
+    return columns.table(columns.roles.identity(pair_on, new_rows=expected is not None), expected)
+
+
+def unshared_names(source: Table, target: Table) -> list[str]:
+    """Warn where two tables' columns have no name in common, and say what would give them some."""
+    tables = source, target
+    names = [set(map(fold, table.schema.columns)) for table in tables]
+    if source.schema.text or target.schema.text or names[0] & names[1]:
+        return []
+    mend = "If they are the same features, rename them, or link them with --dictionary."
+    for side, table, theirs in zip(("source", "target"), tables, names[::-1], strict=True):
+        for column, own in table.other_names.items():
+            if 2 * len(theirs.intersection(map(fold, own))) > min(len(own), len(theirs)):
+                mend = f"The {side}'s `var` has matching ones: use --set {side}.var_column={column}"
+    ours, others = (listing(table.schema.columns, 3) for table in tables)
+    return [f"No feature's name is shared. The source has {ours}; the target {others}. {mend}"]

@@ -4,21 +4,19 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from dtl.assembly import Side, assemble
 from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
-from dtl.inputs.columns.suspects import inspect_block, suspect_columns
 from dtl.inputs.formats.columnar import ColumnarFiles
 from dtl.inputs.labelling.coding import code_labels
 from dtl.inputs.labelling.labels import check_ids, no_labels
 from dtl.inputs.labelling.more_labels import read_label_table
-from dtl.inputs.links.corpus import open_corpus
+from dtl.inputs.links.corpus import both_sides_in_one, open_corpus
 from dtl.inputs.links.dictionary import read_dictionary
 from dtl.inputs.links.pairs import open_pairs, pair_on_keys, read_pairs
-from dtl.inputs.tables import Table, open_table
+from dtl.inputs.tables import Table, open_table, unshared_names
 from dtl.job.commands.inspect import table_line
+from dtl.job.folder.glimpses import Glimpses
 from dtl.job.folder.labelling import merged_labels
 from dtl.job.folder.own_inputs import outside_labels
 from dtl.job.progress import say
@@ -30,8 +28,6 @@ from dtl.spaces.codebook import RowBlock
 from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
 from dtl.spaces.table import read_blocks, text_column
-
-INSPECTED_BLOCKS = 8  # of each table, for columns that should not be features
 
 
 @dataclass(frozen=True)
@@ -78,6 +74,8 @@ def open_tables(settings: JobSettings) -> list[Table]:
             tell([f"{note} The `id_column` setting names a column of ids."])
     encoder_for(settings, [table.schema for table in tables])  # to refuse it early
     _open_corpus(settings, tables)
+    if not (paired or settings.dictionary) and settings.shared:
+        tell(unshared_names(*tables))
     return tables
 
 
@@ -100,6 +98,8 @@ def _dictionary(settings: JobSettings) -> Dictionary | None:
 def _open_corpus(settings: JobSettings, tables: Sequence[Table]) -> list[Table]:
     if settings.parallel is None or settings.method == "analogy":
         return []
+    if settings.parallel[0] == settings.parallel[1] and tables[0].schema == tables[1].schema:
+        raise both_sides_in_one(settings.parallel[0])
     sides = zip(settings.parallel, (settings.source, settings.target), tables, strict=True)
     return [open_corpus(path, own, table.schema) for path, own, table in sides]
 
@@ -114,32 +114,19 @@ def _read_corpus(
     return read
 
 
-def _warn_of_columns(
-    workspace: Workspace, side: str, table: Table, blocks: Sequence[RowBlock], seed: int
-) -> None:
-    if table.schema.numbers or table.schema.categories:
-        spread = np.unique(np.linspace(0, len(blocks) - 1, INSPECTED_BLOCKS).astype(int))
-        found = list(
-            map(dict, workspace.map(inspect_block, [blocks[i] for i in spread], seed=seed))
-        )
-        tell(f"{table.path}: {note}" for note in suspect_columns(found, table.schema, side))
-
-
 def ingest(
     workspace: Workspace,
     tables: Sequence[Table],
     sizes: Sequence[int],
-    seed: int,
     keep_text: bool = False,
 ) -> list[Ingested]:
     """Read the source, and any target beside it, in blocks of `sizes` rows."""
     ingested = []
     read = read_blocks(workspace, [table.parts for table in tables], sizes, keep_text)
-    for side, table, blocks in zip(SIDES, tables, read, strict=False):
+    for table, blocks in zip(tables, read, strict=True):
         ids = text_column(blocks, "ids")
         check_ids(ids, table.path)
         ingested.append(Ingested(table, blocks, ids, text_column(blocks, "labels")))
-        _warn_of_columns(workspace, side, table, blocks, seed)
     return ingested
 
 
@@ -148,8 +135,9 @@ def load_problem(
 ) -> tuple[Problem, TextArray]:
     """Return the problem, and the ids of the target's rows."""
     encoder = encoder_for(settings, [table.schema for table in tables])
-    source, target = ingest(workspace, tables, sizes, settings.seed, keep_text=bool(encoder))
-    merged = merged_labels(settings, target.ids, target.labels)
+    source, target = ingest(workspace, tables, sizes, keep_text=bool(encoder))
+    glimpses = Glimpses(workspace, target.table, target.blocks, target.table.schema)
+    merged = merged_labels(settings, target.ids, target.labels, glimpses)
     task, labels, notes = code_labels(
         settings.task, source.labels, merged.cells, source.table.path, merged.place
     )

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from dtl.errors import without_url_secrets
+
 LINE_SECONDS, TICK_SECONDS = 8.0, 1.0
 
 
@@ -14,7 +16,7 @@ def say(message: str) -> None:
     """The work goes on though no one listens: the pipe may be closed, or the terminal gone."""
     if sys.stderr:
         with suppress(OSError):
-            print(message, file=sys.stderr, flush=True)
+            print(without_url_secrets(message), file=sys.stderr, flush=True)
 
 
 class Progress:

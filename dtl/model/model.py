@@ -46,7 +46,15 @@ class Model:
     ) -> "Model":
         reading = target.table.settings.model_dump(
             mode="json",
-            include={"id_column", "label_column", "layer", "task", "unlabeled"},
+            include={
+                "id_column",
+                "label_column",
+                "layer",
+                "missing",
+                "task",
+                "unlabeled",
+                "var_column",
+            },
             exclude_none=True,
         )
         codebook = target.codebook.for_new_rows()
@@ -74,7 +82,7 @@ class Model:
         """Look for the encoder in another place. It must have the same digest there."""
         if name is None or (encoder := self.codebook.encoder) is None or name == encoder.name:
             return self
-        moved = Encoder(name, encoder.digest)
+        moved = replace(encoder, name=name, revision=None)
         return replace(self, codebook=replace(self.codebook, encoder=moved))
 
     def predict_block(self, block: RowBlock) -> Predictions:

@@ -18,7 +18,7 @@ from dtl.store.records import Block
 from dtl.tasks.catalogue import TASKS
 from dtl.validation.novelty import Novelty
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 # Each stored name, and the attribute that holds it. Rename an attribute on the right only.
 _CODEBOOK = {
     "numbers": "numbers",
@@ -50,7 +50,13 @@ _SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "shar
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
 _UNITS = {"origin": "origin", "unit": "unit"}
 _RANGE = {"centre": "centre", "reach": "reach"}
-_TEXT_ENCODER = {"name": "name", "digest": "digest", "revision": "revision"}
+_TEXT_ENCODER = {
+    "name": "name",
+    "digest": "digest",
+    "revision": "revision",
+    "prompt": "prompt",
+    "bounded": "bounded",
+}
 _NOVELTY = {
     "rows": "sampled",
     "levels": "levels",
@@ -88,6 +94,7 @@ def save_model(model: Model, url: str) -> None:
         "units": _fields(model.task, _UNITS) if model.task.kind == "number" else {},
         "encoder": _fields(model.codebook, _CODEBOOK),
         "more_text": list(model.codebook.more_text),
+        "plain_letters": model.codebook.plain_letters,
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
         "calibration": _fields(model.calibration, _CALIBRATION),
@@ -117,9 +124,16 @@ def _since_format_1(head: Block) -> Block:
     }
 
 
+def _since_format_2(head: Block) -> Block:
+    encoder = head["text_encoder"] and {**head["text_encoder"], "prompt": None, "bounded": False}
+    return {"plain_letters": False, "text_encoder": encoder}
+
+
 def _model(version: int, head: Block, *scorers: Block) -> Model:
     if version == 1:
         head = {**head, **_since_format_1(head)}
+    if version <= 2:
+        head = {**head, **_since_format_2(head)}
     task, novelty = TASKS[head["task"]](tuple(head["classes"]), **head["units"]), head["novelty"]
     ordinary = Range(**_arguments(head["ordinary"], _RANGE))
     encoder = head["text_encoder"] and Encoder(**_arguments(head["text_encoder"], _TEXT_ENCODER))
@@ -128,6 +142,7 @@ def _model(version: int, head: Block, *scorers: Block) -> Model:
         codebook=Codebook(
             **_arguments(head["encoder"], _CODEBOOK),
             more_text=tuple(head["more_text"]),
+            plain_letters=head["plain_letters"],
             ordinary=ordinary,
             encoder=encoder,
         ),

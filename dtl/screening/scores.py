@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
-import dask.array as da
 import numpy as np
+from dask.array.core import Array
 
-from dtl.execution.arrays import blockwise, cut_like, pieces, reduction
+from dtl.execution.arrays import blockwise, cut_like, first_block, pieces, reduction
 from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 from dtl.screening import hsic
@@ -31,11 +31,11 @@ def _class_sums(
     return hsic.class_sums(X, labels, counts, origin)
 
 
-def class_totals(workspace: Workspace, X: da.Array, labels: IntArray, centred: bool) -> da.Array:
+def class_totals(workspace: Workspace, X: Array, labels: IntArray, centred: bool) -> Array:
     """Return one block, the `ClassSums` of all rows. The label -1 is skipped."""
     counts, given = class_counts(labels), [X, "ic", cut_like(labels, X), "i"]
     if not centred:
-        given += [blockwise(workspace.kept(_first_row), "c", X.blocks[0], "ic"), "c"]
+        given += [blockwise(workspace.kept(_first_row), "c", first_block(X), "ic"), "c"]
     sums = blockwise(workspace.kept(_class_sums, counts=counts), "ic", *given, i=len(counts))
     return reduction(workspace.kept(hsic.add_sums), sums, axis=0)
 
@@ -57,7 +57,7 @@ def interleaved(groups: Sequence[FloatArray]) -> FloatArray:
     return scores
 
 
-def rbf_scores(workspace: Workspace, X: da.Array, labels: IntArray, n_groups: int) -> da.Array:
+def rbf_scores(workspace: Workspace, X: Array, labels: IntArray, n_groups: int) -> Array:
     """Return one block, the scores. This kernel needs whole columns, so the rows are regrouped."""
     n_groups = min(n_groups, X.shape[1])
     cut = blockwise(workspace.kept(_cut_columns, n_groups=n_groups), "ic", X, "ic")

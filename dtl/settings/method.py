@@ -26,6 +26,9 @@ class Settings(Group):
         min_length=1,
         description="A sentence-transformers model: its name on the hub, or its folder.",
     )
+    prompt: str | None = Field(
+        default=None, max_length=1000, description="Text that the encoder reads before each row."
+    )
     shared: bool = Field(
         default=True, description="Try columns of one name, and spellings that both tables have."
     )

@@ -49,6 +49,9 @@ class TableSettings(Group):
     unlabeled: Names = Field(
         default=(), description="Labels that mean unknown, as an empty cell does, such as -1 or NA."
     )
+    missing: Names = Field(
+        default=(), description="Cells that mean not measured, such as -99 or a full stop."
+    )
     encoding: str = Field(default="utf-8", description="The encoding of text files.")
     delimiter: str | None = Field(
         default=None, description="The character between a CSV's cells, or `tab`; found if unset."
@@ -65,6 +68,9 @@ class TableSettings(Group):
     sheet: Name | None = Field(default=None, description="The sheet to read from a workbook.")
     layer: Name | None = Field(
         default=None, description="The layer or `obsm` entry to read from AnnData, in place of X."
+    )
+    var_column: Name | None = Field(
+        default=None, description="The column of AnnData's `var` that names the features."
     )
     labels_file: str | None = Field(
         default=None, description="The labels, and perhaps ids, of a matrix's rows, in order."

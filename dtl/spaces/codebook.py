@@ -103,6 +103,7 @@ class Codebook:
     ordinary: Range  # of the columns of numbers
     encoder: Encoder | None = None  # that gave its blocks their embeddings
     more_text: tuple[str, ...] = ()
+    plain_letters: bool = True  # whether `ı` is read as `i`, and the like
 
     @property
     def schema(self) -> Schema:
@@ -164,9 +165,10 @@ class Codebook:
             counts = block["run_counts"][rows]
             used = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]))
             runs = Counts(block["runs"][used], counts[:, used])
-            parts.append(_in_order(count_words(runs, self.stemming, self.stop_words), self.words))
+            words = count_words(runs, self.stemming, self.stop_words, self.plain_letters)
+            parts.append(_in_order(words, self.words))
             if GRAMS in wanted:
-                encoded[GRAMS] = count_grams(runs)
+                encoded[GRAMS] = count_grams(runs, self.plain_letters)
             if EMBEDDING in wanted and self.encoder:
                 encoded[EMBEDDING] = block["embedding"][rows]
         if self.sparse:

@@ -34,6 +34,8 @@ _OPTIONAL = regex.compile(
     r"[[\u0591-\u05c7]&&\p{Mn}]]",
     regex.V1,
 )
+# Turkish `ı`, whose capital is `I`, and Arabic letters whose hamza or dots writers may leave out.
+_PLAIN_LETTERS = str.maketrans("ıأإآٱى", "iااااي")
 GRAM_BITS = 20
 GRAM_LENGTHS = (2, 5)
 UNSPACED_GRAM_LENGTHS = (1, 3)
@@ -50,6 +52,15 @@ def _fold(text: str) -> str:
     return unicodedata.normalize(
         "NFKC", _OPTIONAL.sub("", unicodedata.normalize("NFKC", text)).casefold()
     )
+
+
+def _undotted(run: str) -> str:
+    """Folding the case of `İ` leaves its dot behind."""
+    return run.replace("i\u0307", "i")
+
+
+def _in_plain_letters(run: str) -> str:
+    return run if run.isascii() else _undotted(run).translate(_PLAIN_LETTERS)
 
 
 def _tally(lists: pa.LargeListArray | pa.ListArray) -> Counts:
@@ -77,17 +88,22 @@ def _stop_list(language: str | None) -> frozenset[str]:
     return frozenset(map(_fold, stopwordsiso.stopwords(language))) if language else frozenset()
 
 
-def stemmer(language: str | None) -> Callable[[str], str]:
-    return Stemmer.Stemmer(language).stemWord if language else str
+def stemmer(language: str | None, plain_letters: bool = True) -> Callable[[str], str]:
+    """A stemmer needs the word's own letters, so they are made plain after it."""
+    stem: Callable[[str], str] = Stemmer.Stemmer(language).stemWord if language else str
+    return (lambda run: _in_plain_letters(stem(_undotted(run)))) if plain_letters else stem
 
 
-def count_words(runs: Counts, stemming: str | None, stop_words: str | None) -> Counts:
+def count_words(
+    runs: Counts, stemming: str | None, stop_words: str | None, plain_letters: bool = True
+) -> Counts:
     """Where a script has no spaces, its characters and their neighbouring pairs stand for words."""
-    stop, stem = _stop_list(stop_words), stemmer(stemming)
+    spelt = _in_plain_letters if plain_letters else str
+    stop, stem = set(map(spelt, _stop_list(stop_words))), stemmer(stemming, plain_letters)
 
     def words(run: str) -> list[str]:
         if run.isascii() or not _IS_UNSPACED(run):
-            return [] if run in stop else [stem(run)]
+            return [] if spelt(run) in stop else [stem(run)]
         characters = _CHARACTERS(run)
         pairs = map(str.__add__, characters, characters[1:])
         return [word for word in (*characters, *pairs) if word not in stop]
@@ -112,10 +128,11 @@ def _hash_grams(points: IntArray, ends: IntArray, lengths: IntArray) -> tuple[In
     return indptr, buckets[:filled]
 
 
-def count_grams(runs: Counts) -> Sparse:
+def count_grams(runs: Counts, plain_letters: bool = True) -> Sparse:
     """Return hashed counts of the character n-grams within runs, shape (n, 2**GRAM_BITS)."""
     unspaced = np.array([bool(_IS_UNSPACED(run)) for run in runs.units], bool)
-    padded = [run if bare else f" {run} " for run, bare in zip(runs.units, unspaced, strict=True)]
+    units = map(_in_plain_letters, runs.units) if plain_letters else runs.units
+    padded = [run if bare else f" {run} " for run, bare in zip(units, unspaced, strict=True)]
     indptr, buckets = _hash_grams(
         np.frombuffer("".join(padded).encode("utf-32-le"), "<u4"),
         np.cumsum([len(run) for run in padded], dtype=np.int64),

@@ -59,6 +59,7 @@ def write_array(url: str, array: np.ndarray, compress: bool = False) -> None:
             chunk_key_encoding={"name": "default", "separator": "."},
             compressors=compressors,
             config={"write_empty_chunks": True},
+            zarr_format=3,
         )
         if n_chunks == 1:
             stored[...] = array

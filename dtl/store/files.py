@@ -1,10 +1,12 @@
 """Files on a disk or in object storage, which appear whole or not at all."""
 
 import errno
+import glob
 import json
+import os
 import posixpath
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +15,7 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from dtl.errors import InputError
+from dtl.store import privacy
 
 PARTIAL = ".partial"
 
@@ -42,9 +45,30 @@ def names_in(url: str) -> set[str]:
 
 
 def make_folder(url: str) -> None:
-    filesystem, path = locate(url)
     if is_local(url):  # in object storage this would make a mistyped bucket
-        filesystem.makedirs(path, exist_ok=True)
+        privacy.make_folders(locate(url)[1])
+
+
+def _on_disk(inputs: Iterable[str]) -> Iterator[str]:
+    """Yield each local file and folder that these paths and globs name."""
+    for path in (locate(url)[1] for url in inputs if is_local(url)):
+        for match in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
+            yield match
+            yield from (f"{at}/{name}" for at, _, names in os.walk(match) for name in names)
+
+
+def keep_private(url: str, inputs: Iterable[str]) -> None:
+    """Close a file or folder on a disk to all who cannot read one of the inputs."""
+    if not is_local(url):
+        return
+    path = locate(url)[1]
+    try:
+        privacy.close(path, privacy.closed_by(_on_disk(inputs), os.stat(path).st_gid))
+    except PermissionError as error:
+        raise InputError(
+            f"An input is private, and {url} cannot be made so: {error.strerror}. Give an --out "
+            "of your own, on a disk that keeps permissions."
+        ) from error
 
 
 def remove_file(url: str) -> None:
@@ -53,22 +77,31 @@ def remove_file(url: str) -> None:
         filesystem.rm_file(path)
 
 
-def remove_folder(url: str) -> None:
-    filesystem, path = locate(url)
-    with suppress(FileNotFoundError):
-        filesystem.rm(path, recursive=True)
-
-
 def remove_folders(urls: Sequence[str]) -> None:
-    """In object storage, one request deletes the files of them all."""
-    if urls and not is_local(urls[0]):
-        filesystem, _ = locate(urls[0])
-        if paths := [path for url in urls for path in filesystem.find(locate(url)[1])]:
+    if not urls:
+        return
+    filesystem, folders = locate(urls[0])[0], [locate(url)[1] for url in urls]
+    if isinstance(filesystem, LocalFileSystem):
+        for folder in folders:
             with suppress(FileNotFoundError):
-                filesystem.rm(paths)
-            return
-    for url in urls:
-        remove_folder(url)
+                filesystem.rm(folder, recursive=True)
+        return
+    paths = [path for folder in folders for path in filesystem.find(folder)]
+    # One request deletes them all, but fsspec would read a name such as `run[1]` as a glob.
+    with suppress(FileNotFoundError):
+        if any(map(glob.has_magic, paths)):
+            for path in paths:
+                filesystem.rm_file(path)
+        elif paths:
+            filesystem.rm(paths)
+    for folder in filter(filesystem.isdir, folders):  # where empty folders exist, as over SFTP
+        for inner in sorted({folder, *filesystem.find(folder, withdirs=True)}, reverse=True):
+            with suppress(OSError):
+                filesystem.rmdir(inner)
+
+
+def remove_folder(url: str) -> None:
+    remove_folders([url])
 
 
 def remove_drafts(url: str) -> None:
@@ -80,25 +113,41 @@ def remove_drafts(url: str) -> None:
 
 def move_file(origin: str, url: str) -> None:
     """Replace `url` in one step: a rename on a disk, a copy in object storage."""
-    filesystem, path = locate(origin)
-    filesystem.mv(path, locate(url)[1])
+    (filesystem, old), new = locate(origin), locate(url)[1]
+    if isinstance(filesystem, LocalFileSystem):
+        privacy.rename(old, new)
+    elif glob.has_magic(old):  # which fsspec's own move would expand
+        filesystem.cp_file(old, new)
+        filesystem.rm_file(old)
+    else:
+        filesystem.mv(old, new)
 
 
 @contextmanager
 def new_file(url: str, mode: str = "wb") -> Iterator[IO[bytes]]:
+    """On a disk, the file is as closed as its folder."""
     filesystem, path = locate(url)
-    if is_local(url):  # in object storage this would make a mistyped bucket
-        filesystem.makedirs(posixpath.dirname(path), exist_ok=True)
-    with filesystem.open(path, mode) as file:
+    if not isinstance(filesystem, LocalFileSystem):
+        with filesystem.open(path, mode) as file:
+            yield file
+        return
+    privacy.make_folders(folder := posixpath.dirname(path))
+    permissions = 0o666 & ~privacy.closed_on(folder)
+    with open(path, mode, opener=lambda name, flags: os.open(name, flags, permissions)) as file:
         yield file
 
 
 @contextmanager
-def whole_file(url: str) -> Iterator[IO[bytes]]:
-    """Write beside `url`, and take its place only if the block ends without an error."""
+def whole_file(url: str, inputs: Sequence[str] = ()) -> Iterator[IO[bytes]]:
+    """Write beside `url`, and take its place only if the block ends without an error.
+
+    The file is no more open than the `inputs`.
+    """
     draft = f"{url}.{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
         with new_file(draft) as file:
+            if inputs:
+                keep_private(draft, [url, *inputs])
             yield file
         move_file(draft, url)
     except BaseException:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dtl.errors import InputError
-from dtl.store import files
+from dtl.store import files, privacy
 from dtl.store.lock import OWN_FILE
 from dtl.store.sheets import EDITS, RECORD, SHEETS, Sheets
 
@@ -128,8 +128,9 @@ class RunFolder:
         staged = files.locate(self.staged(MODEL))[1]
         if files.is_local(self.url):
             if present:
-                filesystem.mv(path, f"{staged}.old")
-            filesystem.mv(staged, path)
+                privacy.close(staged, privacy.closed_on(path))
+                privacy.rename(path, f"{staged}.old")
+            privacy.rename(staged, path)
             return
         # Object storage has no rename, so the completion mark goes first and comes back last.
         files.remove_file(f"{self.url}/{MODEL}/zarr.json")

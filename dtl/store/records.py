@@ -137,7 +137,8 @@ class StoredBlock(Mapping[str, Any]):
 def write_attributes(url: str, attributes: Mapping[str, Any]) -> None:
     """Make `url` a group with these attributes, and leave what lies in it alone."""
     with drafted(url) as store:
-        zarr.create_group(store, attributes={**attributes, "checksum": fingerprint(attributes)})
+        checked = {**attributes, "checksum": fingerprint(attributes)}
+        zarr.create_group(store, attributes=checked, zarr_format=3)
 
 
 def read_attributes(url: str) -> dict[str, Any]:

@@ -5,8 +5,9 @@ an edit: it either stays where it is, or moves to `edits/` just before a new she
 """
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import xxhash
 
@@ -37,16 +38,19 @@ class Sheets:
     written: Collection[str] = ()  # digests
     offered: Collection[str] = ()  # every id that pair_next.csv has listed
     given: Collection[str] = ()  # the sheets that are the user's inputs
+    shown: Mapping[str, Any] = field(default_factory=dict)  # some cells of each listed id's row
 
     @classmethod
     def recorded(cls, url: str, record: str) -> "Sheets":
         """With no record, as in an earlier release's folder, every sheet counts as edited."""
         found = files.read_json(record)
-        return cls(url, *(found.get(key, ()) for key in ("written", "offered", "given")))
+        written, offered, given = (found.get(key, ()) for key in ("written", "offered", "given"))
+        return cls(url, written, offered, given, found.get("shown", {}))
 
     def save(self, record: str) -> None:
         lists = {"written": self.written, "offered": self.offered, "given": self.given}
-        files.write_json(record, {key: sorted(set(values)) for key, values in lists.items()})
+        content = {key: sorted(set(values)) for key, values in lists.items()}
+        files.write_json(record, {**content, "shown": self.shown})
 
     def edited(self, name: str) -> bool:
         found = _digest_of(f"{self.url}/{name}")

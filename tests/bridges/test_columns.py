@@ -10,9 +10,10 @@ from scipy.stats import spearmanr
 import dtl
 from dtl.bridges.analogy.bridge import ByAnalogy
 from dtl.bridges.analogy.sorting.kernels import square_root
-from dtl.bridges.names import are_numbered, find_links
+from dtl.bridges.names import find_links
 from dtl.bridges.shared.columns import ByColumns
 from dtl.bridges.shared.maths import structure
+from dtl.inputs.columns.names import are_numbered
 from tests import data
 from tests.bridges.cases import NAMES, accuracy, bridge, patients
 

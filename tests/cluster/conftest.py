@@ -29,14 +29,15 @@ class Job:
 
     @property
     def flags(self):
-        return [*(f"--{k}={path}" for k, path in self.tables.items()), "--out", self.out, *SMALL]
+        return [*(f"--{k}={path}" for k, path in self.tables.items()), f"--out={self.out}", *SMALL]
 
     def dtl(self, *arguments, **options):
         return Command(self.folder, *arguments, **options)
 
     def start(self, *flags, command="run", on=None, **options):
         address = on.address if on else self.address
-        return self.dtl(command, *self.flags, "--scheduler", address, *flags, **options)
+        usual = [each for each in self.flags if str(each).partition("=")[0] not in flags]
+        return self.dtl(command, *usual, "--scheduler", address, *flags, **options)
 
     def status(self):
         return self.dtl("status", self.out).ends()

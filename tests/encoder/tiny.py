@@ -8,7 +8,7 @@ import numpy as np
 WIDTH = 32
 
 
-def build(folder, topics):
+def build(folder, topics, most_tokens=64):
     """It has the layout of the models on the hub. `topics` maps words to what they are about."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
@@ -17,7 +17,11 @@ def build(folder, topics):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *topics]
     BertTokenizer(vocab={token: i for i, token in enumerate(tokens)}).save_pretrained(folder)
     torch.manual_seed(0)
-    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "max_position_embeddings": 64}
+    sizes = {
+        "hidden_size": WIDTH,
+        "intermediate_size": WIDTH,
+        "max_position_embeddings": most_tokens,
+    }
     config = BertConfig(vocab_size=len(tokens), num_hidden_layers=1, num_attention_heads=2, **sizes)
     network = BertModel(config)
     with torch.no_grad():

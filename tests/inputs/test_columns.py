@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
-from dtl.inputs.columns.suspects import inspect_block, suspect_columns
 from dtl.spaces.rows import Schema
 
 FRAME = pd.DataFrame(
@@ -126,22 +125,3 @@ def test_a_model_gets_its_own_columns_in_its_own_order(read, save):
 def test_the_pairing_column_is_no_feature(read, save):
     found = read(save(FRAME), pair_on="x2")
     assert (found.keys, found.names) == (["4", "5", "6"], ("x1", "member"))
-
-
-def test_row_numbers_and_copies_of_the_label_draw_warnings():
-    rng = np.random.default_rng(0)
-    codes = rng.integers(0, 3, 40)
-    rows = {
-        "labels": np.array(["a", "b", "c"], object)[codes],
-        "numbers": np.c_[rng.normal(size=40), np.arange(40) + 1, codes * 2, rng.poisson(9, 40)],
-        "categories": np.array(["p", "q", "r"], object)[np.c_[codes, rng.integers(0, 3, 40)]],
-    }
-    schema = Schema(("x", "n", "code", "count"), ("twin", "city"))
-    by_class = [{key: rows[key][codes == code] for key in rows} for code in range(3)]
-    counter, copies = suspect_columns([inspect_block(rows)], schema, "source")
-    assert counter.startswith("'n' looks like a row number")
-    assert copies.startswith("'code', 'twin' each look like a copy of the label")
-    assert (
-        suspect_columns([inspect_block(block) for block in by_class], schema, "source")[-1]
-        == copies
-    )

@@ -34,7 +34,7 @@ def test_each_line_of_a_text_file_is_a_row(write, small_parts, end):
 def test_a_text_file_in_another_encoding_needs_its_setting(write):
     path = write("Köln\n\n".encode("cp1252"), "side.txt")
     assert corpus(path, encoding="cp1252")[1] == {"text": ["Köln", ""]}
-    with pytest.raises(InputError, match="`encoding` setting"):
+    with pytest.raises(InputError, match=r"as UTF-8.*`target\.encoding`"):
         corpus(path)
 
 

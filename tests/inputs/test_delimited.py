@@ -213,7 +213,7 @@ def test_an_error_in_a_later_part_names_the_files_own_row(read, write, small_par
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_needs_its_setting(read, write, encoding):
     path = write("label,text\na,Köln\n".encode(encoding))
-    with pytest.raises(InputError, match="`encoding` setting"):
+    with pytest.raises(InputError, match=r"as UTF-8.*`target\.encoding`"):
         read(path)
     assert read(path, encoding=encoding).text == ["Köln"]
 

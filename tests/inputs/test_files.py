@@ -186,7 +186,7 @@ def test_a_zarr_array_that_keeps_its_sizes_and_times_is_seen_to_change(read, tmp
 def test_a_table_that_keeps_old_rows_is_refused(read, write, tmp_path, mark, kind, given):
     write("{}", f"d/{mark}/0.json")
     write(CONTENTS["parquet"], "d/year=1/a.parquet")
-    with pytest.raises(InputError, match=f"{kind} table"):
+    with pytest.raises(InputError, match=f"{kind} format"):
         read(tmp_path / given)
 
 
@@ -248,3 +248,12 @@ def test_limits_on_classes_and_pairs(write, monkeypatch):
     two = pairs.open_pairs(write("source_id,target_id\n1,1\n2,2\n"), "utf-8")
     with pytest.raises(InputError, match="over 1 pairs"):
         pairs.read_pairs(two, names, names)
+
+
+def test_without_a_change_time_or_a_tag_the_content_is_read(read, write, monkeypatch):
+    monkeypatch.setattr("dtl.inputs.files.HASHED_BYTES", 1)
+    monkeypatch.setattr("dtl.inputs.files._HAS_CHANGE_TIME", False)
+    before = os.stat(path := write("x,y\n1,2\n"))
+    first = read(path).table.fingerprint
+    os.utime(write("x,y\n1,3\n"), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert read(path).table.fingerprint != first

@@ -76,11 +76,11 @@ def test_a_sparse_matrix(tmp_path):
 
 
 def test_repeated_ids_and_row_numbers_are_warnings(write):
-    repeated, counter = inspected(write("id,n\n" + "".join(f"a,{i}\n" for i in range(20))))[
-        "warnings"
-    ]
+    repeated, counter = inspected(
+        write("id,n,x\n" + "".join(f"a,{i},{i % 3}\n" for i in range(20)))
+    )["warnings"]
     assert "duplicate id 'a'" in repeated
-    assert "'n' looks like a row number" in counter
+    assert "left out 'n', as a row's or record's number" in counter
 
 
 def test_of_a_large_table_only_the_start_is_counted(path, small_parts, monkeypatch):

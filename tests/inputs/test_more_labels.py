@@ -66,3 +66,36 @@ def test_refusals_name_the_place(tmp_path, rows, message):
 def test_a_job_files_labels_are_relative_to_it(tmp_path, value):
     (job := tmp_path / "job.toml").write_text(f"labels = {value}")
     assert load_job(job, {}).labels == (str(tmp_path / "a.csv"),)
+
+
+@pytest.mark.parametrize(
+    ("content", "decimal", "label"),
+    [
+        ("id;score;prediction;label\n1;0,31;2037,809;2.116\n", ",", "2116"),
+        ("id;score;prediction;label\n1;0,31;2037,809;2.116\n", None, None),
+        ("id,score,prediction,label\n1,0.31,2.0378,2.116\n", ",", "2.116"),
+        ('id,label\n1,"1,950"\n', ".", "1950"),
+        ('id,label\n1,"1,950"\n', None, None),
+    ],
+)
+def test_a_number_is_read_as_its_sheet_spells_the_others(tmp_path, content, decimal, label):
+    def cell():
+        return merged(tmp_path, content.encode(), task="number", decimal=decimal).cells[0]
+
+    if label is not None:
+        assert cell() == label
+    else:
+        with pytest.raises(InputError, match="decimal"):
+            cell()
+
+
+def test_a_sheet_in_another_encoding_is_to_be_saved_again(tmp_path):
+    with pytest.raises(InputError, match=r"Save it as CSV UTF-8\.$"):
+        merged(tmp_path, "id,label\n1,é\n".encode("cp1252"))
+
+
+def test_an_id_that_a_spreadsheet_rounded_matches_no_row(write):
+    ids = np.array(["120000000000", "120000000001"], object)
+    table = read_label_table(write("id,label\n1.2E+11,a\n"), TableSettings())
+    with pytest.raises(InputError, match="has rounded it"):
+        MergedLabels("t", ids, np.full(2, "", object), [table])

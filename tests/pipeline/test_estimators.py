@@ -1,4 +1,7 @@
 import pickle
+from contextlib import ExitStack
+from functools import partial
+from importlib.metadata import version
 
 import dask.array as da
 import numpy as np
@@ -8,12 +11,14 @@ import scipy.sparse as sp
 from dask_ml.wrappers import ParallelPostFit
 from distributed import Client
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import dtl
+from dtl.execution.tasks import one_blas_thread
 from tests import data
 from tests.cluster.machines import LOOPBACK
 
@@ -25,7 +30,7 @@ def model():
     return TASK.fit()
 
 
-class OwnSource(dtl.KernelInduction):
+class OwnSource:
     """scikit-learn's checks cannot pass a source, so each row is paired with itself."""
 
     def fit(self, X, y):
@@ -33,9 +38,64 @@ class OwnSource(dtl.KernelInduction):
         return super().fit(X, y, source=dtl.Domain(X, y), paired_with=range(rows))
 
 
-@parametrize_with_checks([OwnSource(rank=8)])
+class Induction(OwnSource, dtl.KernelInduction):
+    pass
+
+
+class Classifier(OwnSource, dtl.TransferClassifier):
+    pass
+
+
+class Regressor(OwnSource, dtl.TransferRegressor):
+    pass
+
+
+class Analogy(OwnSource, dtl.StructuralAnalogy):
+    pass
+
+
+SMALL = {"settings": {"rank": 8}}
+
+
+@parametrize_with_checks([Induction(rank=8), Classifier(**SMALL), Regressor(**SMALL), Analogy()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_cross_val_predict_gives_the_right_probabilities_or_refuses():
+    numbers = {"a": 1, "b": 2, "c": 3}
+    source = dtl.Domain(TASK.source, pd.Series(TASK.labels).map(numbers).astype("Int64"))
+    y, given = pd.Series(TASK.truth).map(numbers).to_numpy(), TASK.given | {"source": source}
+    predict = partial(cross_val_predict, cv=2, params=given, method="predict_proba")
+    order = np.random.default_rng(0).permutation(240)
+    given["paired_with"] = given["paired_with"][order]
+    chances = predict(dtl.KernelInduction(), TASK.target[order], y[order])
+    assert np.mean(chances.argmax(axis=1) + 1 == y[order]) > 0.9
+    with pytest.raises(dtl.InputError, match="numbers the values of y anew"):
+        predict(dtl.KernelInduction(unlabeled=-1), TASK.target[order], np.where(y == 3, -1, y))
+
+
+def test_overlapping_fits_give_blas_its_threads_back():
+    with threadpool_limits(2, "blas"), ExitStack() as second:
+        before = threadpool_info()
+        with one_blas_thread:
+            second.enter_context(one_blas_thread)
+        assert {
+            each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"
+        } == {1}
+        second.close()
+        assert threadpool_info() == before
+
+
+def test_a_text_that_is_cut_within_an_emoji_is_read_with_pandas_own_strings():
+    task = data.documents(rows=90, pairs=30)
+    with pd.option_context("future.infer_string", True):
+        model = task.fit(dtl.KernelInduction)
+        assert model.predict([task.target[0] + " \ud83d"]) == model.predict([task.target[0]])
+
+
+def test_the_version_is_the_distributions():
+    assert dtl.__version__ == version("dask-transfer-learning")
 
 
 def test_a_clone_and_a_pickle_give_the_same_probabilities(model):

@@ -113,3 +113,10 @@ def test_a_class_cannot_steer_the_terminal(printed):
     write_run(FRAME.assign(label="\x1b[2Jx"))
     assert r"'\x1b[2Jx'" in (text := printed())
     assert "\x1b" not in text
+
+
+def test_labels_that_are_matched_by_position_or_spelt_otherwise_are_noted(scores):
+    write_run(FRAME.assign(id=np.arange(10).astype(str)))
+    pd.DataFrame({"ticket": IDS, "label": ["A", *TRUTH[1:]]}).to_csv("truth.csv", index=False)
+    by_position, misspelt, _ = scores()["warnings"]
+    assert "matched by position" in by_position and "Spell it 'a'" in misspelt

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dtl.errors import InputError, InputWarning
 from dtl.execution.workspace import Workspace
 from dtl.inputs.formats import scan
 from dtl.job.evaluation.evaluate import evaluate
@@ -108,3 +109,41 @@ def test_sheets_quote_each_rows_own_text_and_run_no_formula(tmp_path, monkeypatc
         assert rows["prediction"].tolist() == predicted[rows["id"]].tolist()
         assert rows["text"].str.split().str[0].tolist() == [f"'=row{i}" for i in rows["id"]]
         assert rows["text"].str.len().max() == pytest.approx(300, abs=1)
+
+
+@pytest.mark.parametrize("name", ["pair_next.csv", "check_next.csv"])
+@pytest.mark.parametrize("make", [data.blobs, data.documents])
+def test_a_sheet_is_refused_for_other_rows_and_kept(tmp_path, make, name):
+    task, out = make(rows=120, pairs=30), tmp_path / "run"
+    flags = task.write(tmp_path) | {"out": str(out), "method": "induction"}
+    one_round(flags)
+    fill(out / name, task.truth, 5)
+    filled, january = (out / name).read_bytes(), pd.read_parquet(flags["target"])
+    january.iloc[np.roll(range(120), 1)].to_parquet(flags["target"], index=False)
+    with pytest.raises(InputError, match="is now another row"):
+        one_round(flags)
+    assert (out / name).read_bytes() == filled
+    with pytest.raises(InputError, match="is now another row"):
+        one_round(flags | {"out": str(tmp_path / "second"), "labels": [str(out / name)]})
+
+    one_round(flags | {"out": str(tmp_path / "second")})
+    if name == "check_next.csv":
+        with pytest.raises(InputError, match="is now another row"):
+            evaluate(str(tmp_path / "second"), DomainSettings(path=str(out / name)))
+    january.assign(added=0.5).iloc[:, ::-1].to_csv(same := tmp_path / "same.csv", index=False)
+    labelled = one_round(flags | {"target": str(same)})["target"]["labelled_rows"]
+    assert labelled == (5 if name == "pair_next.csv" else 0)
+
+
+def test_a_sheets_own_text_tells_its_rows_though_a_spreadsheet_garbled_it(tmp_path):
+    task = data.documents(letters="nöpqrstüvwxyz", rows=120, pairs=30)
+    flags = task.write(tmp_path) | {"out": str(tmp_path / "run"), "method": "induction"}
+    garbled = task.target[50].encode().decode("cp1252")
+    for row, path in ((50, tmp_path / "right.csv"), (51, tmp_path / "wrong.csv")):
+        path.write_text(f"id,score,prediction,text,label\n{row},,a,{garbled},a\n")
+    with pytest.raises(InputError, match="its text was"):
+        one_round(flags | {"labels": [str(tmp_path / "wrong.csv")]})
+    one_round(flags | {"labels": [str(tmp_path / "right.csv")]})
+    (tmp_path / "run/pair_next.xlsx").touch()
+    with pytest.warns(InputWarning, match="add --labels .*pair_next.xlsx"):
+        one_round(flags)

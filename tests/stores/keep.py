@@ -24,12 +24,12 @@ RUN = "run", "--source=source.parquet", "--target=target.parquet", "--pairs=pair
 SMALL = "--out=run", "--workers=1", "--set=rank=8"
 
 
-def dtl_in(folder, *words):
+def dtl_in(folder, *words, stderr=False):
     done = subprocess.run(
         [sys.executable, "-m", "dtl", *words], cwd=folder, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done.stdout + (done.stderr if stderr else "")
 
 
 def _keep(folder, task):

@@ -12,7 +12,7 @@ from dtl.bridges.analogy.classifiers import Classified, classify, strange_rows
 from dtl.bridges.analogy.expansion import expand
 from dtl.bridges.analogy.translation import Translation
 from dtl.bridges.bridge import SHARED_STANDING, SIGNIFICANCE, Bridge, Crossing, Test
-from dtl.bridges.names import Links, are_numbered, find_links, owners
+from dtl.bridges.names import Links, find_links, owners
 from dtl.bridges.shared.anchoring import (
     Anchored,
     Asked,
@@ -24,6 +24,7 @@ from dtl.bridges.shared.anchoring import (
 from dtl.bridges.shared.units import averaging, same_units, word_for_word
 from dtl.domain import Domain
 from dtl.evidence import FULL_FOLD, Evidence
+from dtl.inputs.columns.names import are_numbered
 from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem

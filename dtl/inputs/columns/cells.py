@@ -119,12 +119,18 @@ def as_labels(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
     return _respell(names, lambda cell: "" if (name := canonical(cell)) in unknown else name)
 
 
+def is_rounded(cell: str) -> bool:
+    """Whether a whole number has lost its last digits, as a spreadsheet's `1.2E+11` has."""
+    found = re.fullmatch(r"[+-]?[0-9](?:[.,]([0-9]+))?[eE]\+([0-9]{2})", cell)
+    return found is not None and int(found[2]) > len(found[1] or "")
+
+
 def canonical(cell: str) -> str:
     """Return one spelling for a class or category: trimmed, composed, and `1` for `1.0`."""
     if cell.isascii() and cell.isalnum():  # most ids, of which there are millions
         return cell
     cell = unicodedata.normalize("NFC", cell).strip()
-    if len(cell) < 40 and _WHOLE.fullmatch(cell):
+    if len(cell) < 40 and _WHOLE.fullmatch(cell) and not is_rounded(cell):
         number = Decimal(cell.replace(",", "."))
         if number == int(number):
             return str(int(number))

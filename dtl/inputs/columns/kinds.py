@@ -1,6 +1,7 @@
 """What a column holds, judged from a sample. Reading then holds every cell to that."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import is_number, is_text, plain
+from dtl.inputs.columns.names import fold
 from dtl.inputs.columns.numbers import Notation, is_filled
 from dtl.inputs.columns.vectors import is_vector
 
@@ -20,7 +22,8 @@ _NUMERIC = (
 )
 _DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[ -]\pL{3,9}[ -]\d{4}|\pL{3,9} \d\d?, \d{4})([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
+    r"|[0-3]\d[-.][0-3]\d[-.]\d\d|\d\d?\.?[ /-]\pL{3,9}\.?[ /-](\d\d){1,2}|\pL{3,9} \d\d?, \d{4})"
+    r"([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
 )
 _SENTENCE = r"(\S+\s+){3}\S|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]{8}"
 _FEWEST_NAMES = 50
@@ -53,6 +56,16 @@ def kind_of(column: pa.ChunkedArray) -> Kind:
     return "number"
 
 
+def are_day_numbers(name: str, column: pa.ChunkedArray) -> bool:
+    """A spreadsheet counts days from 1900, and only the column's name tells them from numbers."""
+    if not is_text(column.type) or not re.search(
+        r"(^|[\W_])(date|datum|fecha)([\W_]|$)", fold(name)
+    ):
+        return False
+    cells = filled_cells(column)
+    return 0 < len(cells) == _count(cells, r"^[1-5]\d{4}([.,]\d+)?$")
+
+
 def holds_sentences(column: pa.ChunkedArray) -> bool:
     """Whether words that pass for categories or names are rather text: long, and of many kinds."""
     if not is_text(column.type):
@@ -83,21 +96,32 @@ def _kind_of_words(cells: pa.Array) -> Kind:
     return "category"
 
 
-def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons: bool) -> Notation:
-    """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
-    spelt = {name: column for name, column in columns.items() if is_text(column.type)}
-    chunks = [chunk.cast(pa.string()) for column in spelt.values() for chunk in column.chunks]
-    cells = pa.chunked_array(chunks, pa.string())
-    if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
-        return Notation()
-    cells = pc.utf8_trim_whitespace(cells)
+def _text_cells(columns: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    chunks = [c.cast(pa.string()) for each in columns if is_text(each.type) for c in each.chunks]
+    return pa.chunked_array(chunks, pa.string())
+
+
+def evident_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
+    """Return the decimal mark that these columns of numbers show beyond doubt, if any."""
+    cells = pc.utf8_trim_whitespace(_text_cells(columns))
     commas, points = (
         _count(cells, rf"\d?[{mark}]\d+([eE][+-]?\d+)?$") - _count(cells, _thousands(mark, "+"))
         for mark in ",."
     )
-    if commas or points:
-        return Notation("," if commas > points else ".")
-    if semicolons and _count(cells, _thousands(",")):
+    if not commas and not points:
+        return None
+    return "," if commas > points else "."
+
+
+def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons: bool) -> Notation:
+    """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
+    spelt = {name: column for name, column in columns.items() if is_text(column.type)}
+    cells = _text_cells(spelt.values())
+    if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
+        return Notation()
+    if mark := evident_mark(spelt.values()):
+        return Notation(mark)
+    if semicolons and _count(pc.utf8_trim_whitespace(cells), _thousands(",")):
         return Notation(",")
     for name, column in spelt.items():
         cells = filled_cells(column)

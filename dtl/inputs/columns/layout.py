@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.inputs.columns import cells
+from dtl.inputs.columns.missing import without_codes, without_words
 from dtl.inputs.columns.numbers import Notation, as_matrix, find_unusable
 from dtl.inputs.labelling.label_cells import as_label_cells
 from dtl.spaces.rows import Rows, Schema
@@ -29,6 +30,7 @@ class Layout:
     more_text: tuple[str, ...] = ()
     task: str = "classes"
     label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
+    missing: tuple[str, ...] = ()
 
     @property
     def columns(self) -> list[str]:
@@ -74,11 +76,15 @@ class Layout:
             columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
             rows["categories"] = np.stack(columns, axis=1)
         if self.numbers:
+            if self.missing:
+                batch = pa.table(
+                    {n: without_words(batch[n], self.missing) for n, _ in self.numbers}
+                )
             numbers = as_matrix(batch, self.numbers, self.dtype, self.notation)
             rows["numbers"] = numbers if self.order is None else numbers[:, list(self.order)].copy()
             if fault := find_unusable(rows["numbers"]):
                 raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
-        return rows
+        return without_codes(rows, self.missing)
 
     def _refuse_header(self, rows: Rows) -> None:
         """Files joined end to end repeat their header, which would pass for one more class."""

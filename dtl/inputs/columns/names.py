@@ -11,16 +11,27 @@ from typing import Any
 from dtl.errors import InputError
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_index__")
+FEW_STEMS = 0.2  # of the names, once their numbers are taken out
 
 
 def fold(name: str) -> str:
-    """Return what two spellings of one name share: `Source ID` is `source_id`."""
+    """Return what two spellings of one name share: `Source ID` is `source_id`, `1100.0` is `1100`."""
     name = unicodedata.normalize("NFC", name).strip().casefold()
+    if name.endswith("0") and re.fullmatch(r"-?[0-9]+\.[0-9]+", name):
+        return name.rstrip("0").removesuffix(".")
     return re.sub(r"[\s_]+", "_", name.removeprefix("# "))  # NumPy's mark of a header
 
 
 def is_unnamed(name: str) -> bool:
     return _UNNAMED.fullmatch(name) is not None
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """Whether the names only count the columns, as x0, x1, x2 do, and so coincide by accident."""
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    return all(re.search(r"\d", name) for name in names) and len(stems) <= max(
+        1, FEW_STEMS * len(names)
+    )
 
 
 def clean_names(header: Sequence[str], path: str) -> tuple[str, ...]:

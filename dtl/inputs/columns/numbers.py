@@ -119,7 +119,7 @@ def parse(cells: pa.Array, notation: Notation) -> FloatArray:
     tidy = _tidy(cells, notation)
     if (index := first_true(pc.invert(pc.match_substring_regex(tidy, _NUMBER)))) is not None:
         cell = cells[index].as_py()
-        mend = "Correct it or leave the cell empty"
+        mend = "Correct it, or if it means not measured, name it in the `missing` setting"
         if re.fullmatch(r"[+-]?[0-9]+([.,][0-9]+)+", cell.strip()):
             mend = "Name the file's decimal mark, '.' or ',', with the `decimal` setting"
         raise CellError(

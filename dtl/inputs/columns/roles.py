@@ -10,6 +10,7 @@ from dtl.errors import InputError
 from dtl.inputs.columns.cells import is_number, plain
 from dtl.inputs.columns.kinds import (
     Kind,
+    are_day_numbers,
     filled_cells,
     find_notation,
     holds_sentences,
@@ -44,25 +45,26 @@ class Roles:
     settings: TableSettings
     notes: list[str] = field(default_factory=list)
 
-    def identity(self, pair_on: str | None, *, lenient: bool = False) -> Layout:
-        """Find the ids, labels and keys. If `lenient`, a named id column may be absent."""
+    def identity(self, pair_on: str | None, *, new_rows: bool = False) -> Layout:
+        """Find the ids, labels and keys. New rows need no labels, nor a named id column."""
         header, settings = self.header, self.settings
         ids = header.find(settings.id_column)
-        if ids is None and settings.id_column != _DEFAULTS.id_column and not lenient:
+        if ids is None and settings.id_column != _DEFAULTS.id_column and not new_rows:
             header.require(settings.id_column, "which `id_column` names")
         if ids is None:
             indexes = (name for name in header.names if self._is_index(name))
-            ids = next((name for name in indexes if kind_of(self.sample(name)) != "number"), None)
+            ids = next((name for name in indexes if self._names_rows(name)), None)
             if ids is not None:
                 self.notes.append(f"{header.path}: the unnamed index column gives the ids.")
-        labels = header.find(settings.label_column)
-        if labels is None and settings.label_column != _DEFAULTS.label_column and not lenient:
+        labels = None if new_rows else header.find(settings.label_column)
+        if labels is None and settings.label_column != _DEFAULTS.label_column and not new_rows:
             self.notes.append(
                 f"{header.path} has no column {settings.label_column!r}, so it has no labels. "
                 + header.hint(settings.label_column)
             )
         keys = None if pair_on is None else header.require(pair_on, "on which rows are paired")
-        layout = Layout(ids, labels, keys, unlabeled=settings.unlabeled, task=settings.task)
+        unlabeled = settings.unlabeled + (settings.missing if settings.task == "number" else ())
+        layout = Layout(ids, labels, keys, unlabeled=unlabeled, task=settings.task)
         return replace(layout, label_notation=Notation(settings.decimal or "."))
 
     def features(self, layout: Layout) -> Layout:
@@ -222,6 +224,8 @@ class Roles:
                 f"Name it in the header, or leave it out with --set 'ignore={name}'."
             )
         kind = kind_of(self.sample(name))
+        if kind == "number" and not chosen and are_day_numbers(name, self.sample(name)):
+            return "date"
         if kind == "other" or (kind == "date" and chosen):
             raise InputError(
                 f"{place} {name!r} holds values such as "
@@ -244,6 +248,11 @@ class Roles:
             f"{self.header.path}, column {name!r}: the first {len(column):,} lists are empty. "
             "Put a filled one first, or name the column in the `ignore` setting."
         )
+
+    def _names_rows(self, index: str) -> bool:
+        """pandas lets an index repeat."""
+        cells = plain(self.sample(index))
+        return kind_of(self.sample(index)) != "number" and len(cells.unique()) == len(cells)
 
     def _is_index(self, name: str) -> bool:
         """pandas puts its index first in a CSV, and gives it a name of its own elsewhere."""

@@ -1,88 +1,118 @@
-"""Feature columns that would teach a model nothing, or give the answer away."""
+"""Feature columns that must not teach, and values that stand for "not measured".
 
-from collections.abc import Sequence
-from typing import Any, cast
+Each function takes a sample of rows in the table's order, and returns the names of columns.
+"""
+
+import re
+from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import gammaln
 
 from dtl.inputs.columns.names import listing
 from dtl.inputs.labelling.labels import factorize
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.numerics.arrays import FloatArray
 from dtl.spaces.rows import Rows, Schema
 
-_FEWEST_ROWS = 10  # with fewer, chance alone draws warnings
-_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 500_000
+FEWEST_ROWS = 10  # with fewer, chance alone would make suspects
+BY_CHANCE = 1e-3  # that any of a table's columns follows the classes exactly
+ROUNDING = 0.01  # of the labels' deviation: a column that is this close to them in every row
 
 
-def inspect_block(rows: Rows, seed: int = 0) -> dict[str, Any]:
-    """Return which columns count the block's rows, and a bounded sample of its labelled rows."""
-    found: dict[str, Any] = {}
-    # Neither kind of suspect is mostly zero, so sparse rows have none.
-    keys = [key for key in ("numbers", "categories") if isinstance(rows.get(key), np.ndarray)]
-    if "numbers" in keys and len(rows["numbers"]) >= _FEWEST_ROWS:
-        found["counters"] = _count_rows(rows["numbers"])
-    if keys and "labels" in rows:
-        arrays = cast(dict[str, Any], rows)
-        known = np.flatnonzero(rows["labels"] != "")
-        width = sum(arrays[key].shape[1] for key in keys)
-        size = min(len(known), _SAMPLE_ROWS, max(_FEWEST_ROWS, _SAMPLE_CELLS // width))
-        chosen = np.random.default_rng(seed).choice(known, size, replace=False)
-        found |= {key: arrays[key][chosen] for key in (*keys, "labels")}
-    return found
+def _columns(rows: Rows, schema: Schema) -> Iterator[tuple[str, FloatArray]]:
+    """Yield categories as codes, and an empty cell as NaN. No suspect is in a sparse matrix."""
+    if isinstance(numbers := rows.get("numbers"), np.ndarray):
+        yield from zip(schema.numbers, np.array(numbers.T, float, order="C"), strict=True)
+    for name, cells in zip(schema.categories, rows.get("categories", np.zeros(0)).T, strict=True):
+        yield name, np.where(cells == "", np.nan, factorize(cells)[1])
 
 
-def suspect_columns(
-    blocks: Sequence[dict[str, Any]], schema: Schema, side: str | None
-) -> list[str]:
-    """Warn of row numbers and copies of the label, given what `inspect_block` found.
-
-    The blocks should span the table: where it is sorted by class, each may hold only one.
-    """
-    counted = [block["counters"] for block in blocks if "counters" in block]
-    counters = [schema.numbers[i] for i in np.flatnonzero(np.all(counted, 0))] if counted else []
-    copies = _copies(blocks, schema) if "labels" in blocks[0] else []
-    setting = f"{side}.ignore" if side else "ignore"
-    return [
-        f"{listing(names)} {'looks' if len(names) == 1 else 'each look'} like {what}. "
-        f"If so, leave it out with the setting `{setting}`."
-        for names, what in ((counters, "a row number"), (copies, "a copy of the label"))
-        if names
-    ]
+def _of_numbers(rows: Rows, schema: Schema) -> Iterator[tuple[str, FloatArray]]:
+    return _columns(Rows(numbers=rows.get("numbers")), Schema(schema.numbers))
 
 
-def _copies(blocks: Sequence[dict[str, Any]], schema: Schema) -> list[str]:
-    keys = [key for key in ("labels", "numbers", "categories") if key in blocks[0]]
-    sample = {key: np.concatenate([block[key] for block in blocks]) for key in keys}
-    classes, codes = factorize(sample["labels"])
-    if len(classes) < 2 or len(codes) < max(_FEWEST_ROWS, 2 * len(classes)):
-        return []
-    copies = []
-    if "numbers" in sample:
-        copied = _follow_labels(sample["numbers"], codes)
-        copies += [schema.numbers[i] for i in np.flatnonzero(copied)]
-    for position, name in enumerate(schema.categories):
-        _, values = factorize(sample["categories"][:, position])
-        if _follow_labels(values[:, None].astype(float), codes)[0]:
+def _counts_rows(values: FloatArray, whole: bool) -> bool:
+    if len(values) < FEWEST_ROWS or (values != np.rint(values)).any():
+        return False
+    steps = np.diff(np.sort(values))
+    return bool((steps > 0).all() and ((np.diff(values) > 0).all() or (whole and steps.max() == 1)))
+
+
+def record_numbers(rows: Rows, schema: Schema, whole: bool) -> list[str]:
+    """Whole numbers that only rise; or, if the rows are the `whole` table, that fill a range."""
+    return [name for name, values in _of_numbers(rows, schema) if _counts_rows(values, whole)]
+
+
+def axis(rows: Rows, schema: Schema) -> str | None:
+    """A first column in even steps, as the wavelengths are where each column is a sample."""
+    for name, values in _of_numbers(rows, schema):
+        steps = np.diff(values)
+        even = len(steps) >= FEWEST_ROWS and np.allclose(steps, steps[0], rtol=0.01, atol=0)
+        return name if even and abs(steps[0]) not in (0, 1) else None
+    return None
+
+
+def _copies_number(values: FloatArray, labels: FloatArray) -> bool:
+    """The same but for rounding, or exactly the same in another unit."""
+    if len(np.unique(labels)) < FEWEST_ROWS:
+        return False
+    same = np.abs(values - labels).max() <= ROUNDING * labels.std()
+    return bool(same or (values.std() > 0 and abs(np.corrcoef(values, labels)[0, 1]) > 1 - 1e-9))
+
+
+def _copies_classes(values: FloatArray, labels: np.ndarray, n_columns: int) -> bool:
+    """One value for each class, and another for every other class."""
+    _, first, codes, counts = np.unique(labels, True, True, True)
+    by_class = values[first]
+    if (values != by_class[codes]).any() or len(np.unique(by_class)) < len(counts):
+        return False
+    alike = np.unique(counts, return_counts=True)[1]  # classes of one size could change places
+    log_chance = gammaln(counts + 1).sum() + gammaln(alike + 1).sum() - gammaln(len(labels) + 1)
+    return bool(np.exp(log_chance) * n_columns < BY_CHANCE)
+
+
+def label_copies(rows: Rows, schema: Schema, labels: np.ndarray) -> list[str]:
+    """The rows are all labelled. Labels of a floating type are numbers."""
+    if not (are_numbers := labels.dtype.kind == "f"):
+        labels = np.unique(labels, return_inverse=True)[1]
+    copies, width = [], len(schema.columns)
+    for name, column in _columns(rows, schema):
+        values, own = column[filled := ~np.isnan(column)], labels[filled]
+        if len(values) < FEWEST_ROWS:
+            continue
+        if (are_numbers and _copies_number(values, own)) or _copies_classes(values, own, width):
             copies.append(name)
     return copies
 
 
-def _count_rows(numbers: FloatArray) -> BoolArray:
-    """Whole numbers that rise in small steps, or fill a range in any order."""
-    found = np.zeros(numbers.shape[1], bool)
-    head = np.sort(numbers[:_FEWEST_ROWS], axis=0)
-    likely = (head == np.rint(head)).all(axis=0) & (np.diff(head, axis=0) > 0).all(axis=0)
-    for position in np.flatnonzero(likely):
-        values = numbers[:, position]
-        steps = np.diff(np.sort(values))
-        if (values == np.rint(values)).all() and (steps > 0).all():
-            rising = (np.diff(values) > 0).all()
-            found[position] = np.median(steps) <= (3 if rising else 1)
-    return found
+def filled_columns(rows: Rows, schema: Schema) -> list[str]:
+    return [name for name, values in _columns(rows, schema) if not np.isnan(values).all()]
 
 
-def _follow_labels(values: FloatArray, codes: IntArray) -> BoolArray:
-    """Columns with one value for each class, and another for every other class."""
-    by_class = values[np.unique(codes, return_index=True)[1]]
-    distinct = (np.diff(np.sort(by_class, axis=0), axis=0) > 0).all(axis=0)
-    return distinct & (values == by_class[codes]).all(axis=0)
+def code_among(values: FloatArray) -> float | None:
+    """Return a value such as -99 or 9999 that recurs far beyond all the others."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    for end, rest in ((0, distinct[1:]), (-1, distinct[:-1])) if len(distinct) > 3 else ():
+        far = np.abs(rest - distinct[end]).min() > np.ptp(rest) / 2
+        if far and counts[end] > 1 and re.fullmatch(r"(-9+|99+)(\.9+)?", f"{distinct[end]:.7g}"):
+            return float(f"{distinct[end]:.7g}")
+    return None
+
+
+def remarks(rows: Rows, schema: Schema) -> list[str]:
+    """Return warnings of what only the table's owner can settle."""
+    coded: dict[float, list[str]] = {}
+    for name, values in _of_numbers(rows, schema):
+        if (code := code_among(values)) is not None:
+            coded.setdefault(code, []).append(name)
+    notes = [
+        f"{code:.7g} recurs far beyond the other values of {listing(names, 40)}. If it means not "
+        f"measured, use --set missing={code:.7g}"
+        for code, names in coded.items()
+    ]
+    if name := axis(rows, schema):
+        notes.append(
+            f"{name!r} moves in even steps, as an axis does. If each column is a sample, "
+            "transpose the table: a sample is a row."
+        )
+    return notes

@@ -9,13 +9,15 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import CellError, as_ids, is_list, is_number
+from dtl.inputs.columns.kinds import evident_mark, kind_of
 from dtl.inputs.columns.layout import Layout
+from dtl.inputs.columns.missing import without_words
 from dtl.inputs.columns.names import Header, fold, listing, quoted
-from dtl.inputs.columns.numbers import fits_float32
+from dtl.inputs.columns.numbers import Notation, as_matrix, fits_float32
 from dtl.inputs.columns.roles import Roles
 from dtl.inputs.columns.vectors import stays_sparse
 from dtl.inputs.files import File
-from dtl.inputs.formats import scan
+from dtl.inputs.formats import grid, scan
 from dtl.inputs.formats.delimited import scan_delimited
 from dtl.inputs.formats.json_records import scan_json
 from dtl.inputs.formats.parquet import scan_parquet
@@ -74,6 +76,8 @@ class ColumnarFiles:
         self.scans = _scan(files, settings, {fold(name) for name in (*roles, *known)})
         self.types = _types(self.scans[0])
         self.header = Header(self.types, path)
+        self.n_rows = sum(found.n_rows for found in self.scans)
+        self._exact = files[0].format == "parquet"
         self.pieces: list[FileRows] = []
         self._wide = set()
         for found in self.scans:
@@ -92,7 +96,9 @@ class ColumnarFiles:
 
     def read(self, layout: Layout) -> Iterator[Rows]:
         """Read the whole table here, and not on workers."""
-        layout = self._with_label_notation(layout)
+        check_rows(self.n_rows, self.path, exact=self._exact)
+        if layout.task == "number" and layout.labels is not None:
+            layout = replace(layout, label_notation=self._notation_of_labels(layout))
         for piece in self.pieces:
             yield from replace(piece, layout=layout).read(1 << 16)
 
@@ -110,8 +116,7 @@ class ColumnarFiles:
 
     def table(self, layout: Layout, expected: Schema | None) -> Table:
         """Plan the reading of the features, and of the ids, labels and keys in `layout`."""
-        n_rows = sum(found.n_rows for found in self.scans)
-        exact = self.scans[0].file.format == "parquet"
+        n_rows, exact = self.n_rows, self._exact
         # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
         check_rows(n_rows, self.path, exact=exact)
         if expected is None:
@@ -123,7 +128,10 @@ class ColumnarFiles:
             self._with_label_notation(layout),
             dtype="float32" if self._wide.isdisjoint(names) else "float64",
             notation=self.roles.notation(names, self.scans[0].semicolons),
+            missing=self.settings.missing,
         )
+        if self.scans[0].file.format in ("csv", "xlsx"):
+            self._refuse_second_header(layout)
         segments = [replace(piece, layout=layout) for piece in self.pieces]
         shared = fingerprint(layout)
         parts = []
@@ -144,6 +152,22 @@ class ColumnarFiles:
             layout.labels,
             exact,
         )
+
+    def _refuse_second_header(self, layout: Layout) -> None:
+        first = {name: self.sample(name)[: grid.HEAD_ROWS] for name, _ in layout.numbers[:100]}
+        with suppress(CellError, pa.ArrowInvalid):  # reading the rows will explain
+            if first:
+                numbers = as_matrix(pa.table(first), layout.numbers[:100], "f8", layout.notation)
+                grid.refuse_axis(numbers, lambda: self.place(0))
+
+    def _notation_of_labels(self, layout: Layout) -> Notation:
+        """A sheet is saved by other hands than its table, so its own numbers outrank `decimal`."""
+        labels, named = str(layout.labels), (layout.ids, layout.keys)
+        others = (self.sample(name) for name in self.header.names if name not in named)
+        numbers = (column for column in others if kind_of(column) == "number")
+        if mark := evident_mark([self.sample(labels)]) or evident_mark(numbers):
+            return Notation(mark, stated=mark == self.settings.decimal)
+        return self.roles.notation([labels], self.scans[0].semicolons)
 
     def _with_label_notation(self, layout: Layout) -> Layout:
         """Labels that are numbers have the decimal mark of the table's other numbers."""
@@ -175,7 +199,8 @@ class ColumnarFiles:
                 break
         if not n_rows:
             raise InputError(f"{self.path} has no rows, only a header. Export it again.")
-        return {name: _gather([batch[name] for batch in batches]) for name in names}
+        gathered = {name: _gather([batch[name] for batch in batches]) for name in names}
+        return {n: without_words(cells, self.settings.missing) for n, cells in gathered.items()}
 
     def _row_bytes(self, layout: Layout) -> float:
         numbers = 0.0
@@ -194,7 +219,7 @@ class ColumnarFiles:
 def _scan(files: Sequence[File], settings: TableSettings, known: set[str]) -> list[scan.Scan]:
     match files[0].format:
         case "parquet":
-            return [scan_parquet(file) for file in files]
+            return [scan_parquet(file, known, settings.label_column) for file in files]
         case "csv":
             return [scan_delimited(file, settings, known) for file in files]
         case "jsonl":

@@ -152,6 +152,11 @@ def scan_delimited(file: File, settings: TableSettings, known: set[str]) -> Scan
     head = whole.head()
     if not head:
         raise InputError(f"{file.name} is empty. Export it again.")
+    if head[0].startswith("__label__"):
+        raise InputError(
+            f"{file.name} is in fastText's format, with `__label__` and no header. Convert it to "
+            "a table with the columns `label` and `text`."
+        )
     dialect = find_dialect(head, settings, known)
     rows = dialect.head(head) or [["?"]]  # reading the rows will explain
     header, header_rows, notes = grid.find_header(rows, known, settings.header, file.name)

@@ -1,13 +1,17 @@
 """What CSV files and worksheets share: a grid of text, with a header somewhere near the top."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+
+import numpy as np
 
 from dtl.errors import InputError
 from dtl.inputs.columns.names import fold, listing
+from dtl.numerics.arrays import FloatArray
 
 HEAD_ROWS = 100
+_FEWEST_CHANNELS = 5
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*([eE][+-]?\d+)?")
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|summe?:?|gesamt:?", re.IGNORECASE)
@@ -60,6 +64,19 @@ def refuse_total(last_row: Sequence[str], place: str) -> None:
     numbers = [cell for cell in words[1:] if NUMBER.fullmatch(cell)]
     if numbers and len(numbers) == len(words) - 1 and _TOTAL.fullmatch(words[0]):
         raise InputError(f"{place}: the last row, {words[0]!r}, looks like totals. Delete it.")
+
+
+def refuse_axis(numbers: FloatArray, place: Callable[[], str]) -> None:
+    """Instruments write a second header, such as wavenumbers, which would pass for a sample."""
+    if min(numbers.shape) < _FEWEST_CHANNELS:
+        return
+    first, low, high = numbers[0], np.fmin.reduce(numbers[1:]), np.fmax.reduce(numbers[1:])
+    steps, outside = np.diff(first), np.maximum(first - high, low - first) > high - low
+    if ((steps > 0).all() or (steps < 0).all()) and outside.all():
+        raise InputError(
+            f"{place()} looks like a second header: its numbers run from {first[0]:g} in one "
+            "direction, far from every other row's. Delete it, or the header above it."
+        )
 
 
 def _looks_like_data(first: dict[int, str], below: Sequence[dict[int, str]]) -> bool:

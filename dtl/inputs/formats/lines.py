@@ -3,14 +3,14 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import IO
 
 import pyarrow as pa
 
 from dtl.errors import InputError
-from dtl.inputs.files import File
+from dtl.inputs.files import EncodingError, File
 from dtl.inputs.formats import scan
 from dtl.settings.limits import MAX_CELL_BYTES
 
@@ -27,6 +27,7 @@ class Span:
     encoding: str
     start: int = 0
     stop: int | None = None  # None at the end of the file
+    newline: str = ""  # what alone ends a line; with "", any system's ending does
 
     @property
     def size(self) -> int:
@@ -39,7 +40,11 @@ class Span:
 
     @property
     def before(self) -> "Span":
-        return Span(self.file, self.encoding, 0, self.start)
+        return replace(self, start=0, stop=self.start)
+
+    def counted_as_wc_does(self) -> "Span":
+        """A stray CR is no line's end, unless the file has no other."""
+        return replace(self, newline="\n") if "\n" in "".join(self.head()) else self
 
     def place(self, number: int) -> str:
         """Name the span's line of this number, by its number in the file."""
@@ -55,7 +60,7 @@ class Span:
                 stream = pa.PythonFile(stream, "r").get_stream(self.start, self.stop - self.start)
             elif self.start:
                 stream.seek(self.start)
-            yield io.TextIOWrapper(stream, encoding, newline="")
+            yield io.TextIOWrapper(stream, encoding, newline=self.newline)
 
     def chunks(self, size: int) -> Iterator[str]:
         """Yield about `size` characters at a time, in whole lines."""
@@ -72,7 +77,7 @@ class Span:
         """Yield each chunk's lines, after the number of the span's lines before them."""
         done = 0
         for chunk in self.chunks(size or CHUNK_CHARACTERS):
-            lines = io.StringIO(chunk, newline="").readlines()
+            lines = io.StringIO(chunk, newline=self.newline).readlines()
             yield done, lines
             done += len(lines)
 
@@ -87,11 +92,7 @@ class Span:
             if len(head) >= _FEWEST_LINES:
                 break
         if head and "\0" in head[0]:
-            raise InputError(
-                f"{self.file.name} is not {self.encoding} text. Check that its name ends as its "
-                "format does, or name its encoding with the `encoding` setting, as in "
-                "--set encoding=utf-16."
-            )
+            raise EncodingError(self.file.name, self.encoding)
         return head
 
     def estimate(self, n_rows: int, head: list[str]) -> int:
@@ -120,4 +121,4 @@ class Span:
                         cuts.add(offset + at)
                         break
         edges: list[int | None] = [*sorted(cuts), None]
-        return [Span(self.file, self.encoding, a or 0, b) for a, b in pairwise(edges)]
+        return [replace(self, start=a or 0, stop=b) for a, b in pairwise(edges)]

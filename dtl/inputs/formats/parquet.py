@@ -1,15 +1,18 @@
 """Parquet, split between row groups and, where one is huge, within it."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dtl.inputs.columns.cells import is_number
-from dtl.inputs.columns.names import clean_names
+from dtl.errors import InputError
+from dtl.inputs.columns.cells import is_list, is_number
+from dtl.inputs.columns.names import clean_names, fold
 from dtl.inputs.files import File
 from dtl.inputs.formats import scan
 from dtl.inputs.parts import group_by_size
@@ -30,6 +33,8 @@ class RowGroups:
     first_row: int  # of the groups, in the file
     rows: range  # this piece's share of the groups' rows
     size: int
+    ranges: tuple[tuple[str, int, int], ...]  # each index that is a note: its name, start and step
+    classes: tuple[tuple[str, tuple[str, ...]], ...]  # the names that a column's numbers stand for
 
     def batches(self, columns: Sequence[str], n_rows: int) -> Iterator[tuple[pa.Table, IntArray]]:
         remote = "://" in self.file.url  # where each read is a request
@@ -49,7 +54,7 @@ class RowGroups:
             names = dict(zip(schema.names, clean_names(schema.names, self.file.name), strict=True))
             wanted = set(columns)
             read = [name for name in names if names[name] in wanted] or schema.names[:1]
-            ranges, codes = _range_indexes(schema), _numeric_categories(schema)
+            codes = _numeric_categories(schema)
             end = 0
             for batch in reader.iter_batches(n_rows, self.groups, read, use_threads=False):
                 start, end = end, end + len(batch)
@@ -60,7 +65,8 @@ class RowGroups:
                     names[name]: column.dictionary_encode() if name in codes else column
                     for name, column in zip(batch.schema.names, batch.columns, strict=True)
                 }
-                cells |= {name: first + step * positions for name, (first, step) in ranges.items()}
+                cells |= {name: first + step * positions for name, first, step in self.ranges}
+                cells |= {n: _named(cells[n], own) for n, own in self.classes if n in cells}
                 share = slice(max(self.rows.start - start, 0), self.rows.stop - start)
                 yield pa.table(cells)[share], positions[share] + 1
                 if end >= self.rows.stop:
@@ -70,14 +76,18 @@ class RowGroups:
         return f"{self.file.name}, row {number}"
 
 
-def scan_parquet(file: File) -> scan.Scan:
+def scan_parquet(file: File, known: set[str], label_column: str) -> scan.Scan:
+    """`known` has the folded names of the columns that have a role."""
     with file.open(seekable=True) as stream:
         reader = pq.ParquetFile(stream)
         schema, footer = reader.schema_arrow, reader.metadata
     codes = _numeric_categories(schema)
     kinds = [pa.dictionary(pa.int32(), f.type) if f.name in codes else f.type for f in schema]
     types = dict(zip(clean_names(schema.names, file.name), kinds, strict=True))
-    types |= dict.fromkeys(_range_indexes(schema), pa.int64())
+    ranges = tuple(_range_indexes(file, schema, footer.num_rows, known))
+    types |= {name: pa.int64() for name, _, _ in ranges}
+    classes = tuple(_class_names(schema, label_column))
+    types |= {name: _named(pa.array([], types[name]), own).type for name, own in classes}
     groups = [footer.row_group(i) for i in range(footer.num_row_groups)]
     starts = np.cumsum([0] + [group.num_rows for group in groups]).tolist()
     # Runs of one value take almost no room in the file, but do once read.
@@ -90,7 +100,9 @@ def scan_parquet(file: File) -> scan.Scan:
         shares = max(1, min(_MOST_SHARES, size // (2 * most)))
         edges = sorted({n_rows * share // shares for share in range(shares + 1)})
         pieces += [
-            RowGroups(file, run, starts[run.start], range(start, stop), size // shares)
+            RowGroups(
+                file, run, starts[run.start], range(start, stop), size // shares, ranges, classes
+            )
             for start, stop in pairwise(edges)
         ]
     return scan.Scan(file, types, pieces, footer.num_rows)
@@ -103,12 +115,47 @@ def _numeric_categories(schema: pa.Schema) -> set[str]:
     return {field.name for field in schema if field.name in noted and is_number(field.type)}
 
 
-def _range_indexes(schema: pa.Schema) -> dict[str, tuple[int, int]]:
-    """pandas stores a named index of evenly spaced integers as a note, and not as a column."""
-    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
-    return {
-        str(index["name"]): (index["start"], index["step"])
-        for index in indexes
-        if isinstance(index, dict) and index["name"] is not None
-        if str(index["name"]) not in schema.names
-    }
+def _range_indexes(
+    file: File, schema: pa.Schema, n_rows: int, known: set[str]
+) -> Iterator[tuple[str, int, int]]:
+    """pandas stores a named index of evenly spaced integers as a note, and not as a column.
+
+    A program that filters or splits the rows keeps the note, which then fits them no longer.
+    """
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        if not isinstance(index, dict) or index["name"] is None:
+            continue
+        if (name := str(index["name"])) in schema.names:
+            continue
+        if (n_noted := len(range(index["start"], index["stop"], index["step"]))) == n_rows:
+            yield name, index["start"], index["step"]
+        elif fold(name) in known:
+            raise InputError(
+                f"{file.name} has lost its column {name!r}: pandas noted it for {n_noted:,} rows, "
+                f"and the file has {n_rows:,}. Save the first table with index=True, which makes "
+                "it a column, and filter or split it again."
+            )
+
+
+def _class_names(schema: pa.Schema, label_column: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Hugging Face's datasets number their classes, in each file anew, and note the names."""
+    note = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+    for name, feature in note.get("info", {}).get("features", {}).items():
+        if fold(name) != fold(label_column) or name not in schema.names:
+            continue
+        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+        kind = schema.field(name).type
+        if feature.get("names") and pa.types.is_integer(kind.value_type if is_list(kind) else kind):
+            yield name, tuple(feature["names"])
+
+
+def _named(numbers: pa.Array, names: tuple[str, ...]) -> pa.Array:
+    """There, -1 means unknown."""
+    if is_list(numbers.type):
+        offsets = np.r_[0, numbers.value_lengths().fill_null(0).to_numpy().cumsum()]
+        inner = _named(numbers.flatten(), names)
+        return pa.ListArray.from_arrays(offsets, inner, mask=numbers.is_null())
+    try:
+        return pa.array(names, pa.string()).take(pc.if_else(pc.less(numbers, 0), None, numbers))
+    except IndexError as error:
+        raise ValueError("a label's number is not among the classes that the file names") from error

@@ -1,7 +1,8 @@
 """Both domains' label cells to a task, and to the coded cells that the task reads."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,20 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.columns.names import fold, listing, quoted
-from dtl.inputs.labelling.labels import class_notes, data_row, encode_labels, factorize, no_labels
+from dtl.inputs.columns.suspects import code_among
+from dtl.inputs.labelling.labels import (
+    OFTEN_UNKNOWN,
+    class_notes,
+    data_row,
+    encode_labels,
+    factorize,
+    no_labels,
+)
 from dtl.numerics.arrays import FloatArray, TextArray
 from dtl.settings.limits import MAX_CLASSES
 from dtl.tasks.classes.task import Classes
 from dtl.tasks.number.task import Number
-from dtl.tasks.tags.task import Tags, tags_in
+from dtl.tasks.tags.task import SEPARATOR, Tags, tags_in
 from dtl.tasks.task import Task
 
 FEWEST_TAGGED = 3  # rows that a tag needs, to be both learnt and checked
@@ -34,14 +43,41 @@ def tag_counts(cells: Iterable[str]) -> Counter[str]:
     return counts
 
 
+def _joined(names: Collection[str]) -> list[str]:
+    """Return the tags with a part that recurs in others, as in `bug,ui` and `bug,billing`."""
+    parts = {name: {part.strip() for part in re.split("[,;#]", name)} - {""} for name in names}
+    n_names = Counter(part for own in parts.values() for part in own)
+    recurring = {part for part in n_names if n_names[part] > 1}
+    return sorted(name for name, own in parts.items() if len(own) > 1 and own & recurring)
+
+
+def refuse_other_separators(cells: TextArray, path: str) -> None:
+    """With no `|` anywhere, each list would pass for one tag."""
+    distinct = set(cells) - {"", SEPARATOR}
+    if any(SEPARATOR in cell for cell in distinct):
+        return
+    bracketed = sorted(cell for cell in distinct if cell[0] + cell[-1] in ("[]", "{}", "()"))
+    if lists := _joined(distinct) or (bracketed if len(bracketed) == len(distinct) else []):
+        raise InputError(
+            f"{path}: a cell such as {quoted(lists[0])} seems to be a list of tags, but only `|` "
+            "parts tags. Put `|` between them, with no brackets. If each row has just one label, "
+            "give --task classes."
+        )
+
+
 def tag_notes(counts: Counter[str], path: str) -> list[str]:
-    """Return warnings about tags that may be several, one spelt twice, or too rare to learn."""
+    """Return warnings about tags that may be several, none, one spelt twice, or too rare."""
     notes, spellings = [], dict[str, list[str]]()
     for name in sorted(counts):
         spellings.setdefault(fold(name), []).append(name)
-    pieces = {name: name.replace(";", ",").split(",") for name in sorted(counts)}
-    if joined := [n for n, p in pieces.items() if p[1:] and any(a.strip() in counts for a in p)]:
+    if joined := _joined(counts):
         notes.append(f"{path}: {listing(joined)} may hold several tags, but only `|` parts tags.")
+    notes += [
+        f"{path}: {name!r} is read as a tag. If it means unknown, use --set unlabeled={name}; if it "
+        "means no tag, write a lone `|`."
+        for name in sorted(counts)
+        if name.casefold() in OFTEN_UNKNOWN
+    ]
     if rare := sorted(name for name in counts if counts[name] < FEWEST_TAGGED):
         notes.append(
             f"{path}: fewer than {FEWEST_TAGGED} rows have {listing(rare)}, so such a tag will "
@@ -52,6 +88,7 @@ def tag_notes(counts: Counter[str], path: str) -> list[str]:
 
 
 def _tags(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
+    refuse_other_separators(source, path)
     counts = tag_counts(source)
     if len(counts) > MAX_CLASSES:
         raise InputError(
@@ -84,6 +121,12 @@ def number_notes(values: FloatArray, place: Callable[[int], str]) -> list[str]:
     """Warn of a label so far out that it may stand for unknown."""
     if np.isnan(values).all():
         return []
+    if (code := code_among(values)) is not None:
+        return [
+            f"{place(int(np.argmax(values == code)))}: the label {code:.7g} is far beyond the "
+            f"others, in {np.sum(values == code):,} rows. If it means unknown, use --set "
+            f"unlabeled={code:.7g}"
+        ]
     low, middle, high = np.nanquantile(values, [0.05, 0.5, 0.95])
     row = int(np.nanargmax(np.abs(values - middle)))
     if high == low or abs(values[row] - middle) <= FAR * (high - low):

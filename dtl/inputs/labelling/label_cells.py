@@ -22,7 +22,8 @@ from dtl.inputs.spreadsheet import unguarded
 from dtl.numerics.arrays import TextArray
 from dtl.tasks.tags.task import SEPARATOR, cell_of
 
-_PRINTED_LIST = re.compile(r"""\[\s*\]|\[\s*['"].*['"]\s*\]|\[[\d\s,]+\]""", re.DOTALL)
+_PRINTED_LIST = re.compile(r"""[\[{(](\s*|\d[\d\s]*|.*(,|(['"]).*\3).*)[\]})]""", re.DOTALL)
+_FLAGS = {"0", "1", "False", "True"}
 
 
 def as_label_cells(
@@ -47,6 +48,9 @@ def _from_lists(lists: pa.Array) -> list[str]:
         tags = [next(items) for _ in range(length or 0)]
         if odd := next((name for name in tags if SEPARATOR in name), None):
             raise CellError(row, f"the tag {quoted(odd)} holds a `|`, which parts tags. Rename it.")
+        if len(set(tags)) < len(tags) and _FLAGS.issuperset(tags):
+            problem = f"[{', '.join(tags[:8])}] has a 0 or 1 for each tag. List the tags' names."
+            raise CellError(row, problem)
         cells.append("" if length is None else _cell(tags))
     return cells
 

@@ -14,8 +14,8 @@ from dtl.inputs.sizes import check_rows
 from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.limits import MAX_CLASSES
 
-_OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
-_OFTEN_UNKNOWN |= {"#ref!", "#value!", "#name?", "#div/0!", "#nv"}  # a spreadsheet's errors
+OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
+OFTEN_UNKNOWN |= {"#ref!", "#value!", "#name?", "#div/0!", "#nv"}  # a spreadsheet's errors
 _MEASUREMENTS = 20  # so many labels with decimals are no ratings
 
 
@@ -101,7 +101,7 @@ def encode_labels(
 
 def class_notes(classes: Sequence[str], path: str) -> list[str]:
     """Return warnings about classes that may be no classes, or one class spelt twice."""
-    odd = [name for name in classes if name.casefold() in _OFTEN_UNKNOWN]
+    odd = [name for name in classes if name.casefold() in OFTEN_UNKNOWN]
     if {"-1", "0", "1"} <= set(classes):
         odd.append("-1")
     notes = [

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtl.errors import InputError
+from dtl.inputs.columns.cells import is_rounded
 from dtl.inputs.columns.layout import Layout
 from dtl.inputs.columns.names import listing, quoted
-from dtl.inputs.files import find_files
+from dtl.inputs.files import EncodingError, find_files
 from dtl.inputs.formats.columnar import ColumnarFiles
 from dtl.inputs.labelling.label_cells import unguarded_labels
 from dtl.inputs.labelling.labels import data_row
@@ -29,6 +30,8 @@ class LabelTable:
     ids: TextArray
     labels: TextArray
     scored: BoolArray
+    is_sheet: bool  # that a run wrote
+    texts: TextArray | None  # that such a sheet shows
 
     def place(self, index: int) -> str:
         return self.columns.place(int(self.positions[index]))
@@ -44,12 +47,14 @@ class LabelTable:
         return listed & (listed.sum() >= MOSTLY * len(listed))
 
 
-def _read(path: str, settings: TableSettings, encoding: str, lenient: bool) -> LabelTable | None:
+def _read(path: str, settings: TableSettings, encoding: str, own: bool) -> LabelTable | None:
     files = find_files(path)
     known = settings.id_column, settings.label_column, "score", "prediction"
-    columns = ColumnarFiles(path, files, TableSettings(encoding=encoding), known)
+    columns = ColumnarFiles(
+        path, files, TableSettings(encoding=encoding, decimal=settings.decimal), known
+    )
     header = columns.header
-    if lenient and not (header.find("label") or header.find(settings.label_column)):
+    if own and not (header.find("label") or header.find(settings.label_column)):
         return None
     ids, labels = (
         header.find(usual) or header.find(own) or header.require(usual, "which more labels need")
@@ -67,27 +72,35 @@ def _read(path: str, settings: TableSettings, encoding: str, lenient: bool) -> L
     filled = np.flatnonzero(rows["labels"] != "")
     scored = rows["text"][filled] != "" if "text" in rows else np.zeros(len(filled), bool)
     cells = unguarded_labels(rows["labels"][filled], settings.task, files[0].format)
-    return LabelTable(
-        columns, filled, unguarded(rows["keys"][filled], files[0].format), cells, scored
-    )
+    named = unguarded(rows["keys"][filled], files[0].format)
+    is_sheet, texts = own or bool(header.find("score") and header.find("prediction")), None
+    if is_sheet and (text := header.find("text")):
+        texts = columns.whole(Layout(text=text))["text"][filled]
+    return LabelTable(columns, filled, named, cells, scored, is_sheet, texts)
 
 
-def read_label_table(
-    path: str, settings: TableSettings, lenient: bool = False
-) -> LabelTable | None:
+def read_label_table(path: str, settings: TableSettings, own: bool = False) -> LabelTable | None:
     """Return None if no label is filled in. `settings` are the target's.
 
-    If `lenient`, the table need not even have a column of labels.
+    One of the run's `own` sheets need not even have a column of labels.
     """
     try:
-        table = _read(
-            path, settings, "utf-8", lenient
-        )  # as dtl writes it, whatever the target is in
-    except InputError:
+        table = _read(path, settings, "utf-8", own)  # as dtl writes it, whatever the target is in
+    except EncodingError:
         if settings.encoding == "utf-8":
-            raise
-        table = _read(path, settings, settings.encoding, lenient)
+            raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        table = _read(path, settings, settings.encoding, own)
     return table if table and len(table.ids) else None
+
+
+def read_sheet(path: str, settings: TableSettings) -> LabelTable | None:
+    """Return the filled rows of a sheet that a run wrote, and None for any other table."""
+    files = find_files(path)
+    if files[0].format not in ("csv", "xlsx"):
+        return None
+    header = ColumnarFiles(path, files, settings).header
+    is_sheet = all(map(header.find, ("id", "score", "prediction", "label")))
+    return read_label_table(path, settings) if is_sheet else None
 
 
 def _rows_of(table: LabelTable, ids: TextArray) -> IntArray:
@@ -99,6 +112,8 @@ def _rows_of(table: LabelTable, ids: TextArray) -> IntArray:
         raise InputError(f"{place} has a label but no id. Fill it in, or delete the row.")
     if alike := next((own for own in ids if own.lstrip("0") == name.lstrip("0")), None):
         mend = f"It has {quoted(alike)}: open the id column as text, to keep its leading zeros."
+    elif is_rounded(name):
+        mend = "A spreadsheet has rounded it: open the id column as text, and fill it in again."
     else:
         mend = f"Its ids look like {listing(ids[:3].tolist())}. Mend the id, or empty the label."
     raise InputError(

@@ -29,17 +29,26 @@ class Sentences:
             yield Rows(text=np.array([line.rstrip("\r\n") for line in lines], object))
 
 
+def both_sides_in_one(path: str) -> InputError:
+    return InputError(
+        f"{path} seems to hold both sides of the corpus, and --parallel takes a file for each. If a "
+        "tab parts them, split it: cut -f1 FILE > source.txt; cut -f2 FILE > target.txt"
+    )
+
+
 def open_corpus(path: str, settings: TableSettings, expected: Schema) -> Table:
     """Plan the reading of a table's `expected` features, or of a text file's lines."""
     path = str(path)
-    files = find_files(path)
+    only_text = expected.text if expected.columns == expected.texts else None
+    files = find_files(path, otherwise="csv" if only_text else None)  # as in `corpus.en`
     if files[0].format not in COLUMNAR_FORMATS:
         return Matrices(path, files, settings).table(expected, annotated=False)
-    only_text = expected.text if expected.columns == expected.texts else None
     if only_text is None or _is_table(files[0], only_text, settings.encoding):
+        if only_text and _has_tabs_and_no_header(files[0], only_text, settings.encoding):
+            raise both_sides_in_one(path)
         columns = ColumnarFiles(path, files, settings, expected.columns)
         return columns.table(Layout(), expected)
-    wholes = [Span(file, settings.encoding) for file in files]
+    wholes = [Span(file, settings.encoding).counted_as_wc_does() for file in files]
     size = sum(whole.size for whole in wholes)
     heads = ((whole, whole.head()) for whole in wholes)
     n_rows = sum(whole.estimate(len(head), head) for whole, head in heads)
@@ -57,6 +66,15 @@ def _is_table(file: File, text_column: str, encoding: str) -> bool:
     endings = PurePosixPath(file.url.lower()).suffixes
     if file.format != "csv" or {".csv", ".tsv", ".tab"} & set(endings):
         return True
-    first = "".join(Span(file, encoding).head()[:1])
-    cells = re.split(r"\t|[,;|](?! )", first)  # in a sentence, a space follows a comma
-    return any(fold(cell.strip().strip('"')) == fold(text_column) for cell in cells)
+    return _names_column("".join(Span(file, encoding).head()[:1]), text_column)
+
+
+def _names_column(line: str, column: str) -> bool:
+    cells = re.split(r"\t|[,;|](?! )", line)  # in a sentence, a space follows a comma
+    return any(fold(cell.strip().strip('"')) == fold(column) for cell in cells)
+
+
+def _has_tabs_and_no_header(file: File, text_column: str, encoding: str) -> bool:
+    lines = Span(file, encoding).head()[:10] if file.format == "csv" else []
+    named = any(_names_column(line, text_column) for line in lines)
+    return bool(lines) and not named and all(line.count("\t") == 1 for line in lines)

@@ -1,11 +1,15 @@
 """Words, or columns, that mean the same in both domains."""
 
 import unicodedata
+from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from dtl.errors import InputError
 from dtl.inputs.columns.layout import Layout
-from dtl.inputs.files import find_files
+from dtl.inputs.columns.names import fold
+from dtl.inputs.files import File, find_files
 from dtl.inputs.formats.columnar import ColumnarFiles
+from dtl.inputs.formats.lines import Span
 from dtl.inputs.spreadsheet import unguard
 from dtl.settings.tables import TableSettings
 
@@ -13,9 +17,24 @@ COLUMNS = ("source_feature", "target_feature")
 ANALOGY_MARK = "confidence"  # the third column of analogy.csv
 
 
+def _bare_pairs(files: Sequence[File], encoding: str) -> list[tuple[str, str]]:
+    """Word lists such as MUSE's are `.txt` files with two words a line, and no header."""
+    if len(files) > 1 or ".txt" not in PurePosixPath(files[0].url.lower()).suffixes:
+        return []
+    entries = []
+    for line in filter(str.strip, Span(files[0], encoding).lines()):
+        words = unicodedata.normalize("NFC", line).strip().split("\t" if "\t" in line else None)
+        if len(words) != 2 or (not entries and COLUMNS[0] in fold(line)):
+            return []
+        entries.append((words[0].strip(), words[1].strip()))
+    return entries
+
+
 def read_dictionary(path: str, encoding: str) -> tuple[list[tuple[str, str]], bool]:
     """Return each filled row's source and target feature, and whether it is an analogy.csv."""
     files = find_files(path)
+    if entries := _bare_pairs(files, encoding):
+        return entries, False
     table = ColumnarFiles(path, files, TableSettings(encoding=encoding), COLUMNS)
     source, target = (table.header.require(name, "which a dictionary needs") for name in COLUMNS)
     rows = table.whole(Layout(keys=source, text=target))

@@ -22,12 +22,18 @@ from dtl.settings.tables import TableSettings
 _MOST_PAIRS_A_ROW = 20
 
 
+def _too_many(path: str) -> InputError:
+    return InputError(f"{path} has over {MAX_PAIRS:,} pairs, the limit. Use a sample.")
+
+
 def open_pairs(path: str, encoding: str) -> ColumnarFiles:
     """Read the header of a table of pairs."""
     names = [f"{side}_id" for side in SIDES]
     columns = ColumnarFiles(path, find_files(path), TableSettings(encoding=encoding), names)
     for name in names:
         columns.header.require(name, "which a table of pairs needs")
+    if columns.scans[0].file.format == "parquet" and columns.n_rows > MAX_PAIRS:
+        raise _too_many(path)
     return columns
 
 
@@ -43,7 +49,7 @@ def read_pairs(
         names[0].append(rows["ids"])
         names[1].append(rows["keys"])
         if (count := count + len(rows["ids"])) > MAX_PAIRS:
-            raise InputError(f"{path} has over {MAX_PAIRS:,} pairs, the limit. Use a sample.")
+            raise _too_many(path)
     named = [np.concatenate(blocks) for blocks in names]
     ids = (source_ids, target_ids)
     found = [find_ids(named[side], ids[side]) for side in (0, 1)]

@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import is_list
-from dtl.inputs.columns.names import fold, listing
+from dtl.inputs.columns.names import Header, fold, listing
 from dtl.inputs.files import File, find_files
+
+RAW = "raw/X"  # which has a `var` of its own
 
 
 def library(file: File) -> Any:
@@ -27,28 +29,42 @@ def library(file: File) -> Any:
 
 def find_matrix(root: Any, layer: str | None, file: File) -> str:
     """Return the key of `X`, or of the layer or `obsm` entry that the `layer` setting names."""
-    keys = ["X"] if "X" in root else []
+    if "obs" not in root:
+        raise InputError(f"{file.name} is not AnnData: it has no `obs`. Convert it with anndata.")
+    if "encoding-type" not in root["obs"].attrs:
+        raise InputError(f"{file.name} is older than anndata 0.7. Read it, and save it again.")
+    keys = [key for key in ("X", RAW) if key in root]
     for group in ("layers", "obsm"):
         keys += [f"{group}/{name}" for name in root.get(group, ())]
     keys = [key for key in keys if root[key].attrs.get("encoding-type") != "dataframe"]
-    wanted = layer or "X"
+    wanted = RAW if layer == "raw" and "layers/raw" not in keys else layer or "X"
     found = [wanted] if wanted in keys else [key for key in keys if key.endswith(f"/{wanted}")]
+    found = [] if wanted == "X" and found == [RAW] else found
     if len(found) != 1:
         raise InputError(
-            f"{file.name} has {'more than one' if found else 'no'} matrix {wanted!r}. "
+            f"{file.name} has {'more than one' if found else 'no'} matrix {layer or 'X'!r}. "
             f"The `layer` setting can name {listing(keys, 20) or 'nothing in it'}."
         )
     return found[0]
 
 
-def read_annotations(
-    root: Any, file: File, wanted: set[str]
-) -> tuple[dict[str, pa.Array], list[str]]:
-    """Return the columns of `obs`, with its index as `id`, and the names in `var`."""
-    if "encoding-type" not in root["obs"].attrs:
-        raise InputError(f"{file.name} is older than anndata 0.7. Read it, and save it again.")
-    read = library(file).read_elem
-    obs, var = read(root["obs"]), read(root["var"])
+def feature_names(
+    root: Any, key: str, var_column: str | None, file: File
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Return the names of a matrix's columns, and the other columns of names that `var` has."""
+    var = library(file).read_elem(root["raw/var" if key == RAW else "var"])
+    others = {
+        str(n): cells.astype(str).tolist() for n, cells in var.items() if cells.dtype.kind == "O"
+    }
+    if var_column is None:
+        return var.index.astype(str).tolist(), others
+    header = Header(others, f"The `var` of {file.name}")
+    return others[header.require(var_column, "which `var_column` names")], {}
+
+
+def read_annotations(root: Any, file: File, wanted: set[str]) -> dict[str, pa.Array]:
+    """Return the columns of `obs`, with its index as `id`."""
+    obs = library(file).read_elem(root["obs"])
     # The columns that are not read keep their names, for the hint after a misspelt one.
     columns = {
         name: pa.array(values) if fold(name) in wanted else pa.nulls(len(obs))
@@ -56,7 +72,7 @@ def read_annotations(
     }
     if "id" not in map(fold, columns):
         columns["id"] = pa.array(obs.index)
-    return columns, var.index.astype(str).tolist()
+    return columns
 
 
 def single_h5ad(path: str) -> File:

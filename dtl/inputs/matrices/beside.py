@@ -35,7 +35,7 @@ def read_beside(
         with file.open(seekable=True) as stream:
             return {column: as_column(read_array(stream, file.name))}
     if file.format == "csv" and len(files) == 1:
-        lines = list(Span(file, encoding).lines())
+        lines = list(Span(file, encoding).counted_as_wc_does().lines())
         if not any(_is_header(line, wanted) for line in lines[:_TITLE_LINES]):
             values = _values(file, lines)
             if values and fold(values[0]) in wanted:

@@ -25,10 +25,11 @@ def scan_chunked(file: File, settings: TableSettings, wanted: set[str]) -> Store
         key: str | None = None
         annotations: dict[str, pa.Array] = {}
         names: list[str] | None = None
-        vector = None
+        vector, other_names = None, dict[str, list[str]]()
         if file.format == "h5ad" or root.attrs.get("encoding-type") == "anndata":
             key = annotated.find_matrix(root, settings.layer, file)
-            annotations, names = annotated.read_annotations(root, file, wanted)
+            annotations = annotated.read_annotations(root, file, wanted)
+            names, other_names = annotated.feature_names(root, key, settings.var_column, file)
             if key.startswith("obsm/"):
                 vector = key.removeprefix("obsm/")
         elif not hasattr(root, "shape"):
@@ -48,7 +49,9 @@ def scan_chunked(file: File, settings: TableSettings, wanted: set[str]) -> Store
             n_values, chunk_rows = n_rows * width, (matrix.chunks or (1,))[0]
         n_bytes = n_values * matrix.dtype.itemsize
         slabs = split_rows(file, n_rows, n_bytes, partial(_load, key), chunk_rows)
-        return Stored(file, shape, matrix.dtype, n_values, slabs, annotations, names, vector=vector)
+        return Stored(
+            file, shape, matrix.dtype, n_values, slabs, annotations, names, 0, vector, other_names
+        )
 
 
 def _load(key: str | None, file: File, ranges: Iterable[tuple[int, int]]) -> Iterator[Any]:

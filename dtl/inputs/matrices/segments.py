@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import as_categories
+from dtl.inputs.columns.missing import without_codes
 from dtl.inputs.columns.numbers import find_unusable
 from dtl.inputs.matrices.stored import Slab
 from dtl.inputs.parts import cut
@@ -27,6 +28,7 @@ class Selection:
     dtype: str
     names: tuple[str, ...] | None = field(repr=False)  # None where they are only numbered
     first_index: int
+    missing: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class MatrixRows:
             matrix = self._by_rows(loaded) if sp.issparse(loaded) else loaded
             for start in range(0, matrix.shape[0], block_rows):
                 block = matrix[start : start + block_rows]
-                yield self._convert(block, done)
+                yield without_codes(self._convert(block, done), self.selection.missing)
                 done += block.shape[0]
 
     def _by_rows(self, loaded: Any) -> Any:

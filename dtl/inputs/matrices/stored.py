@@ -40,6 +40,7 @@ class Stored:
     feature_names: Sequence[str] | None = None
     first_index: int = 0  # the number that the file gives its first column
     vector: str | None = None  # the name of all its columns together, as in `X_pca[0]`
+    other_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column of `var`
 
 
 def check_matrix(shape: Sequence[int], dtype: np.dtype[Any], name: str) -> tuple[int, int]:

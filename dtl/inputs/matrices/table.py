@@ -47,7 +47,7 @@ class Matrices:
                     "columns differ. Give every file the same ones, or name one file."
                 )
 
-    def annotations(self, *, lenient: bool = False) -> tuple[Layout, Rows]:
+    def annotations(self, *, new_rows: bool = False) -> tuple[Layout, Rows]:
         """Find and read the ids, labels and keys; `labels_file` overrides those in the matrix."""
         place, settings = self.path, self.settings
         columns = {name: self._joined(name) for name in self.stored[0].annotations}
@@ -59,7 +59,7 @@ class Matrices:
             for cells in beside.values():
                 self._check_length(len(cells), 0, place)
         roles = Roles(Header(columns, place), columns.__getitem__, settings, self.notes)
-        layout = roles.identity(self.pair_on, lenient=lenient)
+        layout = roles.identity(self.pair_on, new_rows=new_rows)
         try:
             return layout, layout.convert(pa.table(columns))
         except CellError as error:
@@ -68,7 +68,7 @@ class Matrices:
     def table(self, expected: Schema | None, *, annotated: bool = True) -> Table:
         layout, annotations = Layout(), Rows()
         if annotated:
-            layout, annotations = self.annotations(lenient=expected is not None)
+            layout, annotations = self.annotations(new_rows=expected is not None)
         own, schema, selection = self._select(self._feature_names(), expected)
         first = self.stored[0]
         if first.vector and not self.settings.feature_names_file:
@@ -97,6 +97,7 @@ class Matrices:
             layout.ids,
             layout.labels,
             exact_rows=True,
+            other_names={} if first.vector else first.other_names,
         )
 
     def _joined(self, name: str) -> pa.Array:
@@ -192,6 +193,7 @@ class Matrices:
                 "float32" if narrow else "float64",
                 names,
                 first.first_index,
+                self.settings.missing,
             ),
         )
 

@@ -19,6 +19,7 @@ from dtl.errors import DtlError
 from dtl.settings.job import JobSettings
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # Apple's Accelerate
 # Kernels make and drop large arrays all the time. Without these, glibc faults each one in anew.
 TUNABLES = ("hugetlb=1", f"mmap_threshold={2**25}", f"trim_threshold={2**27}")
 ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in TUNABLES)}

@@ -26,7 +26,7 @@ CONFIG = {
 }
 
 
-def _serve(replies: TextIO) -> None:
+def _serve(requests: TextIO, replies: TextIO) -> None:
     import dask
     from distributed import LocalCluster
     from distributed.versions import optional_packages
@@ -36,7 +36,7 @@ def _serve(replies: TextIO) -> None:
     # Dask would import pandas only to note its version, which it compares between the others.
     optional_packages[:] = [name for name in optional_packages if name != "pandas"]
     gc.freeze()  # or it would search the libraries' objects for garbage, also as it ends
-    if not (request := sys.stdin.readline()):
+    if not (request := requests.readline()):
         return
     workers, memory, profile = json.loads(request)
     with (
@@ -55,19 +55,21 @@ def _serve(replies: TextIO) -> None:
         addresses = [cluster.scheduler_address, cluster.dashboard_link]
         with suppress(BrokenPipeError), replies:  # the driver was killed meanwhile
             print(json.dumps(addresses), file=replies)
-        sys.stdin.read()
+        requests.read()
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the driver, which then ends this
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # a batch system sends it to all
-    replies = open(os.dup(1), "w")  # noqa: SIM115
+    requests, replies = open(os.dup(0)), open(os.dup(1), "w")  # noqa: SIM115
+    # On Windows, a new process hangs if it inherits an input on which a read is waiting.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever a library prints must not pass for the reply
     if START_METHOD == "forkserver":
         # The fork server imports the libraries once for all workers, and replaces one at once.
         forkserver.set_forkserver_preload(["dtl.job.cluster.preload"])
         forkserver.ensure_running()
-    _serve(replies)
+    _serve(requests, replies)
 
 
 if __name__ == "__main__":

@@ -2,19 +2,29 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 import numpy as np
 
-from dtl.errors import InputError
+from dtl.errors import InputError, without_url_secrets
+from dtl.execution.tasks import in_this_thread
+from dtl.execution.workspace import Workspace
+from dtl.inputs.columns import leaving_out
 from dtl.inputs.columns.names import listing, quoted
-from dtl.inputs.columns.suspects import inspect_block, suspect_columns
-from dtl.inputs.labelling.coding import as_values, number_notes, tag_counts, tag_notes
+from dtl.inputs.labelling.coding import (
+    as_values,
+    number_notes,
+    refuse_other_separators,
+    tag_counts,
+    tag_notes,
+)
 from dtl.inputs.labelling.labels import check_ids, class_notes, data_row
 from dtl.inputs.parts import count_rows, cut
 from dtl.inputs.tables import Table, open_table
 from dtl.numerics.arrays import TextArray, dense
 from dtl.settings.domain import DomainSettings
+from dtl.spaces.codebook import RowBlock
 from dtl.spaces.rows import Rows
 from dtl.tasks.tags.task import tags_in
 
@@ -38,7 +48,7 @@ class Inspection(TypedDict):
 def inspect_table(settings: DomainSettings, as_json: bool = False) -> str:
     """Return what to print about the table at `settings.path`."""
     table = open_table(str(settings.path), settings)
-    found, is_whole = _inspect(table, settings.task)
+    found, is_whole = _inspect(table, settings)
     if as_json:
         return json.dumps(found, indent=2)
     lines = [table_line(table, found["rows"] if is_whole else None), ""]
@@ -73,14 +83,15 @@ def table_line(table: Table, n_rows: int | None = None) -> str:
     return f"{table.path}: {', '.join(facts)}."
 
 
-def _inspect(table: Table, task: str) -> tuple[Inspection, bool]:
+def _inspect(table: Table, settings: DomainSettings) -> tuple[Inspection, bool]:
     """Return what was found, and whether that is of every row."""
     row_bytes = max(table.estimated_bytes // max(table.estimated_rows, 1), 1)
     block_rows = max(_BLOCK_BYTES // row_bytes, _FIRST_ROWS)
     first_rows: list[dict[str, Any]] = []
     ids: list[str] = []
     cells: list[str] = []
-    samples = []
+    blocks: list[RowBlock] = []
+    task = settings.task
     n_rows, is_whole = 0, True
     for rows in (rows for part in table.parts for rows in part.read(block_rows)):
         if n_rows >= _FIRST_ROWS and n_rows * row_bytes >= READ_BYTES:
@@ -89,11 +100,12 @@ def _inspect(table: Table, task: str) -> tuple[Inspection, bool]:
         first_rows += _by_name(table, task, cut(rows, 0, _FIRST_ROWS - len(first_rows)))
         ids += list(rows.get("ids", ()))
         cells += list(rows.get("labels", ()))
-        samples.append(inspect_block(rows))
+        blocks.append(RowBlock(**rows, n_rows=count_rows(rows)))
         n_rows += count_rows(rows)
     labels, ends, label_notes = _labels(np.array(cells, object), task, table.path)
-    notes = [*table.notes, *_id_notes(ids, table.path), *label_notes]
-    notes += [f"{table.path}: {note}" for note in suspect_columns(samples, table.schema, None)]
+    notes = [*table.notes, *_as_notes(check_ids, np.array(ids, object), table.path), *label_notes]
+    left_out, column_notes = _suspects(table, blocks, np.array(cells, object), settings)
+    notes += [f"{table.path}: {note}" for note in column_notes]
     if not is_whole:
         estimate = "" if table.exact_rows else ", and the number of rows is an estimate"
         notes.append(f"{table.path}: only the first {n_rows:,} rows' labels are counted{estimate}.")
@@ -103,11 +115,23 @@ def _inspect(table: Table, task: str) -> tuple[Inspection, bool]:
         labelled_rows=sum(map(bool, cells)),
         labels=dict(sorted(labels.items())),
         label_range=ends,
-        columns=_roles(table),
+        columns=_roles(table) | {name: "ignored" for name in table.columns if name in left_out},
         first_rows=first_rows,
-        warnings=notes,
+        warnings=[without_url_secrets(note) for note in notes],
     )
     return found, is_whole
+
+
+def _suspects(
+    table: Table, blocks: list[RowBlock], cells: TextArray, settings: DomainSettings
+) -> tuple[dict[str, str], list[str]]:
+    """Return the columns that a run would leave out, and what it would say of the columns."""
+    labels = as_values(cells) if settings.task == "number" else cells
+    found, remarks = leaving_out.find_suspects(
+        Workspace(execute=in_this_thread), blocks, table.schema, labels, np.zeros(0, int), seed=0
+    )
+    left_out = leaving_out.to_leave_out(found, table.schema, settings.columns)
+    return left_out, [*leaving_out.left_out_notes(left_out), *remarks]
 
 
 def _labels(
@@ -119,15 +143,16 @@ def _labels(
         ends = np.nanquantile(values, [0, 1]).tolist() if (cells != "").any() else None
         return Counter(), ends, number_notes(values, data_row(path))
     if task == "tags":
-        return (counts := tag_counts(cells)), None, tag_notes(counts, path)
+        notes = _as_notes(refuse_other_separators, cells, path)
+        return (counts := tag_counts(cells)), None, notes or tag_notes(counts, path)
     return (counts := Counter(filter(None, cells))), None, class_notes(list(counts), path)
 
 
-def _id_notes(ids: list[str], path: str) -> list[str]:
-    """A table that a run would refuse for its ids is still worth seeing."""
+def _as_notes(check: Callable[[TextArray, str], None], cells: TextArray, path: str) -> list[str]:
+    """A table that a run would refuse for its ids or labels is still worth seeing."""
     try:
-        if ids:
-            check_ids(np.array(ids, object), path)
+        if len(cells):
+            check(cells, path)
     except InputError as error:
         return [str(error)]
     return []

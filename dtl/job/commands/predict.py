@@ -37,7 +37,7 @@ from dtl.settings.loading import absolute
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.encoder.blocks import CUT_ROWS
 from dtl.spaces.encoder.files import folder_of
-from dtl.store.files import names_in, whole_file
+from dtl.store.files import locate, names_in, whole_file
 from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
 
@@ -89,7 +89,10 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
     write = _writer(out, str(given.path))
     model, tally = open_model(url).with_encoder_at(settings.encoder), _Tally()
     model_url = f"{url}/{MODEL}" if MODEL in names_in(url) else url
-    refuse_overwrites([out], [model_url, *input_paths(settings)])
+    refuse_overwrites([out], inputs := [model_url, *input_paths(settings)])
+    filesystem, path = locate(out)
+    if filesystem.isdir(path):
+        raise InputError(f"--out is {out}, which is a folder. Give the name of a file.")
     reading = DomainSettings.model_validate(
         {**model.reading, **given.model_dump(exclude_unset=True)}
     )
@@ -127,7 +130,7 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 
-    with writing_to(out), whole_file(out) as file, connect(settings, local) as client:
+    with writing_to(out), whole_file(out, inputs) as file, connect(settings, local) as client:
         if settings.scheduler:
             check_storage(client, [table.path])
         with (progress := Progress()).shown():

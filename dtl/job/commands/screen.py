@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from dtl.assembly import Side, without_suspects
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.inputs.labelling.coding import code_labels
@@ -27,13 +28,16 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
     domain = domain.model_copy(update=everything | domain.model_dump(exclude_unset=True))
 
     def steps(workspace: Workspace) -> pd.DataFrame:
-        (read,) = ingest(workspace, [table], sizes, settings.seed)
+        (read,) = ingest(workspace, [table], sizes)
         path, labels = table.path, read.labels
         task, (cells, _), label_notes = code_labels(
             settings.task, labels, labels[:0], path, data_row(path)
         )
         tell(label_notes)
-        stored = survey(workspace, "source", read.blocks, table.schema, domain, settings.seed)
+        side = Side(read.blocks, table.schema, cells)
+        with workspace.stage("ingest"):
+            (side,) = without_suspects(workspace, [side], [domain], None, settings.seed)
+        stored = survey(workspace, "source", side.blocks, side.schema, domain, settings.seed)
         source = Domain(workspace, stored, task, task.labels(cells), settings.seed)
         ranking = source.ranked_by(source.labels, domain.features)
         return feature_table(stored, ranking, task.pointers)

@@ -1,24 +1,29 @@
 """`dtl evaluate`: predictions against however few true labels there are."""
 
 import json
+import posixpath
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dtl.errors import InputError
-from dtl.inputs.columns.names import listing
+from dtl.errors import InputError, without_url_secrets
+from dtl.inputs.columns.names import fold, listing, quoted
 from dtl.inputs.labelling.answers import read_labels, read_predictions
+from dtl.inputs.labelling.coding import tag_counts
 from dtl.inputs.labelling.labels import positions
+from dtl.inputs.labelling.more_labels import read_sheet
 from dtl.inputs.links.pairs import find_ids
 from dtl.job.evaluation.class_scores import describe_classes, score_classes
 from dtl.job.evaluation.number_scores import describe_numbers, score_numbers
 from dtl.job.evaluation.tag_scores import describe_tags, score_tags
+from dtl.job.folder.belonging import refuse_other_rows
 from dtl.job.folder.given_labels import given_ids
 from dtl.numerics.arrays import BoolArray
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import absolute
 from dtl.store.files import locate
+from dtl.store.folder import RunFolder
 
 _SCORING = {
     "classes": (score_classes, describe_classes),
@@ -35,7 +40,7 @@ def _predictions_file(path: str) -> str:
 
 
 def _joined(
-    url: str, predicted: pd.DataFrame, settings: DomainSettings
+    url: str, predicted: pd.DataFrame, settings: DomainSettings, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.Series, int]:
     """Return the predictions and labels of the ids that have both, and how many labels lack one."""
     path = str(settings.path)
@@ -45,6 +50,10 @@ def _joined(
         rows = find_ids(true["ids"], ids)
     elif np.array_equal(ids, np.arange(len(labels)).astype(str)):
         rows = np.arange(len(labels))
+        notes.append(
+            f"{path} has no column {settings.id_column!r}, so its rows are matched by position. "
+            "If they are in another order, name its ids with --set id_column=NAME."
+        )
     else:  # numbering its rows from 0 could match the wrong ids
         raise InputError(
             f"{path} has no ids, so it must hold one label for each of the rows numbered from 0. "
@@ -59,6 +68,27 @@ def _joined(
         )
     matched = predicted.iloc[rows[shared]].reset_index(drop=True)
     return matched, pd.Series(labels[shared]), int(known.sum() - shared.sum())
+
+
+def _refuse_stale_sheet(url: str, settings: DomainSettings) -> None:
+    """The run's folder knows some of the rows that it predicted."""
+    folder, name = posixpath.split(url)
+    if not name.startswith("predictions.") or not (shown := RunFolder(folder).sheets().shown):
+        return
+    if (sheet := read_sheet(str(settings.path), settings)) is not None:
+        refuse_other_rows(sheet, {}, lambda ids, _: [shown.get(each, {}) for each in ids])
+
+
+def _misspelt(predicted: pd.DataFrame, truth: pd.Series, task: str) -> list[str]:
+    names = [column.removeprefix("p_") for column in predicted if column.startswith("p_")]
+    spellings = {fold(name): name for name in names}
+    true = tag_counts(truth) if task == "tags" else truth.unique()
+    return [
+        f"The label {quoted(name)} counts as another than {quoted(alike)}. Spell it "
+        f"{quoted(alike)}, as the predictions do."
+        for name in true
+        if name not in names and (alike := spellings.get(fold(name)))
+    ]
 
 
 def _given_rows(url: str, ids: pd.Series, path: str) -> BoolArray | None:
@@ -95,14 +125,22 @@ def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) 
     if "task" in settings.model_fields_set and settings.task != task:
         raise InputError(f"{url} has predictions of the task `{task}`. Leave out `task`.")
     settings, (score, describe) = settings.model_copy(update={"task": task}), _SCORING[task]
-    predicted, truth, n_unmatched = _joined(url, predicted, settings)
+    notes: list[str] = []
+    predicted, truth, n_unmatched = _joined(url, predicted, settings, notes)
+    _refuse_stale_sheet(url, settings)
     n_given = None
     if (given := _given_rows(url, predicted["id"], str(settings.path))) is not None:
         predicted, truth, n_given = predicted[~given], truth[~given], int(given.sum())
-    scores, notes = score(predicted, truth), _left_out(n_given, n_unmatched)
+    scores = score(predicted, truth)
+    notes += _misspelt(predicted, truth, task) + _left_out(n_given, n_unmatched)
     if as_json:
         left_out = {"given": n_given, "no_prediction": n_unmatched}
-        found = {"rows": len(truth), "left_out": left_out, **scores, "warnings": notes}
+        found = {
+            "rows": len(truth),
+            "left_out": left_out,
+            **scores,
+            "warnings": [without_url_secrets(note) for note in notes],
+        }
         return json.dumps(found, indent=2)
     headlines, tables = describe(scores, len(truth))
     return "\n\n".join(["\n".join([*headlines, *notes]), *tables])

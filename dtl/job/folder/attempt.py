@@ -15,9 +15,10 @@ from dtl.job.folder.own_inputs import outside_labels, replaced_by_run
 from dtl.job.progress import Progress, say
 from dtl.settings.job import JobSettings
 from dtl.settings.tables import PATH_SETTINGS
+from dtl.store.files import keep_private, make_folder
 from dtl.store.folder import RunFolder
 from dtl.store.lock import Cancelled, Holder, Lock, Superseded
-from dtl.store.secrets import redacted, refuse_secrets
+from dtl.store.secrets import redacted, redacted_settings, refuse_secrets
 
 
 def input_paths(settings: JobSettings) -> list[str]:
@@ -70,7 +71,7 @@ class Attempt:
         self._head = {"command": command, "method": settings.method, "started": _now()}
         self._tail: dict[str, Any] = {
             "block_rows": folder.summary().get("block_rows"),
-            "settings": settings.model_dump(mode="json"),
+            "settings": redacted_settings(settings.model_dump(mode="json")),
             "versions": versions(),
         }
 
@@ -118,6 +119,8 @@ def attempt(
     driving_submitted = holder.submitted and not holder.queued
     with writing_to(folder.url):
         try:
+            make_folder(folder.url)
+            keep_private(folder.url, input_paths(settings))
             lock = Lock.take(folder.url, holder, say, inherit=driving_submitted)
         except FileNotFoundError as error:
             raise InputError(f"{folder.url} cannot be written: {error}. Check --out.") from error

@@ -1,16 +1,23 @@
 """The labels that a run takes beside the target's own: from `labels`, and its folder's sheets."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from dtl.errors import InputWarning
 from dtl.inputs.labelling.more_labels import LabelTable, MergedLabels, read_label_table
+from dtl.inputs.links.pairs import find_ids
 from dtl.job.folder.attempt import input_paths
+from dtl.job.folder.belonging import other_rows, refuse_other_rows
+from dtl.job.folder.glimpses import Glimpse, Glimpses
+from dtl.job.folder.overwrites import lies_in
 from dtl.job.folder.own_inputs import given_sheets, outside_labels
 from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
 from dtl.settings.job import JobSettings
+from dtl.store.files import names_in
 from dtl.store.folder import RunFolder
 from dtl.store.sheets import ANALOGY, CHECK_NEXT, PAIR_NEXT, Sheets
 
@@ -32,19 +39,48 @@ def _label_tables(settings: JobSettings, sheets: Sheets) -> Iterator[LabelTable]
     earlier = [*sheets.earlier(PAIR_NEXT), *sheets.earlier(CHECK_NEXT)]
     outside = outside_labels(settings)
     for path in [*outside, *earlier, *edited]:
-        if table := read_label_table(path, settings.target, lenient=path not in outside):
+        if table := read_label_table(path, settings.target, own=path not in outside):
             say(f"{path}: {len(table.ids):,} more labels.")
             yield table
         elif path not in earlier:
             _note(f"{path} has nothing filled in under `label`, so it adds no labels.")
 
 
-def merged_labels(settings: JobSettings, ids: TextArray, cells: TextArray) -> MergedLabels:
-    """Only the lock's holder calls this, once any killed run's outputs are in place."""
-    sheets = run_sheets(settings)
+def filled_check(settings: JobSettings, sheets: Sheets) -> LabelTable | None:
+    """Return the filled rows of check_next.csv, unless they are given to teach."""
+    if not sheets.stays(CHECK_NEXT):
+        return None
+    return read_label_table(f"{sheets.url}/{CHECK_NEXT}", settings.target, own=True)
+
+
+def _note_unused_edits(settings: JobSettings, sheets: Sheets) -> None:
     if sheets.has_corrected_analogy() and ANALOGY not in sheets.given:
         _note(
             f"{sheets.url}/{ANALOGY} is edited, so it is kept. Only --dictionary makes use of it."
         )
-    tables = list(_label_tables(settings, sheets))
+    stems = tuple(name.removesuffix(".csv") for name in (PAIR_NEXT, CHECK_NEXT))
+    for name in sorted(names_in(sheets.url) - {PAIR_NEXT, CHECK_NEXT}):
+        path = f"{sheets.url}/{name}"
+        if name.startswith(stems) and not any(lies_in(path, each) for each in settings.labels):
+            _note(f"{path} is not read. To use its labels, add --labels {path}")
+
+
+def merged_labels(
+    settings: JobSettings, ids: TextArray, cells: TextArray, glimpses: Glimpses
+) -> MergedLabels:
+    """Only the lock's holder calls this, once any killed run's outputs are in place."""
+
+    def look(named: TextArray, like: Sequence[Glimpse]) -> list[Glimpse]:
+        there = np.flatnonzero((rows := find_ids(named, ids)) >= 0)
+        found = dict(zip(there, glimpses.of(rows[there], [like[i] for i in there]), strict=True))
+        return [found.get(i, {}) for i in range(len(named))]
+
+    sheets = run_sheets(settings)
+    _note_unused_edits(settings, sheets)
+    tables, check = list(_label_tables(settings, sheets)), filled_check(settings, sheets)
+    if check and (find_ids(check.ids, ids) < 0).all():
+        raise other_rows(f"{check.columns.path} has no labelled id that is in the target")
+    for table in filter(None, [*tables, check]):
+        if table.is_sheet:
+            refuse_other_rows(table, sheets.shown, look)
     return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered)

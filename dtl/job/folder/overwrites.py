@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from glob import iglob
 from itertools import chain
@@ -38,8 +39,22 @@ def _steps(path: str) -> tuple[str, ...]:
     return tuple(filter(None, path.replace(os.sep, "/").split("/")))
 
 
+def _as_stored(folder: str, name: str) -> str:
+    """On a disk that folds case, `DATA.csv` opens `data.csv`."""
+    if all(os.path.lexists(os.path.join(folder, each)) for each in (name, name.swapcase())):
+        with suppress(OSError):
+            if name not in (names := os.listdir(folder)):
+                return next((own for own in names if own.casefold() == name.casefold()), name)
+    return name
+
+
+def _true_name(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder := _true_name(folder), _as_stored(folder, name)) if name else path
+
+
 def _on_disk(path: str) -> tuple[str, ...]:
-    return _steps(os.path.realpath(path))
+    return _steps(_true_name(os.path.realpath(path)))
 
 
 def _places(url: str) -> set[_Place]:
@@ -48,7 +63,7 @@ def _places(url: str) -> set[_Place]:
     if not is_local(url):
         return {_Place((type(filesystem).__name__, *_steps(path)))}
     folder, name = os.path.split(path)
-    return {_Place(_on_disk(path)), _Place((*_on_disk(folder), name))}
+    return {_Place(_on_disk(path)), _Place((*_on_disk(folder), _as_stored(folder, name)))}
 
 
 def _globbed(url: str) -> Iterator[_Place]:

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from dtl.inputs.parts import Table
 from dtl.inputs.spreadsheet import to_csv
+from dtl.job.folder.glimpses import TEXT, Glimpse, Glimpses
 from dtl.job.folder.labelling import run_sheets
-from dtl.job.folder.openings import openings
 from dtl.labels import Predictions
 from dtl.numerics.arrays import TextArray
 from dtl.settings.job import JobSettings
@@ -28,8 +28,13 @@ def _cell(predicted: str | list[str] | float) -> str:
     return predicted if isinstance(predicted, str) else cell_of(predicted)
 
 
-def _to_label(outcome: Outcome, ids: TextArray, table: Table) -> dict[str, pd.DataFrame]:
-    """A score marks a row as chosen for its doubt, so the rows to check on have none."""
+def _to_label(
+    outcome: Outcome, ids: TextArray, table: Table
+) -> tuple[dict[str, pd.DataFrame], dict[str, Glimpse]]:
+    """Return the two sheets, and a glimpse of each row in them.
+
+    A score marks a row as chosen for its doubt, so the rows to check on have none.
+    """
     problem, (doubted, gains) = outcome.problem, outcome.next_rows
     checks = check_rows(problem.target, problem.known_rows)
     rows, scores = np.r_[doubted, checks], np.r_[gains, np.full(len(checks), np.nan)]
@@ -38,17 +43,20 @@ def _to_label(outcome: Outcome, ids: TextArray, table: Table) -> dict[str, pd.Da
     predicted = pa.array(next(iter(columns.values()))).to_pylist()
     cells = [_cell(each) for each in predicted]
     sheet = pd.DataFrame({"id": ids[rows], "score": scores.astype("float32"), "prediction": cells})
+    stored = problem.target.table
+    shown = Glimpses(problem.workspace, table, stored.blocks, stored.codebook.schema).of(rows)
     if table.schema.text is not None:
-        sheet["text"] = openings(problem.target, table, rows)
+        sheet["text"] = [each[TEXT] for each in shown]
     sheet["label"] = ""
-    return {PAIR_NEXT: sheet.iloc[: len(doubted)], CHECK_NEXT: sheet.iloc[len(doubted) :]}
+    sheets = {PAIR_NEXT: sheet.iloc[: len(doubted)], CHECK_NEXT: sheet.iloc[len(doubted) :]}
+    return sheets, dict(zip(ids[rows], shown, strict=True))
 
 
 def write_sheets(
     folder: RunFolder, settings: JobSettings, outcome: Outcome, ids: TextArray, target: Table
 ) -> None:
     """Stage the sheets, and the record by which later edits are known."""
-    sheets, tables = run_sheets(settings), _to_label(outcome, ids, target)
+    sheets, (tables, shown) = run_sheets(settings), _to_label(outcome, ids, target)
     for bridge in reversed(outcome.trial.crossed):  # the first has the last word
         tables |= bridge.tables()
     if sheets.has_corrected_analogy():
@@ -61,4 +69,5 @@ def write_sheets(
         with new_file(folder.staged(name)) as file:
             file.write(content)
     offered = [*sheets.offered, *tables[PAIR_NEXT]["id"]]
-    replace(sheets, written=written, offered=offered).save(folder.staged(RECORD))
+    sheets = replace(sheets, written=written, offered=offered, shown={**sheets.shown, **shown})
+    sheets.save(folder.staged(RECORD))

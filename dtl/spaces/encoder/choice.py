@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dtl.errors import InputError, InputWarning
 from dtl.settings.method import SIDES, Settings
@@ -12,6 +13,8 @@ from dtl.spaces.rows import Schema
 def encoder_for(settings: Settings, schemas: Sequence[Schema]) -> Encoder | None:
     """Return the encoder that the settings ask for. `schemas` has the source's first."""
     if settings.encoder is None:
+        if settings.prompt is not None:
+            raise InputError("The setting `prompt` is for an encoder. Name one with --encoder.")
         return None
     if settings.used_encoder is None:
         note = f"--method {settings.method} uses no encoder, so it is ignored."
@@ -23,4 +26,4 @@ def encoder_for(settings: Settings, schemas: Sequence[Schema]) -> Encoder | None
                 f"An encoder reads text, and the {side} has none. Name its column with the "
                 f"setting `{side}.text_column`, or leave out the encoder."
             )
-    return find_encoder(settings.encoder)
+    return replace(find_encoder(settings.encoder), prompt=settings.prompt)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -9,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from dtl.errors import InputError
-from dtl.spaces.encoder.vetting import DATA_SUFFIXES, vetted_files
+from dtl.spaces.encoder.vetting import DATA_SUFFIXES, loaded_files, vetted_files
 
 
 @dataclass(frozen=True)
@@ -19,15 +20,17 @@ class Encoder:
     name: str  # on the hub, or an absolute folder
     digest: str
     revision: str | None = None  # the hub's commit, which outlasts later changes there
+    prompt: str | None = None  # None leaves it to the encoder's own settings
+    bounded: bool = True  # whether passages are at most 512 tokens, and leave room for the prompt
 
     @property
     def fingerprint(self) -> str:
         """Embeddings stay valid when the files move."""
-        return self.digest
+        return repr((self.digest, self.prompt, self.bounded))
 
 
 @cache
-def _downloaded(name: str, revision: str | None) -> Path:
+def _downloaded(name: str, revision: str | None, complete: bool = False) -> Path:
     from huggingface_hub import snapshot_download
 
     fetch = partial(
@@ -37,7 +40,9 @@ def _downloaded(name: str, revision: str | None) -> Path:
         allow_patterns=[f"*{suffix}" for suffix in DATA_SUFFIXES],
         ignore_patterns=["onnx/*", "openvino/*"],
     )
-    if revision:  # a commit never changes, so the hub need not be asked about a cached one
+    if (
+        revision and not complete
+    ):  # a commit never changes, so the hub need not be asked about a cached one
         with suppress(FileNotFoundError):
             return Path(fetch(local_files_only=True))
     try:
@@ -74,29 +79,40 @@ def _file_digest(file: Path, stamp: tuple[int, int]) -> str:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def _digest(folder: Path, name: str) -> str:
+def _digest(files: Iterable[Path], folder: Path) -> str:
     """The tokenizer and the pooling change an embedding as the weights do, so they count too."""
     whole = hashlib.sha256()
-    for file in vetted_files(folder, name):
+    for file in files:
         status = file.stat()
         own = _file_digest(file, (status.st_size, status.st_ctime_ns))
         whole.update(f"{own}  {file.relative_to(folder).as_posix()}\n".encode())
     return whole.hexdigest()
 
 
+def _digests(folder: Path, name: str) -> tuple[str, str]:
+    """Return the digest of the files that are loaded, and that of all, as model format 2 has it."""
+    files = vetted_files(folder, name)
+    return _digest(loaded_files(files), folder), _digest(files, folder)
+
+
 def find_encoder(name: str) -> Encoder:
     """Identify the encoder in an absolute folder, or on the hub, which may download it."""
     folder = _folder(name, None)
-    return Encoder(name, _digest(folder, name), None if os.path.isabs(name) else folder.name)
+    return Encoder(name, _digests(folder, name)[0], None if os.path.isabs(name) else folder.name)
 
 
 def folder_of(encoder: Encoder) -> Path:
     """Return where this machine has the encoder's very files."""
     folder = _folder(encoder.name, encoder.revision)
-    if (found := _digest(folder, encoder.name)) != encoder.digest:
+    if encoder.revision:  # another program may have cached only some of the files
+        with suppress(InputError):
+            if encoder.digest in _digests(folder, encoder.name):
+                return folder
+        folder = _downloaded(encoder.name, encoder.revision, complete=True)
+    if encoder.digest not in (found := _digests(folder, encoder.name)):
         raise InputError(
             f"The encoder {encoder.name} has other weights or settings than those that were "
-            f"fitted with: its digest is {found[:12]}, not {encoder.digest[:12]}. Give the "
+            f"fitted with: its digest is {found[0][:12]}, not {encoder.digest[:12]}. Give the "
             "original with --encoder, or run the job again."
         )
     return folder

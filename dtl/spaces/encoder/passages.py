@@ -11,7 +11,7 @@ class Passage(NamedTuple):
     weight: int  # in tokens, where a text has several passages
 
 
-def passages(network: Any, text: str) -> list[Passage]:
+def passages(network: Any, text: str, prompt: str = "") -> list[Passage]:
     """Return the text's first passages, as many as hold `ENOUGH_TOKENS`."""
     # Threads share the tokenizer. A call to it sets its options, but one to its backend does not.
     backend = getattr(network.tokenizer, "backend_tokenizer", None)
@@ -19,6 +19,7 @@ def passages(network: Any, text: str) -> list[Passage]:
         return [Passage(text, 1)]
     # The backend stops at the limit, so a token must be spare to show where the rest starts.
     room = limit - max(backend.num_special_tokens_to_add(False), 1)
+    room = max(room - sum(backend.encode(prompt, add_special_tokens=False).attention_mask), 1)
     found: list[Passage] = []
     for _ in range(ceil(ENOUGH_TOKENS / limit)):
         spans = backend.encode(text, add_special_tokens=False).offsets

@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from dtl.errors import InputError
 from dtl.numerics.arrays import FloatArray, TextArray, unit_rows
 from dtl.spaces.encoder.files import Encoder, folder_of
-from dtl.spaces.encoder.passages import passages
+from dtl.spaces.encoder.passages import ENOUGH_TOKENS, passages
 
 BATCH_TEXTS = 16  # the library sorts by length, so small batches waste little on padding
 _LOADING = threading.Lock()
@@ -32,6 +33,9 @@ def _network(folder: Path, encoder: Encoder) -> tuple[Any, int]:
             local_files_only=True,
             model_kwargs={"use_safetensors": True, "weights_only": True, "dtype": "float32"},
         )
+        network.float()  # a static model keeps the precision of its file
+        if encoder.bounded and ENOUGH_TOKENS < (network.max_seq_length or 0) < inf:
+            network.max_seq_length = ENOUGH_TOKENS  # attention's memory grows with its square
         # The first call also sets the tokenizer's padding, which threads must not do at once.
         return network, network.encode(["a"], show_progress_bar=False).shape[1]
     except Exception as error:  # each architecture and tokenizer fails in its own way
@@ -45,12 +49,15 @@ def _network(folder: Path, encoder: Encoder) -> tuple[Any, int]:
             logging.enable_progress_bar()
 
 
-def _mean_of_passages(network: Any, texts: TextArray) -> FloatArray:
-    cut = [passages(network, text) for text in texts]
+def _mean_of_passages(network: Any, encoder: Encoder, texts: TextArray) -> FloatArray:
+    if (prompt := encoder.prompt) is None:
+        prompt = network.prompts.get(network.default_prompt_name) or ""
+    cut = [passages(network, text, prompt if encoder.bounded else "") for text in texts]
     every = [passage for own in cut for passage in own]
     embeddings = network.encode(
         [passage.text for passage in every],
-        batch_size=BATCH_TEXTS,
+        prompt=encoder.prompt,
+        batch_size=1 if ENOUGH_TOKENS < (network.max_seq_length or 0) < inf else BATCH_TEXTS,
         normalize_embeddings=True,
         show_progress_bar=False,
     )
@@ -71,7 +78,7 @@ def embed_texts(encoder: Encoder, texts: TextArray) -> FloatArray:
     if written.any():
         torch.set_num_threads(1)
         try:
-            embeddings[written] = _mean_of_passages(network, distinct[written])
+            embeddings[written] = _mean_of_passages(network, encoder, distinct[written])
         finally:
             torch.set_num_threads(threads)
     return embeddings[places]

@@ -6,7 +6,7 @@ base model on the hub, and weights can be a pickle.
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,11 @@ from dtl.errors import InputError
 DATA_SUFFIXES = (".safetensors", ".json", ".txt", ".model", ".codes", ".jinja")
 MODULES = ("Transformer", "StaticEmbedding", "Pooling", "Dense", "LayerNorm", "Normalize")
 _LIBRARY_CLASS = re.compile(rf"sentence_transformers(\.\w+)*\.({'|'.join(MODULES)})")
+_ALWAYS_LOADED = re.compile(
+    r"model.*\.safetensors(\.index\.json)?|(modules|config|config_sentence_transformers"
+    r"|sentence_.*_config|tokenizer|tokenizer_config|special_tokens_map|added_tokens)\.json"
+)
+_VOCABULARY = re.compile(r"vocab\..*|merges\.txt|.*\.(model|codes)")  # unless in tokenizer.json
 # Options that fetch kernels, or that read a model from outside the files that are digested.
 _FETCHING = {
     *("use_kernels", "kernel_config", "allow_all_kernels", "quantization_config"),
@@ -78,3 +83,14 @@ def vetted_files(folder: Path, name: str) -> list[Path]:
     if not safe or any(any(each.glob("pytorch_model*.bin")) for each in folders - safe):
         raise _refusal(name, "has weights that are missing or only pickled")
     return files
+
+
+def loaded_files(files: Sequence[Path]) -> list[Path]:
+    """Return those that the library reads, which are all that it keeps in its cache."""
+    fast = {file.parent for file in files if file.name == "tokenizer.json"}
+    return [
+        file
+        for file in files
+        if _ALWAYS_LOADED.fullmatch(file.name)
+        or (file.parent not in fast and _VOCABULARY.fullmatch(file.name))
+    ]

@@ -1,0 +1,113 @@
+"""Leaves out the columns whose lesson would not hold for the target, unless `columns` names them."""
+
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from dtl.errors import InputWarning
+from dtl.execution.workspace import Workspace
+from dtl.inputs.columns import suspects
+from dtl.inputs.columns.names import fold, listing
+from dtl.inputs.parts import join
+from dtl.numerics.arrays import IntArray
+from dtl.numerics.sampling import sample
+from dtl.spaces.codebook import RowBlock
+from dtl.spaces.rows import Rows, Schema
+from dtl.spaces.table import block_starts, rows_by_block
+
+RECORD_NUMBER, LABEL_COPY = "a row's or record's number", "a copy of the label"
+UNPAIRED = "empty in the paired rows, though filled in others"
+_SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
+
+
+def feature_cells(block: RowBlock, rows: IntArray) -> Rows:
+    cells: Any = block
+    return cast(Rows, {key: cells[key][rows] for key in ("numbers", "categories") if key in cells})
+
+
+def labelled_rows(labels: np.ndarray) -> IntArray:
+    """`labels` are as a task codes them."""
+    if labels.dtype.kind == "f":
+        return np.flatnonzero(~np.isnan(labels))
+    return np.flatnonzero(labels != "" if labels.dtype == object else labels >= 0)
+
+
+def find_suspects(
+    workspace: Workspace,
+    blocks: Sequence[RowBlock],
+    schema: Schema,
+    labels: np.ndarray,
+    paired: IntArray,
+    seed: int,
+) -> tuple[dict[str, str], list[str]]:
+    """Return what each suspect column is, and remarks on the others."""
+    if not (width := len(schema.numbers) + len(schema.categories)):
+        return {}, []
+    n_rows = int(block_starts(blocks)[-1])
+    size = int(np.clip(_SAMPLE_CELLS // width, 100, _SAMPLE_ROWS))
+    # A table that is sorted by a measurement shows its ties only in neighbouring rows.
+    first = np.arange(min(size, n_rows))
+    spread = np.union1d(first, sample(n_rows, size, seed))
+    known, paired = (
+        sample(rows, size, seed) for rows in (labelled_rows(labels), np.unique(paired))
+    )
+    read = np.unique(np.r_[spread, known, paired])
+    held = RowBlock(**join(workspace.map(feature_cells, *rows_by_block(blocks, read))))
+
+    def cells(rows: IntArray) -> Rows:
+        return feature_cells(held, np.searchsorted(read, rows))
+
+    found = {}
+    if len(paired) >= suspects.FEWEST_ROWS:
+        in_pairs = set(suspects.filled_columns(cells(paired), schema))
+        filled = suspects.filled_columns(cells(read), schema)
+        found |= {name: UNPAIRED for name in filled if name not in in_pairs}
+    found |= dict.fromkeys(suspects.label_copies(cells(known), schema, labels[known]), LABEL_COPY)
+    counters = suspects.record_numbers(cells(spread), schema, whole=len(spread) == n_rows)
+    return found | dict.fromkeys(counters, RECORD_NUMBER), suspects.remarks(cells(first), schema)
+
+
+def to_leave_out(
+    found: Mapping[str, str], schema: Schema, named: Collection[str]
+) -> dict[str, str]:
+    """A table keeps what `columns` names, and all its columns if none would be left."""
+    kept = set(map(fold, named))
+    left_out = {name: found[name] for name in schema.columns if name in found}
+    left_out = {name: what for name, what in left_out.items() if fold(name) not in kept}
+    return left_out if len(left_out) < len(schema.columns) else {}
+
+
+def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
+    return [
+        f"left out {listing([name for name in left_out if left_out[name] == what])}, as {what}. "
+        "The setting `columns` keeps a column that it names, as in 'columns=*,NAME'."
+        for what in dict.fromkeys(left_out.values())
+    ]
+
+
+def warn_of(title: str, notes: Sequence[str]) -> None:
+    for note in notes:
+        warnings.warn(f"{title}: {note}", InputWarning, stacklevel=2)
+
+
+def schema_without(schema: Schema, names: Collection[str]) -> Schema:
+    numbers, categories = (
+        tuple(name for name in own if name not in names)
+        for own in (schema.numbers, schema.categories)
+    )
+    return replace(schema, numbers=numbers, categories=categories)
+
+
+def narrowed(block: RowBlock, schema: Schema, kept: Schema) -> RowBlock:
+    """Return a block of the `schema`'s columns with the `kept` ones alone."""
+    cells: Any = dict(block)
+    for key in ("numbers", "categories"):
+        wanted = set(getattr(kept, key))
+        if positions := [i for i, name in enumerate(getattr(schema, key)) if name in wanted]:
+            cells[key] = cells[key][:, positions].copy()
+        else:
+            cells.pop(key, None)
+    return cells

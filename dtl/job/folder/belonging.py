@@ -1,0 +1,56 @@
+"""A sheet belongs to the rows that it showed, and is refused for others with the same ids."""
+
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from dtl.errors import InputError
+from dtl.inputs.columns.names import quoted
+from dtl.inputs.labelling.more_labels import LabelTable
+from dtl.job.folder.glimpses import TEXT, Glimpse, difference
+from dtl.numerics.arrays import TextArray
+from dtl.store.files import is_local
+from dtl.store.folder import RunFolder
+from dtl.store.sheets import EDITS
+
+MOST_COMPARED = 1_000  # of one table's rows; no sheet is that long
+# Returns what the rows of these ids hold now, in the columns of these glimpses; {} if unknown.
+Look = Callable[[TextArray, Sequence[Glimpse]], Sequence[Glimpse]]
+
+
+def _shown_beside(path: str) -> Mapping[str, Glimpse]:
+    """Return the record of the run's folder in which a sheet lies, if it does."""
+    folder = posixpath.dirname(path).removesuffix(f"/{EDITS}")
+    return RunFolder(folder).sheets().shown if is_local(folder) else {}
+
+
+def _shown(table: LabelTable, recorded: Mapping[str, Glimpse]) -> list[tuple[int, Glimpse]]:
+    """Return what some rows of the table are known to have held, by their place in it."""
+    recorded = _shown_beside(table.columns.path) or recorded
+    some = range(0, len(table.ids), -(-len(table.ids) // MOST_COMPARED))
+    shown = [(i, recorded[table.ids[i]]) for i in some if table.ids[i] in recorded]
+    if table.texts is not None:
+        shown += [(i, {TEXT: table.texts[i]}) for i in some if table.texts[i]]
+    return shown
+
+
+def refuse_other_rows(table: LabelTable, recorded: Mapping[str, Glimpse], look: Look) -> None:
+    """`recorded` has what the run's own sheets showed."""
+    shown = _shown(table, recorded)
+    places = np.array([place for place, _ in shown], np.int64)
+    now = look(table.ids[places], [glimpse for _, glimpse in shown])
+    for (place, then), row in zip(shown, now, strict=True):
+        if found := difference(then, row):
+            raise other_rows(
+                f"{table.place(place)}: the id {quoted(table.ids[place])} is now another row: "
+                f"{found}"
+            )
+
+
+def other_rows(sign: str) -> InputError:
+    return InputError(
+        f"{sign}. A sheet belongs to the rows that it showed. For new rows, give another --out, "
+        "or move the sheet out of the run's folder. If they are the same rows, only changed, move "
+        "it out, keep just its columns `id` and `label`, and give that file as the labels."
+    )
