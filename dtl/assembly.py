@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns import leaving_out
 from dtl.inputs.columns.names import are_numbered
+from dtl.inputs.parts import join
+from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
 from dtl.settings.domain import DomainSettings
@@ -20,8 +23,8 @@ from dtl.spaces.codebook import RowBlock
 from dtl.spaces.corpus import n_rows_in, usable_part
 from dtl.spaces.encoder.blocks import with_embeddings
 from dtl.spaces.encoder.files import Encoder
-from dtl.spaces.rows import Schema
-from dtl.spaces.table import some_rows, survey
+from dtl.spaces.rows import Rows, Schema
+from dtl.spaces.table import rows_by_block, some_rows, survey
 from dtl.tasks.task import Task
 
 
@@ -61,6 +64,14 @@ def with_thinned_source(problem: Problem) -> Problem:
     return replace(problem, source=thinned, pairs=pairs)
 
 
+def _fetch(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> Rows:
+    return join(workspace.map(leaving_out.feature_cells, *rows_by_block(blocks, rows)))
+
+
+def _narrowed(block: RowBlock, schema: Schema, kept: Schema) -> RowBlock:
+    return leaving_out.narrowed(block, schema, kept)
+
+
 def without_suspects(
     workspace: Workspace,
     sides: Sequence[Side],
@@ -71,7 +82,14 @@ def without_suspects(
     """A column that is a copy of the label, or a record number, in one table is so in the other."""
     paired = pairs or [np.zeros(0, np.int64)] * len(sides)
     found = [
-        leaving_out.find_suspects(workspace, side.blocks, side.schema, side.cells, rows, seed)
+        leaving_out.find_suspects(
+            partial(_fetch, workspace, side.blocks),
+            n_rows_in(side.blocks),
+            side.schema,
+            side.cells,
+            rows,
+            seed,
+        )
         for side, rows in zip(sides, paired, strict=True)
     ]
     in_all = {
@@ -89,7 +107,7 @@ def without_suspects(
         if left_out:
             schema = leaving_out.schema_without(side.schema, left_out)
             blocks, corpus = (
-                workspace.map(leaving_out.narrowed, each, schema=side.schema, kept=schema)
+                workspace.map(_narrowed, each, schema=side.schema, kept=schema)
                 for each in (side.blocks, side.corpus)
             )
             side = Side(blocks, schema, side.cells, corpus)
@@ -109,8 +127,9 @@ def assemble(
     seed = settings.seed
     if settings.method == "analogy":
         pairs, sides = None, [side._replace(corpus=()) for side in sides]
-    with workspace.stage("ingest"):
+    with workspace.stage("screening"):
         sides = without_suspects(workspace, sides, [settings.source, settings.target], pairs, seed)
+    with workspace.stage("ingest"):
         halves = [side.corpus for side in sides]
         halves = usable_part(workspace, halves, sides[1].blocks, Sizes().corpus, seed)
     domains = []

@@ -76,11 +76,15 @@ def pieces(sent: Array, count: int) -> Array:
     return blockwise(_piece, "ijc", sent, "ic", from_blocks(range(count), [1] * count), "j")
 
 
+def _with_layer(array: Any, name: str, layer: Any) -> HighLevelGraph:
+    return HighLevelGraph.from_collections(name, layer, [array])
+
+
 def _named(array: Array, name: str, keys: Sequence[Any], chunks: Any) -> Array:
     """Return the array whose blocks, in order, are the results of these keys of another."""
     places = product(*(range(len(sizes)) for sizes in chunks))
     layer = {(name, *at): Alias((name, *at), key) for at, key in zip(places, keys, strict=True)}
-    graph = HighLevelGraph.from_collections(name, layer, [array])
+    graph = _with_layer(array, name, layer)
     return Array(graph, name, chunks, meta=_meta(len(chunks)))
 
 
@@ -116,6 +120,6 @@ def reduction(step: Step, array: Array, axis: int) -> Array:
         for at in product(*(range(len(sizes)) for sizes in chunks))
     ]
     if tree:
-        graph = HighLevelGraph.from_collections(name, tree, [array])
+        graph = _with_layer(array, name, tree)
         array = Array(graph, name, ((1,) * len(tree),), meta=_meta(1))
     return _named(array, f"combined-{uuid.uuid4().hex}", roots, chunks)

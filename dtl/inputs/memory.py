@@ -214,7 +214,7 @@ def held_table(
 
 
 def held_features(X: Any, name: str, used: Schema, given: Schema, by_name: bool) -> HeldTable:
-    """Return the `used` columns. Rows that are taken by position have all that `fit` was `given`."""
+    """Return the `used` columns. Rows that go by position have all that `fit` was `given`."""
     if by_name and hasattr(X, "columns"):
         return held_table(X, name, used)
     return held_table(X, name, given, by_name).narrowed(used)

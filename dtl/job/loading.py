@@ -137,7 +137,8 @@ def load_problem(
     encoder = encoder_for(settings, [table.schema for table in tables])
     source, target = ingest(workspace, tables, sizes, keep_text=bool(encoder))
     glimpses = Glimpses(workspace, target.table, target.blocks, target.table.schema)
-    merged = merged_labels(settings, target.ids, target.labels, glimpses)
+    with workspace.stage("screening"):
+        merged = merged_labels(settings, target.ids, target.labels, glimpses)
     task, labels, notes = code_labels(
         settings.task, source.labels, merged.cells, source.table.path, merged.place
     )

@@ -274,7 +274,7 @@ def test_the_plan_counts_the_encoder_in_each_worker(folder, tmp_path):
         with_it.check()
 
 
-def embedded(folder, rows, **changes):
+def embeddings(folder, rows, **changes):
     return texts.embed_texts(replace(find_encoder(str(folder)), **changes), np.array(rows, object))
 
 
@@ -287,11 +287,13 @@ def test_files_that_the_library_does_not_load_are_no_part_of_the_digest(folder, 
 def test_a_prompt_is_read_recorded_and_pushes_no_word_out(folder, tmp_path):
     prompt = " ".join(WORDS[:20]) + " "
     np.testing.assert_allclose(
-        embedded(folder, [NEW[0]], prompt=prompt), embedded(folder, [prompt + NEW[0]]), atol=1e-6
+        embeddings(folder, [NEW[0]], prompt=prompt),
+        embeddings(folder, [prompt + NEW[0]]),
+        atol=1e-6,
     )
     ends = [" ".join([*WORDS[100:159], last]) for last in WORDS[:2]]
-    assert np.ptp(embedded(folder, ends, prompt=prompt), axis=0).max() > 1e-3
-    assert np.ptp(embedded(folder, ends, prompt=prompt, bounded=False), axis=0).max() < 1e-6
+    assert np.ptp(embeddings(folder, ends, prompt=prompt), axis=0).max() > 1e-3
+    assert np.ptp(embeddings(folder, ends, prompt=prompt, bounded=False), axis=0).max() < 1e-6
     save_model(TASK.fit(encoder=folder, settings={"prompt": "q "})._model, f"{tmp_path}/m")
     assert open_model(f"{tmp_path}/m").codebook.encoder.prompt == "q "
 
@@ -299,8 +301,8 @@ def test_a_prompt_is_read_recorded_and_pushes_no_word_out(folder, tmp_path):
 def test_an_encoder_with_a_long_reach_reads_no_more_than_the_plan_allows(tmp_path):
     tiny.build(tmp_path, TOPICS, most_tokens=2048)
     rows = [" ".join(WORDS[:n_words]) for n_words in (600, 900)]
-    assert np.ptp(embedded(tmp_path, rows), axis=0).max() < 1e-6
-    assert np.ptp(embedded(tmp_path, rows, bounded=False), axis=0).max() > 1e-3
+    assert np.ptp(embeddings(tmp_path, rows), axis=0).max() < 1e-6
+    assert np.ptp(embeddings(tmp_path, rows, bounded=False), axis=0).max() > 1e-3
 
 
 def test_a_static_model_in_half_precision_gives_numbers_for_a_text_with_no_tokens(tmp_path):
@@ -311,4 +313,4 @@ def test_a_static_model_in_half_precision_gives_numbers_for_a_text_with_no_token
     weights = np.eye(2, dtype=np.float16)
     static = StaticEmbedding(Tokenizer(models.BPE({"a": 0, "b": 1}, [])), weights)
     SentenceTransformer(modules=[static], device="cpu").save(str(tmp_path), create_model_card=False)
-    assert embedded(tmp_path, ["?", "a"]).tolist() == [[0, 0], [1, 0]]
+    assert embeddings(tmp_path, ["?", "a"]).tolist() == [[0, 0], [1, 0]]

@@ -1,29 +1,25 @@
-"""Leaves out the columns whose lesson would not hold for the target, unless `columns` names them."""
+"""Leaves out columns whose lesson would not hold for the target, unless `columns` names them."""
 
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from dtl.errors import InputWarning
-from dtl.execution.workspace import Workspace
 from dtl.inputs.columns import suspects
 from dtl.inputs.columns.names import fold, listing
-from dtl.inputs.parts import join
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
-from dtl.spaces.codebook import RowBlock
 from dtl.spaces.rows import Rows, Schema
-from dtl.spaces.table import block_starts, rows_by_block
 
 RECORD_NUMBER, LABEL_COPY = "a row's or record's number", "a copy of the label"
 UNPAIRED = "empty in the paired rows, though filled in others"
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
 
 
-def feature_cells(block: RowBlock, rows: IntArray) -> Rows:
+def feature_cells(block: Rows, rows: IntArray) -> Rows:
     cells: Any = block
     return cast(Rows, {key: cells[key][rows] for key in ("numbers", "categories") if key in cells})
 
@@ -36,17 +32,16 @@ def labelled_rows(labels: np.ndarray) -> IntArray:
 
 
 def find_suspects(
-    workspace: Workspace,
-    blocks: Sequence[RowBlock],
+    fetch: Callable[[IntArray], Rows],
+    n_rows: int,
     schema: Schema,
     labels: np.ndarray,
     paired: IntArray,
     seed: int,
 ) -> tuple[dict[str, str], list[str]]:
-    """Return what each suspect column is, and remarks on the others."""
+    """Return what each suspect column is, and remarks on the others. `fetch` gives some rows."""
     if not (width := len(schema.numbers) + len(schema.categories)):
         return {}, []
-    n_rows = int(block_starts(blocks)[-1])
     size = int(np.clip(_SAMPLE_CELLS // width, 100, _SAMPLE_ROWS))
     # A table that is sorted by a measurement shows its ties only in neighbouring rows.
     first = np.arange(min(size, n_rows))
@@ -55,12 +50,12 @@ def find_suspects(
         sample(rows, size, seed) for rows in (labelled_rows(labels), np.unique(paired))
     )
     read = np.unique(np.r_[spread, known, paired])
-    held = RowBlock(**join(workspace.map(feature_cells, *rows_by_block(blocks, read))))
+    held = fetch(read)
 
     def cells(rows: IntArray) -> Rows:
         return feature_cells(held, np.searchsorted(read, rows))
 
-    found = {}
+    found: dict[str, str] = {}
     if len(paired) >= suspects.FEWEST_ROWS:
         in_pairs = set(suspects.filled_columns(cells(paired), schema))
         filled = suspects.filled_columns(cells(read), schema)
@@ -101,7 +96,7 @@ def schema_without(schema: Schema, names: Collection[str]) -> Schema:
     return replace(schema, numbers=numbers, categories=categories)
 
 
-def narrowed(block: RowBlock, schema: Schema, kept: Schema) -> RowBlock:
+def narrowed(block: Any, schema: Schema, kept: Schema) -> Any:
     """Return a block of the `schema`'s columns with the `kept` ones alone."""
     cells: Any = dict(block)
     for key in ("numbers", "categories"):

@@ -15,7 +15,7 @@ FEW_STEMS = 0.2  # of the names, once their numbers are taken out
 
 
 def fold(name: str) -> str:
-    """Return what two spellings of one name share: `Source ID` is `source_id`, `1100.0` is `1100`."""
+    """Return what a name's spellings share: `Source ID` is `source_id`, and `1100.0` is `1100`."""
     name = unicodedata.normalize("NFC", name).strip().casefold()
     if name.endswith("0") and re.fullmatch(r"-?[0-9]+\.[0-9]+", name):
         return name.rstrip("0").removesuffix(".")

@@ -23,7 +23,8 @@ def _columns(rows: Rows, schema: Schema) -> Iterator[tuple[str, FloatArray]]:
     """Yield categories as codes, and an empty cell as NaN. No suspect is in a sparse matrix."""
     if isinstance(numbers := rows.get("numbers"), np.ndarray):
         yield from zip(schema.numbers, np.array(numbers.T, float, order="C"), strict=True)
-    for name, cells in zip(schema.categories, rows.get("categories", np.zeros(0)).T, strict=True):
+    for position, name in enumerate(schema.categories):
+        cells = rows["categories"][:, position]
         yield name, np.where(cells == "", np.nan, factorize(cells)[1])
 
 
@@ -110,9 +111,9 @@ def remarks(rows: Rows, schema: Schema) -> list[str]:
         f"measured, use --set missing={code:.7g}"
         for code, names in coded.items()
     ]
-    if name := axis(rows, schema):
+    if even := axis(rows, schema):
         notes.append(
-            f"{name!r} moves in even steps, as an axis does. If each column is a sample, "
+            f"{even!r} moves in even steps, as an axis does. If each column is a sample, "
             "transpose the table: a sample is a row."
         )
     return notes

@@ -73,8 +73,8 @@ def tag_notes(counts: Counter[str], path: str) -> list[str]:
     if joined := _joined(counts):
         notes.append(f"{path}: {listing(joined)} may hold several tags, but only `|` parts tags.")
     notes += [
-        f"{path}: {name!r} is read as a tag. If it means unknown, use --set unlabeled={name}; if it "
-        "means no tag, write a lone `|`."
+        f"{path}: {name!r} is read as a tag. If it means unknown, use --set unlabeled={name}; if "
+        "it means no tag, write a lone `|`."
         for name in sorted(counts)
         if name.casefold() in OFTEN_UNKNOWN
     ]
@@ -141,7 +141,8 @@ def number_notes(values: FloatArray, place: Callable[[int], str]) -> list[str]:
 def _numbers(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
     theirs, own = as_values(source), as_values(target)
     if (lowest := np.nanmin(theirs)) == np.nanmax(theirs):
-        raise InputError(f"{path}: every label is {lowest:g}. Label rows whose numbers differ.")
+        found = "only one sample has a label" if len(theirs) == 1 else f"every label is {lowest:g}"
+        raise InputError(f"{path}: {found}. Label rows whose numbers differ.")
     both = np.r_[theirs, own]
     notes = number_notes(theirs, data_row(path)) + number_notes(own, place)
     return Coded(Number.suiting(both[~np.isnan(both)]), (theirs, own), notes)

@@ -21,7 +21,7 @@ def _bare_pairs(files: Sequence[File], encoding: str) -> list[tuple[str, str]]:
     """Word lists such as MUSE's are `.txt` files with two words a line, and no header."""
     if len(files) > 1 or ".txt" not in PurePosixPath(files[0].url.lower()).suffixes:
         return []
-    entries = []
+    entries: list[tuple[str, str]] = []
     for line in filter(str.strip, Span(files[0], encoding).lines()):
         words = unicodedata.normalize("NFC", line).strip().split("\t" if "\t" in line else None)
         if len(words) != 2 or (not entries and COLUMNS[0] in fold(line)):

@@ -3,13 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypedDict
 
 import numpy as np
 
 from dtl.errors import InputError, without_url_secrets
-from dtl.execution.tasks import in_this_thread
-from dtl.execution.workspace import Workspace
 from dtl.inputs.columns import leaving_out
 from dtl.inputs.columns.names import listing, quoted
 from dtl.inputs.labelling.coding import (
@@ -20,11 +19,10 @@ from dtl.inputs.labelling.coding import (
     tag_notes,
 )
 from dtl.inputs.labelling.labels import check_ids, class_notes, data_row
-from dtl.inputs.parts import count_rows, cut
+from dtl.inputs.parts import count_rows, cut, join
 from dtl.inputs.tables import Table, open_table
 from dtl.numerics.arrays import TextArray, dense
 from dtl.settings.domain import DomainSettings
-from dtl.spaces.codebook import RowBlock
 from dtl.spaces.rows import Rows
 from dtl.tasks.tags.task import tags_in
 
@@ -90,7 +88,7 @@ def _inspect(table: Table, settings: DomainSettings) -> tuple[Inspection, bool]:
     first_rows: list[dict[str, Any]] = []
     ids: list[str] = []
     cells: list[str] = []
-    blocks: list[RowBlock] = []
+    blocks: list[Rows] = []
     task = settings.task
     n_rows, is_whole = 0, True
     for rows in (rows for part in table.parts for rows in part.read(block_rows)):
@@ -100,7 +98,7 @@ def _inspect(table: Table, settings: DomainSettings) -> tuple[Inspection, bool]:
         first_rows += _by_name(table, task, cut(rows, 0, _FIRST_ROWS - len(first_rows)))
         ids += list(rows.get("ids", ()))
         cells += list(rows.get("labels", ()))
-        blocks.append(RowBlock(**rows, n_rows=count_rows(rows)))
+        blocks.append(rows)
         n_rows += count_rows(rows)
     labels, ends, label_notes = _labels(np.array(cells, object), task, table.path)
     notes = [*table.notes, *_as_notes(check_ids, np.array(ids, object), table.path), *label_notes]
@@ -123,12 +121,13 @@ def _inspect(table: Table, settings: DomainSettings) -> tuple[Inspection, bool]:
 
 
 def _suspects(
-    table: Table, blocks: list[RowBlock], cells: TextArray, settings: DomainSettings
+    table: Table, blocks: list[Rows], cells: TextArray, settings: DomainSettings
 ) -> tuple[dict[str, str], list[str]]:
     """Return the columns that a run would leave out, and what it would say of the columns."""
+    fetch = partial(leaving_out.feature_cells, join(blocks))
     labels = as_values(cells) if settings.task == "number" else cells
     found, remarks = leaving_out.find_suspects(
-        Workspace(execute=in_this_thread), blocks, table.schema, labels, np.zeros(0, int), seed=0
+        fetch, sum(map(count_rows, blocks)), table.schema, labels, np.zeros(0, int), seed=0
     )
     left_out = leaving_out.to_leave_out(found, table.schema, settings.columns)
     return left_out, [*leaving_out.left_out_notes(left_out), *remarks]

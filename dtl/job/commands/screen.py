@@ -35,7 +35,7 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
         )
         tell(label_notes)
         side = Side(read.blocks, table.schema, cells)
-        with workspace.stage("ingest"):
+        with workspace.stage("screening"):
             (side,) = without_suspects(workspace, [side], [domain], None, settings.seed)
         stored = survey(workspace, "source", side.blocks, side.schema, domain, settings.seed)
         source = Domain(workspace, stored, task, task.labels(cells), settings.seed)

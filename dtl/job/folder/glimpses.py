@@ -91,13 +91,13 @@ def difference(shown: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
     """Say how a row differs from the one that was shown, in the columns that both have."""
     for name in (name for name in shown if name in now):
         then, value = shown[name], now[name]
-        if name == TEXT:
-            if not _same_text(then, value):
-                return f"its text was {quoted(then)}, and is {quoted(value)}"
-        elif isinstance(then, str) and isinstance(value, str):
-            if then != value:
-                return f"its {name!r} was {quoted(then)}, and is {quoted(value)}"
-        elif not isinstance(then, str) and not isinstance(value, str):
+        if isinstance(then, str) != isinstance(value, str):  # the column is read another way now
+            continue
+        if not isinstance(then, str):
             if not isclose(then, value, rel_tol=1e-3):  # another export may round otherwise
                 return f"its {name!r} was {then:g}, and is {value:g}"
+        elif not (_same_text(then, value) if name == TEXT else then == value):
+            return (
+                f"its {repr(name) if name else 'text'} was {quoted(then)}, and is {quoted(value)}"
+            )
     return None

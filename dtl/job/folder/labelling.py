@@ -71,7 +71,7 @@ def merged_labels(
     """Only the lock's holder calls this, once any killed run's outputs are in place."""
 
     def look(named: TextArray, like: Sequence[Glimpse]) -> list[Glimpse]:
-        there = np.flatnonzero((rows := find_ids(named, ids)) >= 0)
+        there = np.flatnonzero((rows := find_ids(named, ids)) >= 0).tolist()
         found = dict(zip(there, glimpses.of(rows[there], [like[i] for i in there]), strict=True))
         return [found.get(i, {}) for i in range(len(named))]
 
