@@ -36,8 +36,9 @@ class Job:
 
     def start(self, *flags, command="run", on=None, **options):
         address = on.address if on else self.address
-        usual = [each for each in self.flags if str(each).partition("=")[0] not in flags]
-        return self.dtl(command, *usual, "--scheduler", address, *flags, **options)
+        usual = [*self.flags, f"--scheduler={address}"]
+        usual = [each for each in usual if each == "--set" or each.partition("=")[0] not in flags]
+        return self.dtl(command, *usual, *flags, **options)
 
     def status(self):
         return self.dtl("status", self.out).ends()

@@ -77,7 +77,7 @@ def test_the_stated_limits_are_the_codes():
 
 
 def test_every_layer_and_page_is_listed():
-    layers = {path.stem for path in ROOT.glob("dtl/[a-z]*")}
+    layers = {path.stem for path in ROOT.glob("dtl/[a-z]*") if path.name != "py.typed"}
     assert layers == set(re.findall(r"^\| `([a-z]+)` \|", read("docs/architecture.md"), re.M))
     for page in PAGES[1:]:
         assert f"({page.relative_to(ROOT).as_posix()})" in read("README.md")
