@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtl.batches import groups_in, source_batches, target_batches, with_groups_of_pairs
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
@@ -15,9 +16,9 @@ from dtl.inputs.columns.names import are_numbered
 from dtl.inputs.parts import join
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
-from dtl.problem import Problem
+from dtl.problem import Crossing, Dictionary, Problem
 from dtl.settings.domain import DomainSettings
-from dtl.settings.method import SIDES, Settings
+from dtl.settings.method import Settings
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import RowBlock
 from dtl.spaces.corpus import n_rows_in, usable_part
@@ -29,39 +30,50 @@ from dtl.tasks.task import Task
 
 
 class Side(NamedTuple):
-    """One domain as it was read."""
+    """One table as it was read."""
 
     blocks: Sequence[RowBlock]
     schema: Schema
     cells: np.ndarray  # each row's label, as the task codes it
-    corpus: Sequence[RowBlock] = ()  # its half of a parallel corpus
+    corpus: Sequence[RowBlock] = ()  # its half of any parallel corpus
 
 
-def _with_corpus(pairs: Pairs | None, source: Domain, target: Domain) -> Pairs | None:
-    added = [np.arange(each.n_own_rows, each.n_rows) for each in (source, target)]
-    if not len(added[0]):
+class Ties(NamedTuple):
+    """What the user gives to tie one source to the target."""
+
+    name: str  # of the source
+    pairs: Pairs | None = None
+    corpus: Sequence[Sequence[RowBlock]] = ((), ())  # the source's half, and the target's
+    dictionary: Dictionary | None = None
+
+
+def table_names(n_sources: int) -> list[str]:
+    return ["source", *(f"source {i + 1}" for i in range(1, n_sources)), "target"]
+
+
+def _with_corpus(pairs: Pairs | None, source: Domain, first_in_target: int) -> Pairs | None:
+    if not (n_rows := source.table.corpus_rows):
         return pairs
+    added = source.n_own_rows + np.arange(n_rows), first_in_target + np.arange(n_rows)
     left, right = pairs or (added[0][:0], added[1][:0])
     return np.r_[left, added[0]], np.r_[right, added[1]]
 
 
-def with_thinned_source(problem: Problem) -> Problem:
+def thinned(source: Domain, pairs: Pairs | None) -> tuple[Domain, Pairs | None]:
     """Source rows with no label or pair only shape its graph, and a sample does that as well."""
-    source, pairs = problem.source, problem.pairs
     known = source.labels.rows if pairs is None else np.union1d(source.labels.rows, pairs[0])
     spare, most = np.delete(np.arange(source.n_rows), known), source.sizes.large + len(known)
-    if problem.settings.method != "auto" or len(spare) <= most:
-        return problem
+    if len(spare) <= most:
+        return source, pairs
     rows = np.union1d(known, sample(spare, most, source.seed))
-    with problem.workspace.stage("ingest"):
-        blocks = some_rows(problem.workspace, source.table.blocks, rows)
+    with source.workspace.stage("ingest"):
+        blocks = some_rows(source.workspace, source.table.blocks, rows)
     codebook, unused = replace(source.codebook, n_rows=len(rows)), source.n_rows - len(rows)
     table = replace(source.table, blocks=blocks, codebook=codebook, unused_rows=unused)
     labels = source.labels._replace(rows=np.searchsorted(rows, source.labels.rows))
-    thinned = Domain(source.workspace, table, source.task, labels, source.seed, source.sizes)
-    if pairs is not None:
-        pairs = np.searchsorted(rows, pairs[0]), pairs[1]
-    return replace(problem, source=thinned, pairs=pairs)
+    groups = None if source.groups is None else source.groups[rows]
+    fewer = replace(source, table=table, labels=labels, groups=groups, _memory={})
+    return fewer, pairs and (np.searchsorted(rows, pairs[0]), pairs[1])
 
 
 def _fetch(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> Rows:
@@ -76,11 +88,10 @@ def without_suspects(
     workspace: Workspace,
     sides: Sequence[Side],
     domains: Sequence[DomainSettings],
-    pairs: Pairs | None,
+    paired: Sequence[IntArray],
     seed: int,
 ) -> list[Side]:
-    """A column that is a copy of the label, or a record number, in one table is so in the other."""
-    paired = pairs or [np.zeros(0, np.int64)] * len(sides)
+    """A column that is a copy of the label, or a record number, in one table is so in the others."""
     found = [
         leaving_out.find_suspects(
             partial(_fetch, workspace, side.blocks),
@@ -98,8 +109,8 @@ def without_suspects(
         for name, what in own.items()
         if what != leaving_out.UNPAIRED and not are_numbered(side.schema.columns)
     }
-    kept = []
-    for name, side, settings, (own, remarks) in zip(SIDES, sides, domains, found, strict=False):
+    kept, names = [], table_names(len(sides) - 1)
+    for name, side, settings, (own, remarks) in zip(names, sides, domains, found, strict=False):
         named = [column for each in domains for column in each.columns]
         left_out = leaving_out.to_leave_out(in_all | own, side.schema, named)
         notes = [*leaving_out.left_out_notes(left_out), *remarks]
@@ -115,33 +126,58 @@ def without_suspects(
     return kept
 
 
+def _with_halves(
+    workspace: Workspace, sides: Sequence[Side], ties: Sequence[Ties], seed: int
+) -> list[Side]:
+    """The target's rows are followed by its half of each source's corpus in turn."""
+    *sources, target = sides
+    halves = [usable_part(workspace, t.corpus, target.blocks, Sizes().corpus, seed) for t in ties]
+    sources = [each._replace(corpus=own) for each, (own, _) in zip(sources, halves, strict=True)]
+    return [*sources, target._replace(corpus=[block for _, own in halves for block in own])]
+
+
 def assemble(
     workspace: Workspace,
     sides: Sequence[Side],
+    ties: Sequence[Ties],
     task: Task,
     settings: Settings,
-    pairs: Pairs | None,
     encoder: Encoder | None,
 ) -> Problem:
-    """`sides` has the source first. A corpus's rows follow each table's own, and are paired."""
-    seed = settings.seed
-    if settings.method == "analogy":
-        pairs, sides = None, [side._replace(corpus=()) for side in sides]
-    with workspace.stage("screening"):
-        sides = without_suspects(workspace, sides, [settings.source, settings.target], pairs, seed)
+    """`sides` has the target last. A corpus's rows follow each table's own, and are paired."""
+    seed, none = settings.seed, np.zeros(0, np.int64)
+    if not settings.uses_pairs:
+        ties = [Ties(each.name, dictionary=each.dictionary) for each in ties]
     with workspace.stage("ingest"):
-        halves = [side.corpus for side in sides]
-        halves = usable_part(workspace, halves, sides[1].blocks, Sizes().corpus, seed)
+        sides = _with_halves(workspace, sides, ties, seed)
+    ours, theirs = zip(*(each.pairs or (none, none) for each in ties), strict=True)
+    with workspace.stage("screening"):
+        paired = [*ours, np.concatenate(theirs)]
+        sides = without_suspects(workspace, sides, settings.domains, paired, seed)
     domains = []
-    for name, side, corpus in zip(SIDES, sides, halves, strict=True):
+    for name, side, own in zip(table_names(len(ties)), sides, settings.domains, strict=True):
         blocks = [
             block
-            for each in (side.blocks, corpus)
+            for each in (side.blocks, side.corpus)
             for block in with_embeddings(workspace, each, encoder)
         ]
-        table = survey(workspace, name, blocks, side.schema, getattr(settings, name), seed, encoder)
-        table = replace(table, corpus_rows=n_rows_in(corpus))
-        domains.append(Domain(workspace, table, task, task.labels(side.cells), seed))
-    source, target = domains
-    problem = Problem(source, target, settings, _with_corpus(pairs, source, target))
-    return with_thinned_source(problem)
+        table = survey(workspace, name, blocks, side.schema, own, seed, encoder)
+        table = replace(table, corpus_rows=n_rows_in(side.corpus))
+        groups = groups_in(side.blocks, table.codebook.n_rows)
+        domains.append(Domain(workspace, table, task, task.labels(side.cells), seed, groups=groups))
+
+    *sources, target = domains
+    crossings, first = [], target.n_own_rows
+    for source, side, (name, pairs, _, dictionary) in zip(sources, sides, ties, strict=False):
+        pairs, first = _with_corpus(pairs, source, first), first + source.table.corpus_rows
+        target, parts = (
+            with_groups_of_pairs(target, source, pairs),
+            source_batches(source, side.blocks),
+        )
+        if len(parts) == 1 and settings.blends:
+            parts[0], pairs = thinned(source, pairs)
+        for part in parts:
+            title = f"{name}: {part.batch.name}" if part.batch else name
+            crossings.append(Crossing(title, part, target, settings, pairs, dictionary))
+    problem = Problem(crossings, target_batches(target, sides[-1].blocks))
+    return problem.with_crossings(target=target)

@@ -181,7 +181,9 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
 def _add_job(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("job", nargs="?", metavar="JOB.toml", help="a file of settings, which the flags override")
-    add("--source", metavar="FILE", help="the table that has labels")
+    add(
+        "--source", action="append", metavar="FILE", help="a table that has labels; may be repeated"
+    )
     add("--target", metavar="FILE", help="the table whose labels are to be predicted")
     add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
     help_text = "a corpus beside the tables: two files whose rows, or lines, correspond in order"

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +37,13 @@ def most_fitted(values_a_row: float, sizes: Sizes) -> int:
     return int(np.clip(MOST_VALUES / max(values_a_row, 1), 2 * sizes.exact, sizes.fitted))
 
 
+class Batch(NamedTuple):
+    """The rows of one site, batch or market."""
+
+    name: str
+    rows: IntArray
+
+
 @dataclass(frozen=True, eq=False)
 class Domain:
     """Screening and choosing a space return a new domain. All such copies share one memory."""
@@ -50,6 +57,8 @@ class Domain:
     ranking: Ranking | None = None
     kept: IntArray | None = None  # the features that screening left, if it dropped any
     chosen: Space | None = None  # the space of its graph
+    groups: IntArray | None = None  # of each row, where the user names rows that belong together
+    batch: Batch | None = None  # the only rows that it samples and predicts
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def _remembered(self, key: Any, compute: Callable[[], Known]) -> Known:
@@ -81,20 +90,32 @@ class Domain:
         return [call() for call in calls] if self.is_large else self.workspace.together(*calls)
 
     @property
+    def own_rows(self) -> IntArray:
+        return self.batch.rows if self.batch else np.arange(self.n_own_rows)
+
+    @property
     def sample_rows(self) -> IntArray:
-        n_rows = self.n_own_rows
-        return self._remembered("rows", lambda: sample(n_rows, self.sizes.exact, self.seed))
+        key = "rows", self.batch and self.batch.name
+        return self._remembered(key, lambda: sample(self.own_rows, self.sizes.exact, self.seed))
 
     @property
     def sample(self) -> Encoded:
-        rows = self.sample_rows
-        return self._remembered("sample", lambda: gather(self.workspace, self.table, rows))
+        rows, key = self.sample_rows, ("sample", self.batch and self.batch.name)
+        return self._remembered(key, lambda: gather(self.workspace, self.table, rows))
+
+    @property
+    def _whole_sample(self) -> Encoded:
+        """All batches share their spaces, and so their graphs."""
+        return replace(self, batch=None).sample
+
+    @property
+    def values_a_row(self) -> float:
+        return sum(X.size for X in self.sample.values()) / len(self.sample_rows)
 
     @property
     def most_fitted(self) -> int:
         """How many of these rows a regression may be fitted on."""
-        values = sum(X.size for X in self.sample.values()) / len(self.sample_rows)
-        return most_fitted(values, self.sizes)
+        return most_fitted(self.values_a_row, self.sizes)
 
     def encoded(self, rows: IntArray) -> Encoded:
         """Return some rows, at most `most_fitted`. The last ones fetched are kept at hand."""
@@ -116,7 +137,7 @@ class Domain:
     @property
     def unscreened(self) -> list[Space]:
         """The spaces that are worth trying, the usual one first."""
-        fitted = (fit(self.codebook, self.sample) for fit in SPACES)
+        fitted = (fit(self.codebook, self._whole_sample) for fit in SPACES)
         return self._remembered("spaces", lambda: [self._filled(each) for each in fitted if each])
 
     def _filled(self, space: Space) -> Space:
@@ -188,7 +209,7 @@ class Domain:
         dimensions = TOPICS if space.sparse else COMPONENTS
         if len(space.columns) <= dimensions or space.components is not None:
             return space
-        arguments = Space.projected, space, self.sample, dimensions, self.seed
+        arguments = Space.projected, space, self._whole_sample, dimensions, self.seed
         key = "reduced", fingerprint(space)
         return self._remembered(key, lambda: self.workspace.once(*arguments))
 

@@ -1,7 +1,8 @@
 """The rows on which candidates are fitted and judged, and how they take turns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from math import ceil
 
 import numpy as np
@@ -12,8 +13,16 @@ from dtl.numerics.sampling import deal_groups, sample
 from dtl.settings.sizes import Sizes
 
 FOLDS = 5
-HANDFUL = 30  # fewer rows say little: a useless candidate is often the best on them
 FULL_FOLD = 100  # rows: one smaller fold tells too little alone
+
+
+class Origin(IntEnum):
+    """How a row came to be known. The most trusted comes first."""
+
+    LABEL = 0
+    PAIR = 1
+    CORPUS = 2
+    DOUBTED = 3  # a label too, but of a row that was chosen for its doubt
 
 
 def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:
@@ -30,6 +39,21 @@ class Evidence:
     checked: IntArray  # ascending positions among the labels: each candidate scores these held out
     folds: IntArray  # of each checked row
     groups: IntArray  # of each checked row: twins share one, are held out together, and count once
+    origins: IntArray  # of each checked row
+    weights: FloatArray  # of each checked row: how well it stands for the rows to be predicted
+    reach: float = 1.0  # the share of those rows for which any stands
+
+    @classmethod
+    def plain(
+        cls, labels: Labels, checked: IntArray, folds: IntArray, groups: IntArray
+    ) -> "Evidence":
+        """Return evidence that is taken for a random sample."""
+        return cls(labels, checked, folds, groups, np.zeros_like(checked), np.ones(len(checked)))
+
+    @classmethod
+    def unchecked_rows(cls, targets: FloatArray) -> "Evidence":
+        rows = np.arange(len(targets))
+        return cls.plain(Labels(rows, targets, rows >= 0), rows[:0], rows[:0], rows[:0])
 
     @classmethod
     def of(
@@ -46,9 +70,9 @@ class Evidence:
         `groups` are those of the pool, which has all of few rows.
         """
         if len(strata) <= sizes.exact:
-            return cls(labels, pool, deal_groups(strata, groups, FOLDS, seed), groups)
+            return cls.plain(labels, pool, deal_groups(strata, groups, FOLDS, seed), groups)
         chosen = _whole_groups(groups, min(sizes.checked, len(strata) // FOLDS), seed)
-        return cls(labels, pool[chosen], np.zeros(chosen.sum(), np.int64), groups[chosen])
+        return cls.plain(labels, pool[chosen], np.zeros(chosen.sum(), np.int64), groups[chosen])
 
     @property
     def rows(self) -> IntArray:
@@ -82,6 +106,18 @@ class Evidence:
         return [self.checked_rows[self.folds == fold] for fold in np.unique(self.folds)]
 
     @property
+    def leaders(self) -> IntArray:
+        """The position of one checked row of each group."""
+        return np.sort(np.unique(self.groups, return_index=True)[1])
+
+    def splits(self, most: int = FOLDS) -> Iterator[tuple[BoolArray, IntArray]]:
+        """Yield each fold's checked rows, and the positions of all rows that are not among them."""
+        for fold in np.unique(self.folds % most):
+            own = self.folds % most == fold
+            if len(rest := np.delete(np.arange(len(self.rows)), self.checked[own])):
+                yield own, rest
+
+    @property
     def turns(self) -> list[BoolArray]:
         """Parts of the checked rows. Whatever is chosen for one part is chosen on the others."""
         turns = self.folds
@@ -106,7 +142,7 @@ class Evidence:
         starts = np.cumsum([0, *(len(part.rows) for part in parts)])
         targets = np.vstack([part.targets for part in parts])
         certain = np.concatenate([part.labels.certain for part in parts])
-        return cls(
+        return cls.plain(
             Labels(np.arange(starts[-1]), targets, certain),
             np.concatenate(
                 [start + part.checked for start, part in zip(starts, parts, strict=False)]
@@ -116,7 +152,12 @@ class Evidence:
         )
 
     def checking(self, kept: BoolArray) -> "Evidence":
-        return Evidence(self.labels, self.checked[kept], self.folds[kept], self.groups[kept])
+        names = "checked", "folds", "groups", "origins", "weights"
+        return replace(self, **{name: getattr(self, name)[kept] for name in names})
+
+    def for_learning(self) -> "Evidence":
+        """Leave out what only the judge uses, so that a fit is reused where that alone differs."""
+        return self.plain(self.labels, self.checked, self.folds, self.groups)
 
     def checking_at_most(self, most: int, seed: int) -> "Evidence":
         """Check about so many rows, in whole groups, as one fold."""
@@ -130,10 +171,8 @@ class Evidence:
     def where(self, kept: BoolArray) -> "Evidence":
         """Return the evidence of some rows only."""
         positions, still_checked = np.cumsum(kept) - 1, kept[self.checked]
-        checked = positions[self.checked[still_checked]]
-        return Evidence(
-            self.labels.where(kept), checked, self.folds[still_checked], self.groups[still_checked]
-        )
+        fewer = self.checking(still_checked)
+        return replace(fewer, labels=self.labels.where(kept), checked=positions[fewer.checked])
 
     def at_most(self, most: int, seed: int) -> "Evidence":
         """Drop rows, but none that is checked."""

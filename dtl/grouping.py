@@ -10,7 +10,7 @@ from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, IntArray, Matrix
 from dtl.numerics.kernels import squared_distances
 from dtl.numerics.sampling import sample
-from dtl.numerics.twins import MOST_MEASURED, twin_groups
+from dtl.numerics.twins import MOST_MEASURED, joined_groups, twin_groups
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
 from dtl.spaces.space import Space
 from dtl.spaces.table import rows_by_block
@@ -51,7 +51,7 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     """Groups are found among a bounded pool of the rows, from which the checked ones come."""
     sizes, strata = domain.sizes, domain.task.strata(labels.targets)
     if not len(strata):
-        return Evidence(labels, strata, strata, strata)
+        return Evidence.plain(labels, strata, strata, strata)
     pool = sample(len(strata), 2 * sizes.exact, domain.seed)
     spaces = [space for space in domain.unscreened if space.reads == FEATURES]
     if len(strata) > sizes.exact:
@@ -59,9 +59,13 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     others = sample(np.setdiff1d(domain.sample_rows, labels.rows), MOST_MEASURED, domain.seed)
     rows = ({FEATURES: domain.encoded(each)[FEATURES]} for each in (labels.rows[pool], others))
     groups, radius = domain.workspace.once(_group, spaces, *rows, len(np.unique(strata)))
+    if domain.groups is not None:
+        groups = joined_groups(domain.groups[labels.rows[pool]], groups)
     evidence = Evidence.of(labels, strata, pool, groups, domain.seed, sizes)
-    return (
-        evidence
-        if len(pool) == len(strata)
-        else _without_twins(domain, evidence, spaces[0], radius)
-    )
+    if len(pool) == len(strata):
+        return evidence
+    if domain.groups is not None:
+        mates = np.isin(domain.groups[evidence.rows], domain.groups[evidence.checked_rows])
+        mates[evidence.checked] = False
+        evidence = evidence.where(~mates)
+    return _without_twins(domain, evidence, spaces[0], radius)

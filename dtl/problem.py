@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Batch, Domain
 from dtl.errors import InputError
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Propagation
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.labels import Labels
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.screening.hsic import MIN_ROWS
 from dtl.settings.method import Settings
 from dtl.tasks.task import Task
@@ -22,15 +23,25 @@ class Dictionary(NamedTuple):
     optimised: bool = False  # it came from analogy.csv, so its links were chosen to look alike
 
 
+def _possible(settings: Settings, task: Task) -> BoolArray:
+    """Mark the classes that may occur in the target."""
+    prior = settings.prior or {}
+    named = settings.classes or task.names
+    return np.array([name in named and prior.get(name, 1) > 0 for name in task.names])
+
+
 @dataclass(frozen=True)
-class Problem:
+class Crossing:
+    """One source and the target: all that a bridge is given."""
+
+    name: str  # of the source
     source: Domain
     target: Domain
     settings: Settings
     pairs: Pairs | None = None
-    feature_kernels: Sequence[FloatArray | None] = (None, None)  # precomputed, for the analogy
     dictionary: Dictionary | None = None
-    doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
+    feature_kernels: Sequence[FloatArray | None] = (None, None)  # precomputed, for the analogy
+    learners: Sequence[Any] = ()  # the user's own, which every link tries beside its others
 
     @property
     def workspace(self) -> Workspace:
@@ -46,28 +57,22 @@ class Problem:
         return self.source.labels.targets.mean(axis=0, dtype=np.float64)
 
     @property
-    def given_prior(self) -> FloatArray | None:
-        if (given := self.settings.prior) is None:
-            return None
-        return np.array([given[name] for name in self.task.names]) / sum(given.values())
-
-    @property
-    def tries_shared(self) -> bool:
-        return self.settings.method == "auto" and self.settings.shared
+    def possible_labels(self) -> Labels:
+        """The source's labels of classes that may occur in the target, if two do."""
+        labels, possible = self.source.labels, _possible(self.settings, self.task)
+        if possible.all() or labels.targets[:, possible].any(axis=0).sum() < 2:
+            return labels
+        return labels.where(labels.targets[:, possible].any(axis=1))
 
     @property
     def given_links(self) -> Sequence[tuple[str, str]]:
-        """The dictionary's entries, unless an optimiser chose them or a paper's method runs."""
-        if self.dictionary is None or self.dictionary.optimised or self.settings.method != "auto":
-            return ()
-        return self.dictionary.entries
+        """The dictionary's entries, unless an optimiser chose them."""
+        return self.dictionary.entries if self.dictionary and not self.dictionary.optimised else ()
 
     @property
     def corrected_links(self) -> Sequence[tuple[str, str]]:
         """The entries of an analogy.csv that was handed back."""
-        if self.dictionary is None or not self.dictionary.optimised:
-            return ()
-        return self.dictionary.entries
+        return self.dictionary.entries if self.dictionary and self.dictionary.optimised else ()
 
     @property
     def propagation(self) -> Propagation:
@@ -79,25 +84,72 @@ class Problem:
         completion, steps = self.settings.completion, self.settings.steps
         return replace(self.propagation, completion=completion, steps=steps, alphas=alphas)
 
+
+@dataclass(frozen=True)
+class Problem:
+    crossings: Sequence[Crossing]  # one for each source, or for each of its batches
+    batches: Sequence[Batch] = ()  # of the target
+    doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
+    check: Labels | None = None  # of random target rows, which only judge
+
+    @property
+    def target(self) -> Domain:
+        return self.crossings[0].target
+
+    @property
+    def settings(self) -> Settings:
+        return self.crossings[0].settings
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.target.workspace
+
+    @property
+    def task(self) -> Task:
+        return self.target.task
+
+    @property
+    def possible(self) -> BoolArray:
+        return _possible(self.settings, self.task)
+
+    @property
+    def given_prior(self) -> FloatArray | None:
+        if (given := self.settings.prior) is None:
+            return None
+        shares = np.array([given[name] for name in self.task.names]) * self.possible
+        return shares / shares.sum()
+
     @property
     def known_rows(self) -> IntArray:
         """The target rows that have a label or a pair."""
-        labelled = self.target.labels.rows
-        return labelled if self.pairs is None else np.union1d(labelled, self.pairs[1])
+        paired = [each.pairs[1] for each in self.crossings if each.pairs]
+        return np.unique(np.concatenate([self.target.labels.rows, *paired]))
 
-    def check(self) -> None:
-        if self.pairs is None and self.settings.method == "induction":
-            raise InputError(
-                "Kernel induction needs pairs: rows that show the same thing in both domains. Give "
-                "some, or use the method `auto` or `analogy`, which need none."
-            )
-        sizes = {"labelled source": len(self.source.labels.rows), "target": self.target.n_own_rows}
-        for kind, n_rows in sizes.items():
+    def with_crossings(self, **changes: Any) -> "Problem":
+        return replace(self, crossings=[replace(each, **changes) for each in self.crossings])
+
+    def within(self, batch: Batch) -> "Problem":
+        """Return the problem of one batch of the target. The known rows of all may teach it."""
+        check = self.check and self.check.where(np.isin(self.check.rows, batch.rows))
+        narrowed = self.with_crossings(target=replace(self.target, batch=batch))
+        return replace(narrowed, batches=(), check=check)
+
+    def refuse_if_unfit(self) -> None:
+        sizes = [("labelled source", len(each.source.labels.rows)) for each in self.crossings]
+        for kind, n_rows in (*sizes, ("target", self.target.n_own_rows)):
             if n_rows < MIN_ROWS:
                 raise InputError(f"A transfer needs {MIN_ROWS} {kind} rows or more, not {n_rows}.")
-        if (prior := self.settings.prior) is not None and set(prior) != set(self.task.names):
-            odd = min(set(prior) ^ set(self.task.names))
+        names = set(self.task.names)
+        if (prior := self.settings.prior) is not None and set(prior) != names:
+            odd = min(set(prior) ^ names)
             fault = "is not a class of the source" if odd in prior else "has none"
             raise InputError(
                 f"The setting `prior` needs a share for each class, and {odd!r} {fault}."
             )
+        if odd_classes := set(self.settings.classes) - names:
+            raise InputError(
+                f"The setting `classes` names {min(odd_classes)!r}, which no source has. The "
+                f"classes are named like {self.task.names[0]!r}."
+            )
+        if not self.possible.any():
+            raise InputError("The setting `prior` gives no share to any class in `classes`.")

@@ -1,30 +1,31 @@
 """The whole recipe, for the job and the estimators alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from dtl.bridges.trial import Trial, cross, find_bridges
-from dtl.labels import Answers, Predictions
+from dtl.bridges.trial import Trial, find_links, try_links
+from dtl.domain import MOST_LISTED, Domain
+from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.problem import Problem
-from dtl.validation.acceptance import acceptance
-from dtl.validation.calibrating import assessed, on_telling_rows, settled, typical_rows
-from dtl.validation.doubted import set_aside
-from dtl.validation.findings import findings
+from dtl.validation.grounds import assessed, settled, typical_rows, without_lent_rows
+from dtl.validation.judgement import Judgement, judge, over_batches
 from dtl.validation.next_rows import NextRows, next_rows
 from dtl.validation.novelty import fit_novelty, novelty_of_rows
-from dtl.validation.verdict import Judgement, judge
+from dtl.validation.support import readable, scripts_read
 
 
 @dataclass(frozen=True)
 class Outcome:
     trial: Trial
+    sources: list[Domain]  # as their links used them, one for each table
+    target: Domain
     answers: Answers  # for every row of the target's own
-    held_out: FloatArray | None  # the predictions of the evidence's checked rows
+    held_out: FloatArray  # the predictions of the evidence's checked rows
     judgement: Judgement
     next_rows: NextRows
     model: Model
@@ -34,31 +35,96 @@ class Outcome:
         return self.trial.problem
 
 
-def transfer(problem: Problem) -> Outcome:
-    problem.check()
-    stage = problem.workspace.stage
-    with stage("bridge"):
-        trial, doubted = set_aside(cross(problem, find_bridges(problem)))
+def _sources(trial: Trial) -> list[Domain]:
+    """Each is as the link left it that counts for most."""
+    used = {each.source.table.name: each.source for each in reversed(trial.problem.crossings)}
+    for link in sorted(trial.learnt, key=lambda each: trial.weight_of([each])):
+        if (learnt := trial.learnt[link]).check:
+            used[learnt.source.table.name] = learnt.source
+    names = dict.fromkeys(each.source.table.name for each in trial.problem.crossings)
+    return [used[name].ranked() for name in names]
+
+
+def _ranked(target: Domain, predicted: FloatArray) -> Domain:
+    """Where no label has ranked the target's features, its predictions do."""
+    if target.ranking is not None:
+        return target
+    rows = target.sample_rows
+    said = Labels(rows, predicted[rows].astype(np.float32), np.zeros(len(rows), bool))
+    return replace(target, ranking=target.ranked_by(said, MOST_LISTED))
+
+
+def _scored(trial: Trial, rows: IntArray) -> Predictions:
+    """Return scores for every row of the table; those of other batches are left at 0."""
     target = trial.problem.target
+    scores, supported = trial.blend.scores(target, rows)
+    whole = np.zeros((target.n_rows, scores.shape[1]), scores.dtype), np.zeros(target.n_rows, bool)
+    whole[0][rows], whole[1][rows] = scores, supported & readable(target, scripts_read(trial))[rows]
+    return Predictions(*whole)
+
+
+def _transfer_whole(problem: Problem) -> Outcome:
+    stage, rows = problem.workspace.stage, problem.target.own_rows
+    with stage("bridge"):
+        trial = try_links(problem, find_links(problem))
     with stage("predictions"):
-        scored = trial.blend.scores(target, np.arange(target.n_rows))
-        typical = typical_rows(problem, scored.supported)
+        scored = _scored(trial, rows)
     with stage("calibration"):
-        trial, assessment = on_telling_rows(trial, assessed(trial, scored, doubted))
-        calibrated = Predictions(assessment.calibration(scored.values), scored.supported)
+        if overruled := (assessment := assessed(trial, scored)).overruled:
+            scored = _scored(trial := without_lent_rows(trial), rows)
+            assessment = assessed(trial, scored)
+        target, typical = (
+            trial.learnt[trial.leading].target,
+            typical_rows(problem, scored.supported),
+        )
+        calibrated = Predictions(assessment.found.calibration(scored.values), scored.supported)
         predictions, prior = settled(problem, calibrated)
-        (verdict, grounds), novelty, worth_labelling, copy = problem.workspace.together(
-            partial(judge, trial, assessment),
-            partial(fit_novelty, trial, predictions),
+        novelty, worth_labelling, (scorers, imitation) = problem.workspace.together(
+            partial(fit_novelty, trial, target, predictions),
             partial(next_rows, target, problem.known_rows, predictions.values),
-            partial(stage("model")(distil), target, trial.blend, scored, predictions, typical),
+            partial(
+                stage("model")(distil),
+                target,
+                trial.blend,
+                scored,
+                predictions,
+                assessment.found.calibration,
+                typical,
+            ),
         )
         answers = Answers(*predictions, novelty_of_rows(target, novelty))
-        usual = doubted.beside_answers(answers.where(typical), assessment)
-        accepting = acceptance(trial, assessment, verdict, usual)
-    threshold = accepting.threshold if accepting else None
-    (scorers, imitation), cutoffs = copy, assessment.cutoffs
-    model = Model.of(target, scorers, imitation, prior, verdict, novelty, cutoffs, threshold)
+        judgement = judge(trial, assessment._replace(overruled=overruled), answers, typical)
+        model = Model(
+            task=problem.task,
+            codebook=target.codebook.for_new_rows(),
+            scorers=scorers,
+            calibration=imitation,
+            prior=prior,
+            verdict=judgement.verdict,
+            reading=target.table.settings.for_new_rows(),
+            novelty=novelty,
+            cutoffs=assessment.found.cutoffs,
+            threshold=judgement.threshold,
+            scripts=scripts_read(trial),
+        )
+    with stage("screening"):
+        domains = _sources(trial), _ranked(target, predictions.values)
     answers = answers.where(slice(target.n_own_rows))
-    judgement = Judgement(verdict, grounds | findings(trial, assessment, answers, accepting))
-    return Outcome(trial, answers, assessment.held_out, judgement, worth_labelling, model)
+    return Outcome(trial, *domains, answers, assessment.held_out, judgement, worth_labelling, model)
+
+
+def transfer(problem: Problem) -> Outcome:
+    """A target in batches is transferred to as a whole, for new batches, and then to each."""
+    problem.refuse_if_unfit()
+    whole = _transfer_whole(problem)
+    if not problem.batches:
+        return whole
+    answers, judgements, models = Answers(*map(np.copy, whole.answers)), {}, {}
+    for batch in problem.batches:
+        part = _transfer_whole(problem.within(batch))
+        for ours, theirs in zip(answers, part.answers, strict=True):
+            ours[batch.rows] = theirs[batch.rows]
+        judgements[batch.name], models[batch.name] = part.judgement, part.model
+    judgement = over_batches(problem, whole.judgement, judgements, answers)
+    model = replace(whole.model, verdict=judgement.verdict, batches=models)
+    return replace(whole, answers=answers, judgement=judgement, model=model)

@@ -1,18 +1,22 @@
-"""The bridges, in the order in which they are looked for."""
+"""The methods. Each has rounds of bridges, whose order within a round changes no result."""
 
-from dtl.bridges.analogy.bridge import ByAnalogy
-from dtl.bridges.bridge import Bridge
-from dtl.bridges.own_labels import OwnLabels
-from dtl.bridges.pairs.bridge import ByPairs
-from dtl.bridges.shared.columns import ByColumns
-from dtl.bridges.shared.encoder import ByEncoder
-from dtl.bridges.shared.spelling import BySpelling
+from collections.abc import Sequence
 
-BRIDGES: tuple[type[Bridge], ...] = (
-    ByPairs,
-    ByColumns,
-    BySpelling,
-    ByEncoder,
-    ByAnalogy,
-    OwnLabels,
-)
+from dtl.bridges.analogy.bridge import by_analogy, by_published_analogy
+from dtl.bridges.link import Bridge
+from dtl.bridges.pairs.bridge import by_induction, by_pairs
+from dtl.bridges.shape.bridge import by_anchored_shape, by_shape
+from dtl.bridges.shared.columns import by_columns
+from dtl.bridges.shared.encoder import by_encoder
+from dtl.bridges.shared.spelling import by_spelling
+
+# The later rounds are slow. They run for a source only while none of its links has passed.
+METHODS: dict[str, Sequence[Sequence[Bridge]]] = {
+    "auto": [
+        [by_pairs, by_columns, by_spelling, by_encoder, by_anchored_shape],
+        [by_analogy],
+        [by_shape],
+    ],
+    "induction": [[by_induction]],
+    "analogy": [[by_published_analogy]],
+}

@@ -1,156 +1,145 @@
-"""Finding the bridges that a problem has, and blending their candidates on common evidence."""
+"""Finding the links that a problem has, and blending their candidates on common evidence."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-import numpy as np
-
-from dtl.bridges.bridge import Bridge, Crossing
-from dtl.bridges.catalogue import BRIDGES
-from dtl.bridges.improving import improve
+from dtl.bridges.adapting import FIRST, self_trained
+from dtl.bridges.catalogue import METHODS
+from dtl.bridges.gathering import gather
+from dtl.bridges.link import Learnt, Link
+from dtl.bridges.own_labels import OwnLabels, own_labels
 from dtl.bridges.pairs.source_model import fit_source_model
-from dtl.errors import InputWarning
-from dtl.evidence import HANDFUL, Evidence
-from dtl.grouping import grouped_evidence
+from dtl.constants import LEAST_WEIGHT
+from dtl.errors import InputError, InputWarning
+from dtl.evidence import Evidence
 from dtl.learners.candidates import Blend, Candidate
-from dtl.numerics.arrays import FloatArray
-from dtl.numerics.strangeness import Strangeness
-from dtl.problem import Problem
+from dtl.problem import Crossing, Problem
 from dtl.tasks.task import SourceCheck
+
+
+def _is_carried(link: Link) -> bool:
+    """Whether its candidates were learnt on the source, and not on known target rows."""
+    return link.lent is None and not isinstance(link, OwnLabels)
 
 
 @dataclass(frozen=True)
 class Trial:
     """All that was tried, before the verdict."""
 
-    problem: Problem  # with the domains as the bridges left them
-    found: Sequence[Bridge]
-    crossed: Sequence[Bridge]
-    evidence: Evidence | None  # the target rows on which the candidates were checked
+    problem: Problem
+    links: Sequence[Link]  # all that were found
+    learnt: Mapping[Link, Learnt]  # of those that were tried
+    evidence: Evidence
     blend: Blend
-    baseline: Blend | None  # of the target's own labels, on the same evidence
-    source_check: SourceCheck
-    strange: Strangeness | None
-    candidates: Mapping[str, Sequence[Candidate]]  # that rest on each bridge, by its name
-    prior: FloatArray  # the mean of the targets that the target's rows are expected to have
+    rests_on: Mapping[Candidate, Mapping[Link, float]]  # each link's part in each candidate
+
+    def weight_of(self, links: Sequence[Link]) -> float:
+        members = self.blend.members
+        return sum(w * self.rests_on[each].get(link, 0) for each, w in members for link in links)
+
+    @cached_property
+    def leading(self) -> Link:
+        """The link from a source that counts for most."""
+        tried = [each for each, learnt in self.learnt.items() if learnt.check] or [*self.learnt]
+        return max(tried, key=lambda each: self.weight_of([each]))
+
+    @cached_property
+    def source_check(self) -> SourceCheck:
+        return self.learnt[self.leading].check or fit_source_model(self.leading.crossing).check
 
     @property
-    def linked(self) -> bool:
-        """Whether some way from the source has passed its test."""
-        return any(each.passed and not each.baseline for each in self.found)
+    def carried_weight(self) -> float:
+        """The part of the blend that was learnt on a source."""
+        return self.weight_of([each for each in self.learnt if _is_carried(each)])
 
     @property
-    def taught(self) -> bool:
-        """Whether pairs are among the evidence."""
-        return any(each.taught for each in self.crossed)
+    def retention(self) -> float:
+        weights = {each: self.weight_of([each]) for each in self.learnt}
+        return sum(w * self.learnt[each].retention for each, w in weights.items())
 
-    @property
-    def has_handful(self) -> bool:
-        """Whether all the evidence is a few labels, which can say little beside a sound link."""
-        few = self.evidence is not None and len(np.unique(self.evidence.groups)) < HANDFUL
-        return few and self.linked and not self.taught
+    @cached_property
+    def baseline(self) -> Blend | None:
+        """The blend of the target's own labels alone, on the same evidence."""
+        parts = self.rests_on.items()
+        own = [each for each, links in parts if all(isinstance(k, OwnLabels) for k in links)]
+        return Blend.of(own, self.evidence) if own else None
+
+    def weighed_on(self, evidence: Evidence) -> "Trial":
+        return replace(self, evidence=evidence, blend=Blend.of(self.blend.candidates, evidence))
 
 
-def _unused_dictionary(problem: Problem) -> str:
-    if (method := problem.settings.method) != "auto":
-        return f"The method `{method}` uses no dictionary, so it is ignored."
-    ours, theirs = (each.codebook.names[0] for each in (problem.source, problem.target))
-    return (
+def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:
+    if not crossing.dictionary or any(each.entries_used for each in links):
+        return
+    ours, theirs = (each.codebook.names[0] for each in (crossing.source, crossing.target))
+    message = (
         "The dictionary is not used, as no entry names features that both tables have. Those are "
         f"named like {ours!r} in the source and {theirs!r} in the target. Are its columns swapped?"
     )
+    if not crossing.settings.blends:
+        message = f"The method `{crossing.settings.method}` uses no dictionary, so it is ignored."
+    warnings.warn(message, InputWarning, stacklevel=1)
 
 
-def find_bridges(problem: Problem) -> list[Bridge]:
-    found: list[Bridge] = []
-    for kind in BRIDGES:
-        if bridge := kind.find(problem, found):
-            found.append(bridge)
-    if problem.dictionary and not any(each.entries_used for each in found):
-        warnings.warn(_unused_dictionary(problem), InputWarning, stacklevel=1)
-    return found
+def _links_of(crossing: Crossing) -> list[Link]:
+    links: list[Link] = []
+    for bridges in METHODS[crossing.settings.method]:
+        links += [link for bridge in bridges for link in bridge(crossing)]
+        waiting = crossing.corrected_links and not any(each.entries_used for each in links)
+        if any(each.test.passed for each in links) and not waiting:
+            break
+    _warn_if_unused(crossing, links)
+    return sorted(links, key=lambda each: (each.bridge, each.reading))
 
 
-def _checkable(bridges: Sequence[Bridge]) -> bool:
-    """Whether they bring target rows on which candidates can be weighed."""
-    return any(each.taught or (each.baseline and each.passed) for each in bridges)
+def find_links(problem: Problem) -> list[Link]:
+    links = [link for crossing in problem.crossings for link in _links_of(crossing)]
+    return links + own_labels(problem.crossings[0])
 
 
-def _worth_crossing(found: Sequence[Bridge]) -> list[Bridge]:
-    """A failed bridge must earn its place on evidence, unless nothing else can carry the labels."""
-    passed = [each for each in found if each.passed and not each.baseline]
-    own = [each for each in found if each.baseline]
-    hopeful = [each for each in found if each.promising and each not in (*passed, *own)]
-    if _checkable(passed + own) and (passed or hopeful):
-        return passed + hopeful + own
-    last_resort = next((each for each in found if each.binding or each in hopeful), found[0])
-    return (passed or [last_resort]) + own
+def _worth_trying(links: Sequence[Link], adapts: bool) -> list[Link]:
+    """A link that could earn no weight is not learnt.
+
+    Labels that a failed link lends would spoil the evidence, so they are only a last resort.
+    """
+    own = [each for each in links if isinstance(each, OwnLabels)]
+    rivals = [each for each in links if adapts or each not in own]
+    best = max(rivals, key=lambda each: (each.test.passed, -each.test.p_value), default=None)
+    usable = [k for k in links if k not in own and (k.test.passed or not k.lent or k is best)]
+    least = LEAST_WEIGHT * max((each.test.credence for each in usable), default=0)
+    return [each for each in usable if each.test.credence >= least] + own
 
 
-def _evidence(problem: Problem, bridges: Sequence[Bridge]) -> Evidence | None:
-    labels = problem.target.labels
-    for bridge in bridges:
-        if bridge.taught:
-            labels = labels.overriding(bridge.taught)
-    if not len(labels.rows):
-        return None
-    evidence = grouped_evidence(problem.target, labels)
-    return evidence.checking_fewer() if any(b.chooses_features for b in bridges) else evidence
-
-
-def _source_check(problem: Problem, crossings: Sequence[Crossing]) -> SourceCheck:
-    check = crossings[0].source_check if crossings else None
-    return check or fit_source_model(problem).check
-
-
-def _unweighed(crossings: Sequence[Crossing], refined: Sequence[Candidate]) -> Blend:
-    """With no evidence, each bridge counts by its standing, and weighs its own candidates."""
-    candidates, weights = list(refined), [each.standing for each in refined]
-    for crossing in crossings:
-        assert crossing.weights is not None
-        candidates += crossing.candidates
-        weights += [
-            w * c.standing for w, c in zip(crossing.weights, crossing.candidates, strict=True)
-        ]
-    return Blend(candidates, np.array(weights) / sum(weights), np.zeros((0, 0)))
-
-
-def _cross_each(
-    problem: Problem, bridges: Sequence[Bridge], evidence: Evidence | None
-) -> tuple[Problem, list[Crossing]]:
-    """Each bridge gets the domains as the one before left them."""
-    crossings = []
-    for bridge in bridges:
-        crossing = bridge.cross(problem, evidence)
-        problem = replace(problem, source=crossing.source, target=crossing.target)
-        candidates = [replace(each, standing=bridge.standing) for each in crossing.candidates]
-        crossings.append(crossing._replace(candidates=candidates))
-    return problem, crossings
-
-
-def cross(problem: Problem, found: Sequence[Bridge]) -> Trial:
-    bridges = _worth_crossing(found)
-    evidence = _evidence(problem, bridges)
-    checkable = _checkable(bridges)
-    links = [each for each in bridges if not each.baseline]
-    baselines = [each for each in bridges if each.baseline]
-    problem, crossings = _cross_each(problem, links, evidence)
-    problem, alone = _cross_each(problem, baselines if checkable else [], evidence)
-    better = improve(problem, bridges, crossings, evidence)
-    own = [each for crossing in alone for each in crossing.candidates] + better.own
-    candidates = {each.name: own for each in baselines}
-    for link, crossing in zip(links, crossings, strict=True):
-        candidates[link.name] = crossing.candidates + (better.carried if crossing.first else [])
-    if evidence is None or not checkable:
-        blend = _unweighed(crossings, better.carried or better.own)
-        evidence, baseline = None, None
-    else:
-        carried = [each for crossing in crossings for each in crossing.candidates] + better.carried
-        blend = Blend.of(carried + own if problem.settings.method == "auto" else carried, evidence)
-        baseline = Blend.of(own, evidence) if own else None
-    problem = replace(problem, source=problem.source.ranked(), target=problem.target.ranked())
-    check, strange = _source_check(problem, crossings), crossings[0].strange if crossings else None
-    return Trial(
-        problem, found, bridges, evidence, blend, baseline, check, strange, candidates, better.prior
+def _with_self_training(trial: Trial) -> Trial:
+    """Such a candidate rests on the links that it starts from."""
+    links, rests_on = trial.learnt, dict(trial.rests_on)
+    carried = [
+        c for link in links if _is_carried(link) for c in links[link].candidates if c.scorers
+    ]
+    known = [link for link in links if not _is_carried(link)]
+    first = replace(trial, blend=Blend.expected(carried or trial.blend.candidates))
+    found = self_trained(
+        trial.problem, carried, first.retention, first.source_check, trial.evidence
     )
+    for each in found:
+        rests_on[each] = {link: 1 / len(known) for link in known}
+        if each.family == FIRST:
+            rests_on[each] = {link: first.weight_of([link]) for link in links}
+    return replace(trial, rests_on=rests_on, blend=Blend.of([*rests_on], trial.evidence))
+
+
+def try_links(problem: Problem, links: Sequence[Link]) -> Trial:
+    adapts = problem.settings.blends  # else the target's own labels are only a baseline
+    evidence = gather(problem, tried := _worth_trying(links, adapts))
+    learnt = {link: link.learn(evidence) for link in tried}
+    rests_on = {each: {link: 1.0} for link in tried for each in learnt[link].candidates}
+    blended = [c for c in rests_on if adapts or not isinstance(next(iter(rests_on[c])), OwnLabels)]
+    if not blended:
+        raise InputError(
+            "Nothing links the tables: they share no column or spelling, and have too few features "
+            "to match. Give pairs or a dictionary, or label some target rows of each class."
+        )
+    trial = Trial(problem, links, learnt, evidence, Blend.of(blended, evidence), rests_on)
+    return _with_self_training(trial) if adapts else trial

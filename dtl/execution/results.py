@@ -2,6 +2,7 @@
 
 A TypedDict is a block already. It stays in the store, and each field is read when it is asked for.
 Anything else is small, and comes back whole: an array, a number, a dataclass or a NamedTuple.
+A type that has subclasses stores itself, with `record` and `of_record`.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,12 +21,16 @@ def _has_fields(kind: Any) -> bool:
 
 
 def _taken_apart(value: Any) -> Any:
-    if not _has_fields(kind := type(value)):
+    if hasattr(kind := type(value), "of_record"):
+        return value.record()
+    if not _has_fields(kind):
         return value
     return {name: _taken_apart(getattr(value, name)) for name in types_of(kind)}
 
 
 def _put_together(stored: Any, kind: Any) -> Any:
+    if hasattr(kind, "of_record"):
+        return kind.of_record(stored)
     if not _has_fields(kind):
         return stored
     return kind(**{name: _put_together(stored[name], own) for name, own in types_of(kind).items()})

@@ -15,9 +15,9 @@ from dask.array.core import Array
 from dtl.execution.arrays import blockwise, from_blocks, pieces, row_ranges, row_starts
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.cells import NOWHERE, every_pair_once
-from dtl.graph.maths.search import Points, search
+from dtl.graph.maths.search import Points, nearest_among, search
 from dtl.graph.maths.topk import NOBODY, Nearest, merge, within
-from dtl.graph.neighbours import Lists, loaded, nearest_among, numbers, stored, unbounded
+from dtl.graph.neighbours import Lists, loaded, numbers, stored, unbounded
 from dtl.graph.tuning import QUERIES, Sample, Taken, Tuning, count_cells
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 

@@ -39,18 +39,6 @@ def numbers(rows: range) -> IntArray:
     return np.arange(rows.start, rows.stop, dtype=np.int32)
 
 
-def nearest_among(
-    others: Matrix, numbers: IntArray, X: Matrix, rows: IntArray, k: int, cosine: bool
-) -> Nearest:
-    """Return the lists of a few rows from anywhere, among `others`, whose rows are `numbers`."""
-    own = Points(X, rows.astype(np.int32), within(unbounded(len(rows)), k + 1))
-    hosts = Points(others, numbers.astype(np.int32), within(-unbounded(len(numbers)), 1))
-    search(own, hosts, cosine)
-    kept = np.argsort(own.nearest.rows == rows[:, None], axis=1, kind="stable")[:, :k]
-    gaps, found = own.nearest
-    return Nearest(np.take_along_axis(gaps, kept, 1), np.take_along_axis(found, kept, 1))
-
-
 def merge_lists(parts: Sequence[Lists]) -> Lists:
     nearest = loaded(parts[0])
     for other in parts[1:]:

@@ -9,7 +9,8 @@ from dask.array.core import Array
 from dtl.execution.arrays import blockwise, reduction, row_ranges
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.cells import Cells, fit_cells, probes_needed
-from dtl.graph.neighbours import Lists, merge_lists, nearest_among, numbers, stored
+from dtl.graph.maths.search import nearest_among
+from dtl.graph.neighbours import Lists, merge_lists, numbers, stored
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
 from dtl.numerics.sampling import sample
 

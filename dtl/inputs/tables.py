@@ -33,7 +33,8 @@ def open_table(
             f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
             f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
-    columns = ColumnarFiles(path, files, settings, filter(None, [pair_on]))
+    named = pair_on, settings.group_column, settings.batch_column
+    columns = ColumnarFiles(path, files, settings, filter(None, named))
     return columns.table(columns.roles.identity(pair_on, new_rows=expected is not None), expected)
 
 

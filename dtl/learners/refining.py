@@ -1,6 +1,7 @@
-"""The candidate that improves first scores, and any labels, on a sample of the target's rows."""
+"""The candidate that improves first scores, and any known rows, on a sample of the target."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Candidate, LeftOut
-from dtl.learners.maths.blending import blend_weights
-from dtl.learners.maths.scorer import Scorer
+from dtl.learners.maths.blending import Prior, stacked_weights
+from dtl.learners.maths.predictors import Kernel, Linear
+from dtl.learners.maths.scorer import Scorer, summed
 from dtl.learners.maths.self_training import PENALTY, Structure, Trained, self_train
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 from dtl.numerics.kernels import kernel_among, scaled_sharpness
@@ -18,27 +20,24 @@ from dtl.numerics.ridge import Ridge, smoother
 from dtl.spaces.codebook import EMBEDDING, Encoded
 from dtl.spaces.space import Space
 
-MOST_LABELS = 1000  # beside more, unlabelled rows add little
+MOST_KNOWN = 1000  # beside more, unlabelled rows add little
 FEWEST_ROWS = 30
-OWN_PENALTY = 0.5
-# With this many rows a class it is usually the best candidate, and few labels cannot show that.
-STANDING, ROWS_A_CLASS = 3.0, 50
 
 
 class Start(NamedTuple):
-    """What the rounds set out from, beside the labels."""
+    """What the rounds set out from, beside the known rows."""
 
     family: str
-    firsts: Sequence[Scorer]  # one for each bridge; with none, the labels are alone
-    standings: Sequence[float]
-    prior: FloatArray  # the class shares to be expected
+    scorers: Sequence[Scorer]  # that have seen no known row; with none, those rows are alone
+    of_scorers: Prior
+    of_known: Prior
+    shares: FloatArray  # of the classes, as they are expected
 
 
 class _Refined(NamedTuple):
     dual: FloatArray  # of the regression for new rows
     scores: FloatArray  # of the rows themselves
     held_out: FloatArray
-    shares: FloatArray
 
 
 def _centred(kernel: FloatArray) -> FloatArray:
@@ -48,31 +47,27 @@ def _centred(kernel: FloatArray) -> FloatArray:
 
 def _first_scores(
     kernels: Sequence[FloatArray],
-    firsts: Sequence[FloatArray],
+    carried: Sequence[FloatArray],
     start: Start,
     known: Labels,
     groups: IntArray,
+    weights: FloatArray,
 ) -> FloatArray:
-    """Blend the bridges' scores and the labels' regressions, as these labels alone would."""
-    rows = known.rows
-    scores, held_out = list(firsts), [each[rows] for each in firsts]
-    families, standings = [str(i) for i in range(len(firsts))], list(start.standings)
-    if not (firsts or len(rows)):
-        return np.zeros((len(kernels[0]), len(start.prior)))
-    if len(rows):
-        # With two labels a class, one that is held out would else leave its class outnumbered.
-        counts = known.targets.sum(axis=0).clip(1)
-        even, apart = known.targets * counts.mean() / counts, groups[:, None] != groups
-        for kernel in kernels:
-            among = kernel[np.ix_(rows, rows)]
-            scores.append(kernel[:, rows] @ Ridge(among, OWN_PENALTY).solve(even))
-            held_out.append((smoother(among, OWN_PENALTY) * apart) @ even)
-            families.append("labels")
-            standings.append(1.0)
-    weights = np.array([w / families.count(f) for w, f in zip(standings, families, strict=True)])
-    if len(rows) > 1.5 * known.targets.shape[1]:  # else a row left out has none of its class
-        weights = blend_weights(np.stack(held_out), known.targets, families, groups, standings)
-    return np.tensordot(weights, np.stack(scores), 1)
+    """Blend the carried scores and regressions on the known rows, as these rows alone would."""
+    rows, scores, priors = known.rows, list(carried), [start.of_scorers] * len(carried)
+    if not len(rows):
+        return carried[0] if carried else np.zeros((len(kernels[0]), len(start.shares)))
+    # With two labels a class, one that is held out would else leave its class outnumbered.
+    counts = known.targets.sum(axis=0).clip(1)
+    even, apart = known.targets * counts.mean() / counts, groups[:, None] != groups
+    held_out = [each[rows] for each in carried]
+    for kernel in kernels:
+        among = kernel[np.ix_(rows, rows)]
+        scores.append(kernel[:, rows] @ Ridge(among, PENALTY / 2).solve(even))
+        held_out.append((smoother(among, PENALTY / 2) * apart) @ even)
+        priors.append(start.of_known)
+    blend, _ = stacked_weights(priors, np.stack(held_out), known.targets, groups, weights)
+    return np.tensordot(blend, np.stack(scores), 1)
 
 
 def _kernel_weights(spaces: Sequence[Space]) -> FloatArray:
@@ -88,56 +83,56 @@ def _refine(
     kernels = [_centred(kernel_among(space.apply(rows))) for space in spaces]
     kernel = np.tensordot(_kernel_weights(spaces), np.stack(kernels), 1)
     structure, ridge = Structure.of(kernel), Ridge(kernel, PENALTY)
-    groups = -1 - np.arange(len(evidence.rows))
-    groups[evidence.checked] = evidence.groups
+    groups, weights = -1 - np.arange(len(evidence.rows)), np.ones(len(evidence.rows))
+    groups[evidence.checked], weights[evidence.checked] = evidence.groups, evidence.weights
 
-    def trained(start: Start, firsts: list[FloatArray], held: IntArray) -> Trained:
-        kept = ~np.isin(evidence.rows, held)
+    def trained(start: Start, carried: list[FloatArray], held: IntArray) -> Trained:
+        kept = ~np.isin(evidence.rows, held) & (weights > 0)
         known = evidence.labels.where(kept)
-        first = _first_scores(kernels, firsts, start, known, groups[kept])
-        return self_train(structure, first, start.prior, known)
+        first = _first_scores(kernels, carried, start, known, groups[kept], weights[kept])
+        return self_train(structure, first, start.shares, known)
 
     for start in starts:
-        firsts, held_out = [each(rows) for each in start.firsts], np.zeros(evidence.truth.shape)
+        carried = [summed(start.scorers, rows, np.float32)] if start.scorers else []
+        held_out = np.zeros(evidence.truth.shape)
         for held in evidence.held_out_rows:
-            held_out[np.isin(evidence.checked_rows, held)] = trained(start, firsts, held).scores[
-                held
-            ]
-        answers, scores = trained(start, firsts, evidence.rows[:0])
+            scores = trained(start, carried, held).scores
+            held_out[np.isin(evidence.checked_rows, held)] = scores[held]
+        answers, scores = trained(start, carried, evidence.rows[:0])
         # New rows get the regression alone, brought to the spread that these rows' scores have.
         centred = answers - answers.mean(axis=0)
         left_out = structure.regression @ centred.astype(np.float32)
         factor = np.sqrt(scores.var(axis=0).sum() / (left_out.var(axis=0).sum() or 1))
-        yield _Refined(factor * ridge.solve(centred), scores, held_out, answers.mean(axis=0))
+        yield _Refined(factor * ridge.solve(centred), scores, held_out)
 
 
 def _scorer(space: Space, X: Matrix, dual: FloatArray) -> Scorer:
     bias = np.zeros(dual.shape[1])
     if isinstance(X, np.ndarray):
-        return Scorer(space, dual, bias, X, scaled_sharpness(X, 1.0))
-    return Scorer(space, np.ascontiguousarray(X.T @ dual, np.float32), bias)
+        return Scorer.of(space, Kernel(dual, X, scaled_sharpness(X, 1.0)), bias)
+    return Scorer.of(space, Linear(np.ascontiguousarray(X.T @ dual, np.float32)), bias)
 
 
-def _left_out(
-    found: _Refined, spaces: Sequence[Space], rows: IntArray, encoded: Encoded
-) -> LeftOut:
-    scorers, fitted = [], np.zeros(found.scores.shape)
-    for space, weight in zip(spaces, _kernel_weights(spaces), strict=True):
-        scorers.append(_scorer(space, X := space.apply(encoded), weight * found.dual))
-        fitted += scorers[-1].in_space(X)
-    offset = (found.scores - fitted).mean(axis=0)
-    return LeftOut([scorers[0].shifted(offset), *scorers[1:]], rows, found.scores - fitted - offset)
+def _candidate(
+    family: str, found: _Refined, spaces: Sequence[Space], rows: IntArray, encoded: Encoded
+) -> Candidate:
+    parts = zip(spaces, _kernel_weights(spaces), strict=True)
+    scorers = [_scorer(space, space.apply(encoded), weight * found.dual) for space, weight in parts]
+    gaps = found.scores - summed(scorers, encoded, np.float32)
+    scorers[0] = scorers[0].shifted(offset := gaps.mean(axis=0))
+    left_out = LeftOut(rows, gaps - offset)
+    return Candidate(family, "self-trained", found.held_out, scorers, left_out=left_out)
 
 
-def can_refine(target: Domain, evidence: Evidence | None) -> bool:
-    few = evidence is None or len(evidence.rows) <= MOST_LABELS
-    return target.task.kind == "classes" and few and target.n_own_rows >= FEWEST_ROWS
+def can_refine(target: Domain, evidence: Evidence) -> bool:
+    few = len(evidence.rows) <= MOST_KNOWN
+    return target.task.clustered and few and len(target.sample_rows) >= FEWEST_ROWS
 
 
 def refine(
-    target: Domain, starts: Sequence[Start], evidence: Evidence, embeddings: bool = False
-) -> list[tuple[Candidate, FloatArray]]:
-    """Return each start's candidate, and the class shares that it ends with."""
+    target: Domain, starts: Sequence[Start], evidence: Evidence, embeddings: bool
+) -> list[Candidate]:
+    """Return a candidate for each start."""
     rows = np.union1d(target.sample_rows, evidence.rows)
     spaces = [
         each if each.sparse or each.reads == EMBEDDING else target.reduced(each)
@@ -145,19 +140,11 @@ def refine(
         if embeddings or each.reads != EMBEDDING
     ]
     labels = evidence.labels._replace(rows=np.searchsorted(rows, evidence.rows))
-    within = Evidence(labels, evidence.checked, evidence.folds, evidence.groups)
-    encoded = target.encoded(rows)
+    shared = {"spaces": spaces, "evidence": replace(evidence, labels=labels)}
     (found,) = target.workspace.expand(
-        _refine, [starts], rows=encoded, spaces=spaces, evidence=within
+        _refine, [starts], rows=(encoded := target.encoded(rows)), **shared
     )
-    refined: list[tuple[Candidate, FloatArray]] = []
-    crowded = min(len(rows) / (ROWS_A_CLASS * len(target.task.names)), 1)
-    standing = STANDING * crowded**2
-    for start, each in zip(starts, found, strict=True):
-        left_out = _left_out(each, spaces, rows, encoded)
-        candidate = Candidate(
-            start.family, "self-trained", each.held_out, None, None, left_out, standing
-        )
-        # With few rows a class, its shares are mostly its errors.
-        refined.append((candidate, start.prior + crowded**2 * (each.shares - start.prior)))
-    return refined
+    return [
+        _candidate(start.family, each, spaces, rows, encoded)
+        for start, each in zip(starts, found, strict=True)
+    ]

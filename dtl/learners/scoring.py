@@ -7,7 +7,7 @@ import numpy as np
 
 from dtl.domain import Domain
 from dtl.labels import Predictions
-from dtl.learners.maths.scorer import Scorer
+from dtl.learners.maths.scorer import Scorer, summed
 from dtl.numerics.arrays import IntArray
 from dtl.spaces.codebook import Codebook, RowBlock, filled
 from dtl.spaces.table import rows_by_block
@@ -25,8 +25,7 @@ def summed_scores(
         cut = slice(start, start + ROW_CHUNK)
         encoded = codebook.encode(block, rows[cut], wanted)
         supported[cut] = filled(encoded)
-        for scorer in scorers:
-            scores[cut] += scorer(encoded, precision)
+        scores[cut] = summed(scorers, encoded, precision)
     return Predictions(scores, supported)
 
 

@@ -1,21 +1,21 @@
 """The fitted state: all that is needed to score one block of new target rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dtl.domain import Domain
 from dtl.labels import Answers, Predictions
 from dtl.learners.maths.scorer import Scorer
 from dtl.learners.scoring import summed_scores
 from dtl.numerics.arrays import FloatArray
 from dtl.spaces.codebook import EMBEDDING, Codebook, RowBlock
 from dtl.spaces.encoder.files import Encoder
+from dtl.spaces.scripts import written_in
 from dtl.tasks.task import Calibration, Task
-from dtl.validation.acceptance import accepted
+from dtl.validation.accepting import accepted
 from dtl.validation.novelty import Novelty
 
 
@@ -31,45 +31,8 @@ class Model:
     novelty: Novelty | None  # format 1 has none
     cutoffs: FloatArray
     threshold: float | None  # of confidence, where a precision was asked for
-
-    @classmethod
-    def of(
-        cls,
-        target: Domain,
-        scorers: Sequence[Scorer],
-        calibration: Calibration,
-        prior: FloatArray,
-        verdict: str,
-        novelty: Novelty,
-        cutoffs: FloatArray,
-        threshold: float | None,
-    ) -> "Model":
-        reading = target.table.settings.model_dump(
-            mode="json",
-            include={
-                "id_column",
-                "label_column",
-                "layer",
-                "missing",
-                "task",
-                "unlabeled",
-                "var_column",
-            },
-            exclude_none=True,
-        )
-        codebook = target.codebook.for_new_rows()
-        return cls(
-            target.task,
-            codebook,
-            scorers,
-            calibration,
-            prior,
-            verdict,
-            reading,
-            novelty,
-            cutoffs,
-            threshold,
-        )
+    scripts: Sequence[str] | None = None  # the only ones that it can read
+    batches: Mapping[str, "Model"] = field(default_factory=dict)  # for the rows of those batches
 
     @property
     def needed_encoder(self) -> Encoder | None:
@@ -88,6 +51,8 @@ class Model:
     def predict_block(self, block: RowBlock) -> Predictions:
         rows = np.arange(block["n_rows"])
         scores, supported = summed_scores(block, rows, self.codebook, self.scorers, np.float64)
+        if self.scripts is not None:
+            supported &= written_in(block, self.scripts)
         values = self.calibration(scores)
         values[~supported] = self.prior
         return Predictions(values, supported)

@@ -1,14 +1,15 @@
 """A model as it is stored. The names here are the format, which docs/formats.md describes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from dtl.errors import InputError, StoreError
-from dtl.learners.maths.scorer import Scorer
+from dtl.learners.maths.predictors import Predictor
+from dtl.learners.maths.scorer import Scorer, merged
 from dtl.model.model import Model
-from dtl.spaces.codebook import FEATURES, GRAMS, Codebook
+from dtl.model.upgrade import upgraded
+from dtl.spaces.codebook import Codebook
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.space import Space
@@ -45,10 +46,10 @@ _SPACE = {
     "damped": "damped",
     "directions": "directions",
 }
-_LATER_SPACE = {"reads": "reads", "beside": "beside"}
-_SCORER = {"weights": "weights", "bias": "bias", "landmarks": "landmarks", "sharpness": "sharpness"}
+_LATER_SPACE = {"reads": "reads", "beside": "beside", "logged": "logged", "on_sphere": "on_sphere"}
+_SCORER = {"bias": "bias", "scale": "scale"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
-_UNITS = {"origin": "origin", "unit": "unit"}
+_UNITS = ("origin", "unit")
 _RANGE = {"centre": "centre", "reach": "reach"}
 _TEXT_ENCODER = {
     "name": "name",
@@ -80,81 +81,80 @@ def _with_space(value: Scorer | Novelty, names: Mapping[str, str]) -> Block:
 
 
 def _space(record: Block) -> Space:
-    stored = record["preparation"]
-    if "grams" in stored:  # format 1
-        return Space(**_arguments(stored, _SPACE), reads=GRAMS if stored["grams"] else FEATURES)
-    return Space(**_arguments(stored, _SPACE | _LATER_SPACE))
+    return Space(**_arguments(record["preparation"], _SPACE | _LATER_SPACE))
+
+
+def _records(model: Model, **more: Any) -> Iterator[Block]:
+    """Yield what each batch's model has of its own: a head, and then its scorers."""
+    yield more | {
+        "calibration": _fields(model.calibration, _CALIBRATION),
+        "prior": model.prior,
+        "verdict": model.verdict,
+        "novelty": model.novelty and _with_space(model.novelty, _NOVELTY),
+        "cutoffs": model.cutoffs,
+        "threshold": model.threshold,
+        "scripts": model.scripts and list(model.scripts),
+        "scorers": len(model.scorers),
+    }
+    for scorer in model.scorers:
+        yield {**_with_space(scorer, _SCORER), "predictor": scorer.predictor.record()}
 
 
 def save_model(model: Model, url: str) -> None:
     encoder = model.codebook.encoder
-    head = {
+    common = {
         "task": model.task.kind,
         "classes": list(model.task.names),
-        "units": _fields(model.task, _UNITS) if model.task.kind == "number" else {},
+        "units": {name: getattr(model.task, name) for name in _UNITS if hasattr(model.task, name)},
         "encoder": _fields(model.codebook, _CODEBOOK),
         "more_text": list(model.codebook.more_text),
         "plain_letters": model.codebook.plain_letters,
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
-        "calibration": _fields(model.calibration, _CALIBRATION),
-        "prior": model.prior,
-        "verdict": model.verdict,
         "reading": model.reading,
-        "novelty": model.novelty and _with_space(model.novelty, _NOVELTY),
-        "cutoffs": model.cutoffs,
-        "threshold": model.threshold,
+        "batches": list(model.batches),
     }
-    content = [head, *(_with_space(scorer, _SCORER) for scorer in model.scorers)]
+    content = [
+        *_records(model, **common),
+        *(r for m in model.batches.values() for r in _records(m)),
+    ]
     records.write_records(url, content, format="dtl-model", format_version=MODEL_FORMAT)
 
 
-def _since_format_1(head: Block) -> Block:
-    """Return what later formats added, with the values under which format 1 scores as it did."""
-    ordinary = _fields(Range.unlimited(len(head["encoder"]["numbers"])), _RANGE)
-    return {
-        "task": "classes",
-        "units": {},
-        "more_text": [],
-        "ordinary": ordinary,
-        "text_encoder": None,
-        "novelty": None,
-        "cutoffs": np.zeros(0),
-        "threshold": None,
-    }
+def _scorer(record: Block) -> Scorer:
+    predictor = Predictor.of_record(record["predictor"])
+    return Scorer(_space(record), predictor, **_arguments(record, _SCORER))
 
 
-def _since_format_2(head: Block) -> Block:
-    encoder = head["text_encoder"] and {**head["text_encoder"], "prompt": None, "bounded": False}
-    return {"plain_letters": False, "text_encoder": encoder}
-
-
-def _model(version: int, head: Block, *scorers: Block) -> Model:
-    if version == 1:
-        head = {**head, **_since_format_1(head)}
-    if version <= 2:
-        head = {**head, **_since_format_2(head)}
-    task, novelty = TASKS[head["task"]](tuple(head["classes"]), **head["units"]), head["novelty"]
-    ordinary = Range(**_arguments(head["ordinary"], _RANGE))
-    encoder = head["text_encoder"] and Encoder(**_arguments(head["text_encoder"], _TEXT_ENCODER))
-    return Model(
-        task=task,
-        codebook=Codebook(
-            **_arguments(head["encoder"], _CODEBOOK),
-            more_text=tuple(head["more_text"]),
-            plain_letters=head["plain_letters"],
-            ordinary=ordinary,
-            encoder=encoder,
-        ),
-        scorers=[Scorer(_space(record), **_arguments(record, _SCORER)) for record in scorers],
-        calibration=task.calibration(**_arguments(head["calibration"], _CALIBRATION)),
-        prior=head["prior"],
-        verdict=head["verdict"],
-        reading=dict(head["reading"]),
-        novelty=novelty and Novelty(_space(novelty), **_arguments(novelty, _NOVELTY)),
-        cutoffs=head["cutoffs"],
-        threshold=head["threshold"],
+def _model(stored: list[Block]) -> Model:
+    common, rest = stored[0], iter(stored)
+    task = TASKS[common["task"]](tuple(common["classes"]), **common["units"])
+    encoder = common["text_encoder"]
+    codebook = Codebook(
+        **_arguments(common["encoder"], _CODEBOOK),
+        more_text=tuple(common["more_text"]),
+        plain_letters=common["plain_letters"],
+        ordinary=Range(**_arguments(common["ordinary"], _RANGE)),
+        encoder=encoder and Encoder(**_arguments(encoder, _TEXT_ENCODER)),
     )
+
+    def next_model() -> Model:
+        novelty = (head := next(rest))["novelty"]
+        return Model(
+            task=task,
+            codebook=codebook,
+            scorers=merged([_scorer(next(rest)) for _ in range(head["scorers"])]),
+            calibration=task.calibration(**_arguments(head["calibration"], _CALIBRATION)),
+            prior=head["prior"],
+            verdict=head["verdict"],
+            reading=dict(common["reading"]),
+            novelty=novelty and Novelty(_space(novelty), **_arguments(novelty, _NOVELTY)),
+            cutoffs=head["cutoffs"],
+            threshold=head["threshold"],
+            scripts=head["scripts"],
+        )
+
+    return replace(next_model(), batches={name: next_model() for name in common["batches"]})
 
 
 def open_model(url: str) -> Model:
@@ -171,6 +171,6 @@ def open_model(url: str) -> Model:
                 f"{url} has format version {version}, and this dtl reads up to version "
                 f"{MODEL_FORMAT}. Upgrade dtl."
             )
-        return _model(version, *records.blocks_of(url, attributes))
+        return _model(upgraded(version, records.blocks_of(url, attributes)))
     except StoreError as error:
         raise InputError(f"{error} Give a whole model.zarr, or run the job again.") from error

@@ -46,6 +46,11 @@ def correlation(scores: FloatArray, truth: FloatArray) -> float:
     return float((scores * truth).sum() / sizes) if sizes > 0 else 0.0
 
 
+def skill(scores: FloatArray, truth: FloatArray) -> float:
+    """Return the share of the truth's variance that the scores explain, at their best scale."""
+    return max(correlation(scores, truth), 0) ** 2
+
+
 def slope(scores: FloatArray, truth: FloatArray) -> float:
     """Return the one factor that brings the centred scores nearest to the truth."""
     centred = scores - scores.mean(axis=0)

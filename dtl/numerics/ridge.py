@@ -83,33 +83,24 @@ def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
 def linear_ridge(
     X: FloatArray, Y: FloatArray, penalties: Sequence[float], checked: IntArray, groups: IntArray
 ) -> list[Solution]:
-    """As `kernel_ridge`, for each penalty, on few dense columns."""
+    """As `kernel_ridge`, on dense columns and for each penalty, from one eigendecomposition."""
     centre, mean = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0, dtype=np.float64)
-    X, solutions = X - centre, []
-    gram, moments, several = X.T @ X, X.T @ Y, _members(groups)
+    X, wide = X - centre, X.shape[1] > len(X)
+    sizes, axes = np.linalg.eigh(X @ X.T if wide else X.T @ X)
+    real = sizes > 1e-14 * sizes[-1]
+    sizes, axes = sizes[real], axes[:, real]
+    along = (axes * np.sqrt(sizes))[checked] if wide else X[checked] @ axes
+    if wide:
+        axes = X.T @ (axes / np.sqrt(sizes))
+    moments, several, solutions = axes.T @ (X.T @ (Y - mean)), _members(groups), []
     for penalty in penalties:
-        weights = (ridge := Ridge(gram, penalty)).solve(moments)
-        Z, residuals = ridge.whitened(X[checked].T).T, Y[checked] - mean - X[checked] @ weights
+        turned, Z = moments / (sizes + penalty)[:, None], along / np.sqrt(sizes + penalty)
+        weights, residuals = axes @ turned, Y[checked] - mean - along @ turned
         errors = residuals / (1 - 1 / len(X) - squared_norms(Z)).clip(1e-12)[:, None]
         for members in several:
             among = np.eye(len(members)) - 1 / len(X) - Z[members] @ Z[members].T
             errors[members] = np.linalg.lstsq(among, residuals[members], rcond=1e-9)[0]
         solutions.append(Solution(weights, mean - centre @ weights, Y[checked] - errors))
-    return solutions
-
-
-def any_width_ridge(
-    X: FloatArray, Y: FloatArray, penalties: Sequence[float], checked: IntArray, groups: IntArray
-) -> list[Solution]:
-    """As `linear_ridge`, but solved among the rows where they are fewer than the columns."""
-    if X.shape[1] < len(X):
-        return linear_ridge(X, Y, penalties, checked, groups)
-    centre = X.mean(axis=0, dtype=np.float64)
-    X, solutions = X - centre, []
-    kernel = X @ X.T
-    for penalty in penalties:
-        dual, bias, held_out = kernel_ridge(kernel, Y, penalty, checked, groups)
-        solutions.append(Solution(weights := X.T @ dual, bias - centre @ weights, held_out))
     return solutions
 
 

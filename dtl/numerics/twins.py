@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
+from dtl.constants import TWINS
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 from dtl.numerics.kernels import squared_distances
 
 # Twins are under half as far apart as a row to be predicted is from the nearest known one. Short
 # of that, a held-out row has no help that such a row would lack.
 NEARER = 0.5
-COPY = 0.1  # of the usual distance: rows this close are twins, whatever the other rows are like
 FEWEST_GROUPS, GROUPS_A_STRATUM = 30, 3
 MOST_MEASURED = 500
 
@@ -26,7 +28,7 @@ def twin_radii(X: Matrix, others: Matrix) -> tuple[float, float]:
         nearest = squared_distances(others[:MOST_MEASURED], X).min(axis=1)
         safe = NEARER**2 * min(float(np.median(nearest)), usual)
     safe = safe if safe > 1e-5 * usual else 0.0  # below that it is rounding
-    return max(safe, COPY**2 * usual), safe
+    return max(safe, TWINS**2 * usual), safe
 
 
 def _gather_round_leaders(close: np.ndarray) -> IntArray:
@@ -54,3 +56,11 @@ def twin_groups(
         if len(np.unique(groups)) >= max(FEWEST_GROUPS, GROUPS_A_STRATUM * n_strata):
             break
     return groups, list(radii)
+
+
+def joined_groups(first: IntArray, second: IntArray) -> IntArray:
+    """Return groups in which rows are together if they are so in either."""
+    left, right = (np.unique(each, return_inverse=True)[1] for each in (first, second))
+    size = 2 * len(left)
+    edges = sp.csr_array((np.ones(len(left)), (left, len(left) + right)), (size, size))
+    return connected_components(edges, directed=False)[1][left].astype(np.int64)

@@ -6,11 +6,16 @@ import Stemmer
 import stopwordsiso
 from pydantic import Field, field_validator
 
-from dtl.settings.tables import TableSettings
+from dtl.settings.tables import Name, TableSettings
+
+TIES = ("pairs", "pair_on", "parallel", "dictionary")  # of a source to the target
 
 
 class DomainSettings(TableSettings):
     path: str | None = Field(default=None, description="The table: a file, folder, glob or URL.")
+    label_map: dict[str, Name | None] = Field(
+        default={}, description="New names for labels: `label_map.santé=health`. Empty is unknown."
+    )
     features: int | None = Field(
         default=None, ge=1, description="How many features screening keeps; the method's choice."
     )
@@ -55,3 +60,12 @@ class DomainSettings(TableSettings):
         if language and not stopwordsiso.has_lang(language.lower()):
             raise ValueError(f"give one of {', '.join(sorted(stopwordsiso.langs()))}")
         return language and language.lower()
+
+
+class SourceSettings(DomainSettings):
+    """A source, with its ties. Those of the first stand at the top level of the settings."""
+
+    pairs: str | None = None
+    pair_on: Name | None = None
+    parallel: tuple[str, str] | None = None
+    dictionary: str | None = None

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from dtl.settings.domain import TIES, SourceSettings
 from dtl.settings.method import Settings
 from dtl.settings.tables import Name
 
@@ -34,3 +35,9 @@ class JobSettings(Settings):
     )
     csv: bool = Field(default=False, description="Also write predictions.csv.")
     require_reliable: bool = Field(default=False, description="Exit 3 on the verdict `unreliable`.")
+
+    @property
+    def sources(self) -> list[SourceSettings]:
+        """Each source, with what ties it to the target."""
+        ties = {name: getattr(self, name) for name in TIES}
+        return [SourceSettings.model_construct(**dict(self.source), **ties), *self.more_sources]

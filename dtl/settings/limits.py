@@ -7,3 +7,5 @@ MAX_CLASSES = 1_000
 MAX_CELL_BYTES = 10_000_000
 MAX_JSON_ARRAY_BYTES = 200_000_000  # it is held whole, at several times its size
 MAX_MAGNITUDE = 1e38  # single precision ends just above it
+MAX_SOURCES = 64
+MAX_BATCHES = 64  # of one table

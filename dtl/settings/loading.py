@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from dtl.errors import InputError
-from dtl.settings.domain import DomainSettings
+from dtl.settings.domain import TIES, DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES, Settings
 from dtl.settings.tables import PATH_SETTINGS
@@ -18,6 +18,7 @@ from dtl.settings.task import check_task
 
 Validated = TypeVar("Validated", bound=BaseModel)
 Flat = dict[tuple[str, ...], Any]
+MORE = ("more_sources",)
 _PATHS = {"path", "pairs", "parallel", "dictionary", "labels", "out", *PATH_SETTINGS}
 
 
@@ -89,7 +90,7 @@ def encoder_name(given: Any, folder: str | Path = ".") -> Any:
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
     def is_path(key: tuple[str, ...]) -> bool:
-        return key[0] not in ("prior", "analogy") and key[-1] in _PATHS
+        return {"prior", "analogy", "label_map"}.isdisjoint(key[:-1]) and key[-1] in _PATHS
 
     def anchored(value: Any) -> Any:
         if isinstance(value, list):
@@ -98,7 +99,32 @@ def _anchored(flat: Flat, folder: str | Path) -> Flat:
 
     if ("encoder",) in flat:
         flat = flat | {("encoder",): encoder_name(flat["encoder",], folder)}
+    if isinstance(more := flat.get(MORE), list):
+        flat = flat | {MORE: [_nest(_anchored(_flatten(each), folder)) for each in more]}
     return {k: anchored(v) if is_path(k) else v for k, v in flat.items()}
+
+
+def _with_sources_apart(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`source` may list several. The first one's ties to the target go to the top level."""
+    if not (listed := given.get("source")):
+        return dict(given)
+    listed = listed if isinstance(listed, list | tuple) else [listed]
+    first, *more = (dict(each) if isinstance(each, Mapping) else {"path": each} for each in listed)
+    ties = {name: first.pop(name) for name in TIES if name in first}
+    if twice := ties.keys() & given.keys():
+        raise InputError(f"The first source's `{min(twice)}` is given twice. Give it once.")
+    return {**given, **ties, "source": first} | ({MORE[0]: more} if more else {})
+
+
+def _as_job(given: Mapping[str, Any], folder: str | Path) -> Flat:
+    def spelt(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: spelt(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [spelt(each) for each in value]
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    return _anchored(_flatten(_with_sources_apart(spelt(given))), folder)
 
 
 def _job_file(path: str | Path) -> Flat:
@@ -108,7 +134,7 @@ def _job_file(path: str | Path) -> Flat:
         raise InputError(f"The job file {path} cannot be read: {error.strerror}.") from None
     except ValueError as error:
         raise InputError(f"The job file {path} is not TOML in UTF-8: {error}.") from None
-    return _anchored(_flatten(given), Path(path).parent)
+    return _as_job(given, Path(path).parent)
 
 
 def _assignment(text: str) -> Flat:
@@ -116,7 +142,10 @@ def _assignment(text: str) -> Flat:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set {text} has no value. Write it as KEY=VALUE, such as seed=1.")
-    key = tuple(name.strip().split(".", 2 if name.startswith("analogy.") else 1))
+    deep = name.startswith(("analogy.", *(f"{side}.label_map." for side in SIDES)))
+    key = tuple(name.strip().split(".", 2 if deep else 1))
+    if "label_map" in key[:-1]:
+        return {key: value}
     if value.startswith(("[", "{")):
         try:
             return _flatten(_nest({key: tomllib.loads(f"value = {value}")["value"]}))
@@ -134,12 +163,32 @@ def settings_from(parameters: Mapping[str, Any], others: Mapping[str, Any]) -> S
     return settings
 
 
+def _for_all_sources(flat: Flat) -> Flat:
+    own = ("path", *PATH_SETTINGS)
+    return {
+        k[1:]: v for k, v in flat.items() if k[0] == "source" and k[1] not in own and v is not None
+    }
+
+
+def _beside_first(flat: Flat, source: Mapping[str, Any]) -> dict[str, Any]:
+    """A source that a flag adds is read as the first is."""
+    return _nest(_for_all_sources(flat) | _flatten(source))
+
+
+def _overridden(source: Mapping[str, Any], given: Flat) -> dict[str, Any]:
+    """Flags win over a job file's word on each source. Those that give ties are for the first."""
+    own = {k: v for k, v in _flatten(source).items() if k not in given or k[0] in TIES}
+    return _nest(own | _for_all_sources(given))
+
+
 def load_job(
-    job_file: str | Path | None, flags: Mapping[str, Any], assignments: Iterable[str] = ()
+    job: str | Path | Mapping[str, Any] | None,
+    flags: Mapping[str, Any],
+    assignments: Iterable[str] = (),
 ) -> JobSettings:
     """Later sources win: the file, then the flags that are not None, then the assignments."""
-    flat = _job_file(job_file) if job_file else {}
-    given = _flatten({key: value for key, value in flags.items() if value is not None})
+    flat = _as_job(job, ".") if isinstance(job, Mapping) else _job_file(job) if job else {}
+    given = _flatten(_with_sources_apart({k: v for k, v in flags.items() if v is not None}))
     for assignment in assignments:
         given |= _assignment(assignment)
     for key in given:  # a flag for both domains overrides what the file says of either
@@ -148,7 +197,11 @@ def load_job(
     for one, other in (("workers", "scheduler"), ("pairs", "pair_on")):
         if (one,) in given or (other,) in given:
             flat = {key: value for key, value in flat.items() if key not in ((one,), (other,))}
-    flat |= _anchored(given, ".")
+    listed = [] if ("source", "path") in given else flat.pop(MORE, [])
+    flat.pop(MORE, None)
+    flat |= (given := _anchored(given, "."))
+    more = [_beside_first(flat, each) for each in flat.get(MORE, [])]
+    flat[MORE] = more + [_overridden(each, given) for each in listed]
     settings = validated(JobSettings, _nest({k: v for k, v in flat.items() if v is not None}))
     check_task(settings)
     return settings

@@ -7,7 +7,9 @@ from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
 from dtl.settings.analogy import AnalogySettings
 from dtl.settings.base import Group
-from dtl.settings.domain import DomainSettings
+from dtl.settings.domain import DomainSettings, SourceSettings
+from dtl.settings.limits import MAX_SOURCES
+from dtl.settings.tables import Names
 
 SIDES = ("source", "target")
 Completion = Literal["low_rank", "diffusion", "walk", "source_walk", "target_walk", "joint_walk"]
@@ -17,6 +19,11 @@ Loss = Literal["squared", "hinge", "logistic"]
 class Settings(Group):
     source: DomainSettings = DomainSettings()
     target: DomainSettings = DomainSettings()
+    more_sources: tuple[SourceSettings, ...] = Field(
+        default=(),
+        max_length=MAX_SOURCES - 1,
+        description="The `[[source]]` tables after the first.",
+    )
     analogy: AnalogySettings = Field(default_factory=lambda: AnalogySettings.model_validate({}))
     method: Literal["auto", "induction", "analogy"] = Field(
         default="auto", description="`auto` chooses and blends on held-out evidence."
@@ -45,6 +52,7 @@ class Settings(Group):
     prior: dict[str, NonNegativeFloat] | None = Field(
         default=None, description="The target's class shares, if known: `prior.spam=0.1`."
     )
+    classes: Names = Field(default=(), description="The only classes that occur in the target.")
     precision: float | None = Field(
         default=None, gt=0, lt=1, description="The share of `accepted` rows that should be right."
     )
@@ -55,9 +63,23 @@ class Settings(Group):
         return self.source.task
 
     @property
+    def domains(self) -> list[DomainSettings]:
+        """The settings of each table: the sources', and the target's last."""
+        return [self.source, *self.more_sources, self.target]
+
+    @property
+    def blends(self) -> bool:
+        """Whether every bridge is tried, and not one paper's method alone."""
+        return self.method == "auto"
+
+    @property
+    def uses_pairs(self) -> bool:
+        return self.method != "analogy"
+
+    @property
     def used_encoder(self) -> str | None:
         """The papers' methods use none."""
-        return self.encoder if self.method == "auto" else None
+        return self.encoder if self.blends else None
 
     @model_validator(mode="before")
     @classmethod
@@ -68,6 +90,10 @@ class Settings(Group):
         for side in SIDES:
             if isinstance(own := rest.get(side, {}), Mapping):
                 rest[side] = shared | dict(own)
+        if isinstance(target := rest["target"], dict) and "classes" in target:
+            rest["classes"] = target.pop("classes")
+        more = rest.get("more_sources", ())
+        rest["more_sources"] = [shared | own if isinstance(own, dict) else own for own in more]
         return rest
 
     @field_validator("prior")

@@ -31,6 +31,12 @@ Name = Annotated[str, BeforeValidator(_as_name)]
 class TableSettings(Group):
     id_column: Name = Field(default="id", description="The column that names each row.")
     label_column: Name = Field(default="label", description="The column that holds the label.")
+    group_column: Name | None = Field(
+        default=None, description="Rows with one value in this column depend on each other."
+    )
+    batch_column: Name | None = Field(
+        default=None, description="The column that names each row's site, batch or market."
+    )
     task: Literal["classes", "tags", "number"] = Field(
         default="classes", description="What a label is: one class, any number of tags, a number."
     )
@@ -83,6 +89,19 @@ class TableSettings(Group):
     def text_columns(self) -> tuple[str, ...]:
         """Commas part the names, unless a table has a column of just this name."""
         return tuple(dict.fromkeys(_as_names(self.text_column)))
+
+    def for_new_rows(self) -> dict[str, Any]:
+        """Return the settings that a model needs, to read rows as these were read."""
+        kept = {
+            "id_column",
+            "label_column",
+            "batch_column",
+            "layer",
+            "missing",
+            "task",
+            "unlabeled",
+        }
+        return self.model_dump(mode="json", include={*kept, "var_column"}, exclude_none=True)
 
     @field_validator("encoding")
     @classmethod

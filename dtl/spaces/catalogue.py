@@ -10,4 +10,5 @@ SPACES = (
     numbers.as_given,
     numbers.standardised,
     numbers.unit_length,
+    numbers.log_counts,
 )

@@ -4,7 +4,9 @@ import numpy as np
 
 from dtl.numerics.arrays import dense, unit_rows
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded
-from dtl.spaces.space import Space
+from dtl.spaces.space import Space, log_shares
+
+FEWEST_COUNTED = 50  # columns
 
 
 def unit_variance(codebook: Codebook) -> Space:
@@ -38,3 +40,21 @@ def unit_length(codebook: Codebook, sample: Encoded) -> Space | None:
     offset = unit_rows(dense(sample[FEATURES]).astype(float)).mean(axis=0)
     columns = np.arange(len(offset))
     return Space("unit length", columns, np.ones(len(offset)), offset, directions=True)
+
+
+def are_counts(codebook: Codebook, sample: Encoded) -> bool:
+    """Whether each row is many whole numbers, so that its total may be a library size."""
+    X = sample[FEATURES]
+    values = X if isinstance(X, np.ndarray) else X.data
+    only_numbers = len(codebook.numbers) == codebook.n_features >= FEWEST_COUNTED
+    return only_numbers and codebook.non_negative and bool(np.mean(values % 1 == 0) > 0.99)
+
+
+def log_counts(codebook: Codebook, sample: Encoded) -> Space | None:
+    """Sparse counts have TF-IDF, which does as much."""
+    if codebook.sparse or codebook.like_counts or not are_counts(codebook, sample):
+        return None
+    X = dense(log_shares(sample[FEATURES]))
+    weights = np.full(X.shape[1], 1 / (np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1))
+    offset = X.mean(axis=0, dtype=np.float64)
+    return Space("log counts", np.arange(len(offset)), weights, offset, logged=True)

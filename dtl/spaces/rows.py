@@ -33,6 +33,8 @@ class Rows(TypedDict, total=False):
     ids: TextArray
     labels: TextArray
     keys: TextArray  # the column that both tables share, where rows are paired on one
+    groups: TextArray
+    batches: TextArray
     numbers: Matrix  # float32 or float64, (n_rows, len(schema.numbers)); a missing cell is NaN
     categories: TextArray  # (n_rows, len(schema.categories))
     text: TextArray

@@ -1,7 +1,8 @@
 """Encoded features to the space in which rows are compared."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,6 +12,35 @@ from dtl.numerics.components import leading_axes
 from dtl.spaces.codebook import FEATURES, Encoded
 
 ROW_CHUNK = 4096
+LIBRARY_SIZE = 1e4  # the customary total of a cell's counts
+
+
+def log_shares(counts: Matrix) -> Matrix:
+    """Return log(1 + count), once each row's counts have been scaled to one total."""
+    counts = abs(counts)
+    factors = LIBRARY_SIZE / counts.sum(axis=1, dtype=np.float64).clip(1e-12)
+    if isinstance(counts, np.ndarray):
+        return np.log1p(counts * factors[:, None].astype(counts.dtype))
+    return sp.csr_array(sp.diags_array(factors) @ counts).log1p()
+
+
+class Placement(Protocol):
+    """Anything that turns encoded rows into rows that a learner takes, as a `Space` does."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def sparse(self) -> bool: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def matrices(self) -> tuple[str, ...]:
+        """Which of the encoded rows' matrices it reads."""
+
+    def apply(self, rows: Encoded) -> Matrix: ...
 
 
 @dataclass(frozen=True)
@@ -22,7 +52,7 @@ class Space:
     """
 
     name: str
-    columns: IntArray  # ascending
+    columns: IntArray
     weights: FloatArray
     offset: FloatArray | None = None
     components: FloatArray | None = None  # (len(columns), dimensions)
@@ -30,14 +60,32 @@ class Space:
     reads: str = FEATURES  # which of the encoded rows' matrices
     directions: bool = False  # dense rows get unit length before they are centred
     beside: int = 0  # so many first columns are only weighted, and stand beside the projected rest
+    logged: bool = False  # dense rows are counts, and become the logarithms of their shares
+    on_sphere: bool = False  # dense rows get unit length after they are projected
 
     @property
     def sparse(self) -> bool:
         return self.offset is None and self.components is None
 
+    @property
+    def width(self) -> int:
+        if self.components is None:
+            return len(self.columns)
+        return self.beside + self.components.shape[1]
+
+    @property
+    def matrices(self) -> tuple[str, ...]:
+        return (self.reads,)
+
+    @cached_property
+    def _in_order(self) -> bool:
+        return bool((np.diff(self.columns) == 1).all())
+
     def apply(self, rows: Encoded) -> Matrix:
         X = rows[self.reads]
-        if len(self.columns) < X.shape[1]:
+        if self.logged:
+            X = log_shares(X)
+        if len(self.columns) != X.shape[1] or not self._in_order:
             X = X[:, self.columns]
         if self.beside:
             return self._apply_beside(X)
@@ -66,7 +114,8 @@ class Space:
         centred = rows - self.offset
         if self.components is None:
             return (centred * self.weights).astype(np.float32)
-        return (centred @ (self.weights[:, None] * self.components)).astype(np.float32)
+        projected = centred @ (self.weights[:, None] * self.components)
+        return (unit_rows(projected) if self.on_sphere else projected).astype(np.float32)
 
     def keeping(self, features: IntArray) -> "Space":
         """Return this space on some features only. It must not be projected yet."""
@@ -74,9 +123,14 @@ class Space:
         offset = None if self.offset is None else self.offset[kept]
         return replace(self, columns=self.columns[kept], weights=self.weights[kept], offset=offset)
 
-    def projected(self, sample: Encoded, dimensions: int, seed: int) -> "Space":
-        """Return this space followed by the sample's leading principal components."""
-        if not 0 < dimensions < len(self.columns):
+    def projected(
+        self, sample: Encoded, dimensions: int, seed: int, always: bool = False
+    ) -> "Space":
+        """Return this space followed by the sample's leading principal components.
+
+        A space that has no more columns than that stays as it is, unless it is `always` turned.
+        """
+        if not (always or 0 < dimensions < len(self.columns)):
             return self
         axes = leading_axes(self.apply(sample), dimensions, seed)
         return replace(self, name=f"{self.name}, {axes.shape[1]} components", components=axes)

@@ -33,7 +33,7 @@ class Readable(Protocol):
 
 @dataclass(frozen=True)
 class StoredTable:
-    name: str  # "source" or "target"
+    name: str  # "target", "source", "source 2" and so on
     blocks: Sequence[RowBlock]
     codebook: Codebook
     settings: DomainSettings
@@ -86,7 +86,9 @@ def read_blocks(
     return [[block for _ in table for block in next(read)] for table in tables]
 
 
-def text_column(blocks: Sequence[RowBlock], name: Literal["ids", "labels", "keys"]) -> TextArray:
+def text_column(
+    blocks: Sequence[RowBlock], name: Literal["ids", "labels", "keys", "groups", "batches"]
+) -> TextArray:
     """Return every row's cell. Rows with no id are numbered from 0."""
     n_rows = block_starts(blocks)[-1]
     if blocks and name in blocks[0]:

@@ -1,13 +1,13 @@
-"""What held-out rows say about quality on the target. docs/verdict.md derives each step."""
+"""Errors with a variance, and how they are measured and combined. docs/verdict.md explains them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from dtl.constants import STRICT, Z
 from dtl.numerics.arrays import FloatArray, IntArray
-
-Z = 1.96  # standard deviations that hold 95%
 
 
 class Estimate(NamedTuple):
@@ -17,47 +17,174 @@ class Estimate(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What one kind of held-out row says."""
+    """A mean error, as one kind of evidence tells it."""
 
     value: float
     variance: float
 
-    def moved(self, change: float) -> "Reading":
-        """Carry it to rows whose confidence differs. The change may be out by half of itself."""
-        return Reading(self.value + change, self.variance + (change / 2 / Z) ** 2)
+    @classmethod
+    def between(cls, one: float, other: float) -> "Reading":
+        """Return an error of which only these bounds are known."""
+        return cls((one + other) / 2, (one - other) ** 2 / 12)
+
+    def widened(self, deviation: float) -> "Reading":
+        return Reading(self.value, self.variance + deviation**2)
+
+    def mixed(self, share: float, other: "Reading") -> "Reading":
+        """Return the error on rows of which this speaks for a `share`. Both may be off alike."""
+        deviation = share * np.sqrt(self.variance) + (1 - share) * np.sqrt(other.variance)
+        return Reading(share * self.value + (1 - share) * other.value, float(deviation**2))
 
 
-def by_group(values: FloatArray, groups: IntArray) -> FloatArray:
+class Errors(NamedTuple):
+    """Of each row. The mean error is the sum of the `amounts` over that of the `sizes`."""
+
+    amounts: FloatArray
+    sizes: FloatArray
+
+    @classmethod
+    def plain(cls, amounts: FloatArray) -> "Errors":
+        return cls(amounts, np.ones(len(amounts)))
+
+    def mean(self, weights: FloatArray | float = 1.0) -> float:
+        return float(np.sum(weights * self.amounts) / (np.sum(weights * self.sizes) or 1))
+
+
+def once_a_group(groups: IntArray, weights: FloatArray) -> FloatArray:
+    """Return weights under which a group of rows counts as one row does."""
     owners = np.unique(groups, return_inverse=True)[1]
-    return np.bincount(owners, values) / np.bincount(owners)
+    return weights / np.bincount(owners)[owners]
 
 
-def sampled_share(right: FloatArray, groups: IntArray) -> Reading:
-    """Z squared made-up rows, half right, keep the variance above 0 (Agresti and Coull 1998)."""
-    each, extra = by_group(right, groups), Z**2
-    centre = (each.sum() + extra / 2) / (size := len(each) + extra)
-    squares = np.square(each - centre).sum() + extra * (0.25 + (0.5 - centre) ** 2)
-    return Reading(float(each.sum() + 0.5) / (len(each) + 1), float(squares / size**2))
+def _by_group(values: FloatArray, groups: IntArray) -> FloatArray:
+    return np.bincount(np.unique(groups, return_inverse=True)[1], values)
 
 
-def combined(readings: Sequence[Reading]) -> Reading:
-    """Weigh readings by their precision. One that contradicts the earlier ones is left out."""
-    value, variance = readings[0]
-    for other in readings[1:]:
-        if abs(other.value - value) <= Z * np.sqrt(total := variance + other.variance):
-            value += (other.value - value) * variance / total
-            variance *= other.variance / total
-    return Reading(value, variance)
+def effective_rows(groups: IntArray, weights: FloatArray) -> float:
+    """Return how many independent rows of equal weight would say as much (Kish 1965)."""
+    each = _by_group(once_a_group(groups, weights), groups)
+    return float(each.sum() ** 2 / (each @ each or 1))
 
 
-def interval(reading: Reading, n_predicted: int) -> Estimate:
-    """The predicted rows are a sample too. An end that passes 0 or 1 is cut there."""
-    value = float(np.clip(reading.value, 0, 1))
-    reach = Z * np.sqrt(reading.variance + value * (1 - value) / max(n_predicted, 1))
-    return Estimate(value, float(max(value - reach, 0)), float(min(value + reach, 1)))
+def sampled(errors: Errors, groups: IntArray, weights: FloatArray) -> Reading:
+    """Return the mean error, with the variance that the rows themselves show."""
+    value = errors.mean(weights := once_a_group(groups, weights))
+    gaps = _by_group(weights * (errors.amounts - value * errors.sizes), groups)
+    return Reading(value, float(gaps @ gaps / ((weights @ errors.sizes) ** 2 or 1)))
 
 
-def clearly_positive(gains: FloatArray, groups: IntArray, standard_errors: float) -> bool:
-    """Whether the mean gain of a group of rows is above 0 by this many standard errors."""
-    each = by_group(gains, groups)
-    return bool(each.mean() > standard_errors * each.std() / np.sqrt(len(each)) + 1e-6)
+def clearly_positive(gains: FloatArray, groups: IntArray, weights: FloatArray) -> bool:
+    """Whether the mean gain is above 0, at the level of every test."""
+    if (n_rows := effective_rows(groups, weights)) <= 1:
+        return False
+    value, variance = sampled(Errors.plain(gains), groups, weights)
+    return bool(value > STRICT * np.sqrt(variance * n_rows / (n_rows - 1)) + 1e-6)
+
+
+class Scale(ABC):
+    """What kind of quantity an error is."""
+
+    @abstractmethod
+    def steadied(self, reading: Reading, n_rows: float) -> Reading:
+        """Return a sample's reading with a variance that few rows cannot understate."""
+
+    @abstractmethod
+    def row_variance(self, value: float) -> float:
+        """Return how much one row's error usually varies, about this mean."""
+
+    @abstractmethod
+    def normal(self, reading: Reading) -> Reading:
+        """Return it on a scale where its doubt is about normal."""
+
+    @abstractmethod
+    def natural(self, reading: Reading) -> Reading:
+        """Undo `normal`."""
+
+    @abstractmethod
+    def interval(self, reading: Reading, n_predicted: int) -> Estimate:
+        """The predicted rows are a sample too."""
+
+    @abstractmethod
+    def of_sample(self, value: float, variance_of_row: float, n_rows: int) -> Estimate:
+        """Return an interval that assumes nothing but a random draw of so many rows."""
+
+    def measured(self, errors: Errors, groups: IntArray, weights: FloatArray) -> Reading:
+        return self.steadied(sampled(errors, groups, weights), effective_rows(groups, weights))
+
+    def excess(self, one: Reading, other: Reading) -> float:
+        """Return by how many standard errors one is above the other."""
+        one, other = self.normal(one), self.normal(other)
+        return float((one.value - other.value) / np.sqrt(one.variance + other.variance + 1e-30))
+
+    def combined(self, readings: Sequence[Reading]) -> Reading:
+        """Weigh readings by their precision. One that contradicts the earlier ones is left out."""
+        so_far = readings[0]
+        for other in readings[1:]:
+            if abs(self.excess(so_far, other)) <= Z:
+                (value, variance), (theirs, doubt) = self.normal(so_far), self.normal(other)
+                part = variance / (variance + doubt or 1)
+                so_far = self.natural(Reading(value + part * (theirs - value), part * doubt))
+        return so_far
+
+
+class Share(Scale):
+    """From 0 to 1, as a share of wrong answers is."""
+
+    def steadied(self, reading: Reading, n_rows: float) -> Reading:
+        """Made-up rows, half of them wrong, keep the variance above 0 (Agresti and Coull 1998)."""
+        (value, variance), size = reading, n_rows + Z**2
+        centre = (n_rows * value + Z**2 / 2) / size
+        squares = n_rows * (n_rows * variance + (value - centre) ** 2)
+        squares += Z**2 * (1 / 4 + (1 / 2 - centre) ** 2)
+        return Reading((n_rows * value + 1 / 2) / (n_rows + 1), squares / size**2)
+
+    def row_variance(self, value: float) -> float:
+        return value * (1 - value)
+
+    def normal(self, reading: Reading) -> Reading:
+        return reading
+
+    natural = normal
+
+    def interval(self, reading: Reading, n_predicted: int) -> Estimate:
+        value = float(np.clip(reading.value, 0, 1))
+        reach = Z * np.sqrt(reading.variance + value * (1 - value) / max(n_predicted, 1))
+        return Estimate(value, float(max(value - reach, 0)), float(min(value + reach, 1)))
+
+    def of_sample(self, value: float, variance_of_row: float, n_rows: float) -> Estimate:
+        """Wilson's interval, for as many rows as would have this variance."""
+        value = float(np.clip(value, 0, 1))
+        if variance_of_row > 0 and 0 < value < 1:
+            n_rows *= value * (1 - value) / variance_of_row
+        centre = (value + (extra := Z**2 / n_rows) / 2) / (1 + extra)
+        reach = np.sqrt(extra * value * (1 - value) + extra**2 / 4) / (1 + extra)
+        return Estimate(value, float(max(centre - reach, 0)), float(min(centre + reach, 1)))
+
+
+class Square(Scale):
+    """A mean square. Such errors are compared in ratio."""
+
+    def steadied(self, reading: Reading, n_rows: float) -> Reading:
+        """Squares vary at least as those of normal errors do."""
+        return Reading(reading.value, max(reading.variance, 2 * reading.value**2 / max(n_rows, 1)))
+
+    def row_variance(self, value: float) -> float:
+        return 2 * value**2
+
+    def normal(self, reading: Reading) -> Reading:
+        value = max(reading.value, 1e-30)
+        return Reading(float(np.log(value)), reading.variance / value**2)
+
+    def natural(self, reading: Reading) -> Reading:
+        return Reading(value := float(np.exp(reading.value)), reading.variance * value**2)
+
+    def interval(self, reading: Reading, n_predicted: int) -> Estimate:
+        ratio = np.exp(
+            Z * np.sqrt(min(self.normal(reading).variance + 2 / max(n_predicted, 1), 25))
+        )
+        return Estimate(reading.value, float(reading.value / ratio), float(reading.value * ratio))
+
+    def of_sample(self, value: float, variance_of_row: float, n_rows: int) -> Estimate:
+        return self.interval(
+            self.steadied(Reading(value, variance_of_row / n_rows), n_rows), n_rows
+        )

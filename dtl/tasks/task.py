@@ -8,7 +8,8 @@ import numpy as np
 from dtl.evidence import Evidence
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.estimate import Estimate
+from dtl.tasks.estimate import Errors, Reading, Scale
+from dtl.tasks.keys import Keys
 
 
 class Calibration(Protocol):
@@ -52,50 +53,50 @@ class SourceCheck(NamedTuple):
         return self.evidence.truth
 
 
-class TargetCheck(NamedTuple):
-    """How the blend does on target rows that it has not seen."""
-
-    scores: FloatArray
-    evidence: Evidence
-    own: BoolArray  # which have a target label of their own
-    trusted: bool  # whether the bridges that taught the others passed their tests
-    alike: bool  # whether a pair's two rows tend to mislead in the same way
-    sampled: bool = True  # False where the rows were chosen for their doubt
-    off_topic: bool = False  # their mix of labels says nothing of the target's
-    handful: bool = False  # a few labels, beside a link that has passed and carries the scores
-
-    @property
-    def like_target(self) -> bool:
-        """Whether these rows show how the target's others will fare."""
-        return self.sampled and not (self.off_topic and not self.own.any())
-
-
 class Grounds(NamedTuple):
     """All that says what the blend's scores mean."""
 
     source: SourceCheck
-    target: TargetCheck | None
+    scores: FloatArray  # of the evidence's checked rows, held out
+    evidence: Evidence  # only a row with a weight counts
     typical: FloatArray  # the scores of some of the rows to be predicted
-    n_predicted: int
-    source_prior: FloatArray
-    expected: FloatArray  # what the bridges take the target's prior to be, without any evidence
+    retention: float  # the part of the source's skill that is expected to reach them
+    anchored: float  # the part of the blend that echoes the known rows' own mix of labels
+    possible: BoolArray  # the classes that may occur
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
-    sound: bool = True  # whether some link has passed its test, and is not weak
+
+    def on(self, rows: BoolArray) -> "Grounds":
+        return self._replace(scores=self.scores[rows], evidence=self.evidence.checking(rows))
 
 
-class Assessment(NamedTuple):
+class Calibrated(NamedTuple):
     calibration: Calibration
     cutoffs: FloatArray  # what else turns predictions into columns; see `Task.columns`
-    held_out: FloatArray | None  # the checked rows' predictions, cross-fitted
-    estimate: Estimate | None
     facts: dict[str, Any]  # for the summary
-    telling: BoolArray | None = None  # the checked rows that it went by, if not all
+    # The evidence as it would be with the target's mix of labels:
+    truth: FloatArray
+    weights: FloatArray
+    reach: float
+
+
+class Guesses(NamedTuple):
+    """Held-out rows whose truth is only what a source model says of their pairs."""
+
+    predicted: FloatArray
+    said: FloatArray
+    weights: FloatArray
+    alike: bool  # whether a pair's two rows tend to mislead in the same way, as translations do
+
+    def mean(self, values: FloatArray) -> Any:
+        return np.average(values, axis=0, weights=self.weights)
 
 
 class Task(Protocol):
     kind: ClassVar[str]  # its name in a model
-    measure: ClassVar[str]  # what `quality` and the estimate are of
+    keys: ClassVar[Keys]
+    scale: ClassVar[Scale]  # of its errors
+    clustered: ClassVar[bool]  # rows that are alike share one label, so self-training can help
     # Its targets are values: they vary within clusters of rows, and may lie in a faint direction.
     fine_grained: ClassVar[bool]
 
@@ -127,17 +128,41 @@ class Task(Protocol):
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Calibration:
         """Fit the map under which a copy of a model says what the original does."""
 
-    def adapted(self, check: SourceCheck, scores: FloatArray) -> Calibration:
-        """Return a source model's calibration for the other source rows that have these scores."""
+    def mix(self, scores: FloatArray) -> FloatArray:
+        """Return columns whose means change only if the mix of the labels does."""
 
-    def assess(self, grounds: Grounds) -> Assessment:
-        """Calibrate for the target, and estimate how good its predictions are."""
+    def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Calibration:
+        """Return a source model's calibration for unlabelled rows that have these scores."""
+
+    def calibrated(self, grounds: Grounds) -> Calibrated:
+        """Calibrate for the rows to be predicted."""
+
+    def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
+        """Return each row's error. The truth may be a model's expectation."""
+
+    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
+        """Return what `errors` misses, where such predictions stand in for the truth."""
+
+    def through_guesses(
+        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Reading:
+        """Turn a reading of the errors against guesses into one of those against the truth."""
+
+    def finished(
+        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+    ) -> Calibrated:
+        """Make the rows' confidence agree with the error. `gaps` are some held-out residuals."""
+
+    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+        """Return the error of a constant guess on rows that have these predictions and error."""
+
+    def in_measure(self, error: float) -> float:
+        """Return an error in the task's own measure."""
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """Return the task's own measure."""
+        """Return that measure of some predictions."""
 
-    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        """Return how good each row's answer is. A transfer must beat a constant guess at this."""
+    def is_poor(self, error: float, constant: float) -> bool: ...
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
         """Return a proper loss for each row."""
@@ -145,8 +170,8 @@ class Task(Protocol):
     def doubt(self, predicted: FloatArray) -> FloatArray:
         """Return the loss that each row is expected to have."""
 
-    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
-        """Return what the summary says of the target's predictions, of this `expected` quality."""
+    def findings(self, predicted: FloatArray) -> dict[str, Any]:
+        """Return what the summary says of the target's predictions."""
 
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> Mapping[str, Any]:
         """Return the columns of predictions.parquet between `id` and `novelty`."""

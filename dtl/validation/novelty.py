@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from dtl.bridges.trial import Trial
 from dtl.domain import Domain
-from dtl.graph.neighbours import nearest_among
+from dtl.graph.maths.search import nearest_among
 from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, squared_norms
 from dtl.numerics.sampling import sample
@@ -139,10 +139,10 @@ def _crowding(target: Domain, known: IntArray, rows: IntArray, predicted: FloatA
     return float(np.median((shares[0] / shares[1])[own]))
 
 
-def fit_novelty(trial: Trial, predictions: Predictions) -> Novelty:
-    target, strange = trial.problem.target, trial.strange
-    known = np.zeros(0, int)
-    if trial.evidence and (strange is None or any(each.taught for each in trial.crossed)):
+def fit_novelty(trial: Trial, target: Domain, predictions: Predictions) -> Novelty:
+    strangeness, known = trial.learnt[trial.leading].strangeness, np.zeros(0, int)
+    strange = strangeness() if strangeness else None
+    if strange is None or trial.leading.lent:
         known = sample(trial.evidence.rows, MOST_KNOWN, target.seed)
     rows = np.unique(np.r_[target.sample_rows, known, strange.rows if strange else known])
     space, codebook = target.reduced(target.space), target.codebook.for_new_rows()

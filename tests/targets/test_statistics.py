@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from dtl.learners.maths.fits import Training
 from scipy.special import expit
 from scipy.stats import rankdata
 from sklearn.kernel_ridge import KernelRidge
@@ -14,7 +15,6 @@ from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence
 from dtl.labels import Labels
 from dtl.learners.maths import precise, smooth_field
-from dtl.learners.maths.fits import Training
 from dtl.numerics.kernels import kernel_among
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES

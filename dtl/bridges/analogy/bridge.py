@@ -1,109 +1,136 @@
 """Across matched features: match, translate, classify, propagate."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from dtl.bridges.analogy.classifiers import classify, strange_rows
-from dtl.bridges.analogy.expansion import expand
 from dtl.bridges.analogy.matching import Analogy, find_analogy
-from dtl.bridges.analogy.propagation import in_one_space, propagated
+from dtl.bridges.analogy.propagation import propagated
 from dtl.bridges.analogy.selection import can_match, known_links
-from dtl.bridges.bridge import Bridge, Crossing, Test
+from dtl.bridges.analogy.translation import Glossary, Translated, Translation
+from dtl.bridges.carried import CarriedLink
+from dtl.bridges.link import Learnt, Link, Test
+from dtl.bridges.shared.maths.shift import EVEN_SPLIT
 from dtl.evidence import FULL_FOLD, Evidence
 from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
+from dtl.learners import catalogue
+from dtl.learners.fitting import Placed
+from dtl.learners.lesson import Lesson
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
-from dtl.problem import Problem
-from dtl.tasks.task import SourceCheck
+from dtl.problem import Crossing
+from dtl.spaces.codebook import Codebook
+from dtl.spaces.documents import tf_idf
+from dtl.spaces.space import Space
 
-OUTNUMBERED = 4  # labelled target rows to each translated one, in the set that favours the target
-FEW_A_CLASS = 8
+NAME = "analogy"
 SUREST, LEAST_SURE = 12, 4  # matches in the report
 
 
-@dataclass(eq=False)
-class ByAnalogy(Bridge):
-    name = "analogy"
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnalogyLink(CarriedLink):
     analogy: Analogy
 
-    @classmethod
-    def find(cls, problem: Problem, earlier: Sequence[Bridge]) -> Self | None:
-        """A match of many features can be bent to fit a few labels, so checked ones are hidden.
+    def learn(self, evidence: Evidence) -> Learnt:
+        """As in the paper, the target's known rows are fitted beside the translated ones."""
+        target = self.crossing.target
+        if len(evidence.rows):
+            own = evidence.at_most(target.most_fitted // 2, target.seed).for_learning()
+            taught = self.lesson.taught(Placed(self.view.apply(target.encoded(own.rows)), own))
+            learnt, first = self.learnt(taught, evidence), len(taught.check.truth)
+            parts = zip(learnt.candidates, taught.fitted, strict=True)
+            pooled = [replace(each, held_out=fit.held_out[first:]) for each, fit in parts]
+            learnt = learnt._replace(candidates=pooled)
+        else:
+            learnt = super().learn(evidence)
+        if not (self.crossing.settings.analogy.propagate and self.reading == ""):
+            return learnt
+        # Fitted on target labels, a checked row's neighbours would hand it its own label back.
+        return propagated(self, self.analogy.translation, super().learn(evidence), learnt, evidence)
 
-        Very few are all needed as checks.
-        """
-        passed = [each for each in earlier if each.passed]
-        needed = not passed or (
-            problem.corrected_links and not any(each.entries_used for each in passed)
-        )
-        if problem.settings.method == "induction" or not needed:
-            return None
-        target = problem.target
-        if earlier and not can_match(problem):
-            return None
-        labels = grouped_evidence(target, target.labels).checking_fewer().unchecked
-        few = problem.settings.method == "auto" and len(target.labels.rows) < max(
-            FULL_FOLD, FEW_A_CLASS * len(problem.task.names)
-        )
-        analogy = find_analogy(problem, labels.without(labels.rows) if few else labels)
-        bridge = cls(analogy)
-        bridge.chooses_features = not few
-        bridge.entries_used = known_links(problem)[1]
-        facts = {"matches": len(analogy.confidence), "statistic": analogy.similarity}
-        bridge.test = Test(analogy.p_value, facts)
-        return bridge
 
-    def cross(self, problem: Problem, evidence: Evidence | None) -> Crossing:
-        translation, (source, target) = self.analogy.translation, self.analogy.domains
-        fitted = classify(target, expand(translation, source, target, evidence))
-        candidates, weights = list(fitted.blend.candidates), fitted.blend.weights
-        if problem.settings.analogy.propagate:
-            # Fitted on target labels, a checked row's neighbours would hand it its own label back.
-            unseen = classify(target, expand(translation, source, target)) if evidence else fitted
-            source, target = in_one_space(source, target, unseen)
-            graph, weight = propagated(problem, source, target, unseen, evidence)
-            candidates, weights = [*candidates, graph], np.r_[weights * (1 - weight), weight]
-        # Where the analogy is loose, many translated rows drown the target's own.
-        if evidence and len(problem.task.names) <= (few := len(evidence.rows) // OUTNUMBERED):
-            expanded = expand(translation, source, target, evidence, few)
-            others = classify(target, expanded, ", few translated rows").blend.candidates
-            candidates, weights = [*candidates, *others], np.r_[weights, np.zeros(len(others))]
-        check = SourceCheck.of(
-            problem.task, fitted.source_held_out, fitted.source_evidence, problem.source_prior
-        )
-        return Crossing(
-            candidates,
-            source,
-            target,
-            check,
-            weights,
-            strange_rows(target, fitted),
-            measures_mix=True,
-        )
+def _views(translation: Translation, codebook: Codebook) -> dict[str, Space]:
+    """Return the ways to compare the target's matched columns. Its own units may be arbitrary."""
+    if isinstance(translation, Glossary):
+        return {"": tf_idf(codebook).keeping(translation.target)}
+    columns, mean, variance = translation.target, codebook.mean, np.square(codebook.deviation)
+    two_valued = np.isclose(variance, mean * (1 - mean), rtol=1e-5, atol=0)[columns]
+    weights = 1 / np.maximum(translation.deviation, EVEN_SPLIT * two_valued)
+    theirs = 1 / translation.scale / (translation.deviation / translation.scale).max()
+    return {
+        "": Space("standardised", columns, weights, translation.mean),
+        "in the source's units": Space("source's units", columns, theirs, translation.mean),
+    }
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {"analogy.csv": self.analogy.table().round(3)}
 
-    def figures(self) -> dict[str, Any]:
-        analogy, table = self.analogy, self.analogy.table()
-        order = alike_adjacent(analogy.kernels[0] + analogy.kernels[1])
-        kernels = {
-            side: {
-                "names": table[f"{side}_feature"].iloc[order].tolist(),
-                "values": plain(kernel[np.ix_(order, order)]),
-            }
-            for side, kernel in zip(("source", "target"), analogy.kernels, strict=True)
+def _figure(analogy: Analogy) -> dict[str, Any]:
+    table, order = analogy.table(), alike_adjacent(analogy.kernels[0] + analogy.kernels[1])
+    kernels = {
+        side: {
+            "names": table[f"{side}_feature"].iloc[order].tolist(),
+            "values": plain(kernel[np.ix_(order, order)]),
         }
-        figure = {
-            "matches": len(table),
-            "surest": table.iloc[:SUREST].to_dict("records"),
-            "least_sure": table.iloc[SUREST:].tail(LEAST_SURE).to_dict("records"),
-            "confidence": histogram(analogy.confidence),
-            "kernels": kernels,
-        }
-        for name in ("similarity", "alignment", "rival", "p_value"):
-            figure[name] = float(getattr(analogy, name))
-        return {"analogy": figure}
+        for side, kernel in zip(("source", "target"), analogy.kernels, strict=True)
+    }
+    figure = {
+        "matches": len(table),
+        "surest": table.iloc[:SUREST].to_dict("records"),
+        "least_sure": table.iloc[SUREST:].tail(LEAST_SURE).to_dict("records"),
+        "confidence": histogram(analogy.confidence),
+        "kernels": kernels,
+    }
+    names = "similarity", "alignment", "rival", "p_value"
+    return figure | {name: float(getattr(analogy, name)) for name in names}
+
+
+def _links(crossing: Crossing, labels: Labels) -> list[AnalogyLink]:
+    """A match of many features can be bent to fit a few `labels`, so no checked row is among them."""
+    analogy = find_analogy(crossing, labels)
+    (source, target), translation = analogy.domains, analogy.translation
+    common = {
+        "bridge": NAME,
+        "crossing": replace(crossing, source=source, target=target),
+        "test": Test.of(
+            analogy.p_value, matches=len(analogy.confidence), statistic=analogy.similarity
+        ),
+        "analogy": analogy,
+        "retention": float(np.clip(analogy.retention, 0, 1)),
+        "screens": len(labels.rows) > 0,
+        "entries_used": known_links(crossing)[1],
+        "table": analogy.table().round(3),
+        "figures": {NAME: _figure(analogy)},
+    }
+    learners, links = [*catalogue.ACROSS, *crossing.learners], []
+    for reading, view in _views(translation, target.codebook).items():
+        if reading:  # only a kernel depends on the columns' units
+            learners = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
+        lesson = Lesson(source, crossing.possible_labels, Translated(translation, view), learners)
+        links.append(AnalogyLink(reading=reading, lesson=lesson, view=view, **common))  # type: ignore[arg-type]
+    return links
+
+
+def _unchecked_labels(crossing: Crossing) -> Labels:
+    return grouped_evidence(crossing.target, crossing.target.labels).checking_fewer().unchecked
+
+
+def by_published_analogy(crossing: Crossing) -> list[Link]:
+    """With a classifier of the user's own, that alone predicts, in the target's units."""
+    links = _links(crossing, _unchecked_labels(crossing))
+    if not crossing.learners:
+        return list(links)
+    link, view = links[0], links[0].view
+    if view.offset is not None:
+        view = replace(view, weights=np.ones(view.width), offset=np.zeros(view.width))
+    space = Translated(link.analogy.translation, view)
+    lesson = replace(link.lesson, space=space, learners=crossing.learners)
+    return [replace(link, view=view, lesson=lesson)]
+
+
+def by_analogy(crossing: Crossing) -> list[Link]:
+    """A few labels are all needed as checks, so they do not help to match."""
+    if not can_match(crossing):
+        return []
+    labels = _unchecked_labels(crossing)
+    few = len(labels.rows) < FULL_FOLD or len(labels.rows) < 2 * len(crossing.task.names)
+    return list(_links(crossing, labels.without(labels.rows) if few else labels))

@@ -17,13 +17,13 @@ from dtl.bridges.analogy.sorting.dependence import (
 )
 from dtl.bridges.analogy.sorting.match import check_published
 from dtl.bridges.analogy.translation import Glossary, Renaming, Translation
+from dtl.constants import COVERAGE
 from dtl.domain import Domain
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
-from dtl.problem import Problem
+from dtl.problem import Crossing
 
 EXCERPT = 40
-SOLID = 0.05
 MISFIT = 4.0  # times the median pair's
 
 
@@ -42,6 +42,11 @@ class Analogy:
     translation: Translation
     domains: tuple[Domain, ...]  # the source and the target, with their features ranked
 
+    @property
+    def retention(self) -> float:
+        """How much of a model is expected to cross: as much as the matches are found again."""
+        return float(np.sqrt(self.confidence.mean()))
+
     def table(self) -> pd.DataFrame:
         names = {"source_feature": self.source_names, "target_feature": self.target_names}
         return pd.DataFrame(names | {"confidence": self.confidence})
@@ -59,10 +64,14 @@ def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> 
     return real if real.sum() >= MIN_FEATURES else np.ones(len(S), bool)
 
 
-def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
-    settings, seed, workspace = problem.settings.analogy, problem.settings.seed, problem.workspace
-    labels, n_known = (problem.source.labels, target_labels), len(known_links(problem)[0])
-    domains, chosen = zip(*choose_features(problem, labels), strict=True)
+def find_analogy(crossing: Crossing, target_labels: Labels) -> Analogy:
+    settings, seed, workspace = (
+        crossing.settings.analogy,
+        crossing.settings.seed,
+        crossing.workspace,
+    )
+    labels, n_known = (crossing.source.labels, target_labels), len(known_links(crossing)[0])
+    domains, chosen = zip(*choose_features(crossing, labels), strict=True)
     source, target = chosen
     if settings.solver == "published":
         check_published((source.width, target.width), n_known)
@@ -70,11 +79,11 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
 
     sides = []
     for domain, columns, own, K in zip(
-        domains, chosen, labels, problem.feature_kernels, strict=True
+        domains, chosen, labels, crossing.feature_kernels, strict=True
     ):
         parts, kept = take_profiles(domain, columns, own), columns.features[: columns.width]
         K = None if K is None else K[np.ix_(kept, kept)]
-        sides.append(Profiles(columns, parts, len(problem.task.names), settings.kernel, K))
+        sides.append(Profiles(columns, parts, len(crossing.task.names), settings.kernel, K))
     kernels = workspace.map(feature_kernel, sides)
     match = best_match(workspace, kernels, sorting)
     many_words = source.mean is None and min(source.width, target.width) >= MANY_WORDS
@@ -88,7 +97,7 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
     left, right = match.source, match.target
     S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]
     real = np.ones(len(left), bool)
-    if test.p_value <= SOLID:  # in a loose analogy, no pair is truer than the others
+    if test.p_value <= 1 - COVERAGE:  # in a loose analogy, no pair is truer than the others
         real = _real_counterparts(S, T, confidence) | (left < n_known)
     left, right, S, T = left[real], right[real], S[np.ix_(real, real)], T[np.ix_(real, real)]
 
@@ -103,8 +112,8 @@ def find_analogy(problem: Problem, target_labels: Labels) -> Analogy:
     surest = np.argsort(-confidence[real], kind="stable")
     first = np.ix_(surest[:EXCERPT], surest[:EXCERPT])
     return Analogy(
-        problem.source.codebook.names[source.features[left[surest]]],
-        problem.target.codebook.names[target.features[right[surest]]],
+        crossing.source.codebook.names[source.features[left[surest]]],
+        crossing.target.codebook.names[target.features[right[surest]]],
         confidence[real][surest],
         structural_similarity(S, T),
         test.alignment,

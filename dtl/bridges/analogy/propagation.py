@@ -4,56 +4,49 @@ from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
-from scipy.special import xlogy
 
-from dtl.bridges.analogy.classifiers import Classified
-from dtl.bridges.analogy.expansion import CHECKED_SOURCE_ROWS
-from dtl.bridges.analogy.translation import Renaming
+from dtl.bridges.analogy.translation import Renaming, Translation
+from dtl.bridges.carried import CarriedLink, expected_of
+from dtl.bridges.link import Learnt
 from dtl.domain import Domain, graphs_of
-from dtl.evidence import Evidence
+from dtl.evidence import FOLDS, Evidence
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Seeds, propagate
 from dtl.labels import Predictions
-from dtl.learners.candidates import Candidate
+from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
+from dtl.numerics.kernels import skill
 from dtl.numerics.products import inner_products
 from dtl.numerics.sampling import deal, sample
-from dtl.problem import Problem
-from dtl.spaces.codebook import FEATURES, filled
 from dtl.spaces.space import Space
+from dtl.tasks.task import SourceCheck
 
 TURNS = 3
-# No higher: the target's seeds are guesses, which the source's were not.
-WEIGHTS = np.linspace(0, 0.5, 6)
-ALPHA = 3.0  # with no pairs to choose it on
+ALPHA = 3.0  # the middle of those that pairs would choose from
 
 
-def _nearest_translated(space: Space, translated: Matrix, own: Matrix) -> IntArray:
-    A, B = space.apply({FEATURES: translated}), space.apply({FEATURES: own})
-    products = B @ A.T if isinstance(A, np.ndarray) else inner_products(B, A)
-    return (2 * products - squared_norms(A)).argmax(axis=1)
+def _nearest(translated: Matrix, own: Matrix) -> IntArray:
+    dense = isinstance(own, np.ndarray)
+    products = own @ translated.T if dense else inner_products(own, translated)
+    return (2 * products - squared_norms(translated)).argmax(axis=1)
 
 
-def _stand_in_pairs(target: Domain, first: Classified) -> Pairs:
+def _stand_in_pairs(link: CarriedLink, source: Domain, target: Domain) -> Pairs:
     """Pair each row of the target's sample with the nearest in a sample of the translated rows."""
-    translated = first.expanded
-    some = sample(len(translated.source_rows), target.sizes.exact, target.seed)
-    own = translated.translation.visible(target.sample[FEATURES])
-    nearest = target.workspace.once(_nearest_translated, first.space, translated.X[some], own)
-    kept = filled({FEATURES: own})
-    return translated.source_rows[some[nearest[kept]]], target.sample_rows[kept]
+    rows = sample(link.lesson.labels.rows, source.sizes.exact, source.seed)
+    translated, own = link.lesson.space.apply(source.encoded(rows)), link.view.apply(target.sample)
+    nearest, kept = target.workspace.once(_nearest, translated, own), squared_norms(own) > 0
+    return rows[nearest[kept]], target.sample_rows[kept]
 
 
-def in_one_space(source: Domain, target: Domain, first: Classified) -> tuple[Domain, Domain]:
+def _in_one_space(link: CarriedLink, renaming: Translation) -> tuple[Domain, Domain]:
     """Tables get their graphs on the matched columns. Documents keep all words."""
-    renaming, space = first.expanded.translation, first.space
+    source, target, view = link.crossing.source, link.crossing.target, link.view
     if not isinstance(renaming, Renaming):
         return source.compared_in(source.space), target.compared_in(target.space)
-    order, mean = np.argsort(renaming.source), (renaming.mean - renaming.offset) / renaming.scale
-    weights = space.weights * renaming.scale
-    theirs = Space("matched columns", renaming.source[order], weights[order], mean[order])
-    own = replace(space, name=theirs.name, columns=renaming.target)
-    return source.compared_in(theirs), target.compared_in(own)
+    mean = (renaming.mean - renaming.offset) / renaming.scale
+    theirs = Space("matched columns", renaming.source, view.weights * renaming.scale, mean)
+    return source.compared_in(theirs), target.compared_in(replace(view, name=theirs.name))
 
 
 def _like(scores: FloatArray, model: FloatArray) -> FloatArray:
@@ -62,46 +55,33 @@ def _like(scores: FloatArray, model: FloatArray) -> FloatArray:
     return mean + scores * ((model - mean).std() / (scores.std() or 1))
 
 
-def _graph_weight(problem: Problem, source: Domain, first: Classified) -> float:
-    """Ask the source, which has labels, how much a graph adds to a classifier on such data."""
-    most, evidence = min(CHECKED_SOURCE_ROWS, len(source.labels.rows) // 3), first.source_evidence
-    some = np.isin(evidence.checked, evidence.checking_at_most(most, source.seed).checked)
-    hidden = first.expanded.source_rows[evidence.checked[some]]
-    rows, targets, _ = source.labels.without(hidden)
-    run = Seeds(rows, targets, wanted=hidden), problem.propagation.for_folds()
+def _skill_of_graph(link: CarriedLink, source: Domain, check: SourceCheck) -> float:
+    """Ask the source, which has labels, how well they spread on such data."""
+    hidden = check.evidence.checking_at_most(len(source.labels.rows) // FOLDS + 1, source.seed)
+    rows, targets, _ = source.labels.without(hidden.checked_rows)
+    run = Seeds(rows, targets, wanted=hidden.checked_rows), link.crossing.propagation.for_folds()
     (spread,) = propagate(source.workspace, [source.graph], [run])
-    own, truth = first.source_held_out[some], first.source_truth[some]
-    graph = _like(spread.values, own)
-
-    def loss(weight: float) -> float:
-        """Of calibrated scores: squared error would favour the graph's for being sharper."""
-        scores = own + weight * (graph - own)
-        calibration = problem.task.calibrate(scores, truth, scores, problem.source_prior)
-        return -xlogy(truth, calibration(scores) + 1e-12).sum()
-
-    return float(min(WEIGHTS, key=loss))
+    return skill(spread.values, hidden.truth)
 
 
-def _spread(problem: Problem, source: Domain, target: Domain, first: Classified) -> Predictions:
+def _spread(link: CarriedLink, source: Domain, target: Domain, first: Learnt) -> Predictions:
     """A seed keeps its first score, so the rows take turns.
 
     Each turn is scored from the source's labels and the other turns. A row's own label never
-    reaches it, unless `first` saw it.
+    reaches it.
     """
+    assert first.check
     with target.workspace.stage("propagation"):
-        pairs = _stand_in_pairs(target, first)
-        direct, supported = first.blend.scores(target, np.arange(target.n_rows))
-    typical, prior = direct[target.sample_rows], problem.source_prior
-    calibration = problem.task.calibrate(first.source_held_out, first.source_truth, typical, prior)
-    guesses = calibration(direct).astype(np.float32)
+        pairs = _stand_in_pairs(link, source, target)
+        direct, supported = Blend.expected(first.candidates).scores(
+            target, np.arange(target.n_rows)
+        )
+    guesses = first.check.calibration(direct).astype(np.float32)
     guesses[target.labels.rows] = target.labels.targets
 
-    settings, turns, runs = (
-        problem.settings,
-        deal(target.strata(target.labels), TURNS, target.seed),
-        [],
-    )
-    how = problem.across((settings.source.alpha or ALPHA, settings.target.alpha or ALPHA))
+    alphas = (each.table.settings.alpha or ALPHA for each in (source, target))
+    how, runs = link.crossing.across((next(alphas), next(alphas))), []
+    turns = deal(target.strata(target.labels), TURNS, target.seed)
     for turn in np.unique(turns):
         rows = np.r_[source.labels.rows, source.n_rows + np.flatnonzero(turns != turn)]
         targets = np.vstack([source.labels.targets, guesses[turns != turn]])
@@ -114,11 +94,15 @@ def _spread(problem: Problem, source: Domain, target: Domain, first: Classified)
 
 
 def propagated(
-    problem: Problem, source: Domain, target: Domain, first: Classified, evidence: Evidence | None
-) -> tuple[Candidate, float]:
-    """Return the propagated scores, solved when first needed, and their weight beside `first`."""
-    graphs_of([source, target])
-    solve = cache(partial(_spread, problem, source, target, first))
-    held_out = solve().values[evidence.checked_rows] if evidence else first.source_held_out[:0]
-    graph = Candidate("analogy, propagated", "graph", held_out, solve=solve)
-    return graph, _graph_weight(problem, source, first)
+    link: CarriedLink, translation: Translation, first: Learnt, learnt: Learnt, evidence: Evidence
+) -> Learnt:
+    """Add to `learnt` the `first` scores, propagated. They are solved when first needed."""
+    assert first.check
+    graphs_of(domains := _in_one_space(link, translation))
+    solve, rows = cache(partial(_spread, link, *domains, first)), evidence.checked_rows
+    held_out = solve().values[rows] if len(rows) else first.candidates[0].held_out
+    prior = expected_of(link, _skill_of_graph(link, domains[0], first.check), first.retention)
+    graph = Candidate("analogy, propagated", "graph", held_out, solve=solve, given_prior=prior)
+    return learnt._replace(
+        candidates=[*learnt.candidates, graph], source=domains[0], target=domains[1]
+    )

@@ -13,7 +13,7 @@ from dtl.domain import Domain
 from dtl.errors import InputError
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, dense, squared_norms
-from dtl.problem import Problem
+from dtl.problem import Crossing
 from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.ranking import Ranking
 from dtl.spaces.codebook import FEATURES
@@ -24,8 +24,8 @@ MOST_COMPARED = 10_000  # columns of a table that get a label-free score
 MANY_WORDS, MOST_EXTENDED = 200, 3000
 
 
-def _are_words(problem: Problem) -> bool:
-    codebooks = problem.source.codebook, problem.target.codebook
+def _are_words(crossing: Crossing) -> bool:
+    codebooks = crossing.source.codebook, crossing.target.codebook
     return all(codebook.like_counts or codebook.sparse for codebook in codebooks)
 
 
@@ -44,9 +44,9 @@ def _varying(domain: Domain, words: bool) -> IntArray:
     return np.flatnonzero(deviation > 1e-12 * np.abs(mean))
 
 
-def can_match(problem: Problem) -> bool:
+def can_match(crossing: Crossing) -> bool:
     """Whether both domains have enough features to match."""
-    domains, words = (problem.source, problem.target), _are_words(problem)
+    domains, words = (crossing.source, crossing.target), _are_words(crossing)
     asked = (each.table.settings.features or DEFAULT_WIDTH for each in domains)
     return min(*asked, *(len(_varying(each, words)) for each in domains)) >= MIN_FEATURES
 
@@ -71,17 +71,17 @@ def _label_free(domain: Domain, varying: IntArray, words: bool) -> Ranking:
     return Ranking(varying[order], scores[order], np.full(len(order), -1))
 
 
-def known_links(problem: Problem) -> tuple[dict[str, str], int]:
+def known_links(crossing: Crossing) -> tuple[dict[str, str], int]:
     """Return the features that must be matched, and how many come from a corrected analogy.csv."""
-    given, corrected = problem.settings.analogy.known, problem.corrected_links
+    given, corrected = crossing.settings.analogy.known, crossing.corrected_links
     if not (given or corrected):
         return {}, 0
-    domains, known = (problem.source, problem.target), dict[str, str]()
+    domains, known = (crossing.source, crossing.target), dict[str, str]()
     ours, theirs = (Finder(each.codebook) for each in domains)
     for left, right in given.items():
         levels = linked(ours, theirs, left, right) if ours.levels(left) else []
         known |= {ours.names[a]: theirs.names[b] for a, b in levels} or {left: right}
-    varying = [set(_varying(each, _are_words(problem)).tolist()) for each in domains]
+    varying = [set(_varying(each, _are_words(crossing)).tolist()) for each in domains]
     taken, n_given = set(known.values()), len(known)
     for a, b in (pair for entry in corrected for pair in linked(ours, theirs, *entry)):
         free = ours.names[a] not in known and theirs.names[b] not in taken
@@ -120,14 +120,14 @@ def _width(domain: Domain, n_varying: int, n_known: int) -> int:
     return width
 
 
-def choose_features(problem: Problem, labels: Sequence[Labels]) -> list[tuple[Domain, Chosen]]:
+def choose_features(crossing: Crossing, labels: Sequence[Labels]) -> list[tuple[Domain, Chosen]]:
     """Return each domain with its ranking, and its features. The known ones come first.
 
     Where features must be dropped from a target with few labels, both domains use the same
     label-free score, because two different scores would keep different features.
     """
-    domains, words = (problem.source, problem.target), _are_words(problem)
-    known, varying = known_links(problem)[0], [_varying(each, words) for each in domains]
+    domains, words = (crossing.source, crossing.target), _are_words(crossing)
+    known, varying = known_links(crossing)[0], [_varying(each, words) for each in domains]
     widths = [_width(d, len(own), len(known)) for d, own in zip(domains, varying, strict=True)]
     by_labels = widths[1] == len(varying[1]) or len(labels[1].rows) >= LABELS_A_FEATURE * widths[1]
     chosen = []

@@ -1,20 +1,21 @@
 """Encoded source rows, as if they were rows of the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from dtl.bridges.analogy.profiles import Chosen
+from dtl.constants import STRICT
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, dense
-
-SAME_UNITS = 3.5  # standard errors
+from dtl.spaces.codebook import FEATURES, Encoded
+from dtl.spaces.space import Space
 
 
 def _in_the_same_units(shift: FloatArray, ratio: FloatArray, n_rows: int) -> BoolArray:
     """Say which columns differ by no more than sampling would, if that holds for most of them."""
-    same = np.maximum(np.abs(shift), np.abs(np.log(ratio))) < SAME_UNITS / np.sqrt(n_rows)
+    same = np.maximum(np.abs(shift), np.abs(np.log(ratio))) < STRICT * np.sqrt(2 / n_rows)
     return same & (same.mean() > 0.5)
 
 
@@ -48,18 +49,9 @@ class Renaming:
         features = source.features[left], target.features[right]
         return cls(*features, scale, new_mean - mean * scale, new_mean, deviation * scale)
 
-    @property
-    def keeps_units(self) -> bool:
-        """Whether the source's units are worth trying on the target's columns."""
-        return True
-
     def translate(self, X: Matrix) -> FloatArray:
         """Return the values of the columns `target`."""
         return dense(X[:, self.source]) * self.scale + self.offset
-
-    def visible(self, X: Matrix) -> FloatArray:
-        """Return the same columns of target rows."""
-        return dense(X[:, self.target])
 
 
 @dataclass(frozen=True)
@@ -80,9 +72,30 @@ class Glossary:
         """Return the counts of the words `target`."""
         return sp.csr_array(X[:, self.source], dtype=np.float32) @ self.shares
 
-    def visible(self, X: Matrix) -> Sparse:
-        """Return the same columns of target rows."""
-        return sp.csr_array(X[:, self.target], dtype=np.float32)
-
 
 Translation: TypeAlias = Renaming | Glossary
+
+
+@dataclass(frozen=True)
+class Translated:
+    """Source rows, placed as a `view` of the target's matched columns places the target's own."""
+
+    translation: Translation
+    view: Space
+    matrices = (FEATURES,)
+
+    @property
+    def name(self) -> str:
+        return self.view.name
+
+    @property
+    def sparse(self) -> bool:
+        return self.view.sparse
+
+    @property
+    def width(self) -> int:
+        return self.view.width
+
+    def apply(self, rows: Encoded) -> Matrix:
+        X = self.translation.translate(rows[FEATURES])
+        return replace(self.view, columns=np.arange(X.shape[1])).apply({FEATURES: X})

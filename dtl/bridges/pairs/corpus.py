@@ -1,39 +1,59 @@
-"""A corpus that is about other things than the target: it gives first scores, and no evidence."""
+"""A corpus that is about other things than the target: it carries the source's model across."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from dtl.bridges.bridge import Crossing
-from dtl.bridges.first_scores import aligned, unseen
+from dtl.bridges.carried import expected_of, restored
+from dtl.bridges.link import Learnt, Link
 from dtl.bridges.pairs.source_model import SourceModel
 from dtl.bridges.pairs.word_links import through_word_links
 from dtl.domain import Domain
 from dtl.evidence import Evidence
-from dtl.graph.maths.completion import Pairs
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
-from dtl.learners.maths.scorer import merged
-from dtl.learners.regression import Regression, regress
+from dtl.learners import catalogue
+from dtl.learners.candidates import Candidate
+from dtl.learners.fitting import fit_each
+from dtl.learners.maths.scorer import merged, summed
+from dtl.learners.within import as_candidate
+from dtl.numerics.arrays import IntArray
+from dtl.numerics.kernels import skill
+from dtl.numerics.sampling import sample
+from dtl.spaces.codebook import FEATURES
 
 FAMILY = "corpus"
 
 
-def through_corpus(
-    model: SourceModel, target: Domain, pairs: Pairs, taught: Labels, evidence: Evidence | None
-) -> Crossing:
-    """The links between words and a regression on the words count alike: no row can weigh them."""
-    corpus = grouped_evidence(target, taught).checking_at_most(1, target.seed)
-    fitted = through_word_links(model, target, pairs, corpus)
-    fitted += regress(
-        FAMILY,
-        target,
-        corpus.at_most(target.sizes.exact, target.seed),
-        [Regression(target.spaces[0], "in context")],
-    )
-    source_scores = model.check.scores
-    scorers = [
-        aligned(s, s(target.sample), source_scores, kept=0) for each in fitted if (s := each.scorer)
-    ]
-    (both,) = merged(scorers)
-    first = aligned(both, both(target.sample), source_scores, kept=0)
-    candidate = unseen(FAMILY, first, target, evidence)
-    return Crossing([candidate], model.source, target, model.check, np.ones(1), first=first)
+def covered_words(domain: Domain, corpus_rows: IntArray) -> float:
+    """Return the share of a table's words, by their counts, that its half of the corpus has."""
+    if domain.codebook.text is None:
+        return 1.0
+    rows = sample(corpus_rows, domain.sizes.exact, domain.seed)
+    counts, theirs = (abs(X[FEATURES]).sum(axis=0) for X in (domain.sample, domain.encoded(rows)))
+    return float(counts[theirs > 0].sum() / (counts.sum() or 1))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CorpusLink(Link):
+    model: SourceModel
+    said: Labels  # of the corpus's rows
+    retention: float
+
+    def learn(self, evidence: Evidence) -> Learnt:
+        """The links between words and a regression on the words count alike."""
+        target, pairs, check = self.crossing.target, self.crossing.pairs, self.model.check
+        assert pairs
+        corpus = grouped_evidence(target, self.said).checking_at_most(1, target.seed)
+        some = corpus.at_most(target.sizes.exact, target.seed)
+        in_context = fit_each(target, some, target.spaces[:1], [catalogue.IN_CONTEXT])
+        fitted = through_word_links(self.model, target, pairs, corpus)
+        scorers = []
+        for own in (each.scorers for each in [*fitted, *(as_candidate("", f) for f in in_context)]):
+            scorers += restored(own, summed(own, target.sample), check.scores, np.inf).scorers
+        both = merged(scorers)
+        both = list(restored(both, summed(both, target.sample), check.scores, np.inf).scorers)
+        held_out = summed(both, target.encoded(evidence.checked_rows))
+        prior = expected_of(self, skill(check.scores, check.truth), self.retention)
+        candidate = Candidate(FAMILY, target.spaces[0].name, held_out, both, given_prior=prior)
+        return Learnt([candidate], self.model.source, target, check, self.retention)

@@ -14,15 +14,15 @@ from dtl.learners.candidates import Candidate
 from dtl.learners.spreading import on_graphs
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
-from dtl.problem import Problem
+from dtl.problem import Crossing
 
 SCREENED_WORDS = 2000
 
 
-def screening_width(problem: Problem, domain: Domain) -> int | None:
-    """How many features to keep. A graph on words needs screening, and a blend does not."""
-    on_words = problem.settings.method == "induction" and domain.codebook.like_counts
-    return domain.table.settings.features or (SCREENED_WORDS if on_words else None)
+def screened_for_graph(domain: Domain) -> int | None:
+    """Return how many features to keep. A graph on words needs screening, and a blend does not."""
+    usual = SCREENED_WORDS if domain.codebook.like_counts else None
+    return domain.table.settings.features or usual
 
 
 def _choose_alpha(spectrum: StoredSpectrum, labels: Labels) -> float:
@@ -30,11 +30,11 @@ def _choose_alpha(spectrum: StoredSpectrum, labels: Labels) -> float:
 
 
 def completed_kernel(
-    problem: Problem, pairs: Pairs, source: Domain, target: Domain, evidence: Evidence
+    crossing: Crossing, pairs: Pairs, source: Domain, target: Domain, evidence: Evidence
 ) -> Candidate:
     """Each fold loses its pairs, and its target labels."""
-    settings = problem.settings
-    alphas = settings.source.alpha or 0.0, settings.target.alpha or 0.0
+    settings = crossing.settings
+    alphas = source.table.settings.alpha or 0.0, target.table.settings.alpha or 0.0
     if not all(alphas):
         some = evidence.labels.where(sample(len(evidence.rows), target.sizes.checked, target.seed))
         chosen = target.workspace.once(_choose_alpha, target.graph.spectrum, some)
@@ -48,6 +48,6 @@ def completed_kernel(
         targets = np.vstack([source.labels.targets, own.targets])
         return Seeds(rows, targets, (pairs[0][kept], pairs[1][kept]))
 
-    how = replace(problem.across(alphas), loss=settings.loss)
+    how = replace(crossing.across(alphas), loss=settings.loss)
     candidate = on_graphs("completed kernel", [source, target], evidence, seeds_without, how)
     return replace(candidate, detail=f"{settings.completion}, alpha {alphas[1]:g}")

@@ -1,21 +1,19 @@
 """The source model, which says what label each paired row probably has."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from dtl.bridges.pairs.induction import screening_width
 from dtl.domain import Domain
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Blend
-from dtl.learners.regression import in_every_space, variants_in
 from dtl.learners.spreading import spreading
+from dtl.learners.within import learn_within
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import far_from_known
-from dtl.problem import Problem
+from dtl.problem import Crossing
 from dtl.tasks.task import SourceCheck
 
 FAMILY = "source model"
@@ -46,20 +44,16 @@ class SourceModel:
         return source.workspace.once(far_from_known, *placed)
 
 
-def fit_source_model(problem: Problem) -> SourceModel:
-    """Screen the source, build its graph, and blend candidates on its held-out labels."""
-    source, width = problem.source, screening_width(problem, problem.source)
+def fit_source_model(crossing: Crossing, width: int | None = None) -> SourceModel:
+    """Keep `width` features of the source, build its graph, and blend candidates on its held-out labels."""
+    source = crossing.source
     evidence = grouped_evidence(source, source.labels)
     if source.drops_features(width):
         evidence = evidence.checking_fewer()
     source = source.screened(evidence, width)
-    candidates, best = in_every_space(FAMILY, source, evidence)
+    candidates, best = learn_within(FAMILY, source, evidence, crossing.learners)
     source = source.compared_in(best)
-    variants, spread = source.side_by_side(
-        partial(variants_in, best, FAMILY, source, evidence),
-        partial(spreading, FAMILY, source, evidence.labels, evidence, problem.propagation),
-    )
-    blend = Blend.of([*candidates, *variants, spread], evidence)
-    return SourceModel(
-        source, blend, SourceCheck.of(source.task, blend.held_out, evidence, problem.source_prior)
-    )
+    spread = spreading(FAMILY, source, evidence.labels, evidence, crossing.propagation)
+    blend = Blend.of([*candidates, spread], evidence)
+    check = SourceCheck.of(source.task, blend.held_out, evidence, crossing.source_prior)
+    return SourceModel(source, blend, check)

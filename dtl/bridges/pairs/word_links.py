@@ -8,8 +8,10 @@ from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import Pairs
 from dtl.learners.candidates import Candidate
+from dtl.learners.maths.predictors import Linear
 from dtl.learners.maths.scorer import Scorer
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
+from dtl.spaces.codebook import FEATURES
 
 
 def _translate(pairs: IntArray, source: Sparse, target: Sparse, weights: FloatArray) -> FloatArray:
@@ -20,8 +22,10 @@ def through_word_links(
     model: SourceModel, target: Domain, pairs: Pairs, evidence: Evidence
 ) -> list[Candidate]:
     """Return the candidate where both domains are counts of words, else nothing."""
-    source, on_words = model.source, model.blend.candidates[0].scorer
-    if not (source.codebook.like_counts and target.codebook.like_counts and on_words):
+    source, (on_words, *_) = model.source, model.blend.candidates[0].scorers
+    if not (source.codebook.like_counts and target.codebook.like_counts):
+        return []
+    if on_words.space.reads != FEATURES or not isinstance(linear := on_words.predictor, Linear):
         return []
     most = min(source.most_fitted, target.most_fitted)
     chosen = np.random.default_rng(target.seed).permutation(len(pairs[0]))[:most]
@@ -35,7 +39,7 @@ def through_word_links(
         [np.flatnonzero(~np.isin(paired, rows)) for rows in (*folds, paired[:0])],
         source=A[: len(paired)],
         target=B[: len(paired)],
-        weights=on_words.weights,
+        weights=linear.weights,
     )
     checked = words.apply(target.encoded(evidence.checked_rows))
     held_out = evidence.joined(
@@ -45,8 +49,8 @@ def through_word_links(
         ]
     )
     # The links have no unit, so give their scores the source model's mean and spread on the pairs.
-    said, scores = on_words.in_space(A), B @ whole
+    said, scores = linear(A) + on_words.bias, B @ whole
     scale = np.sqrt(said.var(axis=0).sum() / (scores.var(axis=0).sum() or 1))
     bias = said.mean(axis=0) - scale * scores.mean(axis=0)
-    scorer = Scorer(words, whole * scale, bias)
-    return [Candidate("dictionary", words.name, bias + scale * held_out, scorer)]
+    scorer = Scorer.of(words, Linear((whole * scale).astype(np.float32)), bias)
+    return [Candidate("dictionary", words.name, bias + scale * held_out, [scorer])]

@@ -17,7 +17,6 @@ from dtl.bridges.shared.maths.structure import (
     without_order,
 )
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, unit_rows
-from dtl.numerics.ridge import Ridge
 from dtl.numerics.sampling import sample
 
 MOST_TESTED, MOST_FREE = 150, 1000
@@ -115,20 +114,3 @@ def anchor(sides: tuple[Sampled, Sampled], links: Links, asked: Asked, seed: int
     if not asked.extend:
         return Anchored(found, kept, links.where(positions[:0]), np.zeros(0))
     return Anchored(found, kept, *_extension(sides, kept, tested.where(~wrong)))
-
-
-def implied_shifts(X: FloatArray, same: np.ndarray, shifts: FloatArray) -> FloatArray:
-    """Return by how many deviations each column of source rows should move, if those that are in
-    the `same` unit move by their `shifts`: a sicker hospital differs in its other columns too."""
-    Z = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
-    C = Z.T @ Z[:, same] / len(Z)
-    return C @ Ridge(C[same], 0.1).solve(shifts[same])
-
-
-def explained_by_mix(X: FloatArray, targets: FloatArray, shifts: FloatArray) -> float:
-    """Return how much of the columns' `shifts`, in deviations, another mix of labels would give."""
-    Z = (X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12)
-    whiten = Ridge(Z.T @ Z / len(Z), 0.1).whitened
-    directions, moved = whiten(Z.T @ (targets - targets.mean(axis=0)) / len(Z)), whiten(shifts)
-    explained = directions @ np.linalg.lstsq(directions, moved, rcond=1e-3)[0]
-    return float(explained @ explained / (moved @ moved + 1e-12))

@@ -1,39 +1,59 @@
 """Across common words and spellings, and a dictionary's: one model on character n-grams."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.bridges.bridge import Bridge, Test
-from dtl.bridges.first_scores import aligned, believed
-from dtl.bridges.shared.carried import Carried, CarriedModel
+from dtl.bridges.carried import CarriedLink
+from dtl.bridges.link import Link, Test
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
 from dtl.domain import Domain
-from dtl.evidence import Evidence
-from dtl.grouping import grouped_evidence
-from dtl.labels import Labels
-from dtl.learners.maths.scorer import Fit, Scorer
-from dtl.numerics.arrays import FloatArray, Sparse
+from dtl.learners import catalogue
+from dtl.learners.lesson import Lesson
+from dtl.numerics.arrays import FloatArray, Matrix, Sparse
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.products import inner_products
-from dtl.numerics.ridge import for_speed, kernel_ridge, sparse_ridge
 from dtl.numerics.sampling import sample
-from dtl.problem import Problem
+from dtl.problem import Crossing
 from dtl.spaces.codebook import FEATURES, GRAMS, Encoded
 from dtl.spaces.documents import tf_idf
+from dtl.spaces.scripts import scripts_of
 from dtl.spaces.space import Space
-from dtl.tasks.task import SourceCheck
 
-PENALTY = 1.0  # the source's own rows would choose less than a change of language bears
+(PENALTY,) = catalogue.CAUTIOUS_SPARSE.penalties
 FEWEST_GRAMS = 50
-LEAST_LEAD, FAIR_LEAD = 0.2, 0.3  # over chance; docs/bridges.md has languages on both sides
 TESTED_ROWS, TESTED_WORDS = 1200, 3000
-MOST_FITTED = 8000  # n-grams are many times the size of their text
+
+
+@dataclass(frozen=True)
+class _Respelt:
+    """Source texts, with the n-grams that a dictionary gives their words in the other language."""
+
+    translated: Sparse | None  # (the source's words, n-grams)
+    sharing: bool  # whether they keep their own spellings too
+    space: Space
+    sparse, matrices = True, (FEATURES, GRAMS)
+
+    @property
+    def name(self) -> str:
+        return self.space.name
+
+    @property
+    def width(self) -> int:
+        return self.space.width
+
+    def apply(self, rows: Encoded) -> Matrix:
+        return self.space.apply({GRAMS: _grams(rows, self.translated, self.sharing)})
+
+
+def _grams(rows: Encoded, translated: Sparse | None, sharing: bool) -> Sparse:
+    if translated is None:
+        return rows[GRAMS]
+    theirs = sp.csr_array(rows[FEATURES][:, -translated.shape[0] :] @ translated)
+    return rows[GRAMS] + theirs if sharing else theirs
 
 
 class _Tested(NamedTuple):
@@ -52,18 +72,6 @@ def _common_space(source: Sparse, target: Sparse, name: str) -> Space:
     return Space(name, columns, weights, damped=True, reads=GRAMS)
 
 
-def _fit(space: Space, rows: Encoded, evidence: Evidence, exact: int) -> Fit:
-    X, Y, checked = space.apply(rows), evidence.targets, evidence.checked
-    if X.shape[0] <= exact:
-        kernel = for_speed(kernel_among(X))
-        dual, bias, held_out = kernel_ridge(kernel, Y, PENALTY, checked, evidence.groups)
-        return Fit(Scorer(space, np.ascontiguousarray(X.T @ dual, np.float32), bias), held_out)
-    fitted = np.delete(np.arange(len(Y)), checked)
-    bias = Y[fitted].mean(axis=0, dtype=np.float64)
-    (weights,) = sparse_ridge(X[fitted], Y[fitted] - bias, [PENALTY])
-    return Fit(Scorer(space, weights, bias), X[checked] @ weights + bias)
-
-
 def _test(
     X: Sparse, Y: FloatArray, rows: Sparse, parts: Sparse, words: Sparse, seed: int
 ) -> _Tested:
@@ -77,16 +85,16 @@ def _test(
     )
 
 
-def _tested(space: Space, grams: Sparse, labels: Labels, target: Domain) -> _Tested:
+def _tested(space: Space, grams: Sparse, Y: FloatArray, target: Domain) -> _Tested:
     codebook, seed = target.codebook, target.seed
     spelt = (codebook.spellings if codebook.stemming else codebook.words)[:TESTED_WORDS]
     first_word = codebook.n_features - len(codebook.words)
     words = tf_idf(codebook).keeping(first_word + np.arange(len(spelt)))
-    some = sample(len(labels.rows), TESTED_ROWS, seed)
+    some = sample(len(Y), TESTED_ROWS, seed)
     return target.workspace.once(
         _test,
         space.apply({GRAMS: grams[some]}),
-        labels.targets[some],
+        Y[some],
         space.apply(target.sample),
         words.apply(target.sample),
         space.apply({GRAMS: grams_of(spelt)}),
@@ -94,49 +102,32 @@ def _tested(space: Space, grams: Sparse, labels: Labels, target: Domain) -> _Tes
     )
 
 
-def _model(
-    problem: Problem, space: Space, grams: Sparse, labels: Labels, drifted: float
-) -> CarriedModel:
-    source, target = problem.source, problem.target
-    evidence = grouped_evidence(source, labels)
-    rows = {GRAMS: grams[np.searchsorted(labels.rows, evidence.rows)]}
-    scorer, held_out = source.workspace.once(_fit, space, rows, evidence, source.sizes.exact)
-    scorer = aligned(scorer, scorer(target.sample), held_out, believed(drifted))
-    offset = drift(scorer(target.sample) - held_out.mean(axis=0))
-    check = SourceCheck.of(problem.task, held_out, evidence, problem.source_prior)
-    return CarriedModel(scorer, check, belief=max(1 - drifted / (offset or 1), 0))
-
-
-@dataclass(eq=False)
-class BySpelling(Carried):
-    name = "spellings"
-
-    @classmethod
-    def find(cls, problem: Problem, earlier: Sequence[Bridge]) -> Self | None:
-        source, target, entries = problem.source, problem.target, problem.given_links
-        sharing = problem.tries_shared
-        if not (len(source.codebook.words) and len(target.codebook.words) and (sharing or entries)):
-            return None
-        most = min(source.most_fitted, MOST_FITTED)
-        labels = source.labels.where(sample(len(source.labels.rows), most, source.seed))
-        encoded, n_used = source.encoded(labels.rows), 0
-        grams = encoded[GRAMS] if sharing else sp.csr_array(encoded[GRAMS].shape, dtype=np.float32)
-        if entries:
-            translated, n_used = glossary(entries, source.codebook, target.codebook)
-            grams = grams + encoded[FEATURES][:, -len(source.codebook.words) :] @ translated
-        space = _common_space(grams, target.sample[GRAMS], "shared character n-grams")
-        if len(space.columns) < FEWEST_GRAMS:
-            return None
-        found, drifted = _tested(space, grams, labels, target)
-        bridge = cls(found, partial(_model, problem, space, grams, labels, drifted))
-        bridge.entries_used = n_used
-        facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
-        bridge.test = Test(found.p_value, facts)
-        return bridge
-
-    @property
-    def strength(self) -> float:
-        """Short texts have few parts to agree, so twice the reach of chance is also enough."""
-        value, usual, null_99, _ = self.coherence
-        strength = (value - usual - LEAST_LEAD) / (FAIR_LEAD - LEAST_LEAD)
-        return max(strength, 0) if value - usual >= 2 * (null_99 - usual) else strength
+def by_spelling(crossing: Crossing) -> list[Link]:
+    source, target, entries = crossing.source, crossing.target, crossing.given_links
+    sharing, labels = crossing.settings.shared, crossing.possible_labels
+    if not (len(source.codebook.words) and len(target.codebook.words) and (sharing or entries)):
+        return []
+    translated, n_used = None, 0
+    if entries:
+        translated, n_used = glossary(entries, source.codebook, target.codebook)
+    some = labels.where(sample(len(labels.rows), 2 * source.sizes.exact, source.seed))
+    grams = _grams(source.encoded(some.rows), translated, sharing)
+    space = _common_space(grams, target.sample[GRAMS], "shared character n-grams")
+    if len(space.columns) < FEWEST_GRAMS:
+        return []
+    found, drifted = _tested(space, grams, some.targets, target)
+    facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
+    learners = [catalogue.CAUTIOUS_SPARSE, *crossing.learners]
+    words = [*source.codebook.words[:TESTED_WORDS], *(right for _, right in entries)]
+    only_text = len(target.codebook.words) == target.codebook.n_features
+    link = CarriedLink(
+        bridge="spellings",
+        crossing=crossing,
+        test=Test.of(found.p_value, **facts),
+        lesson=Lesson(source, labels, _Respelt(translated, sharing, space), learners),
+        view=space,
+        drift=drifted,
+        entries_used=n_used,
+        scripts=frozenset(scripts_of(words)) - {""} if only_text else None,
+    )
+    return [link]

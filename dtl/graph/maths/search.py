@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.graph.maths.topk import Nearest, offer
+from dtl.graph.maths.topk import Nearest, offer, within
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, squared_norms
 from dtl.numerics.compiled import compiled, vectorised
 
@@ -200,3 +200,15 @@ def search(left: Points, right: Points, cosine: bool) -> None:
     """
     if len(left.rows) and len(right.rows):
         (_search_sparse if sp.issparse(left.X) else _search_dense)(left, right, cosine)
+
+
+def nearest_among(
+    others: Matrix, numbers: IntArray, X: Matrix, rows: IntArray, k: int, cosine: bool
+) -> Nearest:
+    """Return the lists of a few rows from anywhere, among `others`, whose rows are `numbers`."""
+    own = Points(X, rows.astype(np.int32), within(np.full(len(rows), np.inf), k + 1))
+    hosts = Points(others, numbers.astype(np.int32), within(np.full(len(numbers), -np.inf), 1))
+    search(own, hosts, cosine)
+    kept = np.argsort(own.nearest.rows == rows[:, None], axis=1, kind="stable")[:, :k]
+    gaps, found = own.nearest
+    return Nearest(np.take_along_axis(gaps, kept, 1), np.take_along_axis(found, kept, 1))

@@ -31,10 +31,20 @@ class Layout:
     task: str = "classes"
     label_notation: Notation = Notation()  # noqa: RUF009 (frozen)
     missing: tuple[str, ...] = ()
+    groups: str | None = None
+    batches: str | None = None
 
     @property
     def columns(self) -> list[str]:
-        roles = (self.ids, self.labels, self.keys, self.text, *self.more_text)
+        roles = (
+            self.ids,
+            self.labels,
+            self.keys,
+            self.groups,
+            self.batches,
+            self.text,
+            *self.more_text,
+        )
         names = (*roles, *(name for name, _ in self.numbers), *self.categories)
         return [name for name in dict.fromkeys(names) if name is not None]
 
@@ -65,6 +75,10 @@ class Layout:
             rows["labels"] = _convert(batch, self.labels, as_labels)
         if self.keys is not None:
             rows["keys"] = _convert(batch, self.keys, cells.as_ids)
+        if self.groups is not None:
+            rows["groups"] = _convert(batch, self.groups, cells.as_ids)
+        if self.batches is not None:
+            rows["batches"] = _convert(batch, self.batches, cells.as_categories)
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
         self._refuse_header(rows)

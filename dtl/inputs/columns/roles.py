@@ -65,7 +65,15 @@ class Roles:
         keys = None if pair_on is None else header.require(pair_on, "on which rows are paired")
         unlabeled = settings.unlabeled + (settings.missing if settings.task == "number" else ())
         layout = Layout(ids, labels, keys, unlabeled=unlabeled, task=settings.task)
-        return replace(layout, label_notation=Notation(settings.decimal or "."))
+        groups, batches = (self._role(name, new_rows) for name in ("group_column", "batch_column"))
+        notation = Notation(settings.decimal or ".")
+        return replace(layout, label_notation=notation, groups=groups, batches=batches)
+
+    def _role(self, setting: str, optional: bool) -> str | None:
+        if (name := getattr(self.settings, setting)) is None:
+            return None
+        why = f"which `{setting}` names (`target.{setting}` sets it for that table alone)"
+        return self.header.find(name) if optional else self.header.require(name, why)
 
     def features(self, layout: Layout) -> Layout:
         """Add the feature columns that the settings choose."""
@@ -73,7 +81,7 @@ class Roles:
         chosen = header.matching(settings.columns, "columns")
         categorical = header.matching(settings.categorical, "categorical")
         ignored = header.matching(settings.ignore, "ignore")
-        taken = {layout.ids, layout.labels, layout.keys} | ignored
+        taken = {layout.ids, layout.labels, layout.keys, layout.groups, layout.batches} | ignored
         texts = [name for name in self._named_texts() if name not in taken]
         kinds: dict[str, str] = {}
         for name in header.names:

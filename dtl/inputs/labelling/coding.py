@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,13 +17,15 @@ from dtl.inputs.labelling.labels import (
     data_row,
     encode_labels,
     factorize,
+    new_class_note,
     no_labels,
 )
+from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, TextArray
 from dtl.settings.limits import MAX_CLASSES
 from dtl.tasks.classes.task import Classes
 from dtl.tasks.number.task import Number
-from dtl.tasks.tags.task import SEPARATOR, Tags, tags_in
+from dtl.tasks.tags.task import SEPARATOR, Tags, cell_of, tags_in
 from dtl.tasks.task import Task
 
 FEWEST_TAGGED = 3  # rows that a tag needs, to be both learnt and checked
@@ -32,7 +34,7 @@ FAR = 30  # times the range of the middle nine tenths: a label beyond it would r
 
 class Coded(NamedTuple):
     task: Task
-    cells: Sequence[np.ndarray]  # of the source, and of the target
+    cells: Sequence[np.ndarray]  # of each source, and of the target
     notes: list[str]  # what the user should be told
 
 
@@ -87,7 +89,7 @@ def tag_notes(counts: Counter[str], path: str) -> list[str]:
     return notes + [f"{path}: {listing(names)} are read as different tags." for names in twice]
 
 
-def _tags(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
+def _tags_of_source(source: TextArray, path: str) -> Counter[str]:
     refuse_other_separators(source, path)
     counts = tag_counts(source)
     if len(counts) > MAX_CLASSES:
@@ -100,15 +102,30 @@ def _tags(source: TextArray, target: TextArray, path: str, place: Callable[[int]
             f"{path}: every labelled row has the same tags, so there is nothing to learn. Label "
             "some that differ. A row with no tag is an empty list, or a lone `|`."
         )
-    if strange := [name for name in tag_counts(target) if name not in counts]:
-        row = next(row for row, cell in enumerate(target) if strange[0] in tags_in(cell))
-        alike = next((name for name in counts if fold(name) == fold(strange[0])), None)
-        mend = "Remove them, or add such rows to the source."
+    return counts
+
+
+def _tags(
+    sources: Sequence[TextArray],
+    target: TextArray,
+    paths: Sequence[str],
+    place: Callable[[int], str],
+) -> Coded:
+    counts = sum(map(_tags_of_source, sources, paths), Counter[str]())
+    own, spelt = tag_counts(target), {fold(name): name for name in counts}
+    strange = [name for name in own if name not in counts]
+    slips = [name for name in strange if fold(name) in spelt or re.search("[,;]", name)]
+    if strange and (slips or len(strange) == len(own)):
+        first = (slips or strange)[0]
+        row = next(row for row, cell in enumerate(target) if first in tags_in(cell))
+        mend = "Remove them, or rename them with `label_map`."
+        if alike := spelt.get(fold(first)):
+            mend = f"Spell it {quoted(alike)}, as the source does."
         raise InputError(
-            f"{place(row)}: the target has tags that the source lacks: {listing(strange)}. "
-            + (f"Spell it {quoted(alike)}, as the source does." if alike else mend)
+            f"{place(row)}: the target has tags that the source lacks: {listing(strange)}. {mend}"
         )
-    return Coded(Tags(tuple(sorted(counts))), (source, target), tag_notes(counts, path))
+    notes = tag_notes(counts, " and ".join(paths)) + new_class_note(strange)
+    return Coded(Tags(tuple(sorted([*counts, *strange]))), (*sources, target), notes)
 
 
 def as_values(cells: TextArray) -> FloatArray:
@@ -138,23 +155,79 @@ def number_notes(values: FloatArray, place: Callable[[int], str]) -> list[str]:
     ]
 
 
-def _numbers(source: TextArray, target: TextArray, path: str, place: Callable[[int], str]) -> Coded:
-    theirs, own = as_values(source), as_values(target)
-    if (lowest := np.nanmin(theirs)) == np.nanmax(theirs):
-        found = "only one sample has a label" if len(theirs) == 1 else f"every label is {lowest:g}"
-        raise InputError(f"{path}: {found}. Label rows whose numbers differ.")
-    both = np.r_[theirs, own]
-    notes = number_notes(theirs, data_row(path)) + number_notes(own, place)
-    return Coded(Number.suiting(both[~np.isnan(both)]), (theirs, own), notes)
+def _numbers(
+    sources: Sequence[TextArray],
+    target: TextArray,
+    paths: Sequence[str],
+    place: Callable[[int], str],
+) -> Coded:
+    each, notes = [as_values(cells) for cells in (*sources, target)], []
+    for values, path in zip(each, paths, strict=False):
+        if (lowest := np.nanmin(values)) == np.nanmax(values):
+            found = (
+                "only one sample has a label" if len(values) == 1 else f"every label is {lowest:g}"
+            )
+            raise InputError(f"{path}: {found}. Label rows whose numbers differ.")
+        notes += number_notes(values, data_row(path))
+    known = (whole := np.concatenate(each))[~np.isnan(whole)]
+    return Coded(Number.suiting(known), each, notes + number_notes(each[-1], place))
+
+
+def renamed(cells: TextArray, label_map: Mapping[str, str | None], task: str) -> TextArray:
+    """Give labels their new names. An empty name makes a class unknown, and drops a tag."""
+    if not label_map:
+        return cells
+
+    def new(cell: str) -> str:
+        if task != "tags" or not cell:
+            return label_map.get(cell, cell) or ""
+        return cell_of(dict.fromkeys(filter(None, (label_map.get(t, t) for t in tags_in(cell)))))
+
+    distinct, codes = factorize(cells)
+    return np.array([new(cell) for cell in distinct.to_pylist()], object)[codes]
+
+
+def unused_names(
+    tables: Sequence[TextArray], maps: Sequence[Mapping[str, str | None]]
+) -> list[str]:
+    """Warn of names in `label_map` that no table has."""
+    unused = {name for each in maps for name in each}
+    for cells in tables if unused else ():
+        distinct = factorize(cells)[0].to_pylist()
+        unused -= {*distinct, *(tag for cell in distinct for tag in tags_in(cell))}
+    return [f"`label_map` names {listing(sorted(unused))}, which no table has."] if unused else []
 
 
 def code_labels(
-    task: str, source: TextArray, target: TextArray, path: str, place: Callable[[int], str]
+    task: str,
+    sources: Sequence[TextArray],
+    target: TextArray,
+    paths: Sequence[str],
+    place: Callable[[int], str],
 ) -> Coded:
-    """`path` is the source's, and `place` names where a target row's label was written."""
-    if (source == "").all():
-        raise no_labels(path)
+    """`paths` are the sources', and `place` names where a target row's label was written."""
+    for cells, path in zip(sources, paths, strict=True):
+        if (cells == "").all():
+            raise no_labels(path)
     if task == "classes":
-        classes, *cells = encode_labels(source, target, path, place)
-        return Coded(Classes(classes), cells, class_notes(classes, path))
-    return (_tags if task == "tags" else _numbers)(source, target, path, place)
+        classes, codes, new = encode_labels(sources, target, paths, place)
+        notes = class_notes(classes, " and ".join(paths)) + new_class_note(new)
+        return Coded(Classes(classes), codes, notes)
+    return (_tags if task == "tags" else _numbers)(sources, target, paths, place)
+
+
+def code_more(task: Task, cells: TextArray, place: Callable[[int], str]) -> Labels:
+    """Return labels that only judge. One that the task lacks is wrong, whatever was predicted."""
+    if isinstance(task, Number):
+        return task.labels(as_values(cells))
+    spelt = {fold(name): name for name in task.names}
+    each = [tags_in(cell) if isinstance(task, Tags) else [cell] for cell in cells]
+    targets = np.zeros((len(cells), len(task.names)), np.float32)
+    for row, names in enumerate(each):
+        for name in names:
+            if name in task.names:
+                targets[row, task.names.index(name)] = 1
+            elif alike := spelt.get(fold(name)):
+                raise InputError(f"{place(row)}: spell {quoted(name)} as {quoted(alike)}.")
+    rows = np.flatnonzero(cells != "")
+    return Labels(rows, targets[rows], np.ones(len(rows), bool))

@@ -70,33 +70,59 @@ def check_class_count(first: Sequence[str], count: int, owner: str) -> None:
         raise InputError(f"{owner} has {found}. Label rows of at least two classes.")
 
 
-def lacking_classes(names: Sequence[str], classes: Sequence[str], if_unknown: str) -> str:
-    """Explain target labels that are no class. `if_unknown` says how to declare the first so."""
-    if alike := [name for name in classes if fold(name) == fold(names[0])]:
-        mend = f"Spell it {quoted(alike[0])}, as the source does."
-    else:
-        mend = (
-            "Leave those labels empty, or add such rows to the source. "
-            f"If it means unknown, {if_unknown}"
+def check_new_classes(
+    names: Sequence[str], classes: Sequence[str], any_known: bool, if_unknown: str
+) -> None:
+    """A target's label may be a class that no source has, unless it looks like a slip.
+
+    `if_unknown` says how to declare a label unknown, with {} in its place.
+    """
+    spelt = {fold(name): name for name in classes}
+    for name in names:
+        if alike := spelt.get(fold(name)):
+            mend = f"Spell it {quoted(alike)}, as the source does."
+        elif name.casefold() in {*OFTEN_UNKNOWN, "-1"} or not any_known:
+            mend = (
+                "Rename them with `label_map`, or leave those labels empty. "
+                f"If it means unknown, {if_unknown.format(name[:60])}"
+            )
+        else:
+            continue
+        lacking = listing([name, *(each for each in names if each != name)])
+        raise InputError(
+            f"classes that the source lacks: {lacking}. It has {listing(classes)}. {mend}"
         )
-    return f"classes that the source lacks: {listing(names)}. It has {listing(classes)}. {mend}"
+
+
+def new_class_note(names: Sequence[str]) -> list[str]:
+    note = f"No source has the target's {listing(names)}, so only the target's own labels teach it."
+    return [note] if names else []
 
 
 def encode_labels(
-    source: TextArray, target: TextArray, source_path: str, place: Callable[[int], str]
-) -> tuple[tuple[str, ...], IntArray, IntArray]:
-    """Return the source's classes and both domains' codes, as `encode_classes` does.
+    sources: Sequence[TextArray],
+    target: TextArray,
+    paths: Sequence[str],
+    place: Callable[[int], str],
+) -> tuple[tuple[str, ...], list[IntArray], list[str]]:
+    """Return the sorted classes of all tables, each table's codes, and the target's new classes.
 
     `place` names where a target row's label was written.
     """
-    classes, source_codes = encode_classes(source, source_path)
-    target_codes = positions(target, pa.array(classes, pa.large_string()))
-    if (strange := np.flatnonzero((target_codes < 0) & (target != ""))).size:
+    each = (encode_classes(*source)[0] for source in zip(sources, paths, strict=True))
+    classes, names = sorted(set().union(*each)), []
+    known = positions(target, pa.array(classes, pa.large_string())) >= 0
+    if (strange := np.flatnonzero(~known & (target != ""))).size:
         names = factorize(target[strange])[0][: MAX_CLASSES + 1].to_pylist()
         _refuse_several(names, classes, target, place)
-        lacking = lacking_classes(names, classes, f"use --set target.unlabeled={names[0][:60]}")
-        raise InputError(f"{place(int(strange[0]))}: the target has {lacking}")
-    return classes, source_codes, target_codes
+        try:
+            check_new_classes(names, classes, known.any(), "use --set target.unlabeled={}")
+        except InputError as error:
+            raise InputError(f"{place(int(strange[0]))}: the target has {error}") from None
+    classes = sorted(classes + names)
+    check_class_count(classes[:3], len(classes), "The transfer")
+    among = pa.array(classes, pa.large_string())
+    return tuple(classes), [positions(cells, among) for cells in (*sources, target)], names
 
 
 def class_notes(classes: Sequence[str], path: str) -> list[str]:
@@ -123,7 +149,7 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
     for name in classes:
         spellings.setdefault(fold(name), []).append(name)
     return notes + [
-        f"{path}: {listing(names)} are read as different classes."
+        f"{path}: {listing(names)} are read as different classes. `label_map` merges them."
         for names in spellings.values()
         if len(names) > 1
     ]

@@ -33,7 +33,8 @@ class Matrices:
         self.path, self.settings, self.pair_on = path, settings, pair_on
         self.files = list(files)
         self.notes: list[str] = []
-        roles = (settings.id_column, settings.label_column, pair_on)
+        grouping = settings.group_column, settings.batch_column
+        roles = (settings.id_column, settings.label_column, pair_on, *grouping)
         self._wanted = {fold(name) for name in roles if name}
         self.stored = _scan(files, settings, self._wanted)
         first = self.stored[0]

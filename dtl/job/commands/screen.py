@@ -1,12 +1,13 @@
 """Screening alone: one labelled table in, features.csv out."""
 
+import numpy as np
 import pandas as pd
 
 from dtl.assembly import Side, without_suspects
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
-from dtl.inputs.labelling.coding import code_labels
-from dtl.inputs.labelling.labels import data_row, no_labels
+from dtl.inputs.labelling.coding import code_labels, renamed
+from dtl.inputs.labelling.labels import no_labels
 from dtl.inputs.tables import open_table
 from dtl.job.cluster.connection import connect, resources
 from dtl.job.cluster.local_cluster import SchedulerProcess
@@ -30,13 +31,15 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
     def steps(workspace: Workspace) -> pd.DataFrame:
         (read,) = ingest(workspace, [table], sizes)
         path, labels = table.path, read.labels
-        task, (cells, _), label_notes = code_labels(
-            settings.task, labels, labels[:0], path, data_row(path)
-        )
+        labels = renamed(read.labels, domain.label_map, settings.task)
+        coded = code_labels(settings.task, [labels], labels[:0], [table.path], str)
+        task, (cells, _), label_notes = coded
         tell(label_notes)
         side = Side(read.blocks, table.schema, cells)
         with workspace.stage("screening"):
-            (side,) = without_suspects(workspace, [side], [domain], None, settings.seed)
+            (side,) = without_suspects(
+                workspace, [side], [domain], [np.zeros(0, int)], settings.seed
+            )
         stored = survey(workspace, "source", side.blocks, side.schema, domain, settings.seed)
         source = Domain(workspace, stored, task, task.labels(cells), settings.seed)
         ranking = source.ranked_by(source.labels, domain.features)

@@ -22,10 +22,12 @@ from dtl.store.secrets import redacted, redacted_settings, refuse_secrets
 
 
 def input_paths(settings: JobSettings) -> list[str]:
-    domains, names = (settings.source, settings.target), ("path", *PATH_SETTINGS)
-    paths = [getattr(domain, name) for domain in domains for name in names]
-    paths += [*outside_labels(settings), *(settings.parallel or ()), settings.dictionary]
-    return [str(path) for path in (*paths, settings.pairs) if path]
+    names = "path", *PATH_SETTINGS
+    paths = [getattr(domain, name) for domain in settings.domains for name in names]
+    paths += outside_labels(settings)
+    for source in settings.sources:
+        paths += [*(source.parallel or ()), source.dictionary, source.pairs]
+    return [str(path) for path in paths if path]
 
 
 def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:

@@ -15,7 +15,8 @@ from dtl.job.folder.glimpses import Glimpse, Glimpses
 from dtl.job.folder.overwrites import lies_in
 from dtl.job.folder.own_inputs import given_sheets, outside_labels
 from dtl.job.progress import say
-from dtl.numerics.arrays import TextArray
+from dtl.labels import Labels
+from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.job import JobSettings
 from dtl.store.files import names_in
 from dtl.store.folder import RunFolder
@@ -67,8 +68,11 @@ def _note_unused_edits(settings: JobSettings, sheets: Sheets) -> None:
 
 def merged_labels(
     settings: JobSettings, ids: TextArray, cells: TextArray, glimpses: Glimpses
-) -> MergedLabels:
-    """Only the lock's holder calls this, once any killed run's outputs are in place."""
+) -> tuple[MergedLabels, LabelTable | None]:
+    """Return the labels that teach, and any check's.
+
+    Only the lock's holder calls this, once any killed run's outputs are in place.
+    """
 
     def look(named: TextArray, like: Sequence[Glimpse]) -> list[Glimpse]:
         there = np.flatnonzero((rows := find_ids(named, ids)) >= 0).tolist()
@@ -83,4 +87,15 @@ def merged_labels(
     for table in filter(None, [*tables, check]):
         if table.is_sheet:
             refuse_other_rows(table, sheets.shown, look)
-    return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered)
+    return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered), check
+
+
+def checked_rows(check: LabelTable, said: Labels, ids: TextArray, known: IntArray) -> Labels:
+    """Return a check's labels by the target's rows, bar rows that have since been taught."""
+    if len(check.positions) <= check.positions[-1]:
+        _note(
+            f"{check.columns.path} has empty labels above filled ones. If hard rows were skipped, "
+            "the check flatters: fill it in from the top."
+        )
+    rows, first = np.unique(find_ids(check.ids, ids)[said.rows], return_index=True)
+    return said.where(first)._replace(rows=rows).where((rows >= 0) & ~np.isin(rows, known))

@@ -1,87 +1,88 @@
-"""How much each candidate counts, from its held-out scores."""
+"""How much each candidate counts: first by what is expected of it, then by held-out rows."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize, nnls
+from scipy.optimize import nnls
+from scipy.special import softmax
 
-from dtl.evidence import HANDFUL
-from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.numerics.kernels import correlation
-from dtl.numerics.sampling import sample
-
-EVEN_ROWS = 10  # evidence, in rows, that the pull towards equal weights is worth
-LEAST_WEIGHT = 0.04
-MANY_CLASSES = 20
-LIKELIHOOD_ROWS = 500  # enough for a few weights
+from dtl.constants import LEAST_WEIGHT, PULL_ROWS, SKILL_STEP
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.estimate import effective_rows
 
 
-def _condensed(held_out: FloatArray, truth: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Return a few rows on which any blend has the squared error that it has on all the scores."""
-    flat = np.empty((len(held_out) + 1, truth.size))
+class Prior(NamedTuple):
+    """What is expected of a candidate before any target row has checked it.
+
+    Its skill is the share of the targets' variance that its scores explain.
+    """
+
+    group: str  # the candidates of one group share a weight, however many they are
+    skill: float = 0.0
+    variance: float = 1.0  # of that skill
+    odds: float = 1.0  # of its group, beside another of the same skill
+    speaks: BoolArray | None = None  # for which targets; it says nothing against the others
+
+
+def prior_weights(priors: Sequence[Prior], skills: FloatArray | None = None) -> FloatArray:
+    """Return weights that grow with skill: within each group, and then between the groups."""
+    skills = np.array([each.skill for each in priors]) if skills is None else skills
+    groups, logits = np.array([each.group for each in priors]), np.zeros(len(priors))
+    for group in set(groups):
+        within = softmax(skills[own := groups == group] / SKILL_STEP)
+        logits[own] = np.log(within + 1e-300) + within @ skills[own] / SKILL_STEP
+    return softmax(logits + np.log([each.odds + 1e-300 for each in priors]))
+
+
+def _products(held_out: FloatArray, truth: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return the weighted covariances among the candidates' scores, with the truth last."""
+    shares, flat = weights / weights.sum(), np.empty((len(held_out) + 1, truth.size))
     for row, each in zip(flat, (*held_out, truth), strict=True):
-        row[:] = (each - each.mean(axis=0)).ravel()
-    sizes, axes = np.linalg.eigh(flat @ flat.T)
-    root = (axes * np.sqrt(sizes.clip(0))).T
-    return root[:, :-1], root[:, -1]
+        row[:] = (np.sqrt(shares)[:, None] * (each - shares @ each)).ravel()
+    return flat @ flat.T
 
 
-def _are_many_classes(truth: FloatArray) -> bool:
-    if truth.shape[1] < MANY_CLASSES:
-        return False
-    return bool(truth.min() >= 0 and np.allclose(truth.sum(axis=1), 1, atol=1e-3))
+def _updated_skills(priors: Sequence[Prior], products: FloatArray, n_rows: float) -> FloatArray:
+    """Average each expected skill with the measured one, by their precisions."""
+    sizes = np.sqrt(products.diagonal()[:-1] * products[-1, -1]).clip(1e-30)
+    measured = np.square((products[-1, :-1] / sizes).clip(0))
+    expected, variances = np.array([(each.skill, each.variance) for each in priors]).T
+    noise = (1 - measured).clip(1e-9) / n_rows
+    return expected + (measured - expected) * variances / (variances + noise)
 
 
-def _likeliest(held_out: FloatArray, truth: FloatArray, start: FloatArray) -> FloatArray:
-    """Return the weights under which a softmax of the blend makes the truth most likely."""
-    rows = sample(len(truth), LIKELIHOOD_ROWS, seed=0)
-    log_shares = np.log(truth.mean(axis=0) + 1 / len(truth))
-    scores = held_out[:, rows] - held_out.mean(axis=1, keepdims=True)
-    scores, truth = scores.astype(np.float64), truth[rows]
-
-    def loss_and_slope(weights: FloatArray) -> tuple[float, FloatArray]:
-        logits = np.tensordot(weights, scores, 1) + log_shares
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=1, keepdims=True)
-        loss = np.log(totals).sum() - np.vdot(truth, logits)
-        return float(loss) / len(rows), np.tensordot(scores, odds / totals - truth, 2) / len(rows)
-
-    bounds, options = [(0, None)] * len(start), {"maxiter": 50, "ftol": 1e-6}
-    found = minimize(loss_and_slope, start, jac=True, bounds=bounds, options=options).x
-    return found / found.sum() if found.any() else start
-
-
-def blend_weights(
+def stacked_weights(
+    priors: Sequence[Prior],
     held_out: FloatArray,
     truth: FloatArray,
-    families: Sequence[str],
     groups: IntArray,
-    standings: Sequence[float] | float = 1.0,
-) -> FloatArray:
-    """Return non-negative weights, summing to 1, whose blend best tracks the truth.
+    weights: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """Return the weights whose blend best tracks the truth, and those that they were drawn to.
 
-    `held_out` has shape (candidates, rows, targets). With few groups of rows the
-    families' weights stay near their `standings`, since picking one winner would fit noise.
+    `held_out` has shape (candidates, rows, targets). This is stacking (Breiman 1996), under a pull
+    that is strong where the rows are few or noisy, since picking one winner would fit the noise.
+    """
+    if not weights.any() or (products := _products(held_out, truth, weights))[-1, -1] < 1e-12:
+        return prior_weights(priors), prior_weights(priors)
+    n_rows, n = effective_rows(groups, weights), len(priors)
+    skills = _updated_skills(priors, products, n_rows)
+    expected = prior_weights(priors, skills)
+    noise = products[-1, -1] * max(1 - skills.max(), 1e-6)
+    sizes, axes = np.linalg.eigh(products)
+    root = (axes * np.sqrt(sizes.clip(0))).T
+    pull = np.sqrt(PULL_ROWS * noise / n_rows) * (np.eye(n) - expected[:, None])
+    found = nnls(np.vstack([root[:, :-1], pull]), np.r_[root[:, -1], np.zeros(n)])[0]
+    return found / found.sum() if found.any() else expected, expected
+
+
+def shares_of_targets(priors: Sequence[Prior], weights: FloatArray, width: int) -> FloatArray:
+    """Share out each target among the candidates that speak for it; shape (candidates, targets).
+
     A candidate that would count for almost nothing is dropped, and so need not be computed.
     """
-    scores, aim = _condensed(held_out, truth)
-    n = len(held_out)
-    even = np.array([1 / families.count(family) for family in families]) * standings
-    n_groups = len(np.unique(groups))
-    worth = EVEN_ROWS * (max(np.max(standings), 1) if n_groups < HANDFUL else 1)
-    pull = np.sqrt(worth * np.square(scores).sum(axis=0).mean() / n_groups)
-    if truth.shape[1] == 1:  # a number may be almost free of noise, and then a few rows can tell
-        pull *= np.sqrt(max(1 - max(correlation(each, truth) for each in held_out) ** 2, 1e-6))
-    unevenness = np.eye(n) - even[:, None] / even.sum()
-    weights = nnls(np.vstack([scores, pull * unevenness]), np.r_[aim, np.zeros(n)])[0]
-    if not weights.any():
-        weights = even
-    parts = weights
-    if _are_many_classes(truth):
-        # Squared error favours a sharp candidate, even over a faint one that ranks them better.
-        weights, sure = weights / weights.sum(), n_groups / (n_groups + EVEN_ROWS * n)
-        weights += sure * (_likeliest(held_out, truth, weights) - weights)
-        parts = weights * np.linalg.norm(scores, axis=0)  # their spreads differ many times over
-    weights[parts < min(LEAST_WEIGHT * parts.sum(), parts.max())] = 0
-    return weights / weights.sum()
+    speaks = np.array([np.ones(width, bool) if p.speaks is None else p.speaks for p in priors])
+    shares = (weights + 1e-9 * prior_weights(priors) + 1e-300)[:, None] * speaks
+    shares[shares < np.minimum(LEAST_WEIGHT * shares.sum(axis=0), shares.max(axis=0) / 2)] = 0
+    return shares / np.where(speaks.any(axis=0), shares.sum(axis=0), 1)

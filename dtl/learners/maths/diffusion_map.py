@@ -6,7 +6,8 @@ import numpy as np
 
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import ALPHAS
-from dtl.learners.maths.fits import PENALTIES, best_of
+from dtl.learners.maths.learner import best_of
+from dtl.learners.maths.ridges import PENALTIES
 from dtl.numerics.arrays import FloatArray, unit_rows
 from dtl.numerics.ridge import linear_ridge
 

@@ -4,16 +4,15 @@ Where a few words decide, plain ridge spreads its weight over thousands that do 
 screening made soft, so it needs no number of features to keep.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.learners.maths.fits import Training
-from dtl.learners.maths.scorer import Fit, Scorer
-from dtl.numerics.arrays import FloatArray, Sparse, unit_rows
+from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training
+from dtl.learners.maths.predictors import Reweighted, reweighted
+from dtl.numerics.arrays import FloatArray, Sparse
 from dtl.numerics.ridge import sparse_ridge
-from dtl.spaces.space import Space
 
 PENALTY = 1.0
 
@@ -28,30 +27,26 @@ def explained_shares(X: Sparse, Y: FloatArray) -> FloatArray:
     return between / np.where(variances > 1e-5 * squares, variances, np.inf)
 
 
-def _reweighted(X: Sparse, factors: FloatArray) -> Sparse:
-    values = (X.data * factors[X.indices]).astype(np.float32)
-    return unit_rows(sp.csr_array((values, X.indices, X.indptr), X.shape))
+@dataclass(frozen=True)
+class RidgeByRelevance(Learner):
+    power: float  # each column is multiplied by its explained share, to this power
 
+    def suits(self, shape: Shape) -> bool:
+        return shape.sparse
 
-def _fit(X: Sparse, Y: FloatArray, power: float) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Return the columns' factors, and the regression's weights and bias."""
-    factors, bias = explained_shares(X, Y) ** power, Y.mean(axis=0, dtype=np.float64)
-    (weights,) = sparse_ridge(_reweighted(X, factors), Y - bias, [PENALTY])
-    return factors, weights, bias
+    def _fit(self, X: Sparse, Y: FloatArray) -> tuple[Reweighted, FloatArray]:
+        factors, bias = explained_shares(X, Y) ** self.power, Y.mean(axis=0, dtype=np.float64)
+        (weights,) = sparse_ridge(reweighted(X, factors), Y - bias, [PENALTY])
+        return Reweighted(factors.astype(np.float32), weights), bias
 
+    def fit(self, given: Training) -> Fit:
+        """The labels set those shares, so each fold gets its own."""
+        X, evidence, Y = sp.csr_array(given.X), given.evidence, given.evidence.targets
+        held_out = np.full(evidence.truth.shape, 1 / Y.shape[1])
+        for own, rest in evidence.splits():
+            predictor, bias = self._fit(X[rest], Y[rest])
+            held_out[own] = predictor(X[evidence.checked[own]]) + bias
+        return Fit(*self._fit(X, Y), held_out)
 
-def fit_by_relevance(space: Space, given: Training, power: float) -> Fit:
-    """Multiply each column by its explained share to this `power`.
-
-    The labels set those shares, so each fold gets its own.
-    """
-    X, evidence, Y = sp.csr_array(space.apply(given.rows)), given.evidence, given.evidence.targets
-    held_out = np.full(evidence.truth.shape, 1 / Y.shape[1])
-    for fold in np.unique(evidence.folds):
-        held = evidence.checked[evidence.folds == fold]
-        rest = np.setdiff1d(np.arange(len(Y)), held)
-        if len(rest):  # a few labels among many pairs may all lie in one fold
-            factors, weights, bias = _fit(X[rest], Y[rest], power)
-            held_out[evidence.folds == fold] = _reweighted(X[held], factors) @ weights + bias
-    factors, weights, bias = _fit(X, Y, power)
-    return Fit(Scorer(replace(space, weights=space.weights * factors), weights, bias), held_out)
+    def refit(self, first: Fit, shard: Shard) -> Fit:
+        return Fit(*self._fit(sp.csr_array(shard.X), shard.Y), first.held_out)

@@ -1,61 +1,68 @@
-"""A fitted regression."""
+"""A predictor with the space that it reads: encoded rows to scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
-from dtl.numerics.arrays import FloatArray, Matrix
-from dtl.numerics.kernels import rbf
+from dtl.learners.maths.predictors import Predictor
+from dtl.numerics.arrays import FloatArray
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
-
-ROW_CHUNK = 1024
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Encoded rows to scores. A row's score does not depend on its batch."""
+    """Its scores are the predictor's, times `scale`, plus `bias`. Both have one entry a target."""
 
     space: Space
-    weights: FloatArray  # (landmarks or the space's columns, targets)
+    predictor: Predictor
     bias: FloatArray
-    landmarks: FloatArray | None = None  # training rows in the space; None for a linear scorer
-    sharpness: float = 0.0
+    scale: FloatArray
 
-    def in_space(self, X: Matrix, precision: Any = np.float64) -> FloatArray:
-        weights = self.weights.astype(precision, copy=False)
-        if self.landmarks is None:
-            return X @ weights + self.bias
-        scores = np.empty((X.shape[0], len(self.bias)))
-        for start in range(0, len(scores), ROW_CHUNK):
-            rows = X[start : start + ROW_CHUNK].astype(precision)
-            scores[start : start + ROW_CHUNK] = rbf(rows, self.landmarks, self.sharpness) @ weights
-        return scores + self.bias
+    @classmethod
+    def of(cls, space: Space, predictor: Predictor, bias: FloatArray) -> "Scorer":
+        return cls(space, predictor, bias, np.ones(len(bias)))
 
     def __call__(self, rows: Encoded, precision: Any = np.float64) -> FloatArray:
-        return self.in_space(self.space.apply(rows), precision)
+        return self.predictor(self.space.apply(rows), precision) * self.scale + self.bias
 
-    def scaled(self, factor: float) -> "Scorer":
-        return replace(self, weights=self.weights * factor, bias=self.bias * factor)
+    def scaled(self, factor: float | FloatArray) -> "Scorer":
+        return replace(self, scale=self.scale * factor, bias=self.bias * factor)
 
     def shifted(self, offset: FloatArray) -> "Scorer":
         return replace(self, bias=self.bias + offset)
 
 
-class Fit(NamedTuple):
-    scorer: Scorer
-    held_out: FloatArray  # its scores on the evidence's checked rows
+def summed(scorers: Sequence[Scorer], rows: Encoded, precision: Any = np.float64) -> FloatArray:
+    """Return the scorers' sum. Those that share a space place the rows in it once."""
+    total = np.zeros((next(iter(rows.values())).shape[0], len(scorers[0].bias)))
+    for space in {id(each.space): each.space for each in scorers}.values():
+        X = space.apply(rows)
+        for each in (each for each in scorers if each.space is space):
+            total += each.predictor(X, precision) * each.scale + each.bias
+    return total
+
+
+def _same(space: Space, other: Space) -> bool:
+    names = (each.name for each in fields(Space) if each.name != "name")
+    return space is other or all(
+        np.array_equal(getattr(space, n), getattr(other, n)) for n in names
+    )
 
 
 def merged(scorers: Sequence[Scorer]) -> list[Scorer]:
-    """Return scorers with the same sum, of which no two share a sparse space."""
-    alike: dict[Any, Scorer] = {}
-    for number, scorer in enumerate(scorers):
-        space = scorer.space
-        key = (space.columns.tobytes(), space.weights.tobytes()) if space.sparse else number
-        if other := alike.get(key):
-            scorer = replace(scorer, weights=scorer.weights + other.weights).shifted(other.bias)
-        alike[key] = scorer
-    return list(alike.values())
+    """Return as few scorers as give the same sum. Equal spaces become one object."""
+    kept: list[Scorer] = []
+    for scorer in scorers:
+        for position, other in enumerate(kept):
+            if not _same(scorer.space, other.space):
+                continue
+            scorer = replace(scorer, space=other.space)
+            if both := other.predictor.combined(other.scale, scorer.predictor, scorer.scale):
+                kept[position] = Scorer.of(other.space, both, other.bias + scorer.bias)
+                break
+        else:
+            kept.append(scorer)
+    return kept

@@ -9,17 +9,14 @@ import numpy as np
 import scipy.linalg
 from scipy.special import softmax
 
+from dtl.constants import BALANCE, CARRIED, NEIGHBOURS, SHARPNESS, STRUCTURE_WEIGHT
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.ridge import for_speed, smoother
 
-ROUNDS, PENALTY = 4, 1.0
-NEIGHBOURS, CARRIED = 15, 0.6  # of the walk over the graph
-GRAPH_WEIGHT, STRUCTURE_WEIGHT = 0.5, 3.0  # beside the regression, and beside the first scores
+ROUNDS, BALANCE_STEPS = 4, 40
 SPREAD = 0.6  # of the scores, as a part of the labels' own
-SHARPNESS = 2.0
-# Free shares let one class swallow a vague one, and fixed shares split a clear cluster in two.
-BALANCE, BALANCE_STEPS = 1.5, 40
+PENALTY = 1.0  # a row's own weight in the kernel
 
 
 class Structure(NamedTuple):
@@ -35,7 +32,7 @@ class Structure(NamedTuple):
 
     def says(self, answers: FloatArray) -> FloatArray:
         centred = (answers - answers.mean(axis=0)).astype(np.float32)
-        return unit(unit(self.regression @ centred) + GRAPH_WEIGHT * unit(self.graph @ centred))
+        return unit(unit(self.regression @ centred) + unit(self.graph @ centred))
 
 
 class Trained(NamedTuple):
@@ -62,12 +59,15 @@ def _walk(kernel: FloatArray) -> FloatArray:
 
 
 def _sharpened(scores: FloatArray, spread: float, prior: FloatArray) -> FloatArray:
-    """Return probabilities whose class shares are drawn part of the way towards the prior."""
+    """Return probabilities whose class shares are drawn part of the way towards the prior.
+
+    Free shares let one class swallow a vague one, and fixed shares split a clear cluster in two.
+    """
     logits = SHARPNESS * np.sqrt(len(prior)) * scores / spread
     odds, bias = softmax(logits.astype(np.float64), axis=1) + 1e-30, np.zeros(len(prior))
     for _ in range(BALANCE_STEPS):
         found = (1 / (odds @ np.exp(bias))) @ odds / len(odds)
-        bias = BALANCE / (1 + BALANCE) * np.log(prior.clip(1e-9) / found)
+        bias = BALANCE * np.log(prior.clip(1e-9) / found)
     return softmax(logits + bias, axis=1)
 
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.evidence import Evidence
-from dtl.learners.maths.fits import PENALTIES, best_of
+from dtl.learners.maths.learner import best_of
+from dtl.learners.maths.ridges import PENALTIES
 from dtl.numerics.arrays import FloatArray, Sparse
 from dtl.numerics.ridge import kernel_ridge
 

@@ -1,155 +1,100 @@
-"""From held-out scores to the target's calibration, its class shares and its accuracy."""
+"""From held-out scores to the target's class shares, and so to its calibration."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.evidence import Evidence
-from dtl.numerics.arrays import BoolArray, FloatArray
-from dtl.tasks.classes.accuracy import agree_too_well, from_agreement, from_labels
-from dtl.tasks.classes.calibration import Softmax, calibrate, log_like, matching_bias
-from dtl.tasks.classes.shares import Shift, could_be_drawn_from, factors_towards, find_shift
-from dtl.tasks.estimate import Reading, Z, combined, interval
-from dtl.tasks.task import Assessment, Grounds, TargetCheck, Task, calibrated_in_turns
+from dtl.constants import MATERIAL
+from dtl.evidence import Origin
+from dtl.numerics.arrays import FloatArray
+from dtl.tasks.classes.calibration import Softmax, calibrate
+from dtl.tasks.classes.shares import Shift, could_be_drawn_from
+from dtl.tasks.estimate import effective_rows
+from dtl.tasks.task import Calibrated, Grounds, SourceCheck
 
 NO_CUTOFFS = np.zeros(0)
-MATERIAL = 0.1  # of the rows must change class, for two mixes to be called unlike
 
 
-class _Checked(NamedTuple):
-    """The checked rows, each predicted by a blend and a calibration that have not seen it."""
-
-    check: TargetCheck
-    predicted: FloatArray
-
-    def _readings(self) -> list[tuple[Reading, BoolArray]]:
-        """Return what each kind of row says, the most trusted kind first."""
-        evidence, own = self.check.evidence, self.check.own
-        certain, truth = evidence.certain, evidence.truth
-        alike = self.check.alike or (
-            not certain.all() and agree_too_well(self.predicted[~certain], truth[~certain])
-        )
-        kinds: Any = (
-            (own, from_labels),
-            (certain & ~own, from_labels),
-            (~certain, partial(from_agreement, alike=alike)),
-        )
-        return [
-            (read(self.predicted[rows], truth[rows], evidence.groups[rows]), rows)
-            for rows, read in kinds
-            if rows.any()
-        ]
-
-    def accuracy(self) -> float:
-        """On the checked rows themselves."""
-        return float(sum(reading.value * rows.mean() for reading, rows in self._readings()))
-
-    def accuracy_on(self, confidence: float, known: FloatArray, remixed: bool) -> Reading:
-        """On rows of this mean confidence, where the checked rows have the `known` ones.
-
-        The final fit has seen more rows than any fold, and is the surer for it. So more confidence
-        counts only where the classes are `remixed`.
-        """
-        moved = []
-        for reading, rows in self._readings():
-            change = confidence - float(known[rows].mean())
-            moved.append(reading.moved(change if remixed else min(change, 0)))
-        return combined(moved)
+class _Shares(NamedTuple):
+    values: FloatArray
+    calibration: Softmax  # which has the right temperature
+    against: FloatArray  # the shares that they were compared with
+    p_value: float
+    remixed: bool  # whether the known rows hold the classes in other shares
 
 
-def _expected_shares(
-    evidence: Evidence, source_prior: FloatArray, expected: FloatArray
-) -> FloatArray:
-    """What was expected steadies little evidence, unless that contradicts the source's shares."""
-    if could_be_drawn_from(source_prior, evidence.truth, len(np.unique(evidence.groups))):
-        return expected
-    return (evidence.truth.sum(axis=0) + source_prior) / (len(evidence.truth) + 1)
+def _shift_from_source(check: SourceCheck, scores: FloatArray) -> Shift:
+    known, groups = check.calibration(check.scores), check.evidence.groups
+    ones = np.ones(len(known))
+    return Shift.of(known, ones, effective_rows(groups, ones), check.calibration(scores))
 
 
-def _for_target(calibration: Softmax, shift: Shift, grounds: Grounds) -> Softmax:
-    """The user's class shares win."""
-    if (prior := grounds.given_prior) is not None:
-        return calibration.reweighted(factors_towards(prior, calibration(grounds.everyone)))
-    return calibration.reweighted(shift.factors)
+def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:
+    """The source's own bias, and a change of shares, are believed only as far as the link is exact."""
+    temperature, bias, belief = check.calibration.temperature, check.calibration.bias, retention**4
+    usual = check.calibration(check.scores).mean(axis=0)
+    factors = _shift_from_source(check, scores).factors(usual, check.calibration(scores))
+    return Softmax(temperature, belief * (bias + np.log(factors)))
 
 
-def _facts(shift: Shift, against: str) -> dict[str, Any]:
-    distance = float(np.abs(shift.shares - shift.shares / shift.factors).sum() / 2)
-    found = {"against": against, "p_value": shift.p_value, "distance": distance}
+def _leans(known: FloatArray, others: FloatArray, direction: FloatArray, n_rows: float) -> bool:
+    """Whether the known rows' probabilities lie that way from the others', by a standard error."""
+    own, theirs = known @ direction, others @ direction
+    return bool(own.mean() - theirs.mean() > theirs.std() / np.sqrt(n_rows))
+
+
+def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _Shares:
+    """Known rows tell the shares, unless their scores show that they were not drawn at random."""
+    scores, evidence, typical = grounds.scores, grounds.evidence, grounds.typical
+    truth, weights, usual = evidence.truth, evidence.weights, start.temperature
+    n_rows, theirs = effective_rows(evidence.groups, weights), weights @ truth / weights.sum()
+    known, others = start(scores), start(typical)
+    shift, agrees = (
+        Shift.of(known, weights, n_rows, others),
+        could_be_drawn_from(expected, theirs, n_rows),
+    )
+    steadied = (n_rows * theirs + expected) / (n_rows + 1)
+    if remixed := shift.found or not (
+        agrees or not _leans(known, others, theirs - expected, n_rows)
+    ):
+        fitted = calibrate(scores, truth, scores, steadied, weights, usual)
+        shares = steadied * shift.factors(steadied, fitted(typical))
+        shares = grounds.anchored * shares + (1 - grounds.anchored) * expected
+    else:
+        fitted = calibrate(scores, truth, typical, expected if agrees else steadied, weights, usual)
+        shares = fitted(typical).mean(axis=0)
+    shares = evidence.reach * shares + (1 - evidence.reach) * expected
+    return _Shares(shares, fitted, theirs, shift.p_value, remixed)
+
+
+def _facts(shares: _Shares, against: str, compared: bool) -> dict[str, Any]:
+    distance = float(np.abs(shares.values - shares.against).sum() / 2) if compared else 0.0
+    found = {"against": against, "p_value": shares.p_value, "distance": distance}
     return {"shift": found | {"material": distance > MATERIAL}}
 
 
-def _on_target_rows(task: Task, grounds: Grounds, check: TargetCheck) -> Assessment:
-    scores, evidence, typical = check.scores, check.evidence, grounds.typical
-    prior = _expected_shares(evidence, grounds.source_prior, grounds.expected)
-    checked = _Checked(check, calibrated_in_turns(task, scores, evidence, prior))
-    accuracy = checked.accuracy() if check.trusted and not evidence.certain.all() else 0.0
-    on_known = calibrate(scores, evidence.truth, scores, prior, accuracy)
-    shift = find_shift(on_known(scores), evidence.groups, on_known(typical))
-    if check.off_topic:  # scores move with the topic, which EM would take for another mix
-        shift = Shift(grounds.source_prior, 1.0, np.ones(len(prior)))
-        logits = on_known.temperature * log_like(typical)
-        for_target = Softmax(on_known.temperature, matching_bias(logits, grounds.source_prior))
-    elif not shift.found:  # the rows to be predicted then steady the bias
-        for_target = on_known = calibrate(scores, evidence.truth, typical, prior, accuracy)
+def calibrated(grounds: Grounds) -> Calibrated:
+    """The user's own word on the classes wins."""
+    source, typical, evidence = grounds.source, grounds.typical, grounds.evidence
+    start, usual = carried(source, typical, grounds.retention), source.truth.mean(axis=0)
+    expected = grounds.anchored * usual + (1 - grounds.anchored) * start(typical).mean(axis=0)
+    if evidence.weights.any():
+        found = _by_known_rows(grounds, start, expected)
+        own = (evidence.origins[evidence.weights > 0] == Origin.LABEL).all()
+        facts = _facts(found, "labels" if own else "pairs", found.remixed)
     else:
-        for_target = on_known
-    calibration = _for_target(for_target, shift, grounds)
-    reading = checked.accuracy_on(
-        confidence=float(calibration(typical).max(axis=1).mean()),
-        known=on_known(scores).max(axis=1),
-        remixed=shift.found or grounds.given_prior is not None,
+        found = _Shares(expected, start, usual, _shift_from_source(source, typical).p_value, False)
+        facts = _facts(found, "source", compared=True)
+    calibration = found.calibration.matching(typical, found.values)
+    if grounds.given_prior is not None:
+        calibration = calibration.matching(grounds.everyone, grounds.given_prior)
+    calibration = calibration.among(grounds.possible)
+    shares, truth, weights = calibration(typical).mean(axis=0), evidence.truth, evidence.weights
+    if not (found.remixed or grounds.given_prior is not None or not grounds.possible.all()):
+        return Calibrated(calibration, NO_CUTOFFS, facts, truth, weights, evidence.reach)
+    moved = truth * shares / found.against.clip(1e-9)
+    masses, reach = moved.sum(axis=1), shares[weights @ truth >= 1 / 2].sum()
+    truth = moved / masses.clip(1e-30)[:, None]
+    return Calibrated(
+        calibration, NO_CUTOFFS, facts, truth, weights * masses, min(evidence.reach, reach)
     )
-    if check.off_topic and not check.own.any():  # rows on topic may do as well as the source's
-        gap = task.quality(grounds.source.predicted, grounds.source.truth) - reading.value
-        reading = Reading(reading.value, reading.variance + (gap / Z) ** 2)
-    estimate = interval(reading, grounds.n_predicted)
-    facts = _facts(shift, "labels" if check.own.all() else "pairs")
-    return Assessment(calibration, NO_CUTOFFS, checked.predicted, estimate, facts)
-
-
-def _on_source_rows(grounds: Grounds) -> Assessment:
-    source, shares = grounds.source, grounds.expected.clip(1e-9)
-    temperature = source.calibration.temperature
-    bias = matching_bias(temperature * log_like(grounds.typical), shares)
-    known, others = (source.calibration(each) for each in (source.scores, grounds.typical))
-    p_value = find_shift(known, source.evidence.groups, others).p_value
-    calibration = _for_target(
-        Softmax(temperature, bias), Shift(shares, 1, np.ones(len(bias))), grounds
-    )
-    facts = _facts(Shift(shares, p_value, shares / grounds.source_prior.clip(1e-9)), "source")
-    return Assessment(calibration, NO_CUTOFFS, None, None, facts)
-
-
-def _on_doubted_rows(grounds: Grounds, check: TargetCheck) -> Assessment:
-    """Rows chosen by their scores still show what a score means, but not how common it is."""
-    scores, evidence, prior = check.scores, check.evidence, grounds.source_prior
-    shift = Shift(prior, 1.0, np.ones(len(prior)))
-    on_known = calibrate(scores, evidence.truth, grounds.typical, prior)
-    held_out = evidence.in_turns(
-        lambda others, own: calibrate(
-            scores[others], evidence.truth[others], grounds.typical, prior
-        )(scores[own])
-    )
-    calibration = _for_target(on_known, shift, grounds)
-    return Assessment(calibration, NO_CUTOFFS, held_out, None, _facts(shift, "source"))
-
-
-def _beside_a_link(grounds: Grounds, check: TargetCheck) -> Assessment:
-    """A handful of labels would calibrate worse than the source's rows do, so they only judge."""
-    found = _on_source_rows(grounds)
-    held_out = found.calibration(check.scores)
-    reading = from_labels(held_out, check.evidence.truth, check.evidence.groups)
-    estimate = interval(reading, grounds.n_predicted) if check.sampled else None
-    return found._replace(held_out=held_out, estimate=estimate)
-
-
-def assess(task: Task, grounds: Grounds) -> Assessment:
-    if grounds.target is None:
-        return _on_source_rows(grounds)
-    if grounds.target.handful:
-        return _beside_a_link(grounds, grounds.target)
-    if not grounds.target.sampled:
-        return _on_doubted_rows(grounds, grounds.target)
-    return _on_target_rows(task, grounds, grounds.target)

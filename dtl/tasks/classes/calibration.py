@@ -5,15 +5,16 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import brentq, minimize_scalar
 from scipy.special import softmax
 
-from dtl.numerics.arrays import FloatArray
+from dtl.constants import CALIBRATION_SPREAD, KNEE, PRIOR_ROWS
+from dtl.numerics.arrays import BoolArray, FloatArray
 
-PRIOR_ROWS = 20  # a class: how many held-out rows the expected class shares are worth
 TEMPERATURES = (1e-3, 50.0)
+FACTORS = (0.05, 8.0)  # by which an estimate may change the temperature
+IMPOSSIBLE = -1e6  # the bias of a class that cannot occur
 CLOSE = 0.01  # to the best temperature, as a ratio
-KNEE = 0.15
 ROUNDS, REMEMBERED, LONGEST_JUMP = 300, 8, 5.0  # of the search for a bias
 FARTHEST = 200  # below a row's top logit; any further, and products would underflow
 
@@ -33,6 +34,29 @@ class Softmax(NamedTuple):
     def reweighted(self, factors: FloatArray) -> "Softmax":
         """Multiply each class's odds."""
         return Softmax(self.temperature, self.bias + np.log(factors))
+
+    def matching(self, scores: FloatArray, shares: FloatArray) -> "Softmax":
+        """Return the bias under which these rows average to the shares."""
+        bias = matching_bias(self.temperature * log_like(scores), shares, start=self.bias)
+        return Softmax(self.temperature, bias)
+
+    def among(self, possible: BoolArray) -> "Softmax":
+        return Softmax(self.temperature, np.where(possible, self.bias, IMPOSSIBLE))
+
+    def as_sure_as(self, confidence: float, scores: FloatArray) -> "Softmax":
+        """Sharpen or soften it, until the rows have this mean confidence. No answer changes."""
+
+        def scaled(log_factor: float) -> Softmax:
+            bias = np.where(self.bias > IMPOSSIBLE, self.bias * np.exp(log_factor), IMPOSSIBLE)
+            return Softmax(self.temperature * float(np.exp(log_factor)), bias)
+
+        def surplus(log_factor: float) -> float:
+            return float(scaled(log_factor)(scores).max(axis=1).mean()) - confidence
+
+        low, high = np.log(FACTORS)
+        if surplus(low) >= 0 or surplus(high) <= 0:
+            return scaled(low if surplus(low) >= 0 else high)
+        return scaled(brentq(surplus, low, high, xtol=1e-3))
 
 
 def _extrapolated(reached: Sequence[FloatArray], steps: Sequence[FloatArray]) -> FloatArray:
@@ -83,23 +107,24 @@ def calibrate(
     truth: FloatArray,
     typical: FloatArray,
     prior: FloatArray,
-    confidence: float = 0.0,
+    weights: FloatArray | None = None,
+    usual: float | None = None,
 ) -> Softmax:
     """Fit the temperature to held-out scores, and the bias to class shares.
 
     Those are the truth's on the held-out rows and, where these are too few to tell, the `prior`
-    on the `typical` scores of the domain. A truth that is itself a model's guess blurs the fit, so
-    the temperature is then raised until the held-out rows' mean top probability is `confidence`.
+    on the `typical` scores of the domain. Few rows leave the temperature near the `usual` one.
     """
     n_rows, n_classes = truth.shape
     prior_rows = PRIOR_ROWS * n_classes
-    logits, weights = log_like(held_out).astype(np.float64), np.ones(n_rows)
+    logits = log_like(held_out).astype(np.float64)
+    own = weights = np.ones(n_rows) if weights is None else weights
     if typical is not held_out:
         logits = np.vstack([logits, log_like(typical)])
         weights = np.r_[weights, np.full(len(typical), prior_rows / len(typical))]
-    shares = (truth.sum(axis=0) + prior_rows * prior) / (n_rows + prior_rows)
+    shares = (own @ truth + prior_rows * prior) / (own.sum() + prior_rows)
     # Half a row's worth of doubt keeps the temperature finite when every held-out row is right.
-    truth = truth + (prior - truth) / (2 * n_rows + 1)
+    truth = own[:, None] * (truth + (prior - truth) / (2 * n_rows + 1))
 
     rows = logits[:n_rows] - logits[:n_rows].max(axis=1, keepdims=True)
     true_logits, counts, masses = np.vdot(truth, rows), truth.sum(axis=0), truth.sum(axis=1)
@@ -120,18 +145,10 @@ def calibrate(
         return np.exp(np.maximum(np.exp(log_temperature) * rows, -FARTHEST))
 
     def loss(log_temperature: float) -> float:
-        """The cross-entropy."""
+        """The cross-entropy, and the pull."""
         temperature, bias = at(log_temperature)
         totals = odds(log_temperature) @ np.exp(bias)
-        return float(masses @ np.log(totals) - temperature * true_logits - counts @ bias)
+        pull = np.log(temperature / usual) ** 2 / (2 * CALIBRATION_SPREAD**2) if usual else 0
+        return float(masses @ np.log(totals) - temperature * true_logits - counts @ bias + pull)
 
-    def surplus(log_temperature: float) -> float:
-        biased = odds(log_temperature) * np.exp(at(log_temperature).bias)
-        return float((biased.max(axis=1) / biased.sum(axis=1)).mean()) - confidence
-
-    best = minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": CLOSE}).x
-    if confidence and surplus(best) < 0:
-        best = minimize_scalar(
-            lambda x: surplus(x) ** 2, bounds=(best, best + 1), options={"xatol": CLOSE}
-        ).x
-    return at(best)
+    return at(minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": CLOSE}).x)

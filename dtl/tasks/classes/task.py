@@ -6,20 +6,23 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot
-from dtl.tasks.classes.assessment import assess
+from dtl.tasks.classes.accuracy import through_guesses
+from dtl.tasks.classes.assessment import calibrated, carried
 from dtl.tasks.classes.calibration import Softmax, calibrate
-from dtl.tasks.classes.shares import find_shift
-from dtl.tasks.task import Assessment, Grounds, SourceCheck
-
-LEAST_SKILL = 0.25  # of the errors of naming the largest class, that a fair result avoids
+from dtl.tasks.estimate import Errors, Reading, Scale, Share
+from dtl.tasks.keys import KEYS, Keys
+from dtl.tasks.task import Calibrated, Guesses, SourceCheck
 
 
 @dataclass(frozen=True)
 class Classes:
     kind: ClassVar[str] = "classes"
-    measure: ClassVar[str] = "accuracy"
+    keys: ClassVar[Keys] = KEYS[kind]
+    scale: ClassVar[Scale] = Share()
+    clustered: ClassVar[bool] = True
     fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
@@ -42,25 +45,46 @@ class Classes:
         return Softmax(temperature, bias)
 
     calibrate = staticmethod(calibrate)
+    carried = staticmethod(carried)
+    calibrated = staticmethod(calibrated)
 
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Softmax:
-        confidence = float(self.merit(scores, wanted).mean())
-        return calibrate(scores, wanted, scores, wanted.mean(axis=0), confidence)
+        found = calibrate(scores, wanted, scores, wanted.mean(axis=0))
+        confidence = 1 - self.errors(found(scores), wanted, wanted[:0]).mean()
+        return found.among(wanted.any(axis=0)).as_sure_as(confidence, scores)
 
-    def adapted(self, check: SourceCheck, scores: FloatArray) -> Softmax:
-        """Paired rows may hold the classes in other shares than labelled ones do."""
-        usual = Softmax(check.calibration.temperature, check.calibration.bias)
-        shift = find_shift(usual(check.scores), check.evidence.groups, usual(scores))
-        return usual.reweighted(shift.factors)
+    def mix(self, scores: FloatArray) -> FloatArray:
+        return one_hot(scores.argmax(axis=1), len(self.names))
 
-    def assess(self, grounds: Grounds) -> Assessment:
-        return assess(self, grounds)
+    def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
+        return Errors.plain(1 - truth[np.arange(len(truth)), predicted.argmax(axis=1)])
+
+    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
+        return 0.0
+
+    def through_guesses(
+        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Reading:
+        return through_guesses(reading, guesses)
+
+    def finished(
+        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+    ) -> Calibrated:
+        assert isinstance(found.calibration, Softmax)
+        return found._replace(calibration=found.calibration.as_sure_as(1 - error.value, typical))
+
+    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+        """That a target has only one class is a finding, which no constant guess would know."""
+        return float(1 - min(predicted.mean(axis=0).max(), source.truth.mean(axis=0).max()))
+
+    def in_measure(self, error: float) -> float:
+        return 1 - error
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         return float(np.mean(predicted.argmax(axis=1) == truth.argmax(axis=1)))
 
-    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        return truth[np.arange(len(truth)), predicted.argmax(axis=1)]
+    def is_poor(self, error: float, constant: float) -> bool:
+        return error > min(1 / 2, (1 - LEAST_SKILL) * constant)
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
         """The Brier score."""
@@ -78,10 +102,6 @@ class Classes:
             "confidence": chances.max(axis=1),
         }
 
-    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
+    def findings(self, predicted: FloatArray) -> dict[str, Any]:
         shares = predicted.mean(axis=0, dtype=np.float64)
-        poor = 1 - expected > min(0.5, (1 - LEAST_SKILL) * (1 - shares.max()))
-        return {
-            "target_shares": dict(zip(self.names, shares.tolist(), strict=True)),
-            "poor": bool(poor),
-        }
+        return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

@@ -1,21 +1,16 @@
-"""From held-out scores to the target's line, its intervals and its expected error.
-
-docs/numbers.md explains each step.
-"""
+"""From held-out scores to the target's line and its intervals. docs/numbers.md explains each step."""
 
 import numpy as np
-from scipy.special import fdtrc, ndtri
+from scipy.special import stdtrit
 
-from dtl.evidence import HANDFUL
-from dtl.numerics.arrays import BoolArray, FloatArray
-from dtl.numerics.kernels import correlation
-from dtl.tasks.estimate import Estimate, Reading, combined
-from dtl.tasks.number.errors import COVERAGE, Errors, half_width, root_of
+from dtl.constants import ROW_COVERAGE, Z
+from dtl.numerics.arrays import FloatArray
+from dtl.numerics.kernels import correlation, skill
+from dtl.tasks.estimate import Errors, Reading, Square
 from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Assessment, Grounds, SourceCheck, TargetCheck
+from dtl.tasks.task import Calibrated, Grounds, Guesses, SourceCheck
 
-FEWEST_LABELS, LEVEL = 3, 0.01  # to overrule those guesses, and the test's level
-FAR = 0.5  # of a constant guess's half-width: less can be chance, beside a weak source model
+LEAST_LEFT = 1 / 3  # of the sum of squares, where two equally good models err independently
 
 
 def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
@@ -24,114 +19,64 @@ def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) 
     What is fitted to guesses is shrunk again, if the two domains err independently; if they err
     alike it is not. Nor is the target taken to know more than the source does.
     """
-    explained = correlation(source.predicted, source.truth) ** 2
-    return 1 / max(explained, correlation(scores, guesses), 0.5)
+    return 1 / max(skill(source.predicted, source.truth), correlation(scores, guesses), 1 / 2)
 
 
-def _line(source: SourceCheck, check: TargetCheck, rows: BoolArray) -> Line:
-    """Take the middle, in ratio, of the stretches that the guesses among these rows allow."""
-    truth, guessed = check.evidence.truth, rows & ~check.evidence.certain
-    line = fit_line(check.scores[rows], truth[rows])
-    if not check.trusted or guessed.sum() < 2:
+def _line(grounds: Grounds) -> Line:
+    """Take the middle, in ratio, of the stretches that any guesses allow."""
+    source, scores, evidence = grounds.source, grounds.scores, grounds.evidence
+    if not (weights := evidence.weights).any():
+        return Line(source.calibration.temperature, source.calibration.bias)
+    truth, guessed = evidence.truth, (weights > 0) & ~evidence.certain
+    line = fit_line(scores, truth, weights)
+    if guessed.sum() < 2:
         return line
-    most = _most_stretch(source, check.scores[guessed], truth[guessed])
-    return line.stretched(most ** (guessed.sum() / rows.sum() / 2), float(truth[rows].mean()))
-
-
-def _source_errors(source: SourceCheck) -> Errors:
-    return Errors.of((source.truth - source.predicted)[:, 0], source.evidence.groups)
-
-
-def _errors(
-    source: SourceCheck, check: TargetCheck, predicted: FloatArray, among: BoolArray
-) -> list[Errors]:
-    """Return what each kind of row says, among some, the most trusted kind first."""
-    evidence = check.evidence
-    gaps, certain = (evidence.truth - predicted)[:, 0], evidence.certain
-    kinds = (rows & among for rows in (check.own, certain & ~check.own))
-    found = [Errors.of(gaps[rows], evidence.groups[rows]) for rows in kinds if rows.any()]
-    if (rows := among & ~certain).any():
-        own, said = predicted[rows], evidence.truth[rows]
-        together = max(float(((own - own.mean()) * (said - said.mean())).mean()), 0)
-        shared = 2 * together * (_most_stretch(source, own, said) - 1) if check.trusted else 0
-        own_errors = Errors.of(gaps[rows], evidence.groups[rows])
-        found.append(own_errors.through(_source_errors(source), shared))
-    return found
-
-
-def _contradicted(source: SourceCheck, check: TargetCheck, true: BoolArray) -> bool:
-    """Whether the other rows' line errs more on these, than those rows say that it can.
-
-    So it is where the target's numbers lie higher than the source's, for the same thing.
-    """
-    if true.all() or true.sum() < FEWEST_LABELS:
-        return False
-    predicted = _line(source, check, ~true)(check.scores)
-    own, others = (_errors(source, check, predicted, rows)[0] for rows in (true, ~true))
-    ratio = own.squared.value / (np.square(others.sample).mean() or 1e-30)
-    return bool(fdtrc(own.n_independent, others.n_independent, ratio) < LEVEL)
-
-
-def _telling(source: SourceCheck, check: TargetCheck) -> BoolArray:
-    """The target's own labels are the best evidence, then labelled pairs, then guesses."""
-    for rows in (check.own, check.evidence.certain):
-        enough = len(np.unique(check.evidence.groups[rows])) >= HANDFUL
-        if enough or _contradicted(source, check, rows):
-            return rows
-    return np.ones(len(check.own), bool)
-
-
-def _reach(kinds: list[Errors]) -> float:
-    widths = [half_width(each.sample, each.n_independent) for each in kinds]
-    return float(np.average(widths, weights=[each.n_independent for each in kinds]))
-
-
-def _estimate(kinds: list[Errors], n_predicted: int, unit: float) -> Estimate:
-    """Mean squares are compared in ratio. The predicted rows are a sample too."""
-    squares = ((max(each.squared.value, 1e-30), each.squared.variance) for each in kinds)
-    level, doubt = combined([Reading(np.log(m), variance / m**2) for m, variance in squares])
-    squared = Reading(np.exp(level), np.exp(2 * level) * (doubt + 2 / max(n_predicted, 1)))
-    return Estimate(*(unit * each for each in root_of(squared)))
-
-
-def _cutoffs(reach: float, source: SourceCheck) -> FloatArray:
-    """The half-width, then the interval of a row of which nothing is known."""
-    return np.r_[reach, np.quantile(source.truth, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])]
-
-
-def _on_source_rows(grounds: Grounds) -> Assessment:
-    """The target's values may lie higher than the source's, or spread more. That may be true, or a
-    fault of the bridge. No label can tell, so the interval allows for both."""
-    source, normal = grounds.source, ndtri((1 + COVERAGE) / 2)
-    line = Line(source.calibration.temperature, source.calibration.bias)
-    errors, own, theirs = _source_errors(source), line(grounds.typical), line(source.scores)
-    offset, scatter = abs(own.mean() - theirs.mean()), np.sqrt(abs(own.var() - theirs.var()))
-    reach = offset + np.hypot(half_width(errors.sample, errors.n_independent), normal * scatter)
-    of_mean = half_width(source.truth - source.truth.mean(), errors.n_independent)
-    facts = {"too_far": bool(reach > of_mean and offset + normal * scatter > FAR * of_mean)}
-    if not grounds.sound:  # the values may then be unrelated to the truth
-        reach = max(reach, offset + np.hypot(of_mean, normal * own.std()))
-    return Assessment(line, _cutoffs(reach, source), None, None, facts)
-
-
-def assess(grounds: Grounds, unit: float) -> Assessment:
-    """`unit` is the size of one step of the targets, in the label's own unit."""
-    source, check = grounds.source, grounds.target
-    if check is None:
-        return _on_source_rows(grounds)
-    telling = _telling(source, check)
-
-    def in_turn(others: BoolArray, own: BoolArray) -> FloatArray:
-        rows = others & telling if (others & telling).any() else others
-        return _line(source, check, rows)(check.scores[own])
-
-    predicted = check.evidence.in_turns(in_turn)
-    kinds = _errors(source, check, predicted, telling)
-    return Assessment(
-        _line(source, check, telling),
-        _cutoffs(_reach(kinds), source),
-        predicted,
-        _estimate(kinds, grounds.n_predicted, unit) if check.like_target else None,
-        {"labels_overrule": _contradicted(source, check, check.own)},
-        None if telling.all() else telling,
+    most, share = _most_stretch(source, scores[guessed], truth[guessed]), weights[guessed].sum()
+    return line.stretched(
+        most ** (share / weights.sum() / 2), float(np.average(truth[:, 0], weights=weights))
     )
+
+
+def calibrated(grounds: Grounds) -> Calibrated:
+    """The cutoffs are the half-width, then the interval of a row of which nothing is known."""
+    ends = np.quantile(grounds.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
+    evidence = grounds.evidence
+    return Calibrated(
+        _line(grounds), np.r_[0, ends], {}, evidence.truth, evidence.weights, evidence.reach
+    )
+
+
+def through_guesses(reading: Reading, guesses: Guesses, source: SourceCheck) -> Reading:
+    """These are gaps to a source model's guesses, so add that model's own errors.
+
+    The target's rows may know what the source's miss, which takes some off the mean square. Only
+    true labels can tell, so the reading lies half-way, in ratio, and its interval holds both ends.
+    """
+    own, said = guesses.predicted, guesses.said
+    errors, groups = np.square(source.predicted - source.truth)[:, 0], source.evidence.groups
+    theirs = Square().measured(Errors.plain(errors), groups, np.ones(len(groups)))
+    together = max(
+        float(guesses.mean((own - guesses.mean(own)) * (said - guesses.mean(said)))[0]), 0
+    )
+    most = reading.value + theirs.value or 1e-30
+    left = max(1 - 2 * together * (_most_stretch(source, own, said) - 1) / most, LEAST_LEFT)
+    doubt = np.sqrt(reading.variance + theirs.variance) / most - np.log(left) / 2 / Z
+    return Reading(value := float(most * np.sqrt(left)), float(doubt * value) ** 2)
+
+
+def half_width(gaps: FloatArray) -> float:
+    """Return the size that a new row's error stays within, as often as an interval should hold.
+
+    It is the conformal quantile. Very few rows have none, and get Student's for normal errors.
+    """
+    if (level := ROW_COVERAGE * (len(gaps) + 1) / len(gaps)) <= 1:
+        return float(np.quantile(np.abs(gaps), level))
+    normal = stdtrit(len(gaps), (1 + ROW_COVERAGE) / 2) * np.sqrt(np.square(gaps).mean())
+    return float(max(normal, np.abs(gaps).max()))
+
+
+def finished(found: Calibrated, error: Reading, gaps: FloatArray) -> Calibrated:
+    """The residuals give the interval its shape, and the error, with its doubt, its size."""
+    shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
+    reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))
+    return found._replace(cutoffs=np.r_[reach, found.cutoffs[1:]])

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtl.constants import CALIBRATION_SPREAD
 from dtl.numerics.arrays import FloatArray
-
-# Scores are already on the targets' scale. These say how far from that the line is expected to be.
-SLOPE_SPREAD, LEVEL_SPREAD = 0.5, 0.5
 
 
 class Line(NamedTuple):
@@ -21,15 +19,21 @@ class Line(NamedTuple):
         return Line(self.temperature * factor, about + factor * (self.bias - about))
 
 
-def fit_line(scores: FloatArray, truth: FloatArray) -> Line:
+def fit_line(scores: FloatArray, truth: FloatArray, weights: FloatArray | None = None) -> Line:
     """Least squares, drawn towards the scores as they are, where the rows are few or noisy.
 
     Held-out scores that know nothing fall as the truth rises, so a slope below 0 is no finding.
     """
     x, y = scores[:, 0].astype(np.float64), truth[:, 0].astype(np.float64)
-    own, noise = x - x.mean(), np.var(y - x, ddof=1) if len(y) > 1 else 1.0
-    pull = noise / SLOPE_SPREAD**2 + 1e-12
-    slope = max(float((own @ y + pull) / (own @ own + pull)), 0.0)
-    pull = noise / LEVEL_SPREAD**2
-    level = (y.sum() + pull * x.mean()) / (len(y) + pull)
-    return Line(slope, np.array([level - slope * x.mean()]))
+    weights = np.ones(len(x)) if weights is None else weights
+    centre, mean, size = (
+        np.average(x, weights=weights),
+        np.average(y, weights=weights),
+        weights.sum(),
+    )
+    own, gaps = x - centre, y - mean - (x - centre)
+    noise = weights @ np.square(gaps) / (size - 1) if size > 1.5 else 1.0
+    pull = noise / CALIBRATION_SPREAD**2 + 1e-12
+    slope = max(float((weights @ (own * y) + pull) / (weights @ (own * own) + pull)), 0.0)
+    level = (size * mean + pull * centre) / (size + pull)
+    return Line(slope, np.array([level - slope * centre]))

@@ -5,17 +5,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.number.assessment import assess
+from dtl.tasks.estimate import Errors, Reading, Scale, Square
+from dtl.tasks.keys import KEYS, Keys
+from dtl.tasks.number.assessment import calibrated, finished, through_guesses
 from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Assessment, Grounds, Indicators, SourceCheck
+from dtl.tasks.task import Calibrated, Guesses, Indicators, SourceCheck
 
 # The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
 # restores their spread from their mean, as it does for a class.
 MEAN = DEVIATION = 0.5
 STRATA, CUTS = 5, 15
-LEAST_SKILL = 0.25  # of the variance, that a fair result explains
 
 
 def _cuts(targets: FloatArray, count: int) -> FloatArray:
@@ -27,7 +29,9 @@ def _cuts(targets: FloatArray, count: int) -> FloatArray:
 @dataclass(frozen=True)
 class Number:
     kind: ClassVar[str] = "number"
-    measure: ClassVar[str] = "error"
+    keys: ClassVar[Keys] = KEYS[kind]
+    scale: ClassVar[Scale] = Square()
+    clustered: ClassVar[bool] = False
     fine_grained: ClassVar[bool] = True
     pointers: ClassVar[tuple[str, ...]] = ("low", "high")
     names: tuple[str, ...] = ("value",)
@@ -73,24 +77,50 @@ class Number:
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Line:
         return fit_line(scores, wanted)
 
-    def adapted(self, check: SourceCheck, scores: FloatArray) -> Line:
+    def mix(self, scores: FloatArray) -> FloatArray:
+        """Rows with other values are other rows, and are weighed as such."""
+        return scores[:, :0]
+
+    def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Line:
         return Line(check.calibration.temperature, check.calibration.bias)
 
-    def assess(self, grounds: Grounds) -> Assessment:
-        return assess(grounds, self.unit)
+    calibrated = staticmethod(calibrated)
+
+    def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
+        return Errors.plain(self.loss(predicted, truth))
+
+    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
+        """A value does not say how sure it is."""
+        return float(self.loss(predicted, truth).mean())
+
+    def through_guesses(
+        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Reading:
+        return through_guesses(reading, guesses, source)
+
+    def finished(
+        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+    ) -> Calibrated:
+        return finished(found, error, gaps)
+
+    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+        """The labels vary as much as the predictions and their errors together."""
+        return float(predicted.var() + min(error, source.truth.var()))
+
+    def in_measure(self, error: float) -> float:
+        """The root mean squared error, in the label's unit."""
+        return self.unit * float(np.sqrt(error))
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """The root mean squared error, in the label's unit."""
-        return self.unit * float(np.sqrt(self.loss(predicted, truth).mean()))
+        return self.in_measure(self.loss(predicted, truth).mean())
 
-    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        return -self.loss(predicted, truth)
+    def is_poor(self, error: float, constant: float) -> bool:
+        return error > (1 - LEAST_SKILL) * constant
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
         return np.square(predicted - truth)[:, 0]
 
     def doubt(self, predicted: FloatArray) -> FloatArray:
-        """A value does not say how sure it is."""
         return np.ones(len(predicted))
 
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
@@ -104,8 +134,5 @@ class Number:
             "supported": supported,
         }
 
-    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
-        """The labels vary as much as the predictions and their errors together."""
-        values = self.values(predicted)
-        explained = values.var() / (values.var() + expected**2 or 1)
-        return {"target_mean": float(values.mean()), "poor": bool(explained < LEAST_SKILL)}
+    def findings(self, predicted: FloatArray) -> dict[str, Any]:
+        return {"target_mean": float(self.values(predicted).mean())}

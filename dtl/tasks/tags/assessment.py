@@ -5,11 +5,13 @@ docs/tags.md explains each step.
 
 import numpy as np
 
-from dtl.numerics.arrays import BoolArray, FloatArray
-from dtl.tasks.estimate import Reading, Z, combined, interval
+from dtl.constants import PRIOR_ROWS, Z
+from dtl.numerics.arrays import FloatArray
+from dtl.tasks.classes.shares import Shift
+from dtl.tasks.estimate import Reading, effective_rows
 from dtl.tasks.tags.calibration import Curves, fit_curves
-from dtl.tasks.tags.f1 import best_threshold, micro_f1, sampled_f1
-from dtl.tasks.task import Assessment, Grounds, TargetCheck
+from dtl.tasks.tags.f1 import best_threshold, f1_errors
+from dtl.tasks.task import Calibrated, Grounds, Guesses
 
 
 def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
@@ -28,69 +30,63 @@ def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
     return chances.clip(predicted / 10, 1 - (1 - predicted) / 10)
 
 
-def _likely_truth(check: TargetCheck, predicted: FloatArray) -> FloatArray:
-    """A pair's target row knows something that the source model's word lacks.
+def _curves(grounds: Grounds) -> Curves:
+    """The source's held-out rows steady few of the target's, where its model carries the scores.
 
-    It adds all that it knows if the two err independently, and nothing if they err alike. Only true
-    labels can tell, so this is half-way.
+    A pair's target row knows something that the source model's word lacks: all that it knows if
+    the two err independently, and nothing if they err alike. So such a row's truth lies half-way.
     """
-    truth, guessed = check.evidence.truth.copy(), ~check.evidence.certain
-    if check.trusted and guessed.any():
-        truth[guessed] = (truth[guessed] + _joined(predicted[guessed], truth[guessed])) / 2
-    return truth
+    source, scores, evidence = grounds.source, grounds.scores, grounds.evidence
+    steadying = (1 - grounds.anchored) * 2 * PRIOR_ROWS / len(source.truth)
+    weights = np.r_[evidence.weights, np.full(len(source.truth), steadying)]
+
+    def fitted(truth: FloatArray) -> Curves:
+        both = np.vstack([scores, source.scores]), np.vstack([truth, source.truth])
+        return fit_curves(*(each[weights > 0] for each in both), usual, weights[weights > 0])
+
+    truth, guessed, usual = evidence.truth.copy(), ~evidence.certain, source.truth.mean(axis=0)
+    if guessed.any():
+        predicted = fitted(truth)(scores[guessed])
+        truth[guessed] = (truth[guessed] + _joined(predicted, truth[guessed])) / 2
+    return fitted(truth)
 
 
-def _readings(check: TargetCheck, given: BoolArray, blurred: FloatArray) -> list[Reading]:
-    """Return what each kind of row says, the most trusted kind first.
+def _factors(
+    known: FloatArray, weights: FloatArray, n_rows: float, others: FloatArray
+) -> FloatArray:
+    """Return how much commoner rows are without each tag, and with it; shape (tags, 2)."""
+    factors = []
+    for own, theirs in zip(known.T, others.T, strict=True):
+        own, theirs = np.c_[1 - own, own], np.c_[1 - theirs, theirs]
+        base = np.average(own, axis=0, weights=weights)
+        factors.append(Shift.of(own, weights, n_rows, theirs).factors(base, theirs))
+    return np.array(factors)
 
-    Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
+
+def calibrated(grounds: Grounds) -> Calibrated:
+    """Each tag's share may differ from that of the known rows, as a class's may."""
+    source, evidence = grounds.source, grounds.evidence
+    curves, truth = Curves(source.calibration.temperature, source.calibration.bias), evidence.truth
+    if (weights := evidence.weights).any():
+        curves, n_rows = _curves(grounds), effective_rows(evidence.groups, weights)
+        without, given = _factors(
+            curves(grounds.scores), weights, n_rows, curves(grounds.typical)
+        ).T
+        curves = Curves(curves.temperature, curves.bias + np.log(given / without))
+        masses = truth * given + (1 - truth) * without
+        truth, weights = truth * given / masses, weights * masses.prod(axis=1)
+    typical = curves(grounds.typical)
+    cutoffs = np.array([best_threshold(typical, typical)])
+    return Calibrated(curves, cutoffs, {}, truth, weights, evidence.reach)
+
+
+def through_guesses(reading: Reading, guesses: Guesses, cutoffs: FloatArray) -> Reading:
+    """Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
+
     The reading lies half-way, and its interval reaches both. Translations cannot err wholly apart.
     """
-    evidence, certain = check.evidence, check.evidence.certain
-    kinds = (rows for rows in (check.own, certain & ~check.own) if rows.any())
-    found = [sampled_f1(given[rows], evidence.truth[rows], evidence.groups[rows]) for rows in kinds]
-    if (rows := ~certain).any():
-        said = evidence.truth[rows]
-        alike, variance = sampled_f1(given[rows], said, evidence.groups[rows])
-        own = blurred[rows] if check.alike else _unblurred(blurred[rows], said)
-        apart = micro_f1(given[rows], _joined(own, said))
-        doubt = np.sqrt(variance) + abs(apart - alike) / 2 / Z
-        found.append(Reading((alike + apart) / 2, float(doubt) ** 2))
-    return found
-
-
-def _in_turns(check: TargetCheck, truth: FloatArray, prior: FloatArray) -> FloatArray:
-    return check.evidence.in_turns(
-        lambda others, own: fit_curves(check.scores[others], truth[others], prior)(
-            check.scores[own]
-        )
-    )
-
-
-def _on_source_rows(grounds: Grounds) -> Assessment:
-    """A handful of labels would calibrate worse than the source's rows do, so they only judge."""
-    source, check = grounds.source, grounds.target
-    curves = Curves(source.calibration.temperature, source.calibration.bias)
-    cutoffs = np.array([best_threshold(source.predicted, source.truth)])
-    if check is None:
-        return Assessment(curves, cutoffs, None, None, {})
-    predicted, evidence = curves(check.scores), check.evidence
-    reading = sampled_f1(predicted >= cutoffs, evidence.truth, evidence.groups)
-    estimate = interval(reading, grounds.n_predicted) if check.like_target else None
-    return Assessment(curves, cutoffs, predicted, estimate, {})
-
-
-def assess(grounds: Grounds) -> Assessment:
-    check, prior = grounds.target, grounds.source_prior
-    if check is None or check.handful:
-        return _on_source_rows(grounds)
-    likely = check.evidence.truth
-    predicted = blurred = _in_turns(check, likely, prior)
-    if check.trusted and not check.evidence.certain.all():
-        likely = _likely_truth(check, predicted)
-        predicted = _in_turns(check, likely, prior)
-    threshold = best_threshold(predicted, likely)
-    reading = combined(_readings(check, predicted >= threshold, blurred))
-    estimate = interval(reading, grounds.n_predicted) if check.like_target else None
-    curves = fit_curves(check.scores, likely, prior)
-    return Assessment(curves, np.array([threshold]), predicted, estimate, {})
+    predicted, said, weights, alike = guesses
+    own = predicted if alike else _unblurred(predicted, said)
+    apart = f1_errors(predicted >= cutoffs, _joined(own, said)).mean(weights)
+    doubt = np.sqrt(reading.variance) + abs(apart - reading.value) / 2 / Z
+    return Reading((reading.value + apart) / 2, float(doubt) ** 2)

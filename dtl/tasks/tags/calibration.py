@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from dtl.constants import CALIBRATION_SPREAD, KNEE
 from dtl.numerics.arrays import FloatArray
 
-KNEE = 0.15
-SLOPE_SPREAD = 0.3  # of a tag's slope about the common one, as a share of it
-LEVEL_SPREAD = 0.5  # of its log odds, about the common curve's
 RAREST = 1e-6
 LEAST_SLOPE, MOST_SLOPE = 1e-3, 30.0
 STEPS = 25
@@ -28,15 +26,17 @@ class Curves(NamedTuple):
         return expit(self.temperature * log_like(scores) + self.bias)
 
 
-def _newton(Z: FloatArray, truth: FloatArray, start: Curves, pulls: FloatArray | None) -> Curves:
-    """Minimise the log loss of expit(slope Z + level).
+def _newton(
+    Z: FloatArray, truth: FloatArray, rows: FloatArray, start: Curves, pulls: FloatArray | None
+) -> Curves:
+    """Minimise the log loss of expit(slope Z + level), on rows of these weights.
 
     `pulls` draw each slope and each level to its start. With None, all tags move as one.
     """
     slopes, levels = start
     for _ in range(STEPS):
         p = expit(Z * slopes.astype(Z.dtype) + levels.astype(Z.dtype))
-        gaps, weights = p - truth, p * (1 - p)
+        gaps, weights = rows * (p - truth), rows * p * (1 - p)
         terms = gaps * Z, gaps, weights * Z * Z, weights, weights * Z
         sums = np.stack([each.sum(axis=0, dtype=np.float64) for each in terms])
         if pulls is None:
@@ -56,7 +56,9 @@ def _newton(Z: FloatArray, truth: FloatArray, start: Curves, pulls: FloatArray |
     return Curves(slopes, levels)
 
 
-def fit_curves(held_out: FloatArray, truth: FloatArray, prior: FloatArray) -> Curves:
+def fit_curves(
+    held_out: FloatArray, truth: FloatArray, prior: FloatArray, weights: FloatArray | None = None
+) -> Curves:
     """Fit the curves to held-out scores.
 
     First all tags get one curve, placed by each tag's `prior`. A tag then departs from that as far
@@ -66,7 +68,10 @@ def fit_curves(held_out: FloatArray, truth: FloatArray, prior: FloatArray) -> Cu
     Z = (log_like(held_out) - (usual := log_like(prior))).astype(np.float32)
     # Half a row's worth of doubt keeps the slope finite when every held-out row is right.
     truth = (truth + (prior - truth) / (2 * len(truth) + 1)).astype(np.float32)
-    common = _newton(Z, truth, Curves(np.ones(len(prior)), logit(prior)), None)
-    spreads = np.array([SLOPE_SPREAD * common.temperature[0], LEVEL_SPREAD])
-    slopes, levels = _newton(Z, truth, common, 1 / spreads**2)
+    rows = (
+        np.ones((len(Z), 1), np.float32) if weights is None else weights[:, None].astype(np.float32)
+    )
+    common = _newton(Z, truth, rows, Curves(np.ones(len(prior)), logit(prior)), None)
+    spreads = CALIBRATION_SPREAD * np.array([common.temperature[0], 1])
+    slopes, levels = _newton(Z, truth, rows, common, 1 / spreads**2)
     return Curves(slopes, levels - slopes * usual)

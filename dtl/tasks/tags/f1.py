@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.estimate import Reading
+from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.tasks.estimate import Errors
 
 LEAST_THRESHOLD = 0.01
 
@@ -27,14 +27,7 @@ def best_threshold(chances: FloatArray, truth: FloatArray) -> float:
     return float(max(f1[last_of_equals].max(initial=0) / 2, LEAST_THRESHOLD))
 
 
-def sampled_f1(given: BoolArray, truth: FloatArray, groups: IntArray) -> Reading:
-    """F1 is a ratio of two sums over rows. Four made-up tags keep its variance above 0."""
-    owners = np.unique(groups, return_inverse=True)[1]
-    hits, sizes = (
-        np.bincount(owners, each) / np.bincount(owners)
-        for each in (2 * (truth * given).sum(axis=1), given.sum(axis=1) + truth.sum(axis=1))
-    )
-    value = float(hits.sum() / (sizes.sum() or 1))
-    hits, sizes = np.r_[hits, 2, 2, 0, 0], np.r_[sizes, 2, 2, 2, 2]
-    gaps = hits - sizes * hits.sum() / sizes.sum()
-    return Reading(value, float(np.square(gaps).sum() / sizes.sum() ** 2))
+def f1_errors(given: BoolArray, truth: FloatArray) -> Errors:
+    """One less F1 is a ratio of two sums over rows."""
+    sizes = given.sum(axis=1) + truth.sum(axis=1, dtype=float)
+    return Errors(sizes - 2 * (truth * given).sum(axis=1), sizes)

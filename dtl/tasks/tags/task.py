@@ -7,15 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
+from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.tags.assessment import assess
+from dtl.tasks.estimate import Errors, Reading, Scale, Share
+from dtl.tasks.keys import KEYS, Keys
+from dtl.tasks.tags.assessment import calibrated, through_guesses
 from dtl.tasks.tags.calibration import Curves, fit_curves
-from dtl.tasks.tags.f1 import best_threshold, micro_f1
-from dtl.tasks.task import Assessment, Grounds, Indicators, SourceCheck
+from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
+from dtl.tasks.task import Calibrated, Guesses, Indicators, SourceCheck
 
 SEPARATOR = "|"  # between the tags of a cell; alone, it is a row with no tag
-LEAST_SKILL = 0.25  # of what a constant guess lacks of a perfect F1, that a fair result makes up
 
 
 def tags_in(cell: str) -> list[str]:
@@ -29,7 +31,9 @@ def cell_of(tags: Iterable[str]) -> str:
 @dataclass(frozen=True)
 class Tags:
     kind: ClassVar[str] = "tags"
-    measure: ClassVar[str] = "f1"
+    keys: ClassVar[Keys] = KEYS[kind]
+    scale: ClassVar[Scale] = Share()
+    clustered: ClassVar[bool] = False
     fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
@@ -66,18 +70,43 @@ class Tags:
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Curves:
         return fit_curves(scores, wanted, wanted.mean(axis=0))
 
-    def adapted(self, check: SourceCheck, scores: FloatArray) -> Curves:
+    def mix(self, scores: FloatArray) -> FloatArray:
+        return scores
+
+    def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Curves:
         return Curves(check.calibration.temperature, check.calibration.bias)
 
-    def assess(self, grounds: Grounds) -> Assessment:
-        return assess(grounds)
+    calibrated = staticmethod(calibrated)
+
+    def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
+        return f1_errors(self.given(predicted, cutoffs), truth)
+
+    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
+        return 0.0
+
+    def through_guesses(
+        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Reading:
+        return through_guesses(reading, guesses, cutoffs)
+
+    def finished(
+        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+    ) -> Calibrated:
+        return found
+
+    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+        shares = predicted.mean(axis=0, dtype=np.float64)[None]
+        return 1 - self.quality(shares, shares)
+
+    def in_measure(self, error: float) -> float:
+        return 1 - error
+
+    def is_poor(self, error: float, constant: float) -> bool:
+        return error > (1 - LEAST_SKILL) * constant
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         """Micro F1, at the threshold that the probabilities themselves expect to be best."""
         return micro_f1(predicted >= best_threshold(predicted, predicted), truth)
-
-    def merit(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        return -self.loss(predicted, truth)
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
         """The Brier score, summed over the tags."""
@@ -100,10 +129,6 @@ class Tags:
             "supported": predictions.supported,
         }
 
-    def findings(self, predicted: FloatArray, expected: float) -> dict[str, Any]:
+    def findings(self, predicted: FloatArray) -> dict[str, Any]:
         shares = predicted.mean(axis=0, dtype=np.float64)
-        constant = self.quality(shares[None], shares[None])
-        return {
-            "target_shares": dict(zip(self.names, shares.tolist(), strict=True)),
-            "poor": bool(expected - constant < LEAST_SKILL * (1 - constant)),
-        }
+        return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

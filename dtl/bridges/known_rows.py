@@ -1,0 +1,72 @@
+"""What links share that learn from known target rows: those with a label, or with a pair."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dtl.bridges.pairs.shuffles import Shuffles, shuffle_test
+from dtl.constants import HALF_LEARNT
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
+from dtl.learners.candidates import Candidate
+from dtl.learners.maths.blending import Prior
+from dtl.numerics.arrays import FloatArray
+from dtl.numerics.kernels import kernel_among
+from dtl.numerics.sampling import sample
+from dtl.spaces.codebook import Encoded
+from dtl.spaces.space import Space
+
+MOST_TESTED = 800
+
+
+def _shuffle(
+    rows: Encoded, spaces: list[Space], said: FloatArray, straight: bool, seed: int
+) -> Shuffles:
+    placed = [space.apply(rows) for space in spaces]
+    measured = placed[0] if straight and isinstance(placed[0], np.ndarray) else None
+    return shuffle_test([kernel_among(X) for X in placed], said, seed, measured)
+
+
+def against_shuffles(target: Domain, known: Labels) -> Shuffles:
+    """Test one row of each group, since twins would vouch for each other."""
+    evidence = grouped_evidence(target, known)
+    leaders = sample(evidence.checked[evidence.leaders], MOST_TESTED, target.seed)
+    rows, said, _ = evidence.labels.where(leaders)
+    arguments = target.encoded(rows), target.unscreened, said, target.task.fine_grained
+    return target.workspace.once(_shuffle, *arguments, target.seed)
+
+
+def learnt_share(known: Labels) -> float:
+    """Return the part of its skill that a learner is expected to reach on so many rows."""
+    return len(known.rows) / (len(known.rows) + HALF_LEARNT * max(known.targets.shape[1], 2))
+
+
+def expected_from(group: str, known: Labels, odds: float) -> Prior:
+    """Little can be said of such a candidate beforehand, but held-out rows will soon tell."""
+    return Prior(group, learnt_share(known) / 2, 1 / 12, odds, known.targets.any(axis=0))
+
+
+def part_of(evidence: Evidence, target: Domain, known: Labels) -> Evidence:
+    """Return evidence of the `known` rows alone, with their own targets, in the same folds."""
+    part = evidence.where(np.isin(evidence.rows, known.rows))
+    if not len(part.checked):
+        return grouped_evidence(target, known)
+    return replace(part, labels=known.where(np.isin(known.rows, part.rows)))
+
+
+def checked_on(
+    evidence: Evidence, target: Domain, part: Evidence, candidates: Sequence[Candidate]
+) -> list[Candidate]:
+    """Give candidates that were checked on a `part` of the evidence scores for the rest of it."""
+    rows, widened = evidence.checked_rows, []
+    seen = np.isin(rows, part.checked_rows)
+    for candidate in candidates:
+        held_out = np.empty(evidence.truth.shape)
+        held_out[seen] = candidate.held_out[np.isin(part.checked_rows, rows)]
+        if not seen.all():
+            held_out[~seen] = candidate.scores(target, rows[~seen])
+        widened.append(replace(candidate, held_out=held_out))
+    return widened

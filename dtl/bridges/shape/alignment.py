@@ -1,0 +1,106 @@
+"""Turning one cloud of rows onto another, after VecMap (Artetxe et al. 2018) and Dar (2025).
+
+Both clouds are in their leading principal components, and have as many. A `turn` is an orthogonal
+matrix that brings target rows into the source's components.
+"""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from dtl.bridges.analogy.sorting.search import attempt
+from dtl.graph.maths.search import nearest_among
+from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
+from dtl.numerics.sampling import sample
+
+SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 12, 20, 32
+ROUNDS, ROUND_ROWS, PARTNERS = 30, 1000, 8
+FIRST_WIDTH, GROWTH = 16, 3  # components
+ANCHOR_ROWS = 200  # that all anchors together count as
+
+
+class Anchors(NamedTuple):
+    """Rows that are known to correspond."""
+
+    source: FloatArray
+    target: FloatArray
+
+    def where(self, kept: np.ndarray) -> "Anchors":
+        return Anchors(self.source[kept], self.target[kept])
+
+
+def procrustes(products: FloatArray) -> FloatArray:
+    """Return the turn that best brings rows T onto rows S, given T'S."""
+    left, _, right = np.linalg.svd(products.astype(np.float64))
+    return (left @ right).astype(np.float32)
+
+
+def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> tuple[FloatArray, IntArray]:
+    """Return half of the squared distances to each row's k nearest hosts, and those hosts."""
+    hosts, rows = (np.ascontiguousarray(each, np.float32) for each in (hosts, rows))
+    k = min(k, len(hosts) - 1)
+    return nearest_among(hosts, np.arange(len(hosts)), rows, np.full(len(rows), -1), k, False)
+
+
+def _partners(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
+    """A hub, which is near many rows, is held further off by one more coordinate."""
+    likeness = 1 - nearest(mapped, S, PARTNERS)[0].mean(axis=1)
+    hosts = np.c_[S, np.sqrt(likeness - likeness.min())]
+    return nearest(hosts, np.c_[mapped, np.zeros(len(mapped))], k)[1]
+
+
+def _unit(X: FloatArray, width: int) -> FloatArray:
+    return unit_rows(X[:, :width])
+
+
+def refined(
+    S: FloatArray, T: FloatArray, turn: FloatArray, anchors: Anchors, seed: int
+) -> FloatArray:
+    """Pair rows with their nearest under the turn, and fit it again, on ever more components."""
+    for step in range(ROUNDS):
+        some = T[sample(len(T), ROUND_ROWS, seed * ROUNDS + step)]
+        mapped = unit_rows(some[:, : len(turn)] @ turn)
+        partners = unit_rows(S[_partners(_unit(S, len(turn)), mapped, PARTNERS)].mean(axis=1))
+        products = some.T @ partners
+        if len(anchors.source):
+            products += (
+                max(ANCHOR_ROWS / len(anchors.source), 1) * anchors.target.T @ anchors.source
+            )
+        width = FIRST_WIDTH + GROWTH * step if step < ROUNDS - 1 else len(products)
+        turn = procrustes(products[:width, :width])
+    return turn
+
+
+def _centres(X: FloatArray, rng: np.random.Generator) -> FloatArray:
+    with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which does no harm
+        centres = kmeans2(X, min(CLUSTERS, len(X) // 2), minit="points", seed=rng)[0]
+    return unit_rows(centres)
+
+
+def by_sorted_clusters(S: FloatArray, T: FloatArray, seed: int) -> FloatArray:
+    """Return a first turn from nothing. This is kernelized sorting, of clusters and not features.
+
+    Each row is described by its cosines to many matched centres, which both clouds then share.
+    """
+    rng, clouds = np.random.default_rng(seed), [_unit(each, CLUSTERED_WIDTH) for each in (S, T)]
+    ours, theirs = [], []
+    for sorting in range(SORTINGS):
+        A, B = (_centres(each, rng) for each in clouds)
+        match = attempt(A @ A.T, B @ B.T, seed=seed * SORTINGS + sorting)
+        ours.append(A[match.source])
+        theirs.append(B[match.target])
+    profiles = [unit_rows(X @ np.vstack(c).T) for X, c in zip(clouds, (ours, theirs), strict=True)]
+    return procrustes(T.T @ S[nearest(profiles[0], profiles[1], CLUSTERS)[1]].mean(axis=1))
+
+
+def misfit(S: FloatArray, T: FloatArray, turn: FloatArray) -> float:
+    """Return how far turned rows lie from their nearest source rows."""
+    return float(nearest(S, T @ turn, PARTNERS)[0].mean())
+
+
+def agreement(T: FloatArray, turn: FloatArray, other: FloatArray) -> float:
+    """Return the share of rows that two turns put in one place: among that row's own neighbours."""
+    found = nearest(T @ turn, T @ other, PARTNERS)[1]
+    return float((found == np.arange(len(T))[:, None]).any(axis=1).mean())

@@ -1,0 +1,133 @@
+"""Learners at work on a domain's rows, across the workers."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.domain import MOST_VALUES, Domain
+from dtl.evidence import Evidence
+from dtl.labels import Labels
+from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training
+from dtl.learners.maths.scorer import Scorer, merged
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix, stack_rows
+from dtl.settings.sizes import Sizes
+from dtl.spaces.codebook import Codebook, Encoded, RowBlock
+from dtl.spaces.space import ROW_CHUNK, Placement, Space
+from dtl.spaces.table import rows_by_block
+
+
+class Placed(NamedTuple):
+    """Rows of another table that are fitted beside a domain's own, already in their space."""
+
+    X: Matrix
+    evidence: Evidence
+
+
+class Fitted(NamedTuple):
+    learner: Learner
+    space: Placement
+    fits: Sequence[Fit]  # one, or one for each shard of the rows
+
+    @property
+    def name(self) -> str:
+        return f"{self.space.name}, {self.learner.name}"
+
+    @property
+    def held_out(self) -> FloatArray:
+        return self.fits[0].held_out
+
+    def scorers(self, space: Space | None = None) -> list[Scorer]:
+        """Return scorers that read rows through `space`, or through the one that was fitted in."""
+        assert isinstance(read := space or self.space, Space)
+        each = (Scorer.of(read, fit.predictor, fit.bias) for fit in self.fits)
+        return merged([scorer.scaled(1 / len(self.fits)) for scorer in each])
+
+
+def _fit(
+    learner: Learner,
+    space: Placement,
+    context: Encoded | None,
+    rows: Encoded,
+    evidence: Evidence,
+    beside: Placed | None,
+    sizes: Sizes,
+    seed: int,
+) -> Fit:
+    X = space.apply(rows)
+    if beside:
+        X, evidence = stack_rows([X, beside.X]), Evidence.stacked([evidence, beside.evidence])
+    return learner.fit(Training(X, evidence, sizes, seed, context and space.apply(context)))
+
+
+def fit_each(
+    domain: Domain,
+    evidence: Evidence,
+    spaces: Sequence[Placement],
+    learners: Sequence[Learner],
+    beside: Placed | None = None,
+) -> list[Fitted]:
+    """Fit each learner in each space that it suits, on a bounded sample of the evidence."""
+    evidence, sizes = evidence.at_most(domain.most_fitted, domain.seed), domain.sizes
+    n_rows = len(evidence.rows) + (len(beside.evidence.rows) if beside else 0)
+    tried = [
+        (learner, space, domain.sample if learner.needs_context else None)
+        for space in spaces
+        for learner in learners
+        if learner.suits(Shape(n_rows, space.width, len(domain.task.names), space.sparse, sizes))
+    ]
+    if not tried:
+        return []
+    shared = {"evidence": evidence.for_learning(), "beside": beside, "sizes": sizes}
+    fits = domain.workspace.map(
+        _fit,
+        *zip(*tried, strict=True),
+        rows=domain.encoded(evidence.rows),
+        seed=domain.seed,
+        **shared,
+    )
+    return [Fitted(each[0], each[1], [fit]) for each, fit in zip(tried, fits, strict=True)]
+
+
+def _refit(
+    blocks: Sequence[RowBlock],
+    within: Sequence[IntArray],
+    Y: FloatArray,
+    first: Fitted,
+    codebook: Codebook,
+    beside: Placed | None,
+    n_shards: int,
+    seed: int,
+) -> Fit:
+    parts = []
+    for block, rows in zip(blocks, within, strict=True):
+        block = RowBlock(**block)
+        for chunk in np.split(rows, range(ROW_CHUNK, len(rows), ROW_CHUNK)):
+            parts.append(first.space.apply(codebook.encode(block, chunk, first.space.matrices)))
+    if beside:
+        parts, Y = [*parts, beside.X], np.vstack([Y, beside.evidence.targets])
+    return first.learner.refit(first.fits[0], Shard(stack_rows(parts), Y, n_shards, seed))
+
+
+def on_all_rows(
+    domain: Domain, labels: Labels, first: Fitted, beside: Placed | None = None
+) -> Fitted:
+    """Fit again on every labelled row, in as many shards as memory asks for.
+
+    Each shard takes its rows from the whole table, which may be sorted.
+    """
+    values = domain.values_a_row if first.space.sparse else first.space.width
+    n_shards = ceil(len(labels.rows) / max(MOST_VALUES / max(values, 1), domain.most_fitted))
+    shards = [labels.where(np.arange(i, len(labels.rows), n_shards)) for i in range(n_shards)]
+    fits = domain.workspace.map(
+        _refit,
+        *zip(*(rows_by_block(domain.table.blocks, each.rows) for each in shards), strict=True),
+        [each.targets for each in shards],
+        first=first,
+        codebook=domain.codebook,
+        beside=beside,
+        n_shards=n_shards,
+        seed=domain.seed,
+    )
+    return first._replace(fits=fits)

@@ -1,0 +1,212 @@
+"""Ridge regressions: linear, with a Gaussian kernel, and on sparse rows.
+
+Time is bounded, and so linear in rows: past a few thousand rows the fit is approximate. The checked
+rows choose each penalty.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from dtl.evidence import Evidence
+from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training, best_of
+from dtl.learners.maths.predictors import Kernel, Linear
+from dtl.numerics.arrays import FloatArray, dense, squared_norms
+from dtl.numerics.components import leading_axes
+from dtl.numerics.kernels import correlation, kernel_among, rbf, scaled_sharpness
+from dtl.numerics.products import inner_products
+from dtl.numerics.ridge import (
+    FEW_ROWS,
+    Ridge,
+    Solution,
+    for_speed,
+    kernel_ridge,
+    linear_ridge,
+    sparse_ridge,
+)
+from dtl.numerics.sampling import sample
+from dtl.settings.sizes import Sizes
+
+PENALTIES = (0.1, 0.5, 3.0)
+# Of a column's sum of squares. In a spectrum, the label may lie in a very faint direction.
+LINEAR_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, *10.0 ** np.arange(-2, -10, -1))
+CLEARLY_WORSE = 0.002  # in correlation
+ROW_CHUNK = 4096
+
+
+def _while_better(options: Iterable[Solution], truth: FloatArray) -> Iterator[Solution]:
+    """The options come by rising penalty. Once one is clearly too large, so are the rest."""
+    best = -np.inf
+    for option in options:
+        yield option
+        if (found := correlation(option.held_out, truth)) < best - CLEARLY_WORSE:
+            return
+        best = max(best, found)
+
+
+def _exact(
+    kernel: FloatArray, evidence: Evidence, penalties: Sequence[float] = PENALTIES
+) -> tuple[float, Solution]:
+    kernel = for_speed(kernel) if min(penalties) >= min(PENALTIES) else kernel
+    held = evidence.checked, evidence.groups
+    options = (kernel_ridge(kernel, evidence.targets, penalty, *held) for penalty in penalties)
+    few = len(kernel) <= FEW_ROWS
+    chosen, best = best_of(options if few else _while_better(options, evidence.truth), evidence)
+    return penalties[chosen], best
+
+
+def _centred(Y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return Y - (mean := Y.mean(axis=0, dtype=np.float64)), mean
+
+
+@dataclass(frozen=True)
+class LinearRidge(Learner):
+    """A large penalty shrinks every score, which a blend would take for error.
+
+    So each fit is stretched until the rows' main axis is not shrunk. No label has a say in that.
+    """
+
+    def suits(self, shape: Shape) -> bool:
+        return not shape.sparse
+
+    def _solutions(
+        self, X: FloatArray, evidence: Evidence, penalties: Sequence[float], seed: int
+    ) -> Iterator[Solution]:
+        held, Y = (evidence.checked, evidence.groups), evidence.targets
+        (mean,) = linear_ridge(np.zeros((len(X), 1)), Y, [1], *held)
+        some = X[sample(len(X), ROW_CHUNK, seed)] - X.mean(axis=0)
+        main_axis = len(X) * float(np.square(some @ leading_axes(some, 1, seed)).mean()) or 1.0
+        for fit, penalty in zip(linear_ridge(X, Y, penalties, *held), penalties, strict=True):
+            factor = 1 + penalty / main_axis
+            parts = zip(fit, mean, strict=True)
+            yield Solution(*(flat + factor * (own - flat) for own, flat in parts))
+
+    def fit(self, given: Training) -> Fit:
+        X, evidence = dense(given.X), given.evidence
+        size = len(X) * float(X.var(axis=0, dtype=np.float64).mean()) or 1.0
+        penalties = [size * each for each in LINEAR_PENALTIES]
+        options = self._solutions(X, evidence, penalties, given.seed)
+        chosen, (weights, bias, held_out) = best_of(options, evidence)
+        return Fit(Linear(np.ascontiguousarray(weights)), bias, held_out, penalties[chosen])
+
+    def refit(self, first: Fit, shard: Shard) -> Fit:
+        evidence, penalty = Evidence.unchecked_rows(shard.Y), first.penalty / shard.n_shards
+        ((weights, bias, _),) = self._solutions(dense(shard.X), evidence, [penalty], shard.seed)
+        return first._replace(predictor=Linear(np.ascontiguousarray(weights)), bias=bias)
+
+
+class _Landmarks:
+    """Nystrom's method, whitened first so that the long sums can be in single precision."""
+
+    def __init__(self, landmarks: FloatArray, sharpness: float, X: FloatArray, Y: FloatArray):
+        self.landmarks, self.sharpness = landmarks, sharpness
+        among = rbf(landmarks.astype(np.float64), landmarks, sharpness)
+        self.whiten = Ridge(among, 1e-4).inverse_root().astype(np.float32)
+        (Y, self.mean), self.gram = _centred(Y), np.zeros_like(among)
+        self.moments = np.zeros((len(among), Y.shape[1]))
+        for start in range(0, len(X), ROW_CHUNK):
+            some = self.features(X[start : start + ROW_CHUNK])
+            self.gram += some @ some.T
+            self.moments += some @ Y[start : start + ROW_CHUNK].astype(np.float32)
+
+    def features(self, X: FloatArray) -> FloatArray:
+        kernel = rbf(X, self.landmarks, self.sharpness)
+        return scipy.linalg.blas.strmm(1, self.whiten, kernel.T, lower=1, overwrite_b=1)
+
+    def solve(self, penalty: float) -> FloatArray:
+        return Ridge(self.gram, penalty).solve(self.moments)
+
+    def predictor(self, solved: FloatArray) -> Kernel:
+        return Kernel(self.whiten.T @ solved, self.landmarks, self.sharpness)
+
+
+@dataclass(frozen=True)
+class KernelRidge(Learner):
+    narrowness: float = 1.0
+    penalties: tuple[float, ...] = PENALTIES
+
+    def suits(self, shape: Shape) -> bool:
+        """Landmarks are in single precision, which faint penalties do not bear."""
+        precise_enough = shape.rows <= shape.sizes.exact or min(self.penalties) >= min(PENALTIES)
+        return not shape.sparse and precise_enough
+
+    def fit(self, given: Training) -> Fit:
+        X, evidence = dense(given.X), given.evidence
+        sharpness = scaled_sharpness(X, self.narrowness)
+        if given.is_exact:
+            penalty, best = _exact(kernel_among(X, self.narrowness), evidence, self.penalties)
+            return Fit(Kernel(best.weights, X, sharpness), best.bias, best.held_out, penalty)
+        landmarks, fitted = X[sample(len(X), given.sizes.landmarks, given.seed)], given.unchecked
+        sums = _Landmarks(landmarks, sharpness, X[fitted], evidence.targets[fitted])
+        at_checks = sums.features(X[evidence.checked]).T
+        each = map(sums.solve, self.penalties)
+        options = (Solution(own, sums.mean, at_checks @ own + sums.mean) for own in each)
+        chosen, best = best_of(_while_better(options, evidence.truth), evidence)
+        return Fit(sums.predictor(best.weights), best.bias, best.held_out, self.penalties[chosen])
+
+    def refit(self, first: Fit, shard: Shard) -> Fit:
+        """At middling sizes one exact factorisation costs little more, and fits better."""
+        assert isinstance(kernel := first.predictor, Kernel)
+        X, sharpness = dense(shard.X), kernel.sharpness
+        if shard.n_shards == 1 and len(X) <= Sizes().factored:
+            Y, mean = _centred(shard.Y)
+            dual = Ridge(rbf(X, X, sharpness), first.penalty).solve(Y).astype(np.float64)
+            return first._replace(predictor=Kernel(dual, X, sharpness), bias=mean)
+        sums = _Landmarks(kernel.landmarks, sharpness, X, shard.Y)
+        solved = sums.solve(first.penalty / shard.n_shards)
+        return first._replace(predictor=sums.predictor(solved), bias=sums.mean)
+
+
+@dataclass(frozen=True)
+class SparseRidge(Learner):
+    penalties: tuple[float, ...] = PENALTIES
+
+    def suits(self, shape: Shape) -> bool:
+        return shape.sparse
+
+    def fit(self, given: Training) -> Fit:
+        X, evidence = given.X, given.evidence
+        if given.is_exact:
+            penalty, (dual, bias, held_out) = _exact(kernel_among(X), evidence, self.penalties)
+            weights = X.T @ dual
+        else:
+            (Y, mean), checks = _centred(evidence.targets[given.unchecked]), X[evidence.checked]
+            penalties = self.penalties[-2:]  # the solver is slow to reach the faintest
+            each = sparse_ridge(X[given.unchecked], Y, penalties)
+            options = (Solution(own, mean, checks @ own + mean) for own in each)
+            chosen, (weights, bias, held_out) = best_of(options, evidence)
+            penalty = penalties[chosen]
+        return Fit(Linear(np.ascontiguousarray(weights, np.float32)), bias, held_out, penalty)
+
+    def refit(self, first: Fit, shard: Shard) -> Fit:
+        Y, mean = _centred(shard.Y)
+        (weights,) = sparse_ridge(shard.X, Y, [first.penalty / shard.n_shards])
+        return first._replace(predictor=Linear(np.ascontiguousarray(weights)), bias=mean)
+
+
+@dataclass(frozen=True)
+class RidgeInContext(Learner):
+    """For sparse rows, each described by its similarity to the unlabelled rows of the context.
+
+    Words that keep the same company then count as alike, though no fitted row has both.
+    """
+
+    @property
+    def needs_context(self) -> bool:
+        return True
+
+    def suits(self, shape: Shape) -> bool:
+        return shape.sparse and shape.rows <= shape.sizes.exact
+
+    def fit(self, given: Training) -> Fit:
+        assert (U := given.context) is not None
+        centre = np.asarray(U.mean(axis=0))
+        profiles = inner_products(given.X, U) - U @ centre
+        profiles -= profiles.mean(axis=1, keepdims=True)
+        profiles /= (scale := np.sqrt(squared_norms(profiles)).mean() or 1.0)
+        kernel = (profiles @ profiles.T).astype(np.float64)
+        penalty, (dual, bias, held_out) = _exact(kernel, given.evidence)
+        weights = (U.T @ (profiles.T @ dual) / scale).astype(np.float32)
+        return Fit(Linear(weights), bias - centre @ weights, held_out, penalty)

@@ -1,0 +1,49 @@
+"""Candidates from the known rows of one table, in that table's own spaces."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dtl.domain import Domain
+from dtl.evidence import Evidence
+from dtl.learners import catalogue
+from dtl.learners.candidates import Blend, Candidate
+from dtl.learners.fitting import Fitted, fit_each, on_all_rows
+from dtl.learners.maths.learner import Learner
+from dtl.numerics.kernels import correlation
+from dtl.spaces.codebook import FEATURES
+from dtl.spaces.space import Space
+
+
+def as_candidate(family: str, fitted: Fitted) -> Candidate:
+    return Candidate(family, fitted.name, fitted.held_out, fitted.scorers())
+
+
+def _grown(family: str, domain: Domain, evidence: Evidence, first: Fitted) -> Candidate:
+    """The checked rows stay out, so that they judge the very fit that predicts."""
+    grown = as_candidate(family, on_all_rows(domain, evidence.unchecked, first))
+    return replace(grown, held_out=grown.scores(domain, evidence.checked_rows))
+
+
+def learn_within(
+    family: str, domain: Domain, evidence: Evidence, more: Sequence[Learner] = ()
+) -> tuple[list[Candidate], Space]:
+    """Return the candidates, and the space that suits the labels best, for a graph.
+
+    The costlier learners, and any `more`, are tried in that space only. All are first fitted on a
+    bounded sample, and those that earn a weight then learn from every row.
+    """
+    whole = [*domain.spaces, *domain.parts_together]
+    fitted = fit_each(domain, evidence, [*whole, *domain.parts.each], catalogue.IN_EVERY_SPACE)
+    ranked = sorted(fitted, key=lambda each: -correlation(each.held_out, evidence.truth))
+    best = next(s for each in ranked for s in whole if s is each.space and s.reads == FEATURES)
+    fitted += fit_each(domain, evidence, [best], [*catalogue.IN_BEST_SPACE, *more])
+    if not best.sparse:
+        reduced = domain.reduced(best)
+        tried = [each.learner for each in fitted if each.space is reduced]
+        others = [each for each in catalogue.IN_COMPONENTS if each not in tried]
+        fitted += fit_each(domain, evidence, [reduced], others)
+    candidates = [as_candidate(family, each) for each in fitted]
+    if len(evidence.rows) > domain.most_fitted:
+        counting = zip(fitted, Blend.of(candidates, evidence).weights, strict=True)
+        candidates = [_grown(family, domain, evidence, each) for each, weight in counting if weight]
+    return candidates, best

@@ -1,0 +1,57 @@
+"""Records of earlier model formats, as today's would hold them. They score as they did."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dtl.spaces.codebook import FEATURES, GRAMS
+from dtl.spaces.extremes import Range
+from dtl.store.records import Block
+
+
+def _from_format_1(head: Block, scorers: Sequence[Block]) -> list[Block]:
+    added = {
+        "task": "classes",
+        "units": {},
+        "more_text": [],
+        "ordinary": Range.unlimited(len(head["encoder"]["numbers"]))._asdict(),
+        "text_encoder": None,
+        "novelty": None,
+        "cutoffs": np.zeros(0),
+        "threshold": None,
+    }
+
+    def scorer(record: Block) -> Block:
+        reads = GRAMS if record["preparation"]["grams"] else FEATURES
+        return {**record, "preparation": {**record["preparation"], "reads": reads, "beside": 0}}
+
+    return [{**head, **added}, *map(scorer, scorers)]
+
+
+def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
+    def with_space(record: Block) -> Block:
+        space = {**record["preparation"], "logged": False, "on_sphere": False}
+        return {**record, "preparation": space}
+
+    def scorer(record: Block) -> Block:
+        own = with_space(record)
+        predictor = {**own, "kind": "linear" if own["landmarks"] is None else "kernel"}
+        return {**own, "predictor": predictor, "scale": np.ones(len(own["bias"]))}
+
+    encoder, novelty = head["text_encoder"], head["novelty"]
+    added = {
+        "plain_letters": False,
+        "text_encoder": encoder and {**encoder, "prompt": None, "bounded": False},
+        "novelty": novelty and with_space(novelty),
+        "scripts": None,
+        "watch": None,
+        "scorers": len(scorers),
+        "batches": [],
+    }
+    return [{**head, **added}, *map(scorer, scorers)]
+
+
+def upgraded(version: int, records: Sequence[Block]) -> list[Block]:
+    for upgrade in (_from_format_1, _from_format_2)[version - 1 :]:
+        records = upgrade(records[0], records[1:])
+    return list(records)

@@ -1,0 +1,126 @@
+"""A trial and its scores, as the arrays that the judge takes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtl.bridges.own_labels import OwnLabels
+from dtl.bridges.trial import Trial
+from dtl.evidence import Origin
+from dtl.labels import Predictions
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.numerics.sampling import sample
+from dtl.problem import Problem
+from dtl.tasks.estimate import Estimate, Reading
+from dtl.tasks.task import Grounds, calibrated_in_turns
+from dtl.validation.judge.assessment import Assessment, Rivals, assess
+from dtl.validation.judge.check import Check
+from dtl.validation.judge.verdict import Case
+
+TYPICAL_ROWS, RIVAL_ROWS = 2500, 500
+FEWEST_TYPICAL = 30
+
+
+def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
+    """Return the rows whose scores are like those of new rows, or failing that, all."""
+    own = problem.target.own_rows
+    rows = np.setdiff1d(own[supported[own]], problem.known_rows, assume_unique=True)
+    return rows if len(rows) >= FEWEST_TYPICAL else own
+
+
+def _rivals(trial: Trial, scores: FloatArray, typical: IntArray) -> Rivals:
+    target = trial.problem.target
+    rows = np.intersect1d(typical, target.sample_rows)
+    rows = sample(rows if len(rows) else typical, RIVAL_ROWS, target.seed)
+    members, weights = zip(*trial.blend.members, strict=True)
+    return Rivals(weights, [each.scores(target, rows) for each in members], scores[rows])
+
+
+def _anchored(trial: Trial) -> float:
+    """Self-training finds the shares in the target's own rows."""
+    fitted = (
+        weight * part
+        for each, weight in trial.blend.members
+        for link, part in trial.rests_on[each].items()
+        if not each.left_out and (link.lent or isinstance(link, OwnLabels))
+    )
+    return min(sum(fitted), 1.0)
+
+
+def assessed(trial: Trial, scored: Predictions) -> Assessment:
+    """The rows that were taken for their doubt rejoin the typical ones, which were easier without."""
+    problem, evidence, (scores, supported) = trial.problem, trial.evidence, scored
+    target, task, typical = problem.target, problem.task, typical_rows(problem, supported)
+    left = scores[sample(typical, TYPICAL_ROWS, target.seed)]
+    doubted = trial.blend.held_out[evidence.origins == Origin.DOUBTED]
+    whole = np.vstack(
+        [left, doubted[sample(len(doubted), len(doubted) * len(left) // len(typical), 0)]]
+    )
+    everyone = target.own_rows[supported[target.own_rows] | ~supported.any()]
+    grounds = Grounds(
+        trial.source_check,
+        trial.blend.held_out,
+        evidence,
+        whole,
+        trial.retention,
+        _anchored(trial),
+        problem.possible,
+        problem.given_prior,
+        scores[sample(everyone if len(everyone) else typical, 10 * TYPICAL_ROWS, target.seed)],
+    )
+    alike = trial.leading.crossing.source.codebook.like_counts and target.codebook.like_counts
+    found = assess(task, grounds, _rivals(trial, scores, typical), alike)
+    if len(whole) == len(left) or found.basis == "expectation":
+        return found
+    easy, usual = (task.doubt(found.found.calibration(each)).mean() for each in (left, whole))
+    value, variance = found.error
+    moved = Reading(value * float(easy / (usual or 1)), variance)
+    return found._replace(error=moved.widened((value - moved.value) / 2))
+
+
+def without_lent_rows(trial: Trial) -> Trial:
+    """Weigh the candidates again, on the target's own labels alone."""
+    evidence = trial.evidence
+    own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED])
+    return trial.weighed_on(replace(evidence, weights=1.0 * own))
+
+
+def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check | None) -> Case:
+    evidence, source = trial.evidence, trial.source_check
+    from_sources = [each for each in trial.links if not isinstance(each, OwnLabels)]
+    given = [each.test.passed for each in from_sources if each.given]
+    with_sources, alone = assessment.held_out, None
+    if trial.baseline and len(evidence.checked):
+        with_sources, alone = (
+            calibrated_in_turns(
+                trial.problem.task, each.held_out, evidence, evidence.truth.mean(axis=0)
+            )
+            for each in (trial.blend, trial.baseline)
+        )
+    return Case(
+        any(each.test.passed for each in from_sources),
+        bool(given) and not any(given) and len(trial.problem.crossings) == len(given),
+        source,
+        replace(
+            evidence, weights=np.where(evidence.origins == Origin.DOUBTED, 1, evidence.weights)
+        ),
+        assessment.held_out,
+        with_sources,
+        alone,
+        error,
+        assessment.constant,
+        check,
+    )
+
+
+def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, FloatArray]:
+    """Labelled rows keep their labels. Returns too what a row gets that no evidence reaches."""
+    (values, supported), labels, own = predictions, problem.target.labels, problem.target.own_rows
+    if (prior := problem.given_prior) is None:
+        usual = problem.crossings[0].source_prior * problem.possible
+        reached = own[supported[own]]
+        prior = values[reached].mean(axis=0) if len(reached) else usual
+        prior = prior if problem.possible.all() else (prior + 1e-9 * problem.possible) / prior.sum()
+    values, supported = np.where(supported[:, None], values, prior), supported.copy()
+    values[labels.rows], supported[labels.rows] = labels.targets, True
+    return Predictions(values, supported), prior

@@ -1,0 +1,1 @@
+"""The judge: functions on arrays, which see no bridge and no workspace."""

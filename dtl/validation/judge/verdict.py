@@ -1,0 +1,75 @@
+"""Whether a transfer can be trusted."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.constants import LEAST_SKILL
+from dtl.evidence import Evidence, Origin
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.tasks.estimate import Estimate, clearly_positive
+from dtl.tasks.task import SourceCheck, Task
+from dtl.validation.judge.check import Check
+
+VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
+
+
+class Case(NamedTuple):
+    """All that the verdict goes by."""
+
+    linked: bool  # some link from a source has passed its test
+    refuted: bool  # every link that the user vouched for has failed its own
+    source: SourceCheck
+    evidence: Evidence
+    held_out: FloatArray  # the predictions of its checked rows
+    with_sources: FloatArray  # the same, calibrated as those below are
+    alone: FloatArray | None  # the same, from the target's own labels alone
+    error: Estimate
+    constant: float  # the error of a constant guess
+    check: Check | None
+
+
+def _beats_constant(
+    task: Task, predicted: FloatArray, truth: FloatArray, groups: IntArray, weights: FloatArray
+) -> bool:
+    """By a proper loss: where one class is large, a model can know much and seldom name another."""
+    if not weights.any():
+        return False
+    constant = np.broadcast_to(np.average(truth, axis=0, weights=weights), truth.shape)
+    return clearly_positive(
+        task.loss(constant, truth) - task.loss(predicted, truth), groups, weights
+    )
+
+
+def _source_adds(task: Task, case: Case) -> bool:
+    """Compare losses on the labelled rows: pairs would favour the transfer."""
+    evidence = case.evidence
+    assert case.alone is not None
+    gains = task.loss(case.alone, evidence.truth) - task.loss(case.with_sources, evidence.truth)
+    own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED])
+    return any(clearly_positive(gains, evidence.groups, rows * 1.0) for rows in (own, own | True))
+
+
+def reason_for(task: Task, case: Case) -> str:
+    """Weak evidence is not evidence against: only rows that rule out a fair result make it red."""
+    source, evidence, check = case.source, case.evidence, case.check
+    rows = evidence.truth, evidence.groups, evidence.weights
+    works = _beats_constant(task, case.held_out, *rows)
+    confirmed = False
+    if check:
+        own = np.arange(len(check.truth)), np.ones(len(check.truth))
+        works = confirmed = _beats_constant(task, check.predicted, check.truth, *own)
+    informative = _beats_constant(
+        task, source.predicted, source.truth, source.evidence.groups, source.evidence.weights
+    )
+    if not confirmed and (case.refuted or not (case.linked or works)):
+        return "link_fails_test"
+    if not (informative or confirmed or (works and evidence.certain.all())):
+        return "source_uninformative"
+    checked = check or evidence.weights.any()
+    if not works and case.error.low > (1 - LEAST_SKILL if checked else 1) * case.constant:
+        return "no_better_than_largest_class"
+    if case.alone is not None and not _source_adds(task, case):
+        if not case.linked or _beats_constant(task, case.alone, *rows):
+            return "target_labels_suffice"
+    return "passes"
