@@ -17,7 +17,7 @@ TWINS = 0.1  # of the usual distance between rows
 
 # Weights
 SKILL_STEP = 0.1  # of explained variance, which multiplies a candidate's prior weight by e
-PULL_ROWS = 8.0  # how many held-out rows the prior weights are worth
+PULL_ROWS = 3.0  # how many held-out rows the prior weights are worth
 LEAST_WEIGHT = 0.04  # under which a candidate is dropped
 HALF_LEARNT = 10.0  # known rows a class, at which a learner is expected to reach half its skill
 

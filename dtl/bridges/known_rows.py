@@ -46,7 +46,8 @@ def learnt_share(known: Labels) -> float:
 
 def expected_from(group: str, known: Labels, odds: float) -> Prior:
     """Little can be said of such a candidate beforehand, but held-out rows will soon tell."""
-    return Prior(group, learnt_share(known) / 2, 1 / 12, odds, known.targets.any(axis=0))
+    skill = learnt_share(known) / 2
+    return Prior(group, skill, skill**2, odds, known.targets.any(axis=0))
 
 
 def part_of(evidence: Evidence, target: Domain, known: Labels) -> Evidence:

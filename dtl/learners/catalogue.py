@@ -2,12 +2,18 @@
 
 from dtl.learners.maths.learner import Learner
 from dtl.learners.maths.relevance import RidgeByRelevance
-from dtl.learners.maths.ridges import KernelRidge, LinearRidge, RidgeInContext, SparseRidge
+from dtl.learners.maths.ridges import (
+    KernelOnComponents,
+    KernelRidge,
+    LinearRidge,
+    RidgeInContext,
+    SparseRidge,
+)
 from dtl.learners.maths.trees import BoostedTrees
 
 LINEAR = LinearRidge("linear")
 KERNEL = KernelRidge("kernel")
-NARROW_KERNEL = KernelRidge("narrow kernel", narrowness=2.5)
+NARROW_KERNEL = KernelOnComponents("narrow kernel", narrowness=2.5)
 # For a label that the features determine almost exactly. A close fit wants a smooth kernel.
 CLOSE_FIT = KernelRidge("close fit", narrowness=0.25, penalties=(0.003, 0.03))
 TREES = BoostedTrees("boosted trees")

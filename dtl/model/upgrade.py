@@ -35,7 +35,11 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
     def scorer(record: Block) -> Block:
         own = with_space(record)
-        predictor = {**own, "kind": "linear" if own["landmarks"] is None else "kernel"}
+        predictor = {
+            **own,
+            "axes": None,
+            "kind": "linear" if own["landmarks"] is None else "kernel",
+        }
         return {**own, "predictor": predictor, "scale": np.ones(len(own["bias"]))}
 
     encoder, novelty = head["text_encoder"], head["novelty"]

@@ -43,6 +43,7 @@ class Discrepancy(NamedTuple):
     value: float
     noise: float  # what it is between two such samples of one table
     between: float  # the same distance between a stratum and its table, on average
+    weights: FloatArray  # of the source's rows, which give it the mix that is most like the target
 
 
 def discrepancy(source: FloatArray, strata: IntArray, target: FloatArray) -> Discrepancy:
@@ -60,4 +61,5 @@ def discrepancy(source: FloatArray, strata: IntArray, target: FloatArray) -> Dis
         max(float(mix @ among @ mix - 2 * mix @ across + own), 0),
         float(np.square(mix) @ (within / counts) + (1 - own) / len(target)) + 1e-9,
         float(shares @ among.diagonal() - shares @ among @ shares),
+        means @ mix,
     )

@@ -88,7 +88,10 @@ def without_lent_rows(trial: Trial) -> Trial:
 def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check | None) -> Case:
     evidence, source = trial.evidence, trial.source_check
     from_sources = [each for each in trial.links if not isinstance(each, OwnLabels)]
-    given = [each.test.passed for each in from_sources if each.given]
+    vouched = {each.crossing.name for each in from_sources if each.given}
+    sound = [
+        k for k in from_sources if k.test.passed and (k.given or k.crossing.name not in vouched)
+    ]
     with_sources, alone = assessment.held_out, None
     if trial.baseline and len(evidence.checked):
         with_sources, alone = (
@@ -99,7 +102,7 @@ def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check 
         )
     return Case(
         any(each.test.passed for each in from_sources),
-        bool(given) and not any(given) and len(trial.problem.crossings) == len(given),
+        bool(vouched) and not sound,
         source,
         replace(
             evidence, weights=np.where(evidence.origins == Origin.DOUBTED, 1, evidence.weights)

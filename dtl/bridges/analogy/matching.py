@@ -88,11 +88,13 @@ def find_analogy(crossing: Crossing, target_labels: Labels) -> Analogy:
     match = best_match(workspace, kernels, sorting)
     many_words = source.mean is None and min(source.width, target.width) >= MANY_WORDS
     extending = many_words and settings.solver != "published"
-    confidence, test, *more_words = workspace.together(
-        partial(stability, workspace, sides, match, sorting),
+    test, *more_words = workspace.together(
         partial(chance_test, workspace, kernels, match, seed),
         *([partial(extended, workspace, sides, match.soft)] if extending else []),
     )
+    confidence: FloatArray = np.zeros(len(match.source))
+    if test.p_value <= 1 - COVERAGE or not crossing.settings.blends:  # it costs many searches
+        confidence = stability(workspace, sides, match, sorting)
 
     left, right = match.source, match.target
     S, T = kernels[0]["kernel"][np.ix_(left, left)], kernels[1]["kernel"][np.ix_(right, right)]

@@ -31,7 +31,7 @@ class SourceModel:
         labels = labels.where(np.isin(labels.rows, rows))
         if len(unknown := np.setdiff1d(rows, labels.rows)):
             scores = self.blend.scores(self.source, unknown).values
-            guesses = self.source.task.adapted(self.check, scores)(scores)
+            guesses = self.source.task.carried(self.check, scores, 1.0)(scores)
             guessed = Labels(unknown, guesses.astype(np.float32), np.zeros(len(unknown), bool))
             labels = labels.overriding(guessed)
         return labels.targets[np.searchsorted(labels.rows, rows)]

@@ -140,7 +140,7 @@ def _link(
         alignment.agreement(clouds.T, a.matrix, b.matrix) for a, b in combinations(rivals, 2)
     )
     p_value = max(float(bdtrc(round(agreed * n_rows) - 1, n_rows, 1 / 2)), 1 / n_rows / 10)
-    learners = [catalogue.KERNEL, catalogue.NARROW_KERNEL, *crossing.learners]
+    learners = [catalogue.KERNEL, *crossing.learners]
     return ShapeLink(
         bridge=NAME,
         crossing=crossing,
@@ -149,6 +149,7 @@ def _link(
         lesson=Lesson(crossing.source, crossing.possible_labels, clouds.spaces[0], learners),
         view=clouds.view(turn),
         retention=float(np.sqrt(agreed)),
+        given=bool(len(rows) and crossing.pairs),
         figures={NAME: _figure(clouds, turn)},
         clouds=clouds,
         anchors=anchors,

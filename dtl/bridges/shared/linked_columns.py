@@ -76,6 +76,11 @@ def _ways(crossing: Crossing, links: Links, rows: Encoded) -> Iterator[tuple[_Si
         yield ours, theirs
 
 
+def _promise(shift: Shift) -> float:
+    """The better space is the one in which labels differ more, and the tables less."""
+    return shift.rescaled.distance.between * shift.rescaled.retention
+
+
 def linked_spaces(crossing: Crossing, links: Links) -> Spaces:
     source, target, labels = crossing.source, crossing.target, crossing.possible_labels
     if len(links.source) > MOST_DENSE and (source.codebook.sparse or target.codebook.sparse):
@@ -85,13 +90,15 @@ def linked_spaces(crossing: Crossing, links: Links) -> Spaces:
     for ours, theirs in _ways(crossing, links, source.encoded(rows)):
         arguments = ours.values(), Y, theirs.values(), crossing.task, source.seed
         tried.append((crossing.workspace.once(read_shift, *arguments), ours, theirs))
-    shift, ours, theirs = max(tried, key=lambda each: each[0].skill * each[0].rescaled.retention)
+    shift, ours, theirs = max(tried, key=lambda each: _promise(each[0]))
     readings = {"as they are": shift.copied}
     if not shift.copied.fits:
-        readings |= {"rescaled for the mix": shift.remixed}
+        readings |= {"rescaled for the mix": shift.remixed, "rescaled": shift.rescaled}
+    # Rescaling always brings the tables closer, even where it erases a true difference. So no
+    # reading is favoured for that.
+    retention = float(np.mean([each.retention for each in readings.values()]))
     views = [
-        View(name, theirs.space(name, each.scaling), each.retention)
-        for name, each in readings.items()
+        View(name, theirs.space(name, each.scaling), retention) for name, each in readings.items()
     ]
     lesson = ours.space("log counts" if ours.logged else "standardised", shift.standard)
     return Spaces(lesson, views, shift.copied.fits, shift.distinct)

@@ -69,12 +69,18 @@ def stacked_weights(
     n_rows, n = effective_rows(groups, weights), len(priors)
     skills = _updated_skills(priors, products, n_rows)
     expected = prior_weights(priors, skills)
-    noise = products[-1, -1] * max(1 - skills.max(), 1e-6)
+    noise = products[-1, -1] * max(1 - skills.max(), 1e-6) / n_rows
+    # A candidate's scores are first given the spread that its skill warrants.
+    scales = np.sqrt(skills.clip(1e-9) * products[-1, -1] / products.diagonal()[:-1].clip(1e-30))
+    scales[products.diagonal()[:-1] < 1e-12] = 0
     sizes, axes = np.linalg.eigh(products)
     root = (axes * np.sqrt(sizes.clip(0))).T
-    pull = np.sqrt(PULL_ROWS * noise / n_rows) * (np.eye(n) - expected[:, None])
-    found = nnls(np.vstack([root[:, :-1], pull]), np.r_[root[:, -1], np.zeros(n)])[0]
-    return found / found.sum() if found.any() else expected, expected
+    pulls = np.sqrt(PULL_ROWS * noise / (expected + 1 / n_rows / n))
+    system = np.vstack([root[:, :-1] * scales, np.diag(pulls)])
+    found = scales * nnls(system, np.r_[root[:, -1], pulls * expected], maxiter=100 * n)[0]
+    if not (found.any() and (warranted := scales * expected).any()):
+        return expected, expected
+    return found / found.sum(), warranted / warranted.sum()
 
 
 def shares_of_targets(priors: Sequence[Prior], weights: FloatArray, width: int) -> FloatArray:

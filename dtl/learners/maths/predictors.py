@@ -91,9 +91,11 @@ class Kernel(Predictor):
     weights: FloatArray  # (landmarks, targets)
     landmarks: FloatArray
     sharpness: float
+    axes: FloatArray | None = None  # onto which rows are projected first
 
     def __call__(self, X: Matrix, precision: Any = np.float64) -> FloatArray:
         weights = self.weights.astype(precision, copy=False)
+        X = X if self.axes is None else X @ self.axes.astype(precision)
         scores = np.empty((X.shape[0], weights.shape[1]))
         for start in range(0, len(scores), ROW_CHUNK):
             rows = X[start : start + ROW_CHUNK].astype(precision)

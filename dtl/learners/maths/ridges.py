@@ -5,7 +5,7 @@ rows choose each penalty.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
@@ -157,6 +157,29 @@ class KernelRidge(Learner):
         sums = _Landmarks(kernel.landmarks, sharpness, X, shard.Y)
         solved = sums.solve(first.penalty / shard.n_shards)
         return first._replace(predictor=sums.predictor(solved), bias=sums.mean)
+
+
+@dataclass(frozen=True)
+class KernelOnComponents(KernelRidge):
+    """Among many noisy columns all rows are about equally far apart, so most axes are dropped."""
+
+    dimensions: int = 40
+
+    def fit(self, given: Training) -> Fit:
+        X = dense(given.X)
+        if X.shape[1] <= self.dimensions:
+            return super().fit(given)
+        some = X[sample(len(X), given.sizes.exact, given.seed)]
+        axes = leading_axes(some - some.mean(axis=0), self.dimensions, given.seed)
+        fit = super().fit(given._replace(X=X @ axes))
+        return fit._replace(predictor=replace(fit.predictor, axes=axes))  # type: ignore[call-arg]
+
+    def refit(self, first: Fit, shard: Shard) -> Fit:
+        assert isinstance(first.predictor, Kernel)
+        if (axes := first.predictor.axes) is None:
+            return super().refit(first, shard)
+        fit = super().refit(first, shard._replace(X=shard.X @ axes))
+        return fit._replace(predictor=replace(fit.predictor, axes=axes))  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.constants import MATERIAL
+from dtl.constants import LEAST_WEIGHT, MATERIAL
 from dtl.evidence import Origin
 from dtl.numerics.arrays import FloatArray
-from dtl.tasks.classes.calibration import Softmax, calibrate
+from dtl.tasks.classes.calibration import Softmax, calibrate, log_like
 from dtl.tasks.classes.shares import Shift, could_be_drawn_from
 from dtl.tasks.estimate import effective_rows
 from dtl.tasks.task import Calibrated, Grounds, SourceCheck
@@ -30,11 +30,19 @@ def _shift_from_source(check: SourceCheck, scores: FloatArray) -> Shift:
 
 
 def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:
-    """The source's own bias, and a change of shares, are believed only as far as the link is exact."""
-    temperature, bias, belief = check.calibration.temperature, check.calibration.bias, retention**4
+    """A change of shares is believed only where nothing is lost.
+
+    Any other shift moves the scores too, which EM would take for another mix of the classes.
+    """
+    temperature, bias = check.calibration.temperature, check.calibration.bias
+    if retention < 1 - LEAST_WEIGHT:
+        usual = check.truth.mean(axis=0)
+        own, theirs = (np.square(each - usual).mean() for each in (scores, check.scores))
+        faded = 1 - min(np.sqrt(own / (theirs or 1)), 1)
+        return Softmax(temperature, (1 - faded) * bias - faded * temperature * log_like(usual))
     usual = check.calibration(check.scores).mean(axis=0)
     factors = _shift_from_source(check, scores).factors(usual, check.calibration(scores))
-    return Softmax(temperature, belief * (bias + np.log(factors)))
+    return Softmax(temperature, bias + np.log(factors))
 
 
 def _leans(known: FloatArray, others: FloatArray, direction: FloatArray, n_rows: float) -> bool:

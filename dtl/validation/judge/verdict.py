@@ -18,7 +18,7 @@ class Case(NamedTuple):
     """All that the verdict goes by."""
 
     linked: bool  # some link from a source has passed its test
-    refuted: bool  # every link that the user vouched for has failed its own
+    refuted: bool  # but only from sources whose given pairs have failed theirs
     source: SourceCheck
     evidence: Evidence
     held_out: FloatArray  # the predictions of its checked rows

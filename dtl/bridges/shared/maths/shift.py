@@ -6,8 +6,6 @@ import numpy as np
 
 from dtl.constants import WITHIN_NOISE
 from dtl.numerics.arrays import FloatArray
-from dtl.numerics.kernels import skill
-from dtl.numerics.ridge import linear_ridge
 from dtl.numerics.sampling import sample
 from dtl.numerics.two_samples import Discrepancy, discrepancy
 from dtl.tasks.task import Task
@@ -39,7 +37,7 @@ class Reading(NamedTuple):
     @property
     def retention(self) -> float:
         """A shift matters as far as it is large beside the differences between the labels."""
-        value, noise, between = self.distance
+        value, noise, between, _ = self.distance
         return between / (between + max(value - WITHIN_NOISE * noise, 0) + 1e-12)
 
 
@@ -49,7 +47,6 @@ class Shift(NamedTuple):
     remixed: Reading
     rescaled: Reading
     distinct: bool  # whether other links would have let the tables be told apart
-    skill: float  # of a linear fit to the source
 
 
 def _standard(S: FloatArray) -> Scaling:
@@ -81,27 +78,19 @@ def _copied(standard: Scaling, rescaled: Scaling, S: FloatArray, T: FloatArray) 
 
 
 def read_shift(S: FloatArray, Y: FloatArray, T: FloatArray, task: Task, seed: int) -> Shift:
-    """Return three readings: as they are, rescaled, and rescaled for the target's mix of labels.
+    """Return three readings: as they are, rescaled for the target's mix of labels, and rescaled.
 
-    A narrower spread may only mean fewer classes. So the last gives each column the moments that
-    the source would have, had it the labels that the other two readings find in the target.
+    A narrower spread may only mean fewer classes. So the second gives each column the moments that
+    the source would have, had it the mix of labels that is most like the target.
     """
-    standard = _standard(S)
-    Z, rows = standard(S), np.arange(len(S))
-    rescaled = _onto(standard, Z, np.ones(len(Z)), T)
-    copied = _copied(standard, rescaled, S, T)
-    pilots = linear_ridge(Z, Y, [len(Z) * each for each in (1, 0.1, 0.01)], rows, rows)
-    pilot = max(pilots, key=lambda each: skill(each.held_out, Y))
-    scores = (copied(T) + rescaled(T)) / 2 @ pilot.weights + pilot.bias
-    own, theirs = np.split(strata := task.strata(np.vstack([Y, scores])), [len(Y)])
-    counts = [np.bincount(each, minlength=strata.max() + 1) for each in (own, theirs)]
-    remixed = _onto(standard, Z, counts[1][own] / counts[0][own] + 1e-6, T)
-
-    some, others = sample(len(Z), COMPARED, seed), T[sample(len(T), COMPARED, seed)]
+    standard, some = _standard(S), sample(len(S), COMPARED, seed)
+    Z, strata, others = standard(S), task.strata(Y), T[sample(len(T), COMPARED, seed)]
 
     def reading(scaling: Scaling, rows: FloatArray = others) -> Reading:
-        return Reading(scaling, discrepancy(Z[some], task.strata(Y)[some], scaling(rows)))
+        return Reading(scaling, discrepancy(Z[some], strata[some], scaling(rows)))
 
+    rescaled = reading(_onto(standard, Z, np.ones(len(Z)), T))
+    copied = reading(_copied(standard, rescaled.scaling, S, T))
+    remixed = reading(_onto(standard, Z[some], copied.distance.weights + 1e-9, T))
     distinct = not reading(standard, np.roll(others, 1, axis=1)).fits
-    readings = map(reading, (copied, remixed, rescaled))
-    return Shift(standard, *readings, distinct, skill(pilot.held_out, Y))  # type: ignore[call-arg]
+    return Shift(standard, copied, remixed, rescaled, distinct)
