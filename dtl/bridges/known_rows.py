@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.bridges.pairs.shuffles import Shuffles, shuffle_test
+from dtl.bridges.pairs.shuffles import Shuffles, grouped_shuffle_test
 from dtl.constants import HALF_LEARNT
 from dtl.domain import Domain
 from dtl.evidence import Evidence
@@ -13,7 +13,7 @@ from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths.blending import Prior
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import Encoded
@@ -23,19 +23,26 @@ MOST_TESTED = 800
 
 
 def _shuffle(
-    rows: Encoded, spaces: list[Space], said: FloatArray, straight: bool, seed: int
+    rows: Encoded,
+    spaces: list[Space],
+    said: FloatArray,
+    groups: IntArray,
+    straight: bool,
+    seed: int,
 ) -> Shuffles:
     placed = [space.apply(rows) for space in spaces]
     measured = placed[0] if straight and isinstance(placed[0], np.ndarray) else None
-    return shuffle_test([kernel_among(X) for X in placed], said, seed, measured)
+    return grouped_shuffle_test([kernel_among(X) for X in placed], said, groups, seed, measured)
 
 
 def against_shuffles(target: Domain, known: Labels) -> Shuffles:
-    """Test one row of each group, since twins would vouch for each other."""
-    evidence = grouped_evidence(target, known)
+    """Twins would vouch for each other, so one stands for all. The user's groups keep their rows."""
+    ungrouped = replace(target, groups=None)
+    evidence = grouped_evidence(ungrouped, known)
     leaders = sample(evidence.checked[evidence.leaders], MOST_TESTED, target.seed)
     rows, said, _ = evidence.labels.where(leaders)
-    arguments = target.encoded(rows), target.unscreened, said, target.task.fine_grained
+    groups = rows if target.groups is None else target.groups[rows]
+    arguments = target.encoded(rows), target.unscreened, said, groups, target.task.fine_grained
     return target.workspace.once(_shuffle, *arguments, target.seed)
 
 

@@ -27,8 +27,13 @@ def _told_apart(
     fit = kernel_ridge(kernel[:n_known, :n_known], said, 1.0, known, groups[:n_known])
     scores = np.vstack([fit.held_out, kernel[n_known:, :n_known] @ fit.weights + fit.bias])
     mix = np.c_[np.ones(len(scores)), task.mix(scores)]
-    rest = (likeness - mix @ np.linalg.lstsq(mix, likeness, rcond=1e-6)[0])[:, 0]
-    return standing(rest[:n_known], rest[n_known:], len(np.unique(groups[:n_known])))
+    # Clusters, such as patients, show only in how near the nearest known row is.
+    nearest = (kernel[:, :n_known] * (groups[:, None] != groups[:n_known])).max(axis=1)
+    signs = np.c_[likeness, -nearest]
+    signs -= mix @ np.linalg.lstsq(mix, signs, rcond=1e-6)[0]
+    n_groups = len(np.unique(groups[:n_known]))
+    each = (standing(own[:n_known], own[n_known:], n_groups) for own in signs.T)
+    return min(each, key=lambda found: found.reach)
 
 
 def standing_of(target: Domain, evidence: Evidence) -> Standing:

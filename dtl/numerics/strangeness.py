@@ -49,7 +49,8 @@ def _beyond_known(X: Matrix, known: Matrix) -> FloatArray:
 def beside_known(X: Matrix, known: Matrix, crowding: float = 1.0) -> FloatArray:
     """Compare each row's distance to the known rows with that to as large a share of its own.
 
-    A sparse region is then not strange, unless the known rows are missing from it. `crowding` is
+    A sparse region is then not strange, unless the known rows are missing from it. Nor is a shift
+    that all the rows have. `crowding` is
     how much commoner a typical row's class is among these rows than among the known ones.
     """
     squared, usual = among(X)
@@ -57,7 +58,7 @@ def beside_known(X: Matrix, known: Matrix, crowding: float = 1.0) -> FloatArray:
     own_count, known_count = (round(NEAREST * max(each, 1)) for each in (ratio, 1 / ratio))
     to_known = log_distance(squared_distances(X, known), known_count, usual)
     gaps = to_known - log_distance(squared, own_count, usual)
-    return (gaps - min(np.median(gaps), 0)) / spread_below(gaps)
+    return (gaps - np.median(gaps)) / spread_below(gaps)
 
 
 def far_from_known(X: Matrix, known: Matrix) -> FloatArray:

@@ -9,7 +9,7 @@ from dtl.constants import STRICT
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot, ranked
 from dtl.numerics.kernels import rbf, scaled_sharpness
 
-BINS, TAIL = 3, 0.05
+BINS = 3
 
 
 class Standing(NamedTuple):
@@ -23,18 +23,19 @@ def standing(known: FloatArray, others: FloatArray, n_independent: float) -> Sta
     """Compare the held-out scores of a classifier that tells the others from the known rows.
 
     Mann and Whitney's test decides whether they differ. Rows that were each scored by all the rest
-    depend on each other, which doubles its variance. Others that outscore nearly all known rows
-    are out of reach, and the rest give importance weights, in a few bins.
+    depend on each other, which doubles its variance. If a share of the others were of another
+    kind altogether, the AUC would rise by half of that share, so that much is out of reach. The
+    rest give importance weights, in a few bins.
     """
     ranks = ranked(np.r_[others, known])[: len(others)]
     auc = (ranks.mean() - (len(others) + 1) / 2) / len(known)
     if auc - 1 / 2 <= STRICT * np.sqrt(2 * (1 / n_independent + 1 / len(others)) / 12):
         return Standing(np.ones(len(known)), 1.0)
-    *edges, top = np.quantile(known, [*np.arange(1, BINS) / BINS, 1 - TAIL])
-    within, bins = others[others <= top], np.searchsorted(edges, known)
+    edges = np.quantile(known, np.arange(1, BINS) / BINS)
+    bins, within = np.searchsorted(edges, known), others[others <= known.max()]
     ours, theirs = (np.bincount(b, minlength=BINS) for b in (bins, np.searchsorted(edges, within)))
     weights = ((theirs + 1) / (ours + 1))[bins]
-    return Standing(weights / weights.mean(), min(len(within) / len(others) / (1 - TAIL), 1))
+    return Standing(weights / weights.mean(), float(2 * (1 - auc)))
 
 
 class Discrepancy(NamedTuple):

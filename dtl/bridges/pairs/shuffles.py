@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.numerics.arrays import FloatArray, squared_norms
+from dtl.numerics.arrays import FloatArray, IntArray, one_hot, squared_norms
 from dtl.numerics.ridge import for_speed, smoother
 
 SHUFFLES = 499
@@ -20,12 +20,14 @@ class Shuffles(NamedTuple):
     null: FloatArray  # the same, for each shuffle
 
 
-def _correlations(H: FloatArray, scores: FloatArray, seed: int) -> FloatArray:
+def _correlations(H: FloatArray, scores: FloatArray, blocks: IntArray, seed: int) -> FloatArray:
     """Return the correlation of the scores with H's predictions: as given, then shuffled."""
     left, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     Y = (left * sizes)[:, :MOST_DIRECTIONS].astype(np.float32)
     rng, batch = np.random.default_rng(seed), max(1, BATCH_COLUMNS // Y.shape[1])
-    orders = np.stack([np.arange(len(Y)), *(rng.permutation(len(Y)) for _ in range(SHUFFLES))], 1)
+    orders = np.tile(np.arange(len(Y))[:, None], 1 + SHUFFLES)
+    for members in (np.flatnonzero(blocks == block) for block in np.unique(blocks)):
+        orders[members, 1:] = rng.permuted(orders[members, 1:], axis=0)
     found = []
     for start in range(0, SHUFFLES + 1, batch):
         shuffled = Y[orders[:, start : start + batch]]
@@ -44,18 +46,46 @@ def _straight_smoothers(X: FloatArray) -> list[FloatArray]:
 
 
 def shuffle_test(
-    kernels: Sequence[FloatArray], scores: FloatArray, seed: int, measured: FloatArray | None = None
+    kernels: Sequence[FloatArray],
+    scores: FloatArray,
+    seed: int,
+    measured: FloatArray | None = None,
+    blocks: IntArray | None = None,
 ) -> Shuffles:
     """Test kernels among the pairs' target rows against the class scores of their source rows.
 
     A number may lie in a faint direction of the `measured` rows, so straight fits to those are
     tried too, and the best counts. No smoother has seen a label, so each shuffle is a full refit
-    and the test is exact.
+    and the test is exact. Scores are shuffled within any `blocks`.
     """
     each = (smoother(for_speed(kernel), penalty=1) for kernel in kernels)
     H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)
     smoothers = [H] if measured is None else [H, *_straight_smoothers(measured)]
-    found = [_correlations(one, scores, seed) for one in smoothers]
+    blocks = np.zeros(len(scores), int) if blocks is None else blocks
+    found = [_correlations(one, scores, blocks, seed) for one in smoothers]
     observed, *null = np.max(found, axis=0).tolist()
     beaten_by = sum(value >= observed - 1e-5 for value in null)
     return Shuffles((1 + beaten_by) / (1 + SHUFFLES), observed, np.array(null))
+
+
+def grouped_shuffle_test(
+    kernels: Sequence[FloatArray],
+    scores: FloatArray,
+    groups: IntArray,
+    seed: int,
+    measured: FloatArray | None,
+) -> Shuffles:
+    """Test the groups' means, and the rows within each group. The better counts, at twice its p."""
+    distinct, owners = np.unique(groups, return_inverse=True)
+    if len(distinct) == len(groups):
+        return shuffle_test(kernels, scores, seed, measured)
+    members = one_hot(owners, len(distinct)).astype(np.float64)
+    means = (members / members.sum(axis=0)).T
+    tests = []
+    for view, blocks in ((means, None), (np.eye(len(groups)) - members @ means, owners)):
+        seen = [view @ each @ view.T for each in kernels]
+        seen = [each / (each.diagonal().mean() or 1) for each in seen]
+        rows = None if measured is None else view @ measured
+        tests.append(shuffle_test(seen, view @ scores, seed, rows, blocks))
+    best = min(tests, key=lambda each: each.p_value)
+    return best._replace(p_value=min(2 * best.p_value, 1))

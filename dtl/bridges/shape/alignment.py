@@ -15,7 +15,7 @@ from dtl.graph.maths.search import nearest_among
 from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
 from dtl.numerics.sampling import sample
 
-SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 12, 20, 32
+SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 32, 20, 32
 ROUNDS, ROUND_ROWS, PARTNERS = 30, 1000, 8
 FIRST_WIDTH, GROWTH = 16, 3  # components
 ANCHOR_ROWS = 200  # that all anchors together count as
@@ -93,6 +93,12 @@ def by_sorted_clusters(S: FloatArray, T: FloatArray, seed: int) -> FloatArray:
         theirs.append(B[match.target])
     profiles = [unit_rows(X @ np.vstack(c).T) for X, c in zip(clouds, (ours, theirs), strict=True)]
     return procrustes(T.T @ S[nearest(profiles[0], profiles[1], CLUSTERS)[1]].mean(axis=1))
+
+
+def effective_width(X: FloatArray) -> float:
+    """Return how many components of equal size would spread the rows as these do."""
+    variances = X.var(axis=0, dtype=np.float64)
+    return float(variances.sum() ** 2 / (variances @ variances or 1))
 
 
 def misfit(S: FloatArray, T: FloatArray, turn: FloatArray) -> float:

@@ -25,7 +25,7 @@ from dtl.spaces.space import Space
 NAME = "shape"
 WIDTH, LEAST_WIDTH = 96, alignment.FIRST_WIDTH  # principal components
 FEWEST_ROWS, MOST_ROWS, DRAWN_ROWS = 200, 2000, 400
-SEARCHES = 5
+SEARCHES = 4
 
 
 class _Turn(NamedTuple):
@@ -72,7 +72,9 @@ class _Clouds:
         ours, theirs = (_components(each, width) for each in domains)
         S, T = (dense(s.apply(d.sample)) for s, d in zip((ours, theirs), domains, strict=True))
         S, T = (X[sample(len(X), MOST_ROWS, crossing.target.seed)] for X in (S, T))
-        return cls(crossing, (ours, theirs), S, T)
+        # Any two flat clouds can be laid on each other, and every search would find the same way.
+        flat = min(map(alignment.effective_width, (S, T))) < LEAST_WIDTH / 2
+        return None if flat else cls(crossing, (ours, theirs), S, T)
 
     def searched(self, starts: list[FloatArray | None], anchors: list[Anchors]) -> list[_Turn]:
         seeds = [self.crossing.target.seed * SEARCHES + i for i in range(len(starts))]
@@ -170,7 +172,8 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
     whole, *halves = clouds.searched(
         [None] * 3, [anchors, *(anchors.where(half == i) for i in (0, 1))]
     )
-    return [_link(clouds, whole, halves, anchors, rows)]
+    best = min(whole, *halves, key=lambda each: each.misfit)
+    return [_link(clouds, best, halves, anchors, rows)]
 
 
 def by_shape(crossing: Crossing) -> list[Link]:

@@ -51,7 +51,7 @@ def expected_error(task: Task, grounds: Grounds, found: Calibrated, rivals: Riva
     at_best = task.hidden_error(source.predicted, source.truth)
     at_best += float(np.average(errors, weights=rivals.weights))
     chance = max(_chance_error(task, grounds, found), at_best)
-    value = at_best + (1 - grounds.retention) * (chance - at_best)
+    value = at_best + float(1 - np.sqrt(grounds.retention)) * (chance - at_best)
     on_source = task.errors(source.predicted, source.truth, found.cutoffs)
     own = task.scale.measured(on_source, source.evidence.groups, np.ones(len(source.truth)))
     doubt = LEAST_DOUBT * chance + DOUBT_OF_LOSS * abs(value - own.value)

@@ -9,6 +9,7 @@ from dtl.bridges.analogy.sorting import chance
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES, standardised
 from dtl.bridges.analogy.sorting.kernels import ProfileSums, affinity, square_root
 from dtl.bridges.analogy.sorting.search import attempt, objective
+from dtl.constants import STRICT
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
 
 SHUFFLES = 499
@@ -102,12 +103,14 @@ def _clear(profiles: FloatArray, n_rows: int) -> BoolArray:
 
 
 def contradicted(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
-    """Mark the links whose two columns clearly depend on the others, in quite unlike ways."""
-    return (
-        _clear(S, n_rows[0])
-        & _clear(T, n_rows[1])
-        & ((unit_rows(S) * unit_rows(T)).sum(axis=1) < 0.1)
-    )
+    """Mark the links whose column has clearly lost its dependence on the others, in the target.
+
+    So it is with a column of another meaning, or one that leaked the label in the source alone.
+    """
+    sizes = np.square(S).sum(axis=1).clip(1e-12)
+    kept = (S * T).sum(axis=1) / sizes
+    noise = np.sqrt((1 / n_rows[0] + 1 / n_rows[1]) / sizes)
+    return kept + STRICT * noise < np.median(kept) / 2
 
 
 def counterparts(
