@@ -53,7 +53,7 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return import_module("dtl.job.cluster.versions").own_version()
+        return import_module("dtl.versions").own_version()
     if name not in _HOMES:
         raise AttributeError(f"module 'dtl' has no attribute {name!r}")
     return getattr(import_module(f"dtl.{_HOMES[name]}"), name)

@@ -13,9 +13,9 @@ from traceback import format_exception
 from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError, without_url_secrets
-from dtl.job.cluster.versions import own_version
 from dtl.job.progress import say
 from dtl.store.secrets import redacted
+from dtl.versions import own_version
 
 if TYPE_CHECKING:
     from dtl.settings.job import JobSettings
@@ -135,7 +135,16 @@ def _predict(arguments: argparse.Namespace) -> int:
     with local_cluster(settings) as local:
         from dtl.job.commands.predict import predict_file
 
-        _show(predict_file(arguments.model, settings, local))
+        told = predict_file(arguments.model, settings, local, arguments.json)
+        _show(told.text, arguments.json)
+    return UNRELIABLE if settings.require_reliable and not told.holds else DONE
+
+
+def _explain(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.commands.explain import explain_file
+
+    _show(explain_file(arguments.model, settings, arguments.rows, arguments.json), arguments.json)
     return DONE
 
 
@@ -176,6 +185,13 @@ def _add_cluster(parser: argparse.ArgumentParser) -> None:
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask cluster")
     _add_set(parser)
+
+
+def _add_new_rows(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model.zarr, or the run's folder")
+    parser.add_argument("target", metavar="FILE", help="rows with the target's columns")
+    parser.add_argument("--encoder", metavar="NAME", help="where the run's encoder is, if it moved")
+    _add_json(parser)
 
 
 def _add_job(parser: argparse.ArgumentParser) -> None:
@@ -237,14 +253,17 @@ def _parser() -> argparse.ArgumentParser:
     _add_cluster(screen)
 
     predict = command("predict", _predict, "label new target rows with a run's model")
-    predict.add_argument("model", metavar="MODEL", help="a model.zarr, or the run's folder")
-    predict.add_argument("target", metavar="FILE", help="rows with the target's columns")
+    _add_new_rows(predict)
     help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"
     predict.add_argument("--out", required=True, metavar="FILE", help=help_text)
-    predict.add_argument(
-        "--encoder", metavar="NAME", help="where the run's encoder is, if it moved"
-    )
+    help_text = "exit 3 if the model's verdict is unreliable, or does not speak for these rows"
+    predict.add_argument("--require-reliable", action="store_true", default=None, help=help_text)
     _add_cluster(predict)
+
+    explain = command("explain", _explain, "say which columns or words gave rows their answers")
+    _add_new_rows(explain)
+    explain.add_argument("--rows", metavar="ID,...", help="the rows to explain (default: all)")
+    _add_set(explain)
 
     evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")
     evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a file, or the run's folder")

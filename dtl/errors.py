@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Sequence
 
 _USER = re.compile(r"(?<=://)[^/\s]+@")
 # Outside HTTP, a `?` with no `=` after it belongs to a glob.
@@ -22,6 +23,14 @@ class DtlError(Exception):
 
 class InputError(DtlError, ValueError):
     """The input or the settings are at fault."""
+
+
+class LackingColumns(InputError):
+    """New rows lack columns that a model was fitted on."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 class StoreError(DtlError):

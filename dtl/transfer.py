@@ -10,7 +10,8 @@ from dtl.domain import MOST_LISTED, Domain
 from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.model.surveying import surveyed
+from dtl.numerics.arrays import FloatArray, IntArray, TextArray
 from dtl.problem import Problem
 from dtl.validation.grounds import assessed, settled, typical_rows, without_lent_rows
 from dtl.validation.judgement import Judgement, judge, over_batches
@@ -33,6 +34,16 @@ class Outcome:
     @property
     def problem(self) -> Problem:
         return self.trial.problem
+
+    @property
+    def batches(self) -> TextArray | None:
+        """The batch of each of the target's rows, where it has any."""
+        if not self.problem.batches:
+            return None
+        names = np.full(self.target.n_own_rows, "", object)
+        for batch in self.problem.batches:
+            names[batch.rows] = batch.name
+        return names
 
 
 def _sources(trial: Trial) -> list[Domain]:
@@ -108,9 +119,13 @@ def _transfer_whole(problem: Problem) -> Outcome:
             scripts=scripts_read(trial),
         )
     with stage("screening"):
-        domains = _sources(trial), _ranked(target, predictions.values)
+        sources, target = _sources(trial), _ranked(target, predictions.values)
+    with stage("model"):
+        model = surveyed(model, target)
     answers = answers.where(slice(target.n_own_rows))
-    return Outcome(trial, *domains, answers, assessment.held_out, judgement, worth_labelling, model)
+    return Outcome(
+        trial, sources, target, answers, assessment.held_out, judgement, worth_labelling, model
+    )
 
 
 def transfer(problem: Problem) -> Outcome:

@@ -16,8 +16,11 @@ from dtl.learners.maths.blending import Prior
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.sampling import sample
+from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import Encoded
+from dtl.spaces.scripts import scripts_of
 from dtl.spaces.space import Space
+from dtl.spaces.table import StoredTable, rows_by_block
 
 MOST_TESTED = 800
 
@@ -78,3 +81,15 @@ def checked_on(
             held_out[~seen] = candidate.scores(target, rows[~seen])
         widened.append(replace(candidate, held_out=held_out))
     return widened
+
+
+def scripts_in(table: StoredTable, rows: IntArray) -> frozenset[str] | None:
+    """Return the scripts of some rows; None where the table has more than text to go by."""
+    if table.codebook.n_features != len(table.codebook.words):
+        return None
+    found: set[str] = set()
+    for block, own in zip(
+        *rows_by_block(table.blocks, sample(rows, Sizes().exact, 0)), strict=True
+    ):
+        found.update(scripts_of(block["runs"][np.unique(block["run_counts"][own].indices)]))
+    return frozenset(found - {""})

@@ -34,12 +34,6 @@ class Links(NamedTuple):
         return cls(*np.array(sorted(set(pairs)), np.int64).reshape(-1, 2).T)
 
 
-def owners(codebook: Codebook) -> IntArray:
-    """Return the column of the table that each number and level comes from."""
-    categories = [int(level.partition("=")[0]) for level in codebook.levels]
-    return np.r_[np.arange(n := len(codebook.numbers)), n + np.array(categories, np.int64)]
-
-
 class Finder:
     """Finds a table's features by name: as it is spelt, or else whatever its case and spaces.
 

@@ -10,6 +10,7 @@ from dtl.bridges.known_rows import (
     expected_from,
     learnt_share,
     part_of,
+    scripts_in,
 )
 from dtl.bridges.link import Learnt, Link, Test
 from dtl.evidence import Evidence
@@ -18,7 +19,6 @@ from dtl.learners.fitting import fit_each
 from dtl.learners.spreading import spreading
 from dtl.learners.within import as_candidate, learn_within
 from dtl.problem import Crossing
-from dtl.spaces.scripts import scripts_in
 
 NAME, FAMILY = "labels", "target labels"
 

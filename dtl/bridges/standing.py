@@ -31,9 +31,7 @@ def _told_apart(
     nearest = (kernel[:, :n_known] * (groups[:, None] != groups[:n_known])).max(axis=1)
     signs = np.c_[likeness, -nearest]
     signs -= mix @ np.linalg.lstsq(mix, signs, rcond=1e-6)[0]
-    n_groups = len(np.unique(groups[:n_known]))
-    each = (standing(own[:n_known], own[n_known:], n_groups) for own in signs.T)
-    return min(each, key=lambda found: found.reach)
+    return standing(signs[:, 0], signs[:, 1], n_known, len(np.unique(groups[:n_known])))
 
 
 def standing_of(target: Domain, evidence: Evidence) -> Standing:

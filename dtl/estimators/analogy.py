@@ -1,7 +1,6 @@
 """Wang and Yang's method as an estimator."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,21 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.bridges.analogy.bridge import ByAnalogy
+from dtl.bridges.analogy.bridge import AnalogyLink
 from dtl.bridges.analogy.sorting.match import checked_kernel
 from dtl.bridges.analogy.translation import Glossary
 from dtl.errors import InputError
 from dtl.estimators.classifying import ClassifyingEstimator
-from dtl.estimators.custom import with_classifier
+from dtl.estimators.custom import Estimators, OwnLearner
 from dtl.estimators.predictor import BLOCK_ROWS
 from dtl.inputs.memory import held_features
+from dtl.learners.maths.learner import Learner
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
 from dtl.problem import Problem
 from dtl.spaces.codebook import FEATURES, tokenised
 from dtl.spaces.table import StoredTable
+from dtl.tasks.classes.task import Classes
+from dtl.tasks.task import Task
 from dtl.transfer import Outcome, transfer
 
 
@@ -49,7 +51,7 @@ class StructuralAnalogy(ClassifyingEstimator):
     classifier : any scikit-learn classifier, or None for a blend of ridge regressions.
         A clone is fitted on the translated source rows and the labelled target rows: on the matched
         columns in the target's units, or on their TF-IDF for documents. It alone predicts, with no
-        propagation, while `verdict_` still judges the match and the default classifier.
+        propagation, and is calibrated and judged as dtl's own learners are.
     features : how many features of each domain are matched; None is up to 1,000.
     kernel : between two features of one domain: "correlation", "cosine" or "rbf"; or a pair of
         precomputed matrices, the source's and the target's, each over all of its columns.
@@ -105,42 +107,50 @@ class StructuralAnalogy(ClassifyingEstimator):
         }
         return {"method": "analogy", "features": self.features, "analogy": analogy}
 
-    def _known(self, problem: Problem) -> dict[str, str]:
+    def _known(self, source: StoredTable, target: StoredTable) -> dict[str, str]:
         def name(feature: str | int, side: StoredTable) -> str:
             named = isinstance(feature, str) or str(feature) in side.codebook.numbers
             if named or not 0 <= feature < len(side.codebook.numbers):  # type: ignore[operator]
                 return str(feature)
             return side.codebook.numbers[int(feature)]
 
-        pairs, source, target = (
-            dict(self.known or {}).items(),
-            problem.source.table,
-            problem.target.table,
-        )
+        pairs = dict(self.known or {}).items()
         return {name(left, source): name(right, target) for left, right in pairs}
 
-    def _transfer(self, problem: Problem) -> Outcome:
-        settings = problem.settings
-        if self.classifier is not None and settings.task != "classes":
+    def _own_learners(self, task: Task) -> list[Learner]:
+        if self.classifier is None:
+            return []
+        if not isinstance(task, Classes):
             raise InputError(
                 "A classifier of your own takes one class a row. Leave it out for tags."
             )
-        known = settings.analogy.known | self._known(problem)
-        settings = settings.model_copy(
-            update={"analogy": settings.analogy.model_copy(update={"known": known})}
+        return [OwnLearner.of(self.classifier, exclusive=True, alone=True)]
+
+    def _transfer(self, problem: Problem) -> Outcome:
+        crossing, *more = problem.crossings
+        if more or problem.batches:
+            raise InputError(
+                "StructuralAnalogy matches two tables. For more, use TransferClassifier."
+            )
+        settings, tables = problem.settings, (crossing.source.table, crossing.target.table)
+        known = settings.analogy.known | self._known(*tables)
+        analogy_settings = settings.analogy.model_copy(update={"known": known})
+        problem = problem.with_crossings(
+            settings=settings.model_copy(update={"analogy": analogy_settings})
         )
-        problem = replace(problem, settings=settings)
         if not isinstance(self.kernel, str):
-            kernels = map(_precomputed, self.kernel, (problem.source.table, problem.target.table))
-            problem = replace(problem, feature_kernels=tuple(kernels))
+            problem = problem.with_crossings(
+                feature_kernels=tuple(map(_precomputed, self.kernel, tables))
+            )
         outcome = transfer(problem)
-        analogy = next(each.analogy for each in outcome.trial.found if isinstance(each, ByAnalogy))
-        if self.classifier is not None:
-            outcome = with_classifier(outcome, analogy.translation, self.classifier)
-        self.classifier_ = getattr(outcome.model, "classifier", None)
+        analogy = next(
+            each.analogy for each in outcome.trial.links if isinstance(each, AnalogyLink)
+        )
+        own = (s.predictor for s in outcome.model.scorers if isinstance(s.predictor, Estimators))
+        self.classifier_ = next((each.fitted[0] for each in own), None)
         self.analogy_, self.similarity_ = analogy.table(), analogy.similarity
         self.target_features_ = problem.target.codebook.names
-        self._source, self._translation = problem.source.codebook, analogy.translation
+        self._source, self._translation = crossing.source.codebook, analogy.translation
         return outcome
 
     def _translated(self, rows: Any) -> Matrix:

@@ -1,8 +1,10 @@
 """What the estimators share: `fit`, which runs the job's own recipe in memory."""
 
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -10,23 +12,59 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.assembly import Side, assemble
+from dtl.assembly import Side, Ties, assemble, table_names
 from dtl.errors import InputError, InputWarning
+from dtl.estimators.custom import Estimators
 from dtl.estimators.links import corpus_halves, given_dictionary
 from dtl.estimators.predictor import BLOCK_ROWS, Scoring
-from dtl.estimators.supervision import Domain, paired_rows
+from dtl.estimators.supervision import Domain, paired_rows, renamed_labels
 from dtl.execution.workspace import Workspace
+from dtl.inputs.columns.names import made_distinct
 from dtl.inputs.labelling.coding import Coded
-from dtl.inputs.memory import HeldTable, held_table
-from dtl.labels import Answers
+from dtl.inputs.memory import HeldTable, held_table, taken_out
+from dtl.learners.maths.learner import Learner
+from dtl.model.record import refuse_other_content
 from dtl.problem import Problem
+from dtl.report.page import render_verdict
+from dtl.result import Result, stage_costs
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import settings_from
 from dtl.settings.method import Settings
+from dtl.settings.paths import absolute
 from dtl.spaces.codebook import RowBlock, tokenised
 from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
+from dtl.store.secrets import redacted_settings
+from dtl.tasks.task import Task
 from dtl.transfer import Outcome, transfer
+from dtl.versions import versions
+
+
+def _sources(source: Any, **ties: Any) -> list[Domain]:
+    """The ties that `fit` is given belong to the first source."""
+    listed = list(source) if isinstance(source, list | tuple) else [source]
+    if not listed or not all(isinstance(each, Domain) for each in listed):
+        raise InputError(
+            "Give the source as source=dtl.Domain(X_source, y_source), or a list of such."
+        )
+    given = {name: value for name, value in ties.items() if value is not None}
+    if twice := [name for name in given if getattr(listed[0], name) is not None]:
+        raise InputError(
+            f"{twice[0]} is given both to `fit` and to the first source. Give it once."
+        )
+    return [replace(listed[0], **given), *listed[1:]]
+
+
+def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
+    """A frame may hold its groups and batches in the columns that the settings name."""
+    X, cells = domain.X, {"groups": domain.groups, "batches": domain.batches}
+    for key, column in (("groups", settings.group_column), ("batches", settings.batch_column)):
+        X, own = taken_out(X, column)
+        if column and own is None and cells[key] is None:
+            raise InputError(f"{name} has no column {column!r}, which should name its {key}.")
+        cells[key] = own if cells[key] is None else cells[key]
+    table = held_table(X, name, text_column=settings.text_column)
+    return table.with_cells("groups", cells["groups"]).with_cells("batches", cells["batches"])
 
 
 def position(row: int) -> str:
@@ -44,39 +82,83 @@ class TransferEstimator(Scoring, BaseEstimator):
         return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
     def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
-        """Read the source's labels and the target's, for tables of so many rows."""
+        """Read each source's labels and then the target's, for tables of so many rows."""
         raise NotImplementedError
 
     def _label_settings(self) -> dict[str, Any]:
         """Return the settings that can be spelt only once the labels are read."""
         return {}
 
-    def _keep(self, answers: Answers) -> None:
+    def _own_learners(self, task: Task) -> list[Learner]:
+        raise NotImplementedError
+
+    def _keep(self, outcome: Outcome) -> None:
         """Set the attributes that tell of the rows given to `fit`."""
         raise NotImplementedError
 
     def _transfer(self, problem: Problem) -> Outcome:
         return transfer(problem)
 
-    def _settings(self, task: str) -> Settings:
+    def _settings(self, task: str, n_sources: int) -> Settings:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         given = self._given_settings() | self._label_settings() | {"seed": int(seed), "task": task}
-        settings = settings_from(given, self.settings or {})
+        settings = settings_from(given, self.settings or {}, n_sources)
         if settings.task != task:
             raise InputError(f"The setting `task` is `{settings.task}`, and the labels are {task}.")
         return settings
+
+    def _problem(
+        self, sources: Sequence[Domain], target: Domain
+    ) -> tuple[Problem, list[HeldTable]]:
+        given, reading = [*sources, target], settings_from({}, self.settings or {}, len(sources))
+        titles = [*(f"The {name}" for name in table_names(len(sources))[:-1]), "X"]
+        tables = list(map(_held, given, titles, reading.domains))
+        self.__dict__.pop("verdict_", None)  # a fit that fails leaves no earlier one half in place
+        maps = [each.label_map for each in reading.domains]
+        if any(maps):  # so that all tables' labels are of one type
+            maps = [each or {"": None} for each in maps]
+        labels = [renamed_labels(each.y, own) for each, own in zip(given, maps, strict=True)]
+        coded = self._coded(labels, [table.n_rows for table in tables])
+        for note in coded.notes:
+            warnings.warn(note, InputWarning, stacklevel=3)
+        settings, workspace = self._settings(coded.task.kind, len(sources)), Workspace()
+        encoder = encoder_for(settings, [table.schema for table in tables])
+
+        def blocks(table: HeldTable, domain: DomainSettings) -> list[RowBlock]:
+            rows = table.computed().cleaned(domain.missing).blocks(BLOCK_ROWS)
+            return workspace.map(tokenised, rows, keep_text=bool(encoder))
+
+        ties, usual = [], table_names(len(sources))
+        names = made_distinct(
+            [each.name or name for each, name in zip(sources, usual, strict=False)]
+        )
+        for name, source, table, own in zip(names, sources, tables, settings.domains, strict=False):
+            pairs = paired_rows(source.paired_with, table.n_rows, tables[-1].n_rows)
+            halves = corpus_halves(source.parallel, [table, tables[-1]])
+            corpus = list(map(blocks, halves, [own, settings.target])) or [[], []]
+            check_lengths(corpus, ["parallel[0]", "parallel[1]"])
+            ties.append(Ties(name, pairs, corpus, given_dictionary(source.dictionary)))
+        sides = [
+            Side(blocks(table, own), table.schema, cells)
+            for table, own, cells in zip(tables, settings.domains, coded.cells, strict=True)
+        ]
+        learners = self._own_learners(coded.task)
+        problem = assemble(workspace, sides, ties, coded.task, settings, encoder)
+        return problem.with_crossings(learners=learners), tables
 
     def fit(
         self,
         X: Any,
         y: Any = None,
         *,
-        source: Domain,
+        source: Domain | Sequence[Domain],
         paired_with: Any = None,
         parallel: Any = None,
         dictionary: Any = None,
+        groups: Any = None,
+        batches: Any = None,
     ) -> Self:
         """Predict the labels of the target's rows `X`, and keep a model for new ones.
 
@@ -84,47 +166,62 @@ class TransferEstimator(Scoring, BaseEstimator):
         position of the source row that shows the same thing, or None. `parallel` is a corpus: rows
         with the source's features and rows with the target's, which correspond in order.
         `dictionary` has features that mean the same: pairs of names, or a frame of
-        `source_feature` and `target_feature`.
+        `source_feature` and `target_feature`. Those three belong to the first source. `groups` marks
+        target rows that depend on each other, and `batches` their sites, each judged on its own.
         """
-        if not isinstance(source, Domain):
-            raise InputError("Give the source as source=dtl.Domain(X_source, y_source).")
-        reading = settings_from({}, self.settings or {})
-        tables = (
-            held_table(source.X, "The source", text_column=reading.source.text_column),
-            held_table(X, "X", text_column=reading.target.text_column),
+        started = time.perf_counter()
+        sources = _sources(
+            source, paired_with=paired_with, parallel=parallel, dictionary=dictionary
         )
-        self.__dict__.pop("verdict_", None)  # a fit that fails leaves no earlier one half in place
-        coded = self._coded((source.y, y), [table.n_rows for table in tables])
-        for note in coded.notes:
-            warnings.warn(note, InputWarning, stacklevel=2)
-        pairs = paired_rows(paired_with, tables[0].n_rows, tables[1].n_rows)
-        settings, workspace = self._settings(coded.task.kind), Workspace()
-        encoder = encoder_for(settings, [table.schema for table in tables])
-
-        def blocks(table: HeldTable, domain: DomainSettings) -> list[RowBlock]:
-            rows = table.computed().cleaned(domain.missing).blocks(BLOCK_ROWS)
-            return workspace.map(tokenised, rows, keep_text=bool(encoder))
-
-        domains = settings.source, settings.target
-        corpus = list(map(blocks, corpus_halves(parallel, tables), domains)) or [[], []]
-        check_lengths(corpus, ["parallel[0]", "parallel[1]"])
-        sides = [
-            Side(blocks(table, domain), table.schema, cells, half)
-            for table, domain, cells, half in zip(tables, domains, coded.cells, corpus, strict=True)
-        ]
-        problem = assemble(workspace, sides, coded.task, settings, pairs, encoder)
-        outcome = self._transfer(replace(problem, dictionary=given_dictionary(dictionary)))
-
-        self._model, self._named, self._given = outcome.model, tables[1].named, tables[1].schema
+        problem, tables = self._problem(sources, Domain(X, y, groups=groups, batches=batches))
+        outcome = self._transfer(problem)
+        self._model, self._named, self._given = outcome.model, tables[-1].named, tables[-1].schema
         self._given_source = tables[0].schema
-        self.n_features_in_ = len(columns := tables[1].schema.columns)
+        self.n_features_in_ = len(columns := tables[-1].schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
         _, self.supported_, self.novelty_ = outcome.answers
-        self._keep(outcome.answers)
-        self.verdict_, self.evidence_ = outcome.judgement
+        self._keep(outcome)
+        run = {
+            "method": problem.settings.method,
+            "settings": redacted_settings(problem.settings.model_dump(mode="json")),
+            "versions": versions(),
+            "seconds": time.perf_counter() - started,
+        }
+        result = Result.of(outcome, [])
+        self._result = result.within(run | {"stages": stage_costs(problem.workspace)})
+        self.verdict_, self.evidence_ = outcome.judgement.verdict, outcome.judgement.grounds
         return self
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model.zarr, which `dtl.load_model` and `dtl predict` open."""
+        self._check_fitted()
+        models = self._model, *self._model.batches.values()
+        if any(isinstance(s.predictor, Estimators) for each in models for s in each.scorers):
+            raise InputError(
+                "Your own estimator has a weight in this model, and only a pickle could hold it, "
+                "which a stored model never does. Fit without it, or pickle the whole yourself."
+            )
+        refuse_other_content(url := absolute(str(path)))
+        self._result.save(url)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the page that a job calls report.html."""
+        self._check_fitted()
+        self._result.report(absolute(str(path)))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """A notebook shows the verdict of a fitted estimator."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": f"{self!r}: {self.verdict_}", "text/html": self._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_
+        return lambda: render_verdict(self._result.summary)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "verdict_")

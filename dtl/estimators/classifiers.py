@@ -19,6 +19,8 @@ class TransferClassifier(ClassifyingEstimator):
     neighbors : neighbours of each row in the graphs; None is 10, or 30 to 100 for text.
     encoder : a sentence-transformers model for both tables' text: its name on the hub, or a folder.
     shared : whether to try columns of one name, and spellings that both tables have.
+    learner : any scikit-learn estimator, which is tried and judged beside dtl's own learners.
+    classes : the only classes that occur in the target.
     prior : the target's class shares, as a mapping or in the order of `classes_`.
     unlabeled : a label that means unknown, beside None and NaN, such as -1.
     random_state : the seed.
@@ -41,6 +43,8 @@ class TransferClassifier(ClassifyingEstimator):
         neighbors: int | None = None,
         encoder: str | PathLike[str] | None = None,
         shared: bool = True,
+        learner: Any = None,
+        classes: Any = None,
         prior: Any = None,
         unlabeled: Any = None,
         random_state: Any = 0,
@@ -50,6 +54,8 @@ class TransferClassifier(ClassifyingEstimator):
         self.neighbors = neighbors
         self.encoder = encoder
         self.shared = shared
+        self.learner = learner
+        self.classes = classes
         self.prior = prior
         self.unlabeled = unlabeled
         self.random_state = random_state

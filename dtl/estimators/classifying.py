@@ -9,14 +9,24 @@ from sklearn.base import ClassifierMixin
 
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator, position
+from dtl.estimators.custom import OwnLearner
 from dtl.estimators.predictor import Predictor
 from dtl.estimators.recoding import as_given
-from dtl.estimators.supervision import class_positions, find_classes, known_labels, source_classes
+from dtl.estimators.supervision import (
+    all_classes,
+    class_positions,
+    find_classes,
+    known_labels,
+    source_classes,
+)
 from dtl.estimators.tags import are_tags, given_tags
 from dtl.inputs.labelling.coding import Coded, code_labels
-from dtl.labels import Answers
+from dtl.inputs.labelling.labels import new_class_note, spelling_notes
+from dtl.learners.maths.learner import Learner
 from dtl.tasks.classes.task import Classes
 from dtl.tasks.tags.task import Tags
+from dtl.tasks.task import Task
+from dtl.transfer import Outcome
 
 
 class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
@@ -27,19 +37,33 @@ class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
             raise InputError("A classifier cannot predict a number. Use dtl.TransferRegressor.")
         if asked == "tags" or are_tags(labels[0]):
             return self._coded_tags(labels, sizes)
-        source = known_labels(labels[0], sizes[0], self.unlabeled, "source")
-        self.classes_ = classes = source_classes(source[0])
-        target = known_labels(as_given(labels[1], classes), sizes[1], self.unlabeled, "target")
-        positions = [class_positions(*each, classes) for each in (source, target)]
-        return Coded(Classes(tuple(map(str, classes.tolist()))), positions, [])
+        sides = zip(labels[:-1], sizes, strict=False)
+        sources = [known_labels(y, n_rows, self.unlabeled, "source") for y, n_rows in sides]
+        own = as_given(labels[-1], source_classes(sources[0][0]))
+        target = known_labels(own, sizes[-1], self.unlabeled, "target")
+        self.classes_, new = all_classes([each for each, _ in sources], target[0])
+        positions = [class_positions(*each, self.classes_) for each in (*sources, target)]
+        task = Classes(tuple(map(str, self.classes_.tolist())))
+        notes = spelling_notes(task.names, "The sources") if len(sources) > 1 else []
+        return Coded(task, positions, notes + new_class_note(new))
 
     def _coded_tags(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
-        source = given_tags(labels[0], sizes[0], self.unlabeled, "source")
-        tags = list(source.named.values())
-        target = given_tags(labels[1], sizes[1], self.unlabeled, "target", tags)
-        coded = code_labels("tags", source.cells, target.cells, "The source", position)
-        self.classes_, self._as_matrix = pd.Series(tags).to_numpy(), source.matrix
-        return coded._replace(task=Tags(tuple(source.named)))
+        sides = zip(labels[:-1], sizes, strict=False)
+        sources = [given_tags(y, n_rows, self.unlabeled, "source") for y, n_rows in sides]
+        named = {name: tag for each in sources for name, tag in each.named.items()}
+        target = given_tags(labels[-1], sizes[-1], self.unlabeled, "target", list(named.values()))
+        cells, paths = [each.cells for each in sources], ["The source"] * len(sources)
+        coded = code_labels("tags", cells, target.cells, paths, position)
+        named |= {name: tag for name, tag in target.named.items() if name in coded.task.names}
+        self.classes_, self._as_matrix = (
+            pd.Series(list(named.values())).to_numpy(),
+            sources[0].matrix,
+        )
+        return coded._replace(task=Tags(tuple(named)))
+
+    def _own_learners(self, task: Task) -> list[Learner]:
+        learner = getattr(self, "learner", None)
+        return [] if learner is None else [OwnLearner.of(learner, isinstance(task, Classes))]
 
     def _label_settings(self) -> dict[str, Any]:
         prior, classes = self.prior, self.classes_.tolist()
@@ -50,9 +74,11 @@ class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
             if len(prior) != len(classes):
                 raise InputError(f"prior has {len(prior)} shares, for {len(classes)} classes.")
             prior = dict(zip(map(str, classes), prior, strict=True))
-        return {"prior": prior}
+        possible = getattr(self, "classes", None)
+        return {"prior": prior, "classes": None if possible is None else list(map(str, possible))}
 
-    def _keep(self, answers: Answers) -> None:
+    def _keep(self, outcome: Outcome) -> None:
+        answers = outcome.answers
         self.label_distributions_ = answers.values
         self.transduction_ = self._labels(answers.values)
 

@@ -1,28 +1,34 @@
 """Scoring new target rows from Python, for a fitted estimator and a stored model alike."""
 
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
-import dask.array as da
 import numpy as np
+import pandas as pd
 
-from dtl.execution.tasks import Tasks, on_active_scheduler
-from dtl.execution.workspace import Workspace
-from dtl.inputs.memory import HeldTable, held_features
+from dtl.errors import InputWarning, LackingColumns
+from dtl.inputs.memory import HeldTable, as_pandas, held_features, is_dask_array, taken_out
 from dtl.labels import Predictions
-from dtl.model.embedded import embedded_blocks
+from dtl.model import watching
+from dtl.model.explanation import explanations
 from dtl.model.model import Model
 from dtl.model.record import open_model
+from dtl.model.watch import FEWEST_ROWS
 from dtl.numerics.arrays import FloatArray
-from dtl.settings.loading import absolute, encoder_name
-from dtl.spaces.codebook import tokenised
+from dtl.numerics.sampling import sample
+from dtl.settings.paths import absolute, encoder_name
+from dtl.spaces.codebook import RowBlock, tokenised
 from dtl.spaces.rows import Schema
+from dtl.tasks.number.task import Number
 from dtl.tasks.tags.task import Tags
 
 BLOCK_ROWS = 16_384
 NUMBER_COLUMNS = ("value", "low", "high")
+WATCHED_ROWS = 2000
 Shown = Callable[[Model, Predictions], FloatArray]
 
 
@@ -35,8 +41,37 @@ def numbers_of(model: Model, predictions: Predictions) -> FloatArray:
     return np.column_stack([columns[name] for name in NUMBER_COLUMNS])
 
 
-def _of_rows(model: Model, shown: Shown, rows: Any) -> FloatArray:
-    return shown(model, model.predict_block(tokenised(rows)))
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=4)
+
+
+def _embedded(model: Model, block: RowBlock) -> RowBlock:
+    if not model.needed_encoder:
+        return block
+    from dtl.model.embedded import embedded_block
+
+    return embedded_block(model, block)
+
+
+def _ready(model: Model, rows: Any) -> RowBlock:
+    return _embedded(model, tokenised(rows, keep_text=bool(model.needed_encoder)))
+
+
+def _of_block(model: Model, shown: Shown, block: RowBlock) -> tuple[FloatArray, int]:
+    """Returns too how many of the rows are unsupported."""
+    predictions, batches = model.predict_block(block), block.get("batches")
+    found = shown(model, predictions)
+    for _, own, rows in model.by_batch(batches, len(found)) if batches is not None else ():
+        found[rows] = shown(own, predictions.where(rows))
+    return found, int((~predictions.supported).sum())
+
+
+def _of_rows(model: Model, shown: Shown, rows: Any) -> tuple[FloatArray, int]:
+    return _of_block(model, shown, _ready(model, rows))
+
+
+def _likeliest(chances: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return classes[chances.argmax(axis=1)]
 
 
 def _as_lists(given: np.ndarray, tags: np.ndarray) -> np.ndarray:
@@ -55,11 +90,55 @@ class Scoring:
     def _check_fitted(self) -> None:
         """A stored model always is."""
 
-    def _table(self, X: Any) -> HeldTable:
+    def _table(self, X: Any, batches: Any = None) -> HeldTable:
+        """A few columns that count for little may be lacking."""
         self._check_fitted()
-        schema = self._model.codebook.schema
-        table = held_features(X, type(self).__name__, schema, self._given or schema, self._named)
-        return table.cleaned(self._model.reading.get("missing", ()))
+        model, name, schema = self._model, type(self).__name__, self._model.codebook.schema
+        X, own = taken_out(as_pandas(X), model.reading.get("batch_column"))
+        X, _ = taken_out(X, model.reading.get("group_column"))
+        try:
+            table = held_features(X, name, schema, self._given or schema, self._named)
+        except LackingColumns as error:
+            if not watching.can_spare(model, error.names):
+                raise
+            _warn(watching.spared_note(error.names))
+            table = held_features(
+                X, name, fewer := watching.without(schema, error.names), fewer, True
+            )
+            columns: Any = watching.widened(cast(Any, table.columns), fewer, schema)
+            table = replace(table, schema=schema, columns=columns, spared=error.names)
+        table = table.cleaned(model.reading.get("missing", ()))
+        return table.with_cells("batches", own if batches is None else batches)
+
+    def _watch(self, table: HeldTable) -> None:
+        """Compare a sample of the rows with those that the model was judged on."""
+        if table.n_rows < FEWEST_ROWS or self._in_a_task or not self._model.profile:
+            return
+        rows = sample(table.n_rows, WATCHED_ROWS, 0)
+        block = _ready(model := self._model, {k: cells[rows] for k, cells in table.columns.items()})
+        profiles = watching.profiles_of(model, block, model.answer_block(block))
+        if alarms := watching.alarms(model, profiles, table.spared):
+            _warn(" ".join(["The model's verdict may not hold for these rows.", *alarms]))
+
+    def predict_frame(self, X: Any, batches: Any = None) -> pd.DataFrame:
+        """Return the columns of `dtl predict`. `batches` names each row's batch, if X does not."""
+        table, model = self._table(X := as_pandas(X), batches).computed(), self._model
+        self._watch(table)
+        blocks = (_ready(model, rows) for rows in table.blocks(BLOCK_ROWS))
+        parts = [model.table(model.answer_block(each), each.get("batches")) for each in blocks]
+        frame = pd.concat([each.to_pandas() for each in parts], ignore_index=True)
+        frame.insert(0, "id", self._ids(X, table))
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else frame
+
+    def _ids(self, X: Any, table: HeldTable) -> list[str]:
+        ids = taken_out(X, self._model.reading.get("id_column"))[1]
+        return [str(each) for each in (range(table.n_rows) if ids is None else ids)]
+
+    def explain(self, X: Any, batches: Any = None) -> list[dict[str, Any]]:
+        """Return each row's `id`, its answer, and the `features` that count most for that."""
+        table, model = self._table(X := as_pandas(X), batches).computed(), self._model
+        block = tokenised(cast(Any, table.columns), keep_text=bool(model.needed_encoder))
+        return explanations(model, block, self._ids(X, table), partial(_embedded, model))
 
     def _for_chunks(self) -> Any:
         """Return a predictor to send to the workers: it has the model, and no fitted row."""
@@ -75,15 +154,21 @@ class Scoring:
         )
 
     def _scored(self, table: HeldTable, shown: Shown) -> FloatArray:
-        model = self._model
-        if model.needed_encoder and table.n_rows:
-            blocks = embedded_blocks(Workspace(), model, table.blocks(BLOCK_ROWS))
-            return np.vstack([shown(model, model.predict_block(block)) for block in blocks])
-        if table.n_rows <= BLOCK_ROWS or self._in_a_task:
-            return _of_rows(model, shown, table.columns)
-        calls = [partial(_of_rows, model, shown, rows) for rows in table.blocks(BLOCK_ROWS)]
-        tasks = Tasks.calling("predict", calls)
-        return np.vstack(list(on_active_scheduler(tasks, "predictions", "predict")))
+        model, blocks = self._model, table.blocks(BLOCK_ROWS)
+        self._watch(table)
+        if len(blocks) == 1 or self._in_a_task or model.needed_encoder:
+            parts = [_of_rows(model, shown, rows) for rows in blocks or [table.columns]]
+        else:
+            from dtl.execution.tasks import Tasks, on_active_scheduler
+
+            tasks = Tasks.calling("predict", [partial(_of_rows, model, shown, b) for b in blocks])
+            parts = list(on_active_scheduler(tasks, "predictions", "predict"))
+        if (n_unsupported := sum(count for _, count in parts)) and not self._in_a_task:
+            _warn(
+                f"No evidence reaches {n_unsupported:,} of the {table.n_rows:,} rows, which get a "
+                "constant guess. `predict_frame` marks them as not `supported`."
+            )
+        return np.vstack([found for found, _ in parts])
 
 
 class Predictor(Scoring):
@@ -104,10 +189,14 @@ class Predictor(Scoring):
         return self._labels(self.predict_proba(X))
 
     def _labels(self, chances: Any) -> Any:
-        lazy = isinstance(chances, da.Array)
+        lazy = is_dask_array(chances)
         if not isinstance(task := self._model.task, Tags):
-            best, classes = chances.argmax(axis=1), self.classes_
-            return best.map_blocks(classes.take, meta=classes[:0]) if lazy else classes[best]
+            best = partial(_likeliest, classes=self.classes_)
+            return (
+                chances.map_blocks(best, drop_axis=1, meta=self.classes_[:0])
+                if lazy
+                else best(chances)
+            )
         given: Any = task.given(chances, self._model.cutoffs)
         if self._as_matrix:
             return given.astype(np.int64)
@@ -139,7 +228,7 @@ class NumberPredictor(Scoring):
 
 
 def _predictor_of(model: Model) -> Predictor | NumberPredictor:
-    predictor = NumberPredictor() if model.task.kind == "number" else Predictor()
+    predictor = NumberPredictor() if isinstance(model.task, Number) else Predictor()
     predictor._model, predictor._named, predictor.verdict_ = model, True, model.verdict
     if isinstance(predictor, Predictor):
         predictor.classes_ = np.array(model.task.names, object)
@@ -149,7 +238,8 @@ def _predictor_of(model: Model) -> Predictor | NumberPredictor:
 def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
     """Open a model.zarr, or the one in a run's folder.
 
-    The result has `predict` and `verdict_`. For classes and tags it has `predict_proba`, and
+    The result has `predict`, `predict_frame`, `explain` and `verdict_`.
+    For classes and tags it has `predict_proba`, and
     `classes_` as strings; for a number, `predict_interval`. `encoder` says where the run's encoder
     is, if it has moved.
     """

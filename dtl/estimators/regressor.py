@@ -6,26 +6,29 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.base import RegressorMixin
+from sklearn.base import RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator, position
-from dtl.estimators.predictor import NumberPredictor, numbers_of
+from dtl.estimators.custom import OwnLearner
+from dtl.estimators.predictor import NUMBER_COLUMNS, NumberPredictor
 from dtl.estimators.supervision import known_labels
 from dtl.inputs.columns.cells import CellError
 from dtl.inputs.columns.numbers import Notation
 from dtl.inputs.labelling.coding import Coded, as_values, code_labels
 from dtl.inputs.labelling.label_cells import as_numbers
 from dtl.inputs.memory import spelt
-from dtl.labels import Answers, Predictions
+from dtl.learners.maths.learner import Learner
 from dtl.numerics.arrays import TextArray
+from dtl.tasks.task import Task
+from dtl.transfer import Outcome
 
 
 class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
     """Transfers a number as `TransferClassifier` does a class, with a 90% interval for each row.
 
-    It has that estimator's parameters, bar `prior`.
+    It has that estimator's parameters, bar `prior` and `classes`.
 
     Attributes
     ----------
@@ -41,6 +44,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         neighbors: int | None = None,
         encoder: str | PathLike[str] | None = None,
         shared: bool = True,
+        learner: Any = None,
         unlabeled: Any = None,
         random_state: Any = 0,
         settings: Mapping[str, Any] | None = None,
@@ -49,6 +53,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         self.neighbors = neighbors
         self.encoder = encoder
         self.shared = shared
+        self.learner = learner
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.settings = settings
@@ -67,13 +72,24 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         return cells
 
     def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
-        source = self._cells(labels[0], sizes[0], "source")
-        target = self._cells(labels[1], sizes[1], "target")
-        return code_labels("number", source, target, "The source", position)
+        sides = [*["source"] * (len(labels) - 1), "target"]
+        *sources, target = map(self._cells, labels, sizes, sides)
+        return code_labels("number", sources, target, ["The source"] * len(sources), position)
 
-    def _keep(self, answers: Answers) -> None:
-        found = numbers_of(self._model, Predictions(answers.values, answers.supported))
-        self.transduction_, self.intervals_ = found[:, 0], found[:, 1:]
+    def _own_learners(self, task: Task) -> list[Learner]:
+        if self.learner is None:
+            return []
+        learner = OwnLearner.of(self.learner, exclusive=False)
+        if is_classifier(self.learner):
+            raise InputError(
+                "learner is a classifier, and the labels are numbers. Give a regressor."
+            )
+        return [learner]
+
+    def _keep(self, outcome: Outcome) -> None:
+        table = outcome.model.table(outcome.answers, outcome.batches)
+        value, *ends = (table[name].to_numpy() for name in NUMBER_COLUMNS)
+        self.transduction_, self.intervals_ = value.copy(), np.column_stack(ends)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the variance that is explained, on the rows whose label is known."""

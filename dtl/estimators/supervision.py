@@ -1,6 +1,7 @@
 """What a Python caller knows beside the target's rows: the source, the labels and the pairs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.utils import column_or_1d
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns.cells import as_labels
-from dtl.inputs.labelling.labels import check_class_count, lacking_classes, positions
+from dtl.inputs.labelling.labels import check_class_count, check_new_classes, positions
 from dtl.inputs.memory import spelt
 from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 
@@ -20,11 +21,20 @@ from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 class Domain:
     """The source's rows and their labels, None or NaN where unknown.
 
-    It has no length, so that cross-validation hands it whole to every fold.
+    `groups` and `batches` have one entry a row. A source after the first has its own `paired_with`,
+    `parallel` and `dictionary`, as `fit` takes them. It has no length, so that cross-validation hands
+    it whole to every fold.
     """
 
     X: Any
     y: Any
+    _: KW_ONLY
+    name: str | None = None
+    groups: Any = None
+    batches: Any = None
+    paired_with: Any = None
+    parallel: Any = None
+    dictionary: Any = None
 
 
 def _names(labels: np.ndarray, unlabeled: Any = None) -> TextArray:
@@ -62,15 +72,49 @@ def source_classes(labels: np.ndarray) -> np.ndarray:
     return distinct[np.sort(by_count[first])]
 
 
+def all_classes(sources: Sequence[np.ndarray], target: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Return the classes of all tables, and the names of those that only the target has."""
+    for labels in sources:
+        source_classes(labels)
+    pooled = sources[0] if len(sources) == 1 else _of_one_type(sources)
+    found = find_classes(target, classes := source_classes(pooled))
+    if not (strange := pd.unique(target[found < 0]).tolist()):
+        return classes, []
+    spelling = "{!r}" if isinstance(strange[0], str) else "{}"
+    try:
+        known = _names(classes).tolist()
+        check_new_classes(
+            list(map(str, strange)), known, (found >= 0).any(), f"pass unlabeled={spelling}."
+        )
+    except InputError as error:
+        raise InputError(f"The target has {error}") from None
+    return source_classes(_of_one_type([classes, target[found < 0]])), list(map(str, strange))
+
+
+def _of_one_type(parts: Sequence[np.ndarray]) -> np.ndarray:
+    labels = np.concatenate([each.astype(object) for each in parts])
+    return known_labels(labels, len(labels), None, "source")[0]
+
+
 def class_positions(labels: np.ndarray, known: BoolArray, classes: np.ndarray) -> IntArray:
     codes = np.full(len(known), -1, np.int32)
-    codes[known] = found = find_classes(labels, classes)
-    if (found < 0).any():
-        strange = pd.unique(labels[found < 0]).tolist()
-        if_unknown = f"pass unlabeled={strange[0]!r}."
-        lacking = lacking_classes(list(map(str, strange)), _names(classes).tolist(), if_unknown)
-        raise InputError(f"The target has {lacking}")
+    codes[known] = find_classes(labels, classes)
     return codes
+
+
+def renamed_labels(y: Any, label_map: Mapping[str, str | None]) -> Any:
+    """Once any label is renamed, all are text."""
+    if not label_map or y is None:
+        return y
+
+    def new(label: Any) -> Any:
+        if isinstance(label, list | tuple | set | frozenset | np.ndarray):
+            return list(dict.fromkeys(filter(None, map(new, label))))
+        return None if pd.isna(label) else label_map.get(str(label), str(label)) or None
+
+    if np.ndim(y) == 2 if hasattr(y, "shape") else False:
+        raise InputError("`label_map` renames labels, and cannot rename the columns of a matrix.")
+    return np.fromiter(map(new, y), object, len(y))
 
 
 def find_classes(labels: np.ndarray, classes: np.ndarray) -> IntArray:

@@ -1,21 +1,18 @@
 """Arrays, frames and texts that a Python caller holds, as parts like those of a file."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, cast
 
-import dask
-import dask.array as da
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import scipy.sparse as sp
-from sklearn.utils import check_array
 
-from dtl.errors import InputError
-from dtl.execution.arrays import from_callers_array
-from dtl.inputs.columns.cells import CellError, is_list, plain
+from dtl.errors import InputError, LackingColumns
+from dtl.inputs.columns.cells import CellError, as_categories, is_list, plain
 from dtl.inputs.columns.kinds import kind_of_type
 from dtl.inputs.columns.layout import Layout
 from dtl.inputs.columns.leaving_out import narrowed
@@ -31,22 +28,32 @@ from dtl.spaces.rows import Schema
 TEXT = "text"
 
 
+def is_dask_array(X: Any) -> bool:
+    """Serving imports neither Dask nor scikit-learn unless it must, as each takes most of a second."""
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+
+
 @dataclass(frozen=True)
 class HeldTable:
     schema: Schema
     named: bool  # whether the columns' names are the caller's own
     n_rows: int
     columns: dict[str, Any]  # as in `Rows`, but numbers may still be a Dask array
+    spared: Sequence[str] = ()  # columns that it lacked, and has as empty ones
 
     @property
-    def lazy_numbers(self) -> da.Array | None:
+    def lazy_numbers(self) -> Any:
         numbers = self.columns.get("numbers")
-        return numbers if isinstance(numbers, da.Array) else None
+        return numbers if is_dask_array(numbers) else None
 
     def computed(self) -> "HeldTable":
         if (numbers := self.lazy_numbers) is not None:
+            import dask
+
+            from dtl.execution.arrays import from_callers_array
+
             chunks = dask.compute(*from_callers_array(numbers).to_delayed().ravel())
-            return replace(self, columns={"numbers": stack_rows(chunks)})
+            return replace(self, columns=self.columns | {"numbers": stack_rows(chunks)})
         return self
 
     def cleaned(self, missing: Sequence[str]) -> "HeldTable":
@@ -61,6 +68,16 @@ class HeldTable:
         columns = narrowed(cast(Any, self.columns), self.schema, kept)
         return replace(self, schema=kept, columns=dict(columns))
 
+    def with_cells(self, key: str, cells: Any) -> "HeldTable":
+        """Add each row's group or batch."""
+        if cells is None:
+            return self
+        if np.shape(cells) != (self.n_rows,):
+            raise InputError(f"{key} has shape {np.shape(cells)}, for {self.n_rows:,} rows.")
+        return replace(
+            self, columns=self.columns | {key: as_categories(pa.chunked_array([spelt(cells)]))}
+        )
+
     def blocks(self, size: int) -> list[Any]:
         return [
             {name: values[start : start + size] for name, values in self.columns.items()}
@@ -70,13 +87,14 @@ class HeldTable:
 
 def checked_numbers(X: Any, missing: bool = True) -> Matrix:
     """Return a float matrix, CSR with sorted and distinct entries if it was sparse."""
-    X = check_array(
-        X,
-        accept_sparse="csr",
-        dtype=[np.float64, np.float32],
-        ensure_all_finite="allow-nan" if missing else True,
-        input_name="X",
-    )
+    ready = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float32, np.float64)
+    if not (ready and (not np.isinf(X).any() if missing else np.isfinite(X).all())):
+        from sklearn.utils import check_array
+
+        finite = "allow-nan" if missing else True
+        X = check_array(
+            X, "csr", dtype=[np.float64, np.float32], ensure_all_finite=finite, input_name="X"
+        )
     if find_unusable(X):
         raise InputError(f"X has a value beyond {MAX_MAGNITUDE:g}. Rescale that column.")
     if not sp.issparse(X):
@@ -105,10 +123,16 @@ def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
     return pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
 
 
-def _as_pandas(X: Any) -> Any:
+def as_pandas(X: Any) -> Any:
     """Return any other library's frame or series as pandas', and all else as it is."""
-    if dask.is_dask_collection(X) and not isinstance(X, da.Array):
+    if X is None:
+        raise InputError("X is None. Give rows: an array, a frame, a list of dicts, or texts.")
+    if hasattr(X, "__dask_graph__") and not is_dask_array(X):
         X = X.compute()
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        return pd.DataFrame(list(map(dict, X)))
+    if isinstance(X, Mapping):
+        raise InputError("X is a dict. Give a list with a dict for each row, or a frame.")
     if isinstance(X, pd.DataFrame | pd.Series):
         return X
     if not hasattr(X, "__arrow_c_stream__") and not hasattr(X, "__arrow_c_array__"):
@@ -127,6 +151,11 @@ def _is_text(X: Any) -> bool:
     return listed and not sp.issparse(X) and any(isinstance(cell, str) for cell in X)
 
 
+def _are_missing_texts(X: Any, expected: Schema | None) -> bool:
+    only_text = expected is not None and expected.columns == expected.texts
+    return only_text and isinstance(X, list | tuple) and bool(X) and all(each is None for each in X)
+
+
 def _from_frame(
     frame: pd.DataFrame, expected: Schema | None, name: str, text_column: Any = TEXT
 ) -> HeldTable:
@@ -142,9 +171,10 @@ def _from_frame(
 
     roles = Roles(Header(frame.columns, name), sample, TableSettings(text_column=text_column))
     if expected and (lacking := roles.lacking(expected)):
-        raise InputError(
+        raise LackingColumns(
             f"{name} lacks columns that the model was fitted on: {listing(lacking)}. "
-            "The model classifies the target's rows, not the source's."
+            "The model classifies the target's rows, not the source's.",
+            lacking,
         )
     if frame.empty:
         raise InputError(f"{name} is empty: it has shape {frame.shape}.")
@@ -154,7 +184,10 @@ def _from_frame(
     columns: dict[str, Any] = {}
     if layout.numbers and numeric.issuperset(numbers):
         # Taken whole, they stay sparse if they are, and keep their precision.
-        columns["numbers"] = checked_numbers(numbers.where(numbers.notna(), np.nan))
+        usual = all(dtype in (np.float32, np.float64) for dtype in numbers.dtypes)
+        columns["numbers"] = checked_numbers(
+            numbers.to_numpy() if usual else numbers.where(numbers.notna(), np.nan)
+        )
         layout = replace(layout, numbers=())
     elif all(fits_float32(cells(column).type) for column in numbers):
         layout = replace(layout, dtype="float32")
@@ -177,7 +210,7 @@ def _by_position(X: pd.DataFrame | pd.Series, name: str) -> Any:
     return X.to_numpy()
 
 
-def _in_whole_rows(X: da.Array, name: str) -> da.Array:
+def _in_whole_rows(X: Any, name: str) -> Any:
     X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
     if not X.size:
         raise InputError(f"{name} is empty: it has shape {X.shape}.")
@@ -192,8 +225,8 @@ def held_table(
 
     With `expected`, a frame's columns are taken `by_name`, and anything else's by position.
     """
-    X = _as_pandas(X)
-    if _is_text(X):
+    X = as_pandas(X)
+    if _is_text(X) or _are_missing_texts(X, expected):
         first, *others = (expected and expected.texts) or [TEXT]
         # As objects, since pandas' own strings refuse a text that was cut within an emoji.
         X = pd.DataFrame({first: np.array(X, object)} | dict.fromkeys(others, ""), dtype=object)
@@ -201,7 +234,7 @@ def held_table(
         X = _by_position(X, name)
     if isinstance(X, pd.DataFrame):
         return _from_frame(X, expected, name, text_column)
-    X = _in_whole_rows(X, name) if isinstance(X, da.Array) and X.ndim == 2 else checked_numbers(X)
+    X = _in_whole_rows(X, name) if is_dask_array(X) and X.ndim == 2 else checked_numbers(X)
     names = [f"x{i}" for i in range(X.shape[1])]
     if expected and (expected.text or expected.categories):
         raise InputError(f"The model was fitted on text or categories, and {name} is only numbers.")
@@ -218,3 +251,10 @@ def held_features(X: Any, name: str, used: Schema, given: Schema, by_name: bool)
     if by_name and hasattr(X, "columns"):
         return held_table(X, name, used)
     return held_table(X, name, given, by_name).narrowed(used)
+
+
+def taken_out(X: Any, column: str | None) -> tuple[Any, Any]:
+    """Return a frame without one of its columns, and that column's cells; None if it has none."""
+    if column is None or not isinstance(X := as_pandas(X), pd.DataFrame) or column not in X:
+        return X, None
+    return X.drop(columns=column), X[column].to_numpy(object)

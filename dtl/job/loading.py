@@ -1,12 +1,11 @@
 """A job's files to the problem that the methods solve, with every refusal before the heavy work."""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from dtl.assembly import Side, Ties, assemble
-from dtl.errors import InputError, InputWarning
+from dtl.errors import InputError
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns.names import listing, made_distinct
@@ -21,6 +20,7 @@ from dtl.job.commands.inspect import table_line
 from dtl.job.folder.glimpses import Glimpses
 from dtl.job.folder.labelling import checked_rows, merged_labels
 from dtl.job.folder.own_inputs import outside_labels
+from dtl.job.notes import tell
 from dtl.job.progress import say
 from dtl.numerics.arrays import TextArray
 from dtl.problem import Dictionary, Problem
@@ -38,11 +38,6 @@ class Ingested:
     blocks: Sequence[RowBlock]
     ids: TextArray
     labels: TextArray
-
-
-def tell(notes: Iterable[str]) -> None:
-    for note in notes:
-        warnings.warn(note, InputWarning, stacklevel=2)
 
 
 def _key_column(settings: JobSettings) -> str | None:

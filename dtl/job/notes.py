@@ -1,12 +1,17 @@
 """Warnings as plain lines for the user."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from dtl.errors import InputWarning
 from dtl.job.progress import say
+
+
+def tell(notes: Iterable[str]) -> None:
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=2)
 
 
 @contextmanager

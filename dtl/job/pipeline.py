@@ -10,17 +10,15 @@ from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
 from dtl.job.cluster.connection import resources
 from dtl.job.folder.attempt import Attempt
+from dtl.job.folder.changes import since_last_run
 from dtl.job.folder.outputs import write_outputs
 from dtl.job.folder.sheets import write_sheets
-from dtl.job.folder.summary import results
 from dtl.job.loading import load_problem
 from dtl.job.plan import Plan, Resources, make_plan
 from dtl.job.work import block_sizes, work
-from dtl.report.figures import figures
-from dtl.report.page import render
+from dtl.result import Result
 from dtl.settings.job import JobSettings
-from dtl.store.files import new_file
-from dtl.store.folder import RunFolder
+from dtl.store.folder import MODEL, RunFolder
 from dtl.store.work import WorkStore
 from dtl.transfer import transfer
 
@@ -30,7 +28,7 @@ def plan_for(
 ) -> Plan:
     """Return the plan of a job that may fit. It is checked again once the labels are read."""
     plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
-    (plan.thinned() if settings.method == "auto" else plan).check()
+    (plan.thinned() if settings.blends else plan).check()
     return plan
 
 
@@ -48,25 +46,27 @@ def run_pipeline(
     current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
     graphs: dict[str, Any] = {}
 
-    def steps(workspace: Workspace) -> tuple[dict[str, Any], dict[str, Any]]:
+    def steps(workspace: Workspace) -> Result:
         problem, ids = load_problem(workspace, settings, tables, plan.sizes)
         (known := plan.knowing(problem)).check()
-        outcome = transfer(problem)
-        shown = figures(outcome)
+        result = Result.of(outcome := transfer(problem), notes)
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
             write_outputs(folder, outcome, ids, settings.csv)
-            write_sheets(folder, settings, outcome, ids, tables[1])
-        domains = outcome.problem.source, outcome.problem.target
-        for name, graph in ((each.table.name, each.graph) for each in domains if each.chosen):
-            graphs[name] = graph.rows.blocks, graph.spectrum
-        return results(outcome, notes) | {"estimated_memory_bytes": round(known.peak_bytes)}, shown
+            write_sheets(folder, settings, outcome, ids, tables[-1])
+            result.save(folder.staged(MODEL))
+        for each in (each for each in (*outcome.sources, outcome.target) if each.chosen):
+            graphs[each.table.name] = each.graph.rows.blocks, each.graph.spectrum
+        memory, changes = round(known.peak_bytes), since_last_run(folder, result.summary)
+        return result.within(
+            {"estimated_memory_bytes": memory, "changes": changes, "warnings": list(notes)}
+        )
 
     timing = performance_report(folder.staged("performance.html"))
     with timing if settings.performance_report else nullcontext():
-        found, shown = work(current, client, settings, steps)
+        result = work(current, client, settings, steps)
     WorkStore(folder.work).list_graphs(graphs)
-    summary = current.summary("done", found)
-    with new_file(folder.staged("report.html")) as file:
-        file.write(render(summary, shown).encode())
+    result.within(summary := current.summary("done", result.summary)).report(
+        folder.staged("report.html")
+    )
     return current.publish(summary)

@@ -6,7 +6,8 @@ from functools import partial
 from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
-from dtl.domain import Domain, most_fitted
+from dtl.assembly import table_names
+from dtl.domain import MOST_VALUES, Domain, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
 from dtl.graph.maths.spectral import SLAB
@@ -100,7 +101,8 @@ class _Domain:
     def sample_bytes(self) -> float:
         """The rows that regressions are fitted on."""
         values, sizes = self.shape.values, Sizes()
-        sampled, fitted = (min(self.rows, n) for n in (sizes.exact, most_fitted(values, sizes)))
+        shard = max(most_fitted(values, sizes), MOST_VALUES / max(values, 1))
+        sampled, fitted = (min(self.rows, n) for n in (sizes.exact, shard))
         return values * max(SAMPLED_VALUE * sampled, FITTED_VALUE * fitted)
 
     @property
@@ -142,16 +144,19 @@ class Plan:
 
     def knowing(self, problem: Problem) -> "Plan":
         """Return the plan with what was guessed put right, once the tables have been read."""
-        read = problem.source, problem.target
+        sources = {each.source.table.name: each.source for each in problem.crossings}
+        read = *sources.values(), problem.target
         shapes = problem.workspace.together(*(partial(_Shape.of, domain) for domain in read))
         domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
-        return replace(self, domains=tuple(domains), classes=problem.source.labels.targets.shape[1])
+        return replace(self, domains=tuple(domains), classes=len(problem.task.names))
 
     def thinned(self) -> "Plan":
         """Return the plan if few of the source's rows have a label, so that most are not used."""
-        source, target = self.domains
-        shape = source.shape._replace(rows=min(source.rows, Sizes().large))
-        return replace(self, domains=(replace(source, shape=shape), target))
+        *sources, target = self.domains
+        fewer = (
+            replace(d, shape=d.shape._replace(rows=min(d.rows, Sizes().large))) for d in sources
+        )
+        return replace(self, domains=(*fewer, target))
 
     @property
     def _rows(self) -> int:
@@ -175,8 +180,9 @@ class Plan:
     @property
     def _needs(self) -> dict[str, float]:
         """What each kind of task holds, by what would make it less."""
-        held = sum(d.graph_bytes + d.factor_bytes for d in self.domains)
-        scores = SOLVER_COPIES * 4 * self.classes * self._rows
+        crossed = max(self.domains[:-1], key=lambda d: d.rows), self.domains[-1]
+        held = sum(d.graph_bytes + d.factor_bytes for d in crossed)
+        scores = SOLVER_COPIES * 4 * self.classes * sum(d.rows for d in crossed)
         return {
             "fewer classes" if scores > 2 * held else LOWER: held + scores,
             "fewer columns, or shorter texts": self._fitting_bytes,
@@ -279,9 +285,11 @@ class Plan:
         return "\n".join(
             [
                 *(
-                    f"{name}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks "
+                    f"{name.capitalize()}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks "
                     f"of {min(d.block_rows, d.rows):,} rows"
-                    for name, d in zip(("Source", "Target"), self.domains, strict=True)
+                    for name, d in zip(
+                        table_names(len(self.domains) - 1), self.domains, strict=True
+                    )
                 ),
                 "Stages:",
                 *(f"  {stage:21}{work}" for stage, work in stages.items()),
@@ -300,7 +308,7 @@ def _size(n_bytes: float) -> str:
 def make_plan(
     tables: Sequence[Table], settings: JobSettings, resources: Resources, sizes: Sequence[int]
 ) -> Plan:
-    sides = settings.source, settings.target
+    sides = settings.domains
     screened = [settings.method == "induction" or side.features is not None for side in sides]
     encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None
     shapes = [_Shape.guessed(table, bool(encoder)) for table in tables]

@@ -1,5 +1,6 @@
 """The batch job's ways in. They import late, so that the local cluster starts first."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,9 @@ from dtl.settings.loading import load_job
 from dtl.store.lock import Holder
 
 
-def run_job(path: str | PathLike[str]) -> dict[str, Any]:
-    """Run or resume the job that a TOML file describes, and return its summary."""
-    return run(load_job(Path(path), {}))
+def run_job(path: str | PathLike[str] | Mapping[str, Any]) -> dict[str, Any]:
+    """Run or resume a job, and return its summary. Give a TOML file, or a mapping of its keys."""
+    return run(load_job(path if isinstance(path, Mapping) else Path(path), {}))
 
 
 def run(settings: JobSettings) -> dict[str, Any]:

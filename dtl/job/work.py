@@ -12,9 +12,9 @@ from dtl.inputs.tables import Table
 from dtl.job.cluster.preflight import check_storage
 from dtl.job.cluster.runner import Runner
 from dtl.job.folder.attempt import Attempt, input_paths
-from dtl.job.folder.summary import stage_costs
 from dtl.job.plan import Resources, block_rows
 from dtl.job.progress import say
+from dtl.result import stage_costs
 from dtl.settings.job import JobSettings
 from dtl.store.folder import RunFolder
 from dtl.store.work import WorkStore

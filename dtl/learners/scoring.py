@@ -1,32 +1,15 @@
 """Fitted scorers applied to a domain's blocks."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from dtl.domain import Domain
 from dtl.labels import Predictions
-from dtl.learners.maths.scorer import Scorer, summed
+from dtl.learners.maths.scorer import Scorer, summed_scores
 from dtl.numerics.arrays import IntArray
-from dtl.spaces.codebook import Codebook, RowBlock, filled
+from dtl.spaces.codebook import Codebook, RowBlock
 from dtl.spaces.table import rows_by_block
-
-ROW_CHUNK = 4096  # encoded at a time: character n-grams are many times the size of their text
-
-
-def summed_scores(
-    block: RowBlock, rows: IntArray, codebook: Codebook, scorers: Sequence[Scorer], precision: Any
-) -> Predictions:
-    """Return the scorers' sum on some rows of a block. Those with any feature are supported."""
-    block, wanted = RowBlock(**block), {scorer.space.reads for scorer in scorers}
-    scores, supported = np.zeros((len(rows), len(scorers[0].bias))), np.empty(len(rows), bool)
-    for start in range(0, len(rows), ROW_CHUNK):
-        cut = slice(start, start + ROW_CHUNK)
-        encoded = codebook.encode(block, rows[cut], wanted)
-        supported[cut] = filled(encoded)
-        scores[cut] = summed(scorers, encoded, precision)
-    return Predictions(scores, supported)
 
 
 def _score(

@@ -14,3 +14,8 @@ def embedded_blocks(workspace: Workspace, model: Model, rows: Iterable[Rows]) ->
     for some in rows:
         block = tokenised(some, keep_text=True)
         yield from with_embeddings(workspace, [block], model.needed_encoder)
+
+
+def embedded_block(model: Model, block: RowBlock) -> RowBlock:
+    (embedded,) = with_embeddings(Workspace(), [block], model.needed_encoder)
+    return embedded

@@ -1,6 +1,6 @@
 """The fitted state: all that is needed to score one block of new target rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,15 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from dtl.labels import Answers, Predictions
-from dtl.learners.maths.scorer import Scorer
-from dtl.learners.scoring import summed_scores
-from dtl.numerics.arrays import FloatArray
-from dtl.spaces.codebook import EMBEDDING, Codebook, RowBlock
+from dtl.learners.maths.scorer import Scorer, summed_scores
+from dtl.model.novelty import NOVEL, Novelty
+from dtl.model.watch import Profile
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
+from dtl.spaces.codebook import EMBEDDING, Codebook, RowBlock, rows_of
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.scripts import written_in
 from dtl.tasks.task import Calibration, Task
-from dtl.validation.accepting import accepted
-from dtl.validation.novelty import Novelty
+
+
+def accepted(answers: Answers, threshold: float) -> BoolArray:
+    sure = answers.values.max(axis=1) >= threshold
+    return sure & answers.supported & (answers.novelty <= NOVEL)
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,16 @@ class Model:
     cutoffs: FloatArray
     threshold: float | None  # of confidence, where a precision was asked for
     scripts: Sequence[str] | None = None  # the only ones that it can read
+    profile: Profile | None = None  # of the rows that it was judged on; formats 1 and 2 have none
+    importance: FloatArray | None = None  # each feature's share in telling the answers apart
     batches: Mapping[str, "Model"] = field(default_factory=dict)  # for the rows of those batches
 
     @property
     def needed_encoder(self) -> Encoder | None:
         """The encoder that must embed new rows first. One that got no weight is not needed."""
-        parts = [*self.scorers, self.novelty]
+        parts = [
+            p for each in (self, *self.batches.values()) for p in (*each.scorers, each.novelty)
+        ]
         is_read = any(part and part.space.reads == EMBEDDING for part in parts)
         return self.codebook.encoder if is_read else None
 
@@ -48,27 +56,53 @@ class Model:
         moved = replace(encoder, name=name, revision=None)
         return replace(self, codebook=replace(self.codebook, encoder=moved))
 
-    def predict_block(self, block: RowBlock) -> Predictions:
-        rows = np.arange(block["n_rows"])
+    def by_batch(
+        self, batches: TextArray | None, n_rows: int
+    ) -> Iterator[tuple[str, "Model", IntArray]]:
+        """Yield each model with its rows. Those of an unknown batch have the whole target's."""
+        rest = np.ones(n_rows, bool)
+        for name, model in self.batches.items() if batches is not None else ():
+            if (own := np.asarray(batches == name)).any():
+                rest &= ~own
+                yield name, model, np.flatnonzero(own)
+        if rest.any() or not n_rows:
+            yield "", self, np.flatnonzero(rest)
+
+    def _predictions(self, block: RowBlock, rows: IntArray) -> Predictions:
         scores, supported = summed_scores(block, rows, self.codebook, self.scorers, np.float64)
         if self.scripts is not None:
-            supported &= written_in(block, self.scripts)
+            supported &= written_in(block, self.scripts)[rows]
         values = self.calibration(scores)
         values[~supported] = self.prior
         return Predictions(values, supported)
 
+    def predict_block(self, block: RowBlock) -> Predictions:
+        n_rows = block["n_rows"]
+        found = Predictions(np.empty((n_rows, len(self.prior))), np.empty(n_rows, bool))
+        for _, model, rows in self.by_batch(block.get("batches"), n_rows):
+            found.values[rows], found.supported[rows] = model._predictions(block, rows)
+        return found
+
     def answer_block(self, block: RowBlock) -> Answers:
         novelty = np.full(block["n_rows"], np.nan)
-        if self.novelty:
-            novelty = self.novelty.of_block(block, self.codebook)
+        for _, model, rows in self.by_batch(block.get("batches"), len(novelty)):
+            if model.novelty:
+                own = block if len(rows) == len(novelty) else rows_of(block, rows)
+                novelty[rows] = model.novelty.of_block(own, self.codebook)
         return Answers(*self.predict_block(block), novelty)
 
-    def columns(self, answers: Answers) -> dict[str, Any]:
-        """Return the columns of predictions.parquet that follow `id`."""
-        columns = dict(
-            self.task.columns(Predictions(answers.values, answers.supported), self.cutoffs)
-        )
+    def _columns(self, answers: Answers) -> pa.Table:
+        predictions = Predictions(answers.values, answers.supported)
+        columns = dict(self.task.columns(predictions, self.cutoffs))
         columns["novelty"] = pa.array(answers.novelty, from_pandas=True)
         if self.threshold is not None:
             columns["accepted"] = accepted(answers, self.threshold)
-        return columns
+        return pa.table(columns)
+
+    def table(self, answers: Answers, batches: TextArray | None = None) -> pa.Table:
+        """Return the columns of predictions.parquet that follow `id`."""
+        if batches is None or not self.batches:
+            return self._columns(answers)
+        _, models, rows = zip(*self.by_batch(batches, len(batches)), strict=True)
+        parts = [each._columns(answers.where(own)) for each, own in zip(models, rows, strict=True)]
+        return pa.concat_tables(parts).take(np.argsort(np.concatenate(rows)))

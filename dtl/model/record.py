@@ -8,16 +8,17 @@ from dtl.errors import InputError, StoreError
 from dtl.learners.maths.predictors import Predictor
 from dtl.learners.maths.scorer import Scorer, merged
 from dtl.model.model import Model
+from dtl.model.novelty import Novelty
 from dtl.model.upgrade import upgraded
+from dtl.model.watch import Profile, Sums
 from dtl.spaces.codebook import Codebook
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.space import Space
 from dtl.store import records
-from dtl.store.files import locate
+from dtl.store.files import locate, names_in, read_json
 from dtl.store.records import Block
 from dtl.tasks.catalogue import TASKS
-from dtl.validation.novelty import Novelty
 
 MODEL_FORMAT = 3
 # Each stored name, and the attribute that holds it. Rename an attribute on the right only.
@@ -94,10 +95,23 @@ def _records(model: Model, **more: Any) -> Iterator[Block]:
         "cutoffs": model.cutoffs,
         "threshold": model.threshold,
         "scripts": model.scripts and list(model.scripts),
+        "profile": model.profile
+        and {name: own._asdict() for name, own in model.profile._asdict().items()},
+        "importance": model.importance,
         "scorers": len(model.scorers),
     }
     for scorer in model.scorers:
         yield {**_with_space(scorer, _SCORER), "predictor": scorer.predictor.record()}
+
+
+def refuse_other_content(url: str) -> None:
+    """Saving replaces whatever is at the place, which may only be a model."""
+    filesystem, path = locate(url)
+    if not filesystem.exists(path) or not (filesystem.isfile(path) or names_in(url)):
+        return
+    stored = {} if filesystem.isfile(path) else read_json(f"{url}/zarr.json").get("attributes", {})
+    if stored.get("format") != "dtl-model":
+        raise InputError(f"{url} exists, and is not a model. Give a new name, such as model.zarr.")
 
 
 def save_model(model: Model, url: str) -> None:
@@ -152,6 +166,9 @@ def _model(stored: list[Block]) -> Model:
             cutoffs=head["cutoffs"],
             threshold=head["threshold"],
             scripts=head["scripts"],
+            profile=head["profile"]
+            and Profile(**{n: Sums(**own) for n, own in head["profile"].items()}),
+            importance=head["importance"],
         )
 
     return replace(next_model(), batches={name: next_model() for name in common["batches"]})

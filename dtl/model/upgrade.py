@@ -48,7 +48,8 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
         "text_encoder": encoder and {**encoder, "prompt": None, "bounded": False},
         "novelty": novelty and with_space(novelty),
         "scripts": None,
-        "watch": None,
+        "profile": None,
+        "importance": None,
         "scorers": len(scorers),
         "batches": [],
     }

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -47,4 +46,6 @@ def one_hot(labels: IntArray, n_classes: int) -> FloatArray:
 
 def ranked(X: FloatArray) -> FloatArray:
     """Rank each column from 1; ties share their mean. scipy.stats takes a second to import."""
+    import pandas as pd  # which a stored model does not need
+
     return pd.DataFrame(X).rank().to_numpy().reshape(X.shape)

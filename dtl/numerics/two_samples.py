@@ -19,23 +19,37 @@ class Standing(NamedTuple):
     reach: float  # the share of the others that are like any known row
 
 
-def standing(known: FloatArray, others: FloatArray, n_independent: float) -> Standing:
-    """Compare the held-out scores of a classifier that tells the others from the known rows.
+def _auc(known: FloatArray, others: FloatArray, n_independent: float) -> float | None:
+    """Return the chance that another row outscores a known one, if Mann and Whitney's test finds it.
 
-    Mann and Whitney's test decides whether they differ. Rows that were each scored by all the rest
-    depend on each other, which doubles its variance. If a share of the others were of another
-    kind altogether, the AUC would rise by half of that share, so that much is out of reach. The
-    rest give importance weights, in a few bins.
+    Rows that were each scored by all the rest depend on each other, which doubles its variance.
     """
     ranks = ranked(np.r_[others, known])[: len(others)]
-    auc = (ranks.mean() - (len(others) + 1) / 2) / len(known)
-    if auc - 1 / 2 <= STRICT * np.sqrt(2 * (1 / n_independent + 1 / len(others)) / 12):
-        return Standing(np.ones(len(known)), 1.0)
+    auc = float(ranks.mean() - (len(others) + 1) / 2) / len(known)
+    return (
+        auc
+        if auc - 1 / 2 > STRICT * np.sqrt(2 * (1 / n_independent + 1 / len(others)) / 12)
+        else None
+    )
+
+
+def standing(otherness: FloatArray, distance: FloatArray, n_known: int, n_groups: int) -> Standing:
+    """Compare known rows, which come first, with others, by two held-out signs.
+
+    If a share of the others lay wholly apart, the AUC of their `distance` to the nearest known row
+    would rise by half of that share. So that much is out of reach, as are those to which a
+    classifier gives more `otherness` than to any known row. That gives the importance weights.
+    """
+    known, others = np.split(otherness, [n_known])
+    farther = _auc(distance[:n_known], distance[n_known:], n_groups)
+    reach = 1.0 if farther is None else 2 * (1 - farther)
+    if _auc(known, others, n_groups) is None:
+        return Standing(np.ones(n_known), reach)
     edges = np.quantile(known, np.arange(1, BINS) / BINS)
     bins, within = np.searchsorted(edges, known), others[others <= known.max()]
     ours, theirs = (np.bincount(b, minlength=BINS) for b in (bins, np.searchsorted(edges, within)))
     weights = ((theirs + 1) / (ours + 1))[bins]
-    return Standing(weights / weights.mean(), float(2 * (1 - auc)))
+    return Standing(weights / weights.mean(), min(reach, len(within) / len(others)))
 
 
 class Discrepancy(NamedTuple):

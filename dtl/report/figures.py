@@ -11,6 +11,7 @@ from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.ridge import Ridge, for_speed
 from dtl.numerics.sampling import sample
+from dtl.report.examples import explained_rows
 from dtl.report.number_figures import number_figures
 from dtl.report.review import novel_groups, precision_curve
 from dtl.report.rows import first_ids, predicted_rows
@@ -29,8 +30,6 @@ DAMPING = 0.5  # at 1 a row is its classes' weighted mean, which crowds the midd
 def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
     """Return some pairs' probabilities: by the source row, and by the target row when held out."""
     target, evidence = outcome.problem.target, outcome.trial.evidence
-    if evidence is None or outcome.held_out is None:
-        return outcome.answers.values[:0], outcome.answers.values[:0]
     paired = np.flatnonzero(~np.isin(evidence.checked_rows, target.labels.rows))
     some = sample(paired, DRAWN_PAIRS, target.seed)
     return evidence.truth[some], outcome.held_out[some]
@@ -110,12 +109,12 @@ def _curve(target: Domain, evidence: Evidence) -> Figure | None:
 
 
 def _predictions(outcome: Outcome) -> Figure:
-    problem, (values, supported, _) = outcome.problem, outcome.answers
+    values, supported, _ = outcome.answers
     best = values.argmax(axis=1)[supported]
     return {
         "confidence": histogram(values.max(axis=1)[predicted_rows(outcome)]),
         "class_rows": np.bincount(best, minlength=values.shape[1]).tolist(),
-        "source_shares": plain(problem.source_prior),
+        "source_shares": plain(outcome.trial.source_check.truth.mean(axis=0)),
     }
 
 
@@ -128,7 +127,7 @@ def _of_task(outcome: Outcome) -> Figure:
         return {"tags": tag_figures(outcome, task), "curve": None, "precision": None}
     return {
         "picture": _picture(outcome),
-        "curve": evidence and _curve(outcome.problem.target, evidence),
+        "curve": _curve(outcome.target, evidence),
         "predictions": _predictions(outcome),
         "precision": precision_curve(outcome),
     }
@@ -144,8 +143,15 @@ def _features(domain: Domain) -> list[Figure]:
 
 def figures(outcome: Outcome) -> Figure:
     """Return the page's data as JSON values. It reads stored blocks, so the cluster must be up."""
-    trial, target = outcome.trial, outcome.problem.target
-    domains = {"source": outcome.problem.source, "target": target}
+    trial, target = outcome.trial, outcome.target
+    leading = trial.leading.crossing.source.table.name
+    domains = {
+        "source": next(d for d in outcome.sources if d.table.name == leading),
+        "target": target,
+    }
+    links = sorted(
+        trial.links, key=lambda each: trial.weight_of([each])
+    )  # the last has the last word
     with target.workspace.stage("calibration"):
         return {
             "blend": [
@@ -158,7 +164,8 @@ def figures(outcome: Outcome) -> Figure:
             "novelty": novel_groups(outcome),
             "pointers": list(outcome.problem.task.pointers),
             "features": {name: _features(domain) for name, domain in domains.items()},
-            "bridges": {k: v for bridge in trial.found for k, v in bridge.figures().items()},
+            "bridges": {k: v for link in links for k, v in link.figures.items()},
+            "explained": explained_rows(outcome),
             "spectra": {
                 name: plain(domain.graph.spectrum["values"])
                 for name, domain in domains.items()

@@ -1,7 +1,10 @@
 """The bridges of a run's summary, in plain words."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+
+from dtl.constants import LEAST_COVERED
 
 
 class _Words(NamedTuple):
@@ -50,49 +53,69 @@ WORDS = {
         "The two tables' features do not mirror each other closely enough. Pair some rows, such "
         "as those in pair_next.csv, and give them with --pairs; or label a few dozen.",
     ),
+    "shape": _Words(
+        "Shape",
+        "tables' common shape carries",
+        "The target was turned onto the source: independent searches put {statistic:.0%} of the rows "
+        "in one place, where over half must be",
+        f"The two tables are not alike enough in shape. {_PAIR_SOME}.",
+    ),
+    "labels": _Words(
+        "The target's own labels",
+        "target's labels carry",
+        "{rows:,} target labels, each predicted from the others",
+        "Label more target rows, such as those in pair_next.csv.",
+    ),
 }
-OWN_TITLE = "The target's own labels"
 FEWEST_TESTED = 5  # links; fewer cannot be shuffled in 100 ways
 
 
-def bridges_of(grounds: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """The summary of an earlier release has only its one link."""
-    link = grounds["link"]
-    only = {**link, "name": link["test"], "passed": link["p_value"] <= link["alpha"]}
-    return grounds.get("bridges") or [only]
+def words_for(name: str) -> _Words:
+    """A bridge needs no words of its own."""
+    usual = _Words(
+        name.capitalize(), f"bridge `{name}` carries", f"The test of `{name}`", f"{_PAIR_SOME}."
+    )
+    return WORDS.get(name, usual)
 
 
 def title(bridge: Mapping[str, Any]) -> str:
-    return WORDS[bridge["name"]].title if bridge["name"] in WORDS else OWN_TITLE
+    return words_for(bridge["name"]).title
 
 
 def untestable(bridge: Mapping[str, Any]) -> bool:
     return bridge["name"] == "columns" and bridge["matches"] < FEWEST_TESTED
 
 
+def is_foreign(bridge: Mapping[str, Any]) -> bool:
+    return bool(bridge.get("covered", 1) <= LEAST_COVERED)
+
+
 def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
-    if bridge["name"] not in WORDS:
-        state = "each checked on the others" if bridge["passed"] else "too few to be checked alone"
-        return f"{bridge['rows']:,} target labels, {state}."
+    if bridge.get("alike"):
+        return f"{bridge['matches']:,} linked columns or levels, by which the tables cannot be told apart."
     if untestable(bridge):
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
-    outcome = f"p = {bridge['p_value']:.2g}; it must be at most {alpha}"
-    faint = (
-        ", but that is too faint to trust"
-        if bridge["p_value"] <= alpha and not bridge["passed"]
-        else ""
-    )
-    return f"{WORDS[bridge['name']].test.format(**bridge)} ({outcome}){faint}."
+    if is_foreign(bridge):
+        return f"One half of the corpus has only {bridge['covered']:.0%} of its table's words."
+    found = words_for(bridge["name"]).test.format_map(defaultdict(int, bridge))
+    if (p_value := bridge["p_value"]) is None:
+        return f"{found}."
+    return f"{found} (p = {p_value:.2g}; it must be at most {alpha})."
 
 
 def link_lines(grounds: Mapping[str, Any]) -> list[str]:
-    """Return a line for the deciding link, and for each other one that counts."""
-    link = grounds["link"]
-    lines = []
-    for bridge in bridges_of(grounds):
-        if bridge["name"] == link["test"] or (bridge["name"] in WORDS and bridge["weight"]):
-            lines.append(outcome_line(bridge, link["alpha"]))
-    if dictionary := grounds.get("dictionary"):
+    """Return a line for the deciding link, and for each other one from a source that counts."""
+    link, several, lines = grounds["link"], len(grounds["sources"]) > 1, []
+    for bridge in grounds["bridges"]:
+        deciding = (bridge["name"], bridge["p_value"]) == (link["test"], link["p_value"])
+        if deciding or (bridge["name"] != "labels" and bridge["weight"]):
+            source = (
+                f"{bridge['source']} ({bridge['weight']:.0%}): "
+                if several and bridge["source"]
+                else ""
+            )
+            lines.append(source + outcome_line(bridge, link["alpha"]))
+    if dictionary := grounds["dictionary"]:
         used, entries = dictionary["used"], dictionary["entries"]
         lines.append(
             f"Of the dictionary's {entries:,} entries, the tables have {used:,} and lack "
@@ -101,13 +124,8 @@ def link_lines(grounds: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def resting_line(grounds: Mapping[str, Any]) -> str | None:
+def resting_line(grounds: Mapping[str, Any]) -> str:
     """Say what the predictions of an unreliable run rest on."""
-    if "bridges" not in grounds:
-        ignored = "fallback_analogy_p_value" in grounds
-        return (
-            "The predictions ignore the pairs, and rest on matched features." if ignored else None
-        )
     used = [each for each in grounds["bridges"] if each["weight"]]
     parts = [f"{title(each).lower()} ({each['weight']:.0%})" for each in used]
     ignored = grounds["link"]["test"] == "pairs" and all(each["name"] != "pairs" for each in used)

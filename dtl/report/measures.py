@@ -28,6 +28,7 @@ class Measure(NamedTuple):
     added: str  # what a bridge added
     spell: Callable[[float], str] = "{:.0%}".format
     spell_change: Callable[[float], str] = _points
+    done: str = "predicted"  # what is done to a row
     falls: bool = False  # lower is better
 
     def length(self, value: float, constant: float) -> float:
@@ -48,6 +49,7 @@ MEASURES = {
         "Agreement",
         "How often each candidate names the class of {} held-out target rows",
         "the points of held-out agreement that are lost without it",
+        done="classified",
     ),
     "tags": Measure(
         KEYS["tags"],
@@ -84,5 +86,4 @@ MEASURES = {
 
 
 def measure_of(summary: Mapping[str, Any]) -> Measure:
-    """An earlier release knew only classes."""
-    return MEASURES[summary.get("task", "classes")]
+    return MEASURES[summary["task"]]

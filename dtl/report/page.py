@@ -40,7 +40,9 @@ def _typed(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{key} = {each}" for key, each in value.items())
     if isinstance(value, list):
-        return ", ".join(value)
+        return ", ".join(
+            each["path"] or "" if isinstance(each, Mapping) else each for each in value
+        )
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
@@ -82,6 +84,7 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         **figures,
         null=figures["bridges"].get("null"),
         analogy=figures["bridges"].get("analogy"),
+        shape=figures["bridges"].get("shape"),
         summary=summary,
         evidence=summary["evidence"],
         classes=summary["classes"],
@@ -89,3 +92,9 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         told=account(summary),
         settings=_settings(summary["settings"]),
     )
+
+
+def render_verdict(summary: Mapping[str, Any]) -> str:
+    """Return the verdict alone, for a notebook."""
+    template = _environment().get_template("notebook.html")
+    return template.render(summary=summary, told=account(summary))

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from dtl.evidence import HANDFUL
+from dtl.model.novelty import NOVEL
 from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.drawing import histogram, plain
 from dtl.numerics.sampling import sample
 from dtl.report.rows import first_ids, predicted_rows
 from dtl.transfer import Outcome
-from dtl.validation.acceptance import running_precision
-from dtl.validation.novelty import NOVEL
+from dtl.validation.judge.acceptance import running_precision
 
 MOST_GROUPED, LISTED_GROUPS, IDS_A_GROUP = 1000, 6, 5
 PERCENTS = np.arange(5, 101, 5)
@@ -47,15 +46,13 @@ def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
 
 
 def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
-    """Confidence means little unless target rows have checked it."""
+    """What the confidences expect, beside what any held-out true labels show."""
     evidence, held_out, rows = outcome.trial.evidence, outcome.held_out, predicted_rows(outcome)
-    verdict, grounds = outcome.judgement
-    unchecked = verdict == "unreliable" or grounds["estimated_accuracy"] is None
-    if evidence is None or held_out is None or unchecked or not len(rows):
+    if outcome.judgement.verdict == "unreliable" or not len(rows):
         return None
     confidence, found = outcome.answers.values.max(axis=1)[rows], []
-    if (known := evidence.certain).sum() >= HANDFUL:
-        right = outcome.problem.task.merit(held_out[known], evidence.truth[known])
-        found = _at_percents(held_out[known].max(axis=1), right)
+    if (known := evidence.certain).sum() >= len(PERCENTS):
+        right = held_out[known].argmax(axis=1) == evidence.truth[known].argmax(axis=1)
+        found = _at_percents(held_out[known].max(axis=1), right * 1.0)
     expected = _at_percents(confidence, confidence)
     return {"percents": PERCENTS.tolist(), "expected": expected, "found": found}

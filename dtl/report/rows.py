@@ -21,15 +21,15 @@ class Checked(NamedTuple):
 
 def checked(outcome: Outcome) -> Checked:
     """Return the target's held-out rows, or where it has none, the source's."""
-    if (evidence := outcome.trial.evidence) is not None and outcome.held_out is not None:
+    if len((evidence := outcome.trial.evidence).checked):
         return Checked("target", outcome.held_out, evidence.truth, evidence.certain)
     check = outcome.trial.source_check
     return Checked("source", check.predicted, check.truth, check.evidence.certain)
 
 
-def first_ids(target: Domain, rows: IntArray) -> list[str]:
+def first_ids(target: Domain, rows: IntArray, most: int = LISTED_IDS) -> list[str]:
     """Read only the blocks that hold the first few rows."""
-    distinct, order = np.unique(rows[:LISTED_IDS], return_inverse=True)
+    distinct, order = np.unique(rows[:most], return_inverse=True)
     if not len(distinct) or "ids" not in target.table.blocks[0]:
         return [str(row) for row in distinct[order]]
     parts = zip(*rows_by_block(target.table.blocks, distinct), strict=True)

@@ -1,9 +1,11 @@
 """A run's summary in plain words, for the terminal and the page alike."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dtl.report.links import WORDS, link_lines, resting_line, untestable
+from dtl.constants import MATERIAL, ROW_COVERAGE
+from dtl.report.links import is_foreign, link_lines, resting_line, untestable, words_for
 from dtl.report.measures import Measure, measure_of
 
 if TYPE_CHECKING:
@@ -21,10 +23,13 @@ class Account(NamedTuple):
     cautions: list[str]  # how the target is unlike the evidence, and what to do about it
     accepted: str | None
     poor: bool
+    checked: bool  # on true labels of random rows
+    batches: list[str]
+    changes: str | None
 
 
 _HEADLINES = {
-    "passes": "The {link} the {labels} across far better than chance would.",
+    "passes": "The {link} the {labels} across, and the result is expected to be good.",
     "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
     "source_uninformative": (
         "The source's features do not predict its own labels, so there is nothing to transfer."
@@ -32,38 +37,38 @@ _HEADLINES = {
     "no_better_than_largest_class": "The transfer does no better than {constant}.",
     "target_labels_suffice": "The target's own labels work, and the source is not shown to add.",
 }
+_CHECKED = "The {link} the {labels} across, and a check on {rows:,} true labels bears that out."
 _POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
-_MAYBE_POOR = "The {link} the {labels} across, but the result may be poor: check it before use."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
-_ONLY_DOUBTED = (
-    "Target {name} cannot be estimated from rows that were chosen for their doubt, as those of "
-    "pair_next.csv are. Fill in check_next.csv and give it with --labels, to get an estimate."
-)
-_TOO_FAR = "The values lie so far from the source's labels that they may be worse than their mean."
-_TOO_FAR_ADVICE = (
-    "That may be a true difference, or an offset between the tables. Label ten rows of "
-    "check_next.csv and give it with --labels, or pair some rows."
-)
+_FOREIGN = "The corpus is not in the tables' languages. Do not use the predictions."
+_FOREIGN_ADVICE = "Give --parallel the source's file first, and check the language of each."
 _OVERRULED = (
-    "The target's labels contradict what the pairs say, so the values are fitted to those labels. "
-    "Check that both tables' labels have one unit, and label more target rows."
+    "The target's labels contradict what the pairs say, so only those labels judge and weigh. "
+    "Check the pairs, and that both tables' labels mean the same. Label more target rows."
 )
-_BACKING = {
-    "labels": "Held-out true labels back the threshold.",
-    "few labels": "Too few true labels back the threshold, so check a sample of those rows.",
-    "agreement": "Only agreement with the source model backs the threshold, so check a sample.",
+_SAME_MIX = (
+    "Matching by shape assumes that both tables hold much the same mix of things. If the target has "
+    "only some of the classes, rows may be matched to others: give `classes`, or some pairs."
+)
+_BASES = {
+    "check": "It rests on the filled rows of check_next.csv.",
+    "labels": "It rests on held-out true labels.",
+    "agreement": "It rests on agreement with the source model, which only true labels can confirm.",
+    "expectation": "No target row has checked it: it rests on the source, the shift and the learners' agreement.",
 }
+_BACKING = {
+    "check": f"The check guarantees that, with {ROW_COVERAGE:.0%} confidence.",
+    "labels": "That allows for the estimate's doubt. A check can guarantee it.",
+}
+_CHECK = "Fill in labels from the top of check_next.csv and run again, to check the result."
+_IMPROVE = (
+    "To improve it, fill in pair_next.csv: give that about twice as many labels as the check."
+)
 _ADVICE = {
-    "passes": (
-        "Label the rows in check_next.csv and score them with `dtl evaluate`. To improve the "
-        "result, fill in labels in pair_next.csv and run again."
-    ),
+    "passes": f"{_CHECK} {_IMPROVE}",
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
-    "target_labels_suffice": (
-        "The predictions are usable. To improve them, label more "
-        "target rows, such as those in pair_next.csv."
-    ),
+    "target_labels_suffice": f"The predictions are usable. {_CHECK} {_IMPROVE}",
 }
 
 
@@ -81,25 +86,19 @@ def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
     return line + ("." if own is None else f", and the target's own labels reach {spell(own)}.")
 
 
-def _estimate_line(grounds: Mapping[str, Any], measure: Measure) -> str | None:
-    name = measure.name
-    if not (estimate := grounds[measure.keys.estimate]):
-        if grounds.get("only_doubted_labels"):
-            return _ONLY_DOUBTED.format(name=name)
-        if grounds["reason"] != "passes":
-            return None
-        if grounds["link"].get("off_topic"):
-            return f"Target {name} cannot be estimated from a corpus that is so unlike the target."
-        unchecked = " No target row has checked the intervals either." if measure.falls else ""
-        return f"Target {name} cannot be estimated without pairs or target labels.{unchecked}"
-    held_out = grounds["held_out"]
-    caveat = (
-        "It rests on held-out true labels."
-        if held_out["with_true_label"] == held_out["rows"]
-        else "It rests on agreement with the source model, which only true labels can confirm."
-    )
+def _spelt(estimate: Mapping[str, float] | None, measure: Measure) -> str:
+    if not estimate:
+        return "no estimate"
     value, low, high = (measure.spell(estimate[key]) for key in ("value", "low", "high"))
-    return f"Estimated target {name}: {value} ({low} to {high}). {caveat}"
+    return f"{value} ({low} to {high})"
+
+
+def _estimate_line(grounds: Mapping[str, Any], measure: Measure) -> str | None:
+    if not (estimate := grounds[measure.keys.estimate]):
+        return None
+    return (
+        f"Estimated target {measure.name}: {_spelt(estimate, measure)}. {_BASES[grounds['basis']]}"
+    )
 
 
 def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
@@ -109,77 +108,123 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
         largest = ", ".join(f"{name!r} {share:.0%}" for name, share in shares[:3])
         cautions.append(
             f"The target's classes are mixed unlike those of the {shift['against']}: its largest "
-            f"seem to be {largest}. The predictions allow for that. If you know the shares, give "
-            "them as `prior`; and take new pairs or labels from the target's own rows."
+            f"seem to be {largest}. The predictions allow for that. If you know which classes occur, "
+            "give `classes`, or their shares as `prior`."
         )
-    if grounds.get("labels_overrule"):
-        cautions.append(_OVERRULED)
-    if (novel := grounds.get("novel_rows", 0)) >= MANY_NOVEL * n_rows:
+    if (reach := grounds["reach"]) is not None and reach < 1 - MATERIAL and not grounds["checked"]:
         cautions.append(
-            f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach, and "
-            "the estimate may not hold for them. Look at the rows of high `novelty`, and pair or "
-            "label some of them."
+            f"The pairs or labels are no random sample: they stand for about {reach:.0%} of the "
+            "target, and the estimate is wide for the rest. Take new ones from pair_next.csv."
+        )
+    if grounds["labels_overrule"]:
+        cautions.append(_OVERRULED)
+    if grounds["link"]["test"] == "shape" and grounds["basis"] == "expectation":
+        cautions.append(_SAME_MIX)
+    if (novel := grounds["novel_rows"]) >= MANY_NOVEL * n_rows:
+        cautions.append(
+            f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach. Look at "
+            "the rows of high `novelty`, and pair or label some of them."
         )
     return cautions
 
 
 def _accepted_line(grounds: Mapping[str, Any]) -> str | None:
-    if not (precision := grounds.get("precision")):
+    if not (precision := grounds["precision"]):
         return None
-    asked = f"at a precision of {100 * precision['asked']:g}%"
-    if grounds.get("only_doubted_labels"):
-        return f"No row is accepted {asked}: that too needs labels from check_next.csv."
-    if precision["backed_by"] is None:
+    asked, backing = f"at a precision of {100 * precision['asked']:g}%", precision["backed_by"]
+    if backing is None:
+        return f"No row is accepted {asked}, as the transfer is unreliable."
+    if backing == "check" and precision["threshold"] is None:
+        needed = math.ceil(math.log(1 - ROW_COVERAGE) / math.log(precision["asked"]))
         return (
-            f"No row is accepted {asked}: that needs pairs or target labels that pass their test."
+            f"No row is accepted {asked}: the check's surest {needed} rows must be right, at least."
         )
+    share = f"{precision['accepted_share']:.0%} of the unlabelled rows are accepted {asked}."
+    return f"{share} {_BACKING.get(backing, _BACKING['labels'])}"
+
+
+def _settling(checked: Mapping[str, Any]) -> str:
+    if (more := checked["rows_to_settle"]) == 0:
+        return "The check settles whether the result is poor. To improve it, fill in pair_next.csv."
+    if more is None:
+        return (
+            "The result lies on the edge of poor, which no check can settle. Fill in pair_next.csv."
+        )
+    return f"About {more:,} more rows of check_next.csv would settle whether the result is poor."
+
+
+def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[str, str]:
+    grounds = summary["evidence"]
+    reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
+    words, headline = words_for(link["test"]), _HEADLINES[reason]
+    advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
+    if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
+        headline = _UNTESTED
+    elif reason == "link_fails_test" and is_foreign(link):
+        headline, advice = _FOREIGN, _FOREIGN_ADVICE
+    elif reason == "passes" and (grounds["poor"] or checked):
+        headline = _POOR if grounds["poor"] else _CHECKED
+    if checked and summary["verdict"] != "unreliable":
+        advice = _settling(checked)
+    names = {"link": words.carry, "labels": measure.labels, "constant": measure.constant}
+    headline = headline.format(**names, rows=checked and checked["rows"])
+    if checked and reason != "passes":
+        headline += f" That was checked on {checked['rows']:,} true labels."
+    if batches := grounds["batches"]:
+        headline = f"In the worst of {len(batches)} batches, {batches[0]['name']!r}: {headline}"
+    return headline, advice
+
+
+def _changes_line(summary: Mapping[str, Any], measure: Measure) -> str | None:
+    if not (before := summary["changes"]):
+        return None
+    now = _spelt(summary["evidence"][measure.keys.estimate], measure)
     return (
-        f"{precision['accepted_share']:.0%} of the unlabelled rows are accepted {asked}. "
-        + _BACKING[precision["backed_by"]]
+        f"Since the last run: {before['verdict']} at {_spelt(before['estimate'], measure)} became "
+        f"{summary['verdict']} at {now}, and {before['changed_rows']:,} of {before['rows']:,} rows "
+        "changed their answer."
     )
 
 
 def account(summary: Mapping[str, Any]) -> Account:
-    """Explain the `evidence` of a summary. That of an earlier release lacks some keys."""
-    grounds = summary["evidence"]
-    reason, link = grounds["reason"], grounds["link"]
+    """Explain the `evidence` of a summary."""
+    grounds, usable = summary["evidence"], summary["verdict"] != "unreliable"
     keys = (measure := measure_of(summary)).keys
     in_source = (measure.spell(grounds[key]) for key in (keys.source, keys.source_constant))
     evidence = [*link_lines(grounds), measure.source.format(*in_source)]
     if grounds["held_out"]:
         evidence.append(_held_out_line(grounds["held_out"], measure))
-    if summary["verdict"] == "unreliable" and (resting := resting_line(grounds)):
-        evidence.append(resting)
-    words = WORDS[link["test"]]
-    headline = _HEADLINES[reason]
-    if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
-        headline = _UNTESTED
-    advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
-    if reason == "no_better_than_largest_class" and grounds.get("too_far"):
-        headline, advice = _TOO_FAR, _TOO_FAR_ADVICE
-    if poor := reason == "passes" and grounds.get("poor", False):
-        headline = _POOR if grounds[keys.estimate] else _MAYBE_POOR
-    usable = summary["verdict"] != "unreliable"
+    if not usable and not grounds["batches"]:
+        evidence.append(resting_line(grounds))
+    headline, advice = _headline_and_advice(summary, measure)
+    batches = [
+        f"{each['name']!r}, {each['rows']:,} rows: {each['verdict']}"
+        f"{' but poor' * (each['poor'] and each['verdict'] != 'unreliable')}, {_spelt(each[keys.estimate], measure)}"
+        for each in grounds["batches"]
+    ]
     return Account(
-        headline.format(link=words.carry, labels=measure.labels, constant=measure.constant),
+        headline,
         evidence,
         _estimate_line(grounds, measure),
         advice,
         _cautions(grounds, summary["target"]["rows"]) if usable else [],
         _accepted_line(grounds),
-        poor,
+        usable and grounds["poor"],
+        bool(grounds["checked"]),
+        batches,
+        _changes_line(summary, measure),
     )
 
 
 def describe(summary: Mapping[str, Any], out: str) -> str:
     """Return what a finished run prints, the verdict first."""
     told, target = account(summary), summary["target"]
-    unsupported = summary["unsupported_rows"]
-    done = "classified" if summary.get("task", "classes") == "classes" else "predicted"
+    unsupported, done = summary["unsupported_rows"], measure_of(summary).done
     lines = [
         f"Verdict: {summary['verdict']}. {told.headline}",
         *(f"  - {line}" for line in told.evidence),
-        *filter(None, [told.estimate, told.accepted]),
+        *(f"  Batch {line}" for line in told.batches),
+        *filter(None, [told.estimate, told.accepted, told.changes]),
         *(f"Note: {line}" for line in told.cautions),
         f"Next: {told.advice}",
         "",

@@ -13,6 +13,7 @@ from dtl.errors import InputError
 from dtl.settings.domain import TIES, DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.method import SIDES, Settings
+from dtl.settings.paths import absolute, encoder_name
 from dtl.settings.tables import PATH_SETTINGS
 from dtl.settings.task import check_task
 
@@ -68,24 +69,6 @@ def _nest(flat: Flat) -> dict[str, Any]:
                 raise InputError(f"The setting {name!r} is given both as a value and as a group.")
         group[key] = value
     return nested
-
-
-def absolute(path: str, folder: str | Path = ".") -> str:
-    """Workers have other working directories, so every local path is made absolute."""
-    if "://" in path and not path.startswith("file://"):
-        return path.rstrip("/")
-    return os.path.abspath(Path(folder, os.path.expanduser(path.removeprefix("file://"))))
-
-
-def encoder_name(given: Any, folder: str | Path = ".") -> Any:
-    """Return a folder as an absolute path, and a name on the hub as it is."""
-    if isinstance(given, os.PathLike):
-        return absolute(os.fspath(given), folder)
-    if isinstance(given, str) and given:
-        path = absolute(given, folder)
-        if given.startswith((".", "~", "file://")) or os.path.isdir(path):
-            return path
-    return given
 
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
@@ -154,11 +137,14 @@ def _assignment(text: str) -> Flat:
     return _flatten(_nest({key: value or None}))
 
 
-def settings_from(parameters: Mapping[str, Any], others: Mapping[str, Any]) -> Settings:
+def settings_from(
+    parameters: Mapping[str, Any], others: Mapping[str, Any], n_sources: int = 1
+) -> Settings:
     """Validate an estimator's parameters; `others` may have dotted names, and they win."""
     flat = _flatten({name: value for name, value in parameters.items() if value is not None})
     flat |= _flatten(_nest({tuple(name.split(".")): value for name, value in others.items()}))
     flat["encoder",] = encoder_name(flat.get(("encoder",)))
+    flat[MORE] = [_beside_first(flat, {})] * (n_sources - 1)
     check_task(settings := validated(Settings, _nest(flat)))
     return settings
 

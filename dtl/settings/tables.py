@@ -101,7 +101,9 @@ class TableSettings(Group):
             "task",
             "unlabeled",
         }
-        return self.model_dump(mode="json", include={*kept, "var_column"}, exclude_none=True)
+        return self.model_dump(
+            mode="json", include={*kept, "group_column", "var_column"}, exclude_none=True
+        )
 
     @field_validator("encoding")
     @classmethod

@@ -43,6 +43,16 @@ def tokenised(rows: Rows, keep_text: bool = False) -> RowBlock:
     return block
 
 
+def rows_of(block: RowBlock, rows: IntArray) -> RowBlock:
+    some: Any = dict(block) | {"n_rows": len(rows)}
+    for name in some.keys() - {"n_rows", "part", "runs"}:
+        some[name] = some[name][rows]
+    if "runs" in some:
+        used = np.unique(some["run_counts"].indices)
+        some["runs"], some["run_counts"] = some["runs"][used], some["run_counts"][:, used]
+    return some
+
+
 def level_keys(categories: TextArray) -> Counts:
     """Count each row's levels, named "<column number>=<value>". An empty cell has none."""
     n_rows, width = categories.shape
@@ -131,6 +141,12 @@ class Codebook:
         return np.concatenate(
             [self.numbers, levels, self.spellings if self.stemming else self.words]
         )
+
+    @property
+    def owners(self) -> IntArray:
+        """The column that each number and level comes from, with the numbers first."""
+        categories = [int(level.partition("=")[0]) for level in self.levels]
+        return np.r_[np.arange(n := len(self.numbers)), n + np.array(categories, np.int64)]
 
     def for_new_rows(self) -> "Codebook":
         return replace(self, spellings=self.words[:0])

@@ -6,12 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from dtl.numerics.arrays import BoolArray, IntArray
-from dtl.numerics.sampling import sample
+from dtl.numerics.arrays import BoolArray
 from dtl.spaces.codebook import RowBlock
-from dtl.spaces.table import StoredTable, rows_by_block
-
-MOST_ROWS = 2000
 
 
 @cache
@@ -23,16 +19,6 @@ def _script(letter: str) -> str:
 
 def scripts_of(words: Iterable[str]) -> list[str]:
     return [_script(word[0]) if word else "" for word in words]
-
-
-def scripts_in(table: StoredTable, rows: IntArray) -> frozenset[str] | None:
-    """Return the scripts of some rows; None where the table has more than text to go by."""
-    if table.codebook.n_features != len(table.codebook.words):
-        return None
-    found: set[str] = set()
-    for block, own in zip(*rows_by_block(table.blocks, sample(rows, MOST_ROWS, 0)), strict=True):
-        found.update(scripts_of(block["runs"][np.unique(block["run_counts"][own].indices)]))
-    return frozenset(found - {""})
 
 
 def written_in(block: RowBlock, scripts: Iterable[str]) -> BoolArray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,16 @@ from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import IntArray, Matrix, TextArray, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.settings.domain import DomainSettings
-from dtl.spaces.codebook import EMBEDDING, FEATURES, GRAMS, Codebook, Encoded, RowBlock, tokenised
+from dtl.spaces.codebook import (
+    EMBEDDING,
+    FEATURES,
+    GRAMS,
+    Codebook,
+    Encoded,
+    RowBlock,
+    rows_of,
+    tokenised,
+)
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range, ordinary_range
 from dtl.spaces.rows import Rows, Schema
@@ -134,19 +143,9 @@ def survey(
     return StoredTable(name, blocks, codebook, settings, missing_cells(found))
 
 
-def _some_rows(block: RowBlock, rows: IntArray) -> RowBlock:
-    some: Any = dict(block) | {"n_rows": len(rows)}
-    for name in some.keys() - {"n_rows", "part", "runs"}:
-        some[name] = some[name][rows]
-    if "runs" in some:
-        used = np.unique(some["run_counts"].indices)
-        some["runs"], some["run_counts"] = some["runs"][used], some["run_counts"][:, used]
-    return some
-
-
 def some_rows(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> list[RowBlock]:
     """Return blocks that hold the ascending rows alone."""
-    return workspace.map(_some_rows, *rows_by_block(blocks, rows))
+    return workspace.map(rows_of, *rows_by_block(blocks, rows))
 
 
 def _gather(block: RowBlock, rows: IntArray, codebook: Codebook) -> Encoded:

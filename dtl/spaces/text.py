@@ -83,6 +83,10 @@ def count_runs(texts: TextArray) -> Counts:
     )
 
 
+def without_word(text: str, run: str) -> str:
+    return _RUN.sub(lambda found: "" if _fold(found[0]) == run else found[0], text)
+
+
 @cache
 def _stop_list(language: str | None) -> frozenset[str]:
     return frozenset(map(_fold, stopwordsiso.stopwords(language))) if language else frozenset()

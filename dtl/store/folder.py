@@ -13,8 +13,9 @@ from dtl.errors import InputError
 from dtl.store import files, privacy
 from dtl.store.lock import OWN_FILE
 from dtl.store.sheets import EDITS, RECORD, SHEETS, Sheets
+from dtl.store.upgrade import from_format_1
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
 SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
 OUTPUT_FILES = (
@@ -46,12 +47,12 @@ class RunFolder:
         summary = files.read_json(f"{self.url}/{SUMMARY}")
         if summary.get("format") != MARK["format"]:
             return {}
-        if (version := summary.get("format_version")) != RUN_FORMAT:
+        if (version := summary.get("format_version")) not in range(1, RUN_FORMAT + 1):
             raise InputError(
-                f"{self.url} has format version {version}, and this dtl reads version "
+                f"{self.url} has format version {version}, and this dtl reads up to version "
                 f"{RUN_FORMAT}. Upgrade dtl."
             )
-        return summary
+        return summary if version == RUN_FORMAT else from_format_1(summary) | MARK
 
     def result(self) -> dict[str, Any] | None:
         """Return the summary of the run whose outputs the folder holds, if any."""

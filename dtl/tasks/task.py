@@ -170,6 +170,9 @@ class Task(Protocol):
     def doubt(self, predicted: FloatArray) -> FloatArray:
         """Return the loss that each row is expected to have."""
 
+    def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
+        """Return what each of some features adds to a row's answer, from the predictions without."""
+
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         """Return what the summary says of the target's predictions."""
 

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from dtl.constants import Z
 from dtl.labels import Answers
-from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.model.model import accepted
+from dtl.numerics.arrays import FloatArray
 from dtl.tasks.estimate import Estimate
 from dtl.validation.judge.acceptance import (
     NEVER,
@@ -13,12 +15,6 @@ from dtl.validation.judge.acceptance import (
     certified_threshold,
     expected_threshold,
 )
-from dtl.validation.novelty import NOVEL
-
-
-def accepted(answers: Answers, threshold: float) -> BoolArray:
-    sure = answers.values.max(axis=1) >= threshold
-    return sure & answers.supported & (answers.novelty <= NOVEL)
 
 
 def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
@@ -28,9 +24,11 @@ def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
 
 
 def by_estimate(asked: float, typical: Answers, error: Estimate, basis: str) -> Acceptance:
-    """Each row's odds of error are raised, as if the estimate lay at the bad end of its interval."""
+    """Each row's odds of error are raised, as if the estimate were too kind by a standard error."""
     confidence = typical.values.max(axis=1)[accepted(typical, 0)]
-    usual, worst = np.clip([error.value, error.high], 1e-6, 1 - 1e-6)
+    usual, worst = np.clip(
+        [error.value, error.value + (error.high - error.value) / Z], 1e-6, 1 - 1e-6
+    )
     odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual
     return Acceptance(
         expected_threshold(asked, confidence, confidence / (confidence + odds)), basis

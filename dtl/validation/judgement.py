@@ -8,17 +8,18 @@ import numpy as np
 from dtl.bridges.trial import Trial
 from dtl.constants import LEAST_SKILL
 from dtl.labels import Answers
+from dtl.model.model import accepted
+from dtl.model.novelty import NOVEL
 from dtl.numerics.arrays import IntArray
 from dtl.problem import Problem
 from dtl.tasks.estimate import Estimate, Reading
-from dtl.validation.accepting import acceptance_facts, accepted, by_check, by_estimate
+from dtl.validation.accepting import acceptance_facts, by_check, by_estimate
 from dtl.validation.facts import facts_of, in_measure
 from dtl.validation.grounds import case_of
 from dtl.validation.judge.acceptance import NEVER, Acceptance
 from dtl.validation.judge.assessment import Assessment
 from dtl.validation.judge.check import Check
 from dtl.validation.judge.verdict import VERDICTS, reason_for
-from dtl.validation.novelty import NOVEL
 
 
 class Judgement(NamedTuple):

@@ -1,78 +1,26 @@
-"""How unlike each row is to anything that the labels reach, from 0 to 1.
+"""Judging a sample of the target, from which any row then takes its novelty."""
 
-A sample of the target is judged once. Any row then takes the level of its nearest sampled rows,
-unless it is odd in itself: far from them all, or made of what the sample's space does not hold.
-"""
-
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from dtl.bridges.trial import Trial
 from dtl.domain import Domain
 from dtl.graph.maths.search import nearest_among
 from dtl.labels import Predictions
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, squared_norms
+from dtl.model.novelty import Novelty, Placed, placed
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
-from dtl.numerics.strangeness import GRAIN, NEAREST, Strangeness, beside_known, spread_below
-from dtl.spaces.codebook import FEATURES, Codebook, RowBlock, filled
-from dtl.spaces.space import ROW_CHUNK, Space
+from dtl.numerics.strangeness import NEAREST, Strangeness, beside_known, spread_below
+from dtl.spaces.codebook import Codebook, RowBlock
+from dtl.spaces.space import Space
 from dtl.spaces.table import rows_by_block
 
-NOVEL = 0.5  # a row above it is called novel
-STRANGE, ODD = 3.0, 5.0  # the standard deviations at which novelty is a half
 NEIGHBOURS, STEPS, CARRIED = 10, 12, 0.9  # of the smoothing over the sample's graph
 HINT, DOUBT = 0.25, 0.5  # the weights of what only orders the rows that no sign marks
 LEAST_SPREAD = 0.15  # of a logarithm, so that an odd row is at least twice as far as most
 SAMPLED, MOST_KNOWN = 2000, 1000
-
-
-class _Placed(NamedTuple):
-    X: FloatArray
-    lost: FloatArray  # the logarithm of how much of each row the space loses; NaN if it is empty
-
-
-def _placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) -> _Placed:
-    encoded = codebook.encode(block, rows, [space.reads])
-    X, lost = dense(space.apply(encoded)), np.zeros(len(rows))
-    if codebook.text is not None:
-        written, known = block["run_counts"][rows].sum(axis=1), encoded[FEATURES].sum(axis=1)
-        lost = np.log((written + 1) / (known.clip(0) + 1))
-    elif space.offset is not None and space.components is not None:
-        whole = squared_norms(replace(space, components=None).apply(encoded))
-        lost = np.log((whole - squared_norms(X)).clip(0) + GRAIN**2) / 2
-    if space.directions:  # it also loses a row's size
-        lost += np.log(squared_norms(dense(encoded[FEATURES]).astype(float)) + 1e-300) / 2
-    return _Placed(X, np.where(filled({FEATURES: encoded[FEATURES]}), lost, np.nan))
-
-
-@dataclass(frozen=True)
-class Novelty:
-    space: Space
-    sampled: FloatArray  # rows in the space
-    levels: FloatArray  # of each, in standard deviations
-    usual: float  # distance between two of them
-    centre: FloatArray  # of an ordinary row's two measures of oddness
-    spread: FloatArray
-
-    def measured(self, X: FloatArray, lost: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the rows' levels, and their oddness. A row's nearest may be itself."""
-        numbers, k = np.arange(len(self.levels)), min(NEAREST + 1, len(self.levels))
-        gaps, nearest = nearest_among(self.sampled, numbers, X, np.full(X.shape[0], -1), k, False)
-        distance = np.log(np.sqrt(2 * gaps[:, 1:]).mean(axis=1) + GRAIN * self.usual)
-        return self.levels[nearest[:, :NEAREST]].mean(axis=1), np.c_[distance, lost]
-
-    def of_block(self, block: RowBlock, codebook: Codebook) -> FloatArray:
-        block, novelty = RowBlock(**block), np.empty(block["n_rows"])
-        for start in range(0, len(novelty), ROW_CHUNK):
-            rows = np.arange(start, min(start + ROW_CHUNK, len(novelty)))
-            levels, oddness = self.measured(*_placed(block, rows, codebook, self.space))
-            odd = ((oddness - self.centre) / self.spread).max(axis=1)
-            novelty[rows] = expit(2 * np.maximum(levels - STRANGE, odd - ODD))
-        return np.nan_to_num(novelty, nan=1)
 
 
 def _smoother(X: FloatArray) -> tuple[sp.csr_array, float]:
@@ -113,14 +61,14 @@ def _levels(
 
 def _fit(
     space: Space,
-    placed: list[_Placed],
+    parts: list[Placed],
     known: BoolArray,
     strange: Strangeness | None,
     doubt: FloatArray,
     crowding: float,
     seed: int,
 ) -> Novelty:
-    X, lost = map(np.concatenate, zip(*placed, strict=True))
+    X, lost = map(np.concatenate, zip(*parts, strict=True))
     levels, usual = _levels(X, known, strange, doubt, crowding)
     kept = sample(len(X), SAMPLED, seed)
     unscaled = Novelty(space, X[kept], levels[kept], usual, np.zeros(2), np.ones(2))
@@ -150,7 +98,7 @@ def fit_novelty(trial: Trial, target: Domain, predictions: Predictions) -> Novel
     return target.workspace.on_a_worker(
         _fit,
         space,
-        target.workspace.map(_placed, blocks, within, codebook=codebook, space=space),
+        target.workspace.map(placed, blocks, within, codebook=codebook, space=space),
         np.isin(rows, known),
         strange and strange._replace(rows=np.searchsorted(rows, strange.rows)),
         target.task.doubt(predictions.values[rows]),

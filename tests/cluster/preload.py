@@ -5,9 +5,9 @@ from importlib import import_module
 import dask
 from distributed.versions import get_versions
 
-from dtl.job.cluster.versions import versions
 from dtl.report import page
 from dtl.store.fingerprints import code_fingerprint
+from dtl.versions import versions
 
 for command in ("cli", "job.control", "job.detached", "job.predict", "job.run", "job.screen"):
     import_module(f"dtl.{command}")

@@ -77,7 +77,7 @@ def test_a_scheduler_must_be_given_and_reachable(job):
 
 
 def _older_numpy():
-    from dtl.job.cluster.versions import versions
+    from dtl.versions import versions
 
     versions()["numpy"] = "1.0"
 

@@ -7,13 +7,13 @@ import pandas as pd
 from sklearn.datasets import load_breast_cancer
 
 from dtl.execution.workspace import Workspace
-from dtl.job.cluster.versions import versions
 from dtl.job.commands.demo import demo_tables
 from dtl.job.folder import summary
 from dtl.job.loading import load_problem, open_tables
 from dtl.report.figures import figures
 from dtl.settings.loading import load_job
 from dtl.transfer import Outcome, transfer
+from dtl.versions import versions
 
 SCRIPT = "</title></svg><script>document.title=1</script>"
 IMAGE = "\"'><img src=x onerror=alert(1)>"

@@ -13,6 +13,7 @@ from dtl.bridges.known_rows import (
     expected_from,
     learnt_share,
     part_of,
+    scripts_in,
 )
 from dtl.bridges.link import Learnt, Link, Test
 from dtl.bridges.pairs.corpus import CorpusLink, covered_words
@@ -37,7 +38,6 @@ from dtl.numerics.drawing import plain
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import Strangeness
 from dtl.problem import Crossing
-from dtl.spaces.scripts import scripts_in
 
 NAME, PROJECTION = "pairs", "label projection"
 TESTED_ALONE = 100  # rows of pairs, and of a corpus

@@ -13,6 +13,7 @@ from scipy.cluster.vq import kmeans2
 from dtl.bridges.analogy.sorting.search import attempt
 from dtl.graph.maths.search import nearest_among
 from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
+from dtl.numerics.kernels import correlation
 from dtl.numerics.sampling import sample
 
 SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 32, 20, 32
@@ -110,3 +111,9 @@ def agreement(T: FloatArray, turn: FloatArray, other: FloatArray) -> float:
     """Return the share of rows that two turns put in one place: among that row's own neighbours."""
     found = nearest(T @ turn, T @ other, PARTNERS)[1]
     return float((found == np.arange(len(T))[:, None]).any(axis=1).mean())
+
+
+def likeness(pairs: Anchors) -> float:
+    """Return how well the cosines between pairs agree on their two sides. A turn keeps them all."""
+    above = np.triu_indices(len(pairs.source), 1)
+    return correlation(*((X @ X.T)[above][:, None] for X in pairs))

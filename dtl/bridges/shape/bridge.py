@@ -25,7 +25,7 @@ from dtl.spaces.space import Space
 NAME = "shape"
 WIDTH, LEAST_WIDTH = 96, alignment.FIRST_WIDTH  # principal components
 FEWEST_ROWS, MOST_ROWS, DRAWN_ROWS = 200, 2000, 400
-SEARCHES = 4
+SEARCHES, FEWEST_PAIRS = 4, 10
 
 
 class _Turn(NamedTuple):
@@ -135,7 +135,7 @@ def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
 
 def _link(
     clouds: _Clouds, turn: _Turn, rivals: list[_Turn], anchors: Anchors, rows: IntArray
-) -> Link:
+) -> ShapeLink:
     """The test's null is that independent searches agree on no more than half of the rows."""
     crossing, n_rows = clouds.crossing, len(clouds.T)
     agreed = min(
@@ -165,6 +165,12 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
     if n_known < 2 or not (clouds := _Clouds.of(crossing)):
         return []
     anchors, rows = clouds.anchors()
+    paired = anchors.where(
+        np.arange(min(len(crossing.target.labels.rows), MOST_ROWS), len(rows))[:DRAWN_ROWS]
+    )
+    alike = alignment.likeness(paired) if len(paired.source) >= FEWEST_PAIRS else 1.0
+    if alike < 1 / 2:  # as with two sides of one thing, and not two descriptions of it
+        return []
     distinct, owners = np.unique(rows, return_inverse=True)
     half = deal(crossing.target.strata(crossing.target.labels)[distinct], 2, crossing.target.seed)[
         owners
@@ -173,7 +179,8 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
         [None] * 3, [anchors, *(anchors.where(half == i) for i in (0, 1))]
     )
     best = min(whole, *halves, key=lambda each: each.misfit)
-    return [_link(clouds, best, halves, anchors, rows)]
+    link = _link(clouds, best, halves, anchors, rows)
+    return [replace(link, retention=alike * link.retention)]
 
 
 def by_shape(crossing: Crossing) -> list[Link]:

@@ -29,7 +29,7 @@ class Sampled(NamedTuple):
     """One table's sample."""
 
     X: Matrix
-    owners: IntArray  # see `names.owners`
+    owners: IntArray  # see `Codebook.owners`
     frequency: FloatArray
     n_numbers: int
 

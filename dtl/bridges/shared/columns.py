@@ -5,7 +5,7 @@ import pandas as pd
 
 from dtl.bridges.carried import CarriedLink
 from dtl.bridges.link import Link, Test
-from dtl.bridges.names import Links, find_links, owners
+from dtl.bridges.names import Links, find_links
 from dtl.bridges.shared.anchoring import Anchored, Asked, Sampled, anchor
 from dtl.bridges.shared.linked_columns import linked_spaces
 from dtl.domain import Domain
@@ -19,7 +19,7 @@ from dtl.spaces.codebook import FEATURES
 def _sampled(domain: Domain) -> Sampled:
     codebook = domain.codebook
     return Sampled(
-        domain.sample[FEATURES], owners(codebook), codebook.frequency, len(codebook.numbers)
+        domain.sample[FEATURES], codebook.owners, codebook.frequency, len(codebook.numbers)
     )
 
 
@@ -27,7 +27,7 @@ def _usable(crossing: Crossing, links: Links) -> Links:
     """Words are linked by their spelling, and a constant column links nothing."""
     usable = np.ones(len(links.source), bool)
     for domain, columns in zip((crossing.source, crossing.target), links, strict=True):
-        usable &= domain.codebook.varying[columns] & (columns < len(owners(domain.codebook)))
+        usable &= domain.codebook.varying[columns] & (columns < len(domain.codebook.owners))
     return links.where(usable)
 
 
@@ -42,7 +42,7 @@ def _table(crossing: Crossing, links: Links, found: Anchored) -> pd.DataFrame:
 
 def by_columns(crossing: Crossing) -> list[Link]:
     source, target, settings = crossing.source.codebook, crossing.target.codebook, crossing.settings
-    if not (len(owners(source)) and len(owners(target))):
+    if not (len(source.owners) and len(target.owners)):
         return []
     if not len(find_links(source, target, crossing.given_links, settings.shared)[0].source):
         return []

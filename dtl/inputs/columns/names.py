@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import Any
 
-from dtl.errors import InputError
+from dtl.errors import InputError, LackingColumns
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_index__")
 FEW_STEMS = 0.2  # of the names, once their numbers are taken out
@@ -101,6 +101,14 @@ class Header:
         if (found := self.find(name)) is None:
             raise InputError(f"{self.path} has no column {name!r}, {why}. {self.hint(name)}")
         return found
+
+    def require_all(self, names: Sequence[str], why: str) -> None:
+        if lacking := [name for name in names if self.find(name) is None]:
+            more = f" It lacks {listing(lacking[1:])} too." if lacking[1:] else ""
+            message = (
+                f"{self.path} has no column {lacking[0]!r}, {why}.{more} {self.hint(lacking[0])}"
+            )
+            raise LackingColumns(message, lacking)
 
     def matching(self, patterns: Sequence[str], setting: str) -> set[str]:
         """Return the columns that a setting names, where `*` stands for any characters."""

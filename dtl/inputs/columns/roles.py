@@ -143,6 +143,7 @@ class Roles:
                 f"{self.header.path} has none of the columns that the model was fitted on: "
                 f"{listing(lacking)}. It classifies rows like the target's, not the source's."
             )
+        self.header.require_all(lacking, why)
         widths: dict[str, int | None] = {}
         wanted = []
         for name, place in map(self._origin, expected.numbers):

@@ -145,10 +145,14 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
             f"{path}: {listing(joined)} may hold several labels, but each is one class. For tags, "
             "give --task tags."
         )
+    return notes + spelling_notes(classes, path)
+
+
+def spelling_notes(classes: Sequence[str], path: str) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for name in classes:
         spellings.setdefault(fold(name), []).append(name)
-    return notes + [
+    return [
         f"{path}: {listing(names)} are read as different classes. `label_map` merges them."
         for names in spellings.values()
         if len(names) > 1

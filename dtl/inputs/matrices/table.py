@@ -176,6 +176,7 @@ class Matrices:
         if schema.text is not None:
             raise InputError(f"{self.path} is a matrix, and the model was fitted on text.")
         why = "which the model was fitted on (`feature_names_file` names a matrix's columns)"
+        header.require_all(schema.columns, why)
         position = {name: i for i, name in enumerate(own)}
         numbers, categories = (
             [position[header.require(name, why)] for name in group]

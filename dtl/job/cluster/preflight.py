@@ -9,10 +9,10 @@ from distributed import Client
 
 from dtl.errors import DtlError, InputError
 from dtl.inputs.files import find_files
-from dtl.job.cluster.versions import versions
 from dtl.store import files
 from dtl.store.fingerprints import code_fingerprint
 from dtl.store.secrets import redacted
+from dtl.versions import versions
 
 
 def _identity() -> dict[str, str]:

@@ -1,42 +1,45 @@
 """`dtl predict`: a stored model, a table of new target rows, and a file of predictions."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from distributed import Client
 
-from dtl.errors import InputError
+from dtl.errors import InputError, without_url_secrets
 from dtl.execution.tasks import Tasks
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columns.names import listing
 from dtl.inputs.matrices.annotated import single_h5ad, write_with_obs
-from dtl.inputs.tables import Part, open_table
+from dtl.inputs.tables import Part
 from dtl.job.cluster.connection import connect, resources
 from dtl.job.cluster.local_cluster import SchedulerProcess
 from dtl.job.cluster.preflight import check_storage
 from dtl.job.cluster.runner import Runner
-from dtl.job.commands.inspect import table_line
+from dtl.job.commands.new_rows import NewRows, rows_in
 from dtl.job.folder.attempt import input_paths, writing_to
 from dtl.job.folder.outputs import prediction_tables, write_csv, write_parquet
 from dtl.job.folder.overwrites import refuse_overwrites
-from dtl.job.loading import tell
-from dtl.job.notes import collected_notes
 from dtl.job.plan import block_rows
 from dtl.job.progress import Progress, say
 from dtl.labels import Answers
+from dtl.model import watching
 from dtl.model.embedded import embedded_blocks
+from dtl.model.model import Model
 from dtl.model.record import open_model
+from dtl.model.watch import FEWEST_ROWS
 from dtl.numerics.arrays import TextArray
-from dtl.settings.domain import DomainSettings
+from dtl.report.measures import MEASURES
 from dtl.settings.job import JobSettings
-from dtl.settings.loading import absolute
-from dtl.spaces.codebook import tokenised
+from dtl.settings.paths import absolute
+from dtl.spaces.codebook import RowBlock, tokenised
 from dtl.spaces.encoder.blocks import CUT_ROWS
 from dtl.spaces.encoder.files import folder_of
+from dtl.spaces.rows import Schema
 from dtl.store.files import locate, names_in, whole_file
 from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
@@ -44,15 +47,35 @@ from dtl.store.secrets import refuse_secrets
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 
 
+class Told(NamedTuple):
+    text: str
+    holds: bool  # whether the model's verdict is usable, and speaks for these rows
+
+
+class _Answered(NamedTuple):
+    ids: TextArray | None
+    batches: TextArray | None
+    answers: Answers
+    profiles: watching.Profiles
+
+
 @dataclass
 class _Tally:
     rows: int = 0
     unsupported: int = 0
+    profiles: watching.Profiles = field(default_factory=dict)
 
 
-def _predict_part(model_url: str, size: int, part: Part) -> list[tuple[TextArray | None, Answers]]:
+def _answered(model: Model, block: RowBlock) -> _Answered:
+    answers = model.answer_block(block)
+    profiles = watching.profiles_of(model, block, answers)
+    return _Answered(block.get("ids"), block.get("batches"), answers, profiles)
+
+
+def _predict_part(model_url: str, size: int, schema: Schema, part: Part) -> list[_Answered]:
     model = open_model(model_url)
-    return [(rows.get("ids"), model.answer_block(tokenised(rows))) for rows in part.read(size)]
+    read = rows_in(part, size, schema, model.codebook.schema)
+    return [_answered(model, tokenised(rows)) for rows in read]
 
 
 def _batches(
@@ -82,7 +105,39 @@ def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], No
     raise InputError(f"--out is {out}; give a file whose name ends in .parquet, .csv or .h5ad.")
 
 
-def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess | None) -> str:
+def _told(model: Model, new: NewRows, tally: _Tally, out: str, as_json: bool) -> Told:
+    alarms = watching.alarms(model, tally.profiles, new.spared)
+    verdicts = {model.batches.get(name, model).verdict for name in tally.profiles} or {
+        model.verdict
+    }
+    holds = not alarms and "unreliable" not in verdicts
+    if as_json:
+        counts = {
+            "rows": tally.rows,
+            "unsupported_rows": tally.unsupported,
+            "verdict": model.verdict,
+        }
+        found = {"holds": holds, "alarms": alarms, "filled_columns": list(new.spared)}
+        return Told(json.dumps(counts | found | {"out": without_url_secrets(out)}, indent=2), holds)
+    unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
+    lines = [f"{tally.rows:,} rows {MEASURES[model.task.kind].done}{unknown}: {out}"]
+    if alarms:
+        lines += [
+            "Warning: the model's verdict may not hold for these rows.",
+            *(f"  - {a}" for a in alarms),
+        ]
+    elif not model.profile:
+        lines.append("This model is too old to know its rows, so the new ones are not compared.")
+    elif tally.rows < FEWEST_ROWS:
+        lines.append("They are too few to compare with those that the model was judged on.")
+    else:
+        lines.append("They are like those that the model was judged on.")
+    return Told("\n".join(lines), holds)
+
+
+def predict_file(
+    model_path: str, settings: JobSettings, local: SchedulerProcess | None, as_json: bool = False
+) -> Told:
     """Write the predictions to `settings.out`, and return what to print."""
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
@@ -93,40 +148,32 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
     filesystem, path = locate(out)
     if filesystem.isdir(path):
         raise InputError(f"--out is {out}, which is a folder. Give the name of a file.")
-    reading = DomainSettings.model_validate(
-        {**model.reading, **given.model_dump(exclude_unset=True)}
-    )
-    with collected_notes():
-        table = open_table(str(given.path), reading, expected=model.codebook.schema)
-        say(table_line(table))
-        tell(table.notes)
-        if model.verdict == "unreliable":
-            tell(["This model's verdict was `unreliable`, and so are its predictions."])
+    table = (new := NewRows.open(model, given)).table
     if model.needed_encoder:
         folder_of(model.needed_encoder)  # to refuse other weights early, and to download once
 
-    def answered(runner: Runner) -> Iterator[tuple[TextArray | None, Answers]]:
+    def answered(runner: Runner) -> Iterator[_Answered]:
         size = settings.block_rows or block_rows(table, resources(settings, runner.client))
         if model.needed_encoder:
-            read = (rows for part in table.parts for rows in part.read(min(size, CUT_ROWS)))
             with (workspace := Workspace(execute=runner)).stage("predictions"):
-                for block in embedded_blocks(workspace, model, read):
-                    yield block.get("ids"), model.answer_block(block)
+                for block in embedded_blocks(workspace, model, new.read(min(size, CUT_ROWS))):
+                    yield _answered(model, block)
             return
-        predict = partial(_predict_part, url, size)
+        predict = partial(_predict_part, url, size, table.schema)
         for parts in _batches(table.parts, settings, runner.client):
             tasks = Tasks.calling("predict", [partial(predict, part) for part in parts])
             for blocks in runner(tasks, "predictions", "predict"):
                 yield from blocks
 
     def tables(runner: Runner) -> Iterator[pa.Table]:
-        for ids, answers in answered(runner):
+        for ids, batches, answers, profiles in answered(runner):
+            tally.profiles = watching.added(tally.profiles, profiles)
             supported = answers.supported
             if ids is None:
                 ids = (tally.rows + np.arange(len(supported))).astype(str).astype(object)
             tally.rows += len(ids)
             tally.unsupported += int((~supported).sum())
-            yield from prediction_tables(ids, answers, model)
+            yield from prediction_tables(ids, answers, model, batches)
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 
@@ -135,6 +182,4 @@ def predict_file(model_path: str, settings: JobSettings, local: SchedulerProcess
             check_storage(client, [table.path])
         with (progress := Progress()).shown():
             write(file, tables(Runner(client, progress, settings.worker_timeout)))
-    unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
-    done = "classified" if model.task.kind == "classes" else "predicted"
-    return f"{tally.rows:,} rows {done}{unknown}: {out}"
+    return _told(model, new, tally, out, as_json)

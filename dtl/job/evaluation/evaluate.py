@@ -21,7 +21,7 @@ from dtl.job.folder.belonging import refuse_other_rows
 from dtl.job.folder.given_labels import given_ids
 from dtl.numerics.arrays import BoolArray
 from dtl.settings.domain import DomainSettings
-from dtl.settings.loading import absolute
+from dtl.settings.paths import absolute
 from dtl.store.files import locate
 from dtl.store.folder import RunFolder
 

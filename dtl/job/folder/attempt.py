@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dtl.errors import DtlError, InputError, SchedulerLost
-from dtl.job.cluster.versions import versions
 from dtl.job.folder.overwrites import refuse_overwrites
 from dtl.job.folder.own_inputs import outside_labels, replaced_by_run
 from dtl.job.progress import Progress, say
@@ -19,6 +18,7 @@ from dtl.store.files import keep_private, make_folder
 from dtl.store.folder import RunFolder
 from dtl.store.lock import Cancelled, Holder, Lock, Superseded
 from dtl.store.secrets import redacted, redacted_settings, refuse_secrets
+from dtl.versions import versions
 
 
 def input_paths(settings: JobSettings) -> list[str]:

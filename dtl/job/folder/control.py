@@ -6,7 +6,7 @@ from typing import Any
 from dtl.errors import DtlError, InputError
 from dtl.job.progress import say
 from dtl.report.wording import describe
-from dtl.settings.loading import absolute
+from dtl.settings.paths import absolute
 from dtl.store.folder import RunFolder
 from dtl.store.lock import Holder, Lock, ask_to_cancel, holder_of
 

@@ -12,24 +12,25 @@ from dtl.inputs.spreadsheet import to_csv
 from dtl.job.folder.given_labels import given_note
 from dtl.labels import Answers
 from dtl.model.model import Model
-from dtl.model.record import save_model
 from dtl.numerics.arrays import IntArray, TextArray
 from dtl.problem import Problem
 from dtl.screening.ranking import Ranking
 from dtl.spaces.table import StoredTable
 from dtl.store.files import new_file
-from dtl.store.folder import MODEL, RunFolder
+from dtl.store.folder import RunFolder
 from dtl.tasks.tags.task import cell_of
 from dtl.transfer import Outcome
 
 ROW_GROUP = 131_072
 
 
-def prediction_tables(ids: TextArray, answers: Answers, model: Model) -> Iterator[pa.Table]:
+def prediction_tables(
+    ids: TextArray, answers: Answers, model: Model, batches: TextArray | None
+) -> Iterator[pa.Table]:
     for start in range(0, len(ids), ROW_GROUP):
         rows = slice(start, start + ROW_GROUP)
-        columns = model.columns(answers.where(rows))
-        yield pa.table({"id": pa.array(ids[rows], pa.string()), **columns})
+        table = model.table(answers.where(rows), None if batches is None else batches[rows])
+        yield table.add_column(0, "id", pa.array(ids[rows], pa.string()))
 
 
 def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
@@ -64,22 +65,22 @@ def write_table(url: str, table: pd.DataFrame) -> None:
 
 def _given_rows(problem: Problem) -> IntArray:
     """Return the target rows that have a label, or are paired with a source row that has one."""
-    own, pairs = problem.target.labels.rows, problem.pairs
-    if pairs is None:
-        return own
-    return np.union1d(own, pairs[1][np.isin(pairs[0], problem.source.labels.rows)])
+    rows = problem.target.labels.rows
+    for crossing in problem.crossings:
+        if pairs := crossing.pairs:
+            rows = np.union1d(rows, pairs[1][np.isin(pairs[0], crossing.source.labels.rows)])
+    return rows
 
 
 def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:
-    """Stage all that a run leaves, bar its sheets, report and summary. `ids` are the target's."""
+    """Stage the predictions and the features. `ids` are the target's."""
     problem = outcome.problem
     writers = {"parquet": write_parquet, "csv": write_csv} if csv else {"parquet": write_parquet}
     note = given_note(ids, _given_rows(problem))
     for ending, write in writers.items():
         with new_file(folder.staged(f"predictions.{ending}")) as file:
-            blocks = prediction_tables(ids, outcome.answers, outcome.model)
+            blocks = prediction_tables(ids, outcome.answers, outcome.model, outcome.batches)
             write(file, (block.replace_schema_metadata(note) for block in blocks))
-    domains = problem.source, problem.target
+    domains = *outcome.sources, outcome.target
     features = [feature_table(each.table, each.ranking, problem.task.pointers) for each in domains]
     write_table(folder.staged("features.csv"), pd.concat(features))
-    save_model(outcome.model, folder.staged(MODEL))

@@ -57,8 +57,12 @@ def write_sheets(
 ) -> None:
     """Stage the sheets, and the record by which later edits are known."""
     sheets, (tables, shown) = run_sheets(settings), _to_label(outcome, ids, target)
-    for bridge in reversed(outcome.trial.crossed):  # the first has the last word
-        tables |= bridge.tables()
+    trial, first = outcome.trial, outcome.sources[0].table.name  # which --dictionary is for
+    links = [
+        k for k in trial.links if k.table is not None and k.crossing.source.table.name == first
+    ]
+    if links:
+        tables[ANALOGY] = max(links, key=lambda k: (trial.weight_of([k]), k.test.credence)).table
     if sheets.has_corrected_analogy():
         sheets = replace(sheets, given=[*sheets.given, ANALOGY])
     if sheets.stays(ANALOGY) and ANALOGY in tables:

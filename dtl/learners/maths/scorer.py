@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from dtl.labels import Predictions
 from dtl.learners.maths.predictors import Predictor
-from dtl.numerics.arrays import FloatArray
-from dtl.spaces.codebook import Encoded
-from dtl.spaces.space import Space
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.spaces.codebook import Codebook, Encoded, RowBlock, filled
+from dtl.spaces.space import ROW_CHUNK, Space
 
 
 @dataclass(frozen=True)
@@ -66,3 +67,17 @@ def merged(scorers: Sequence[Scorer]) -> list[Scorer]:
         else:
             kept.append(scorer)
     return kept
+
+
+def summed_scores(
+    block: RowBlock, rows: IntArray, codebook: Codebook, scorers: Sequence[Scorer], precision: Any
+) -> Predictions:
+    """Return the scorers' sum on some rows of a block. Those with any feature are supported."""
+    block, wanted = RowBlock(**block), {scorer.space.reads for scorer in scorers}
+    scores, supported = np.zeros((len(rows), len(scorers[0].bias))), np.empty(len(rows), bool)
+    for start in range(0, len(rows), ROW_CHUNK):
+        cut = slice(start, start + ROW_CHUNK)
+        encoded = codebook.encode(block, rows[cut], wanted)
+        supported[cut] = filled(encoded)
+        scores[cut] = summed(scorers, encoded, precision)
+    return Predictions(scores, supported)

@@ -102,6 +102,12 @@ class Classes:
             "confidence": chances.max(axis=1),
         }
 
+    def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
+        """Only what speaks for the answer gave it."""
+        chances, best = np.vstack([whole, without]) + 1e-300, whole.argmax()
+        odds = np.log(chances[:, best]) - np.log(np.delete(chances, best, axis=1).sum(axis=1))
+        return (odds[0] - odds[1:]).clip(0)
+
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         shares = predicted.mean(axis=0, dtype=np.float64)
         return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

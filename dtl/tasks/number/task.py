@@ -134,5 +134,8 @@ class Number:
             "supported": supported,
         }
 
+    def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
+        return self.unit * (whole - without)[:, 0]
+
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         return {"target_mean": float(self.values(predicted).mean())}

@@ -129,6 +129,12 @@ class Tags:
             "supported": predictions.supported,
         }
 
+    def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
+        """On the tags that are given, or on the likeliest if none is."""
+        chances = np.vstack([whole, without])[:, whole >= min(cutoffs[0], whole.max())]
+        odds = np.log((chances + 1e-15) / (1 - chances + 1e-15)).sum(axis=1)
+        return (odds[0] - odds[1:]).clip(0)
+
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         shares = predicted.mean(axis=0, dtype=np.float64)
         return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

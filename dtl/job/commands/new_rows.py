@@ -1,0 +1,52 @@
+"""A table of new rows for a stored model."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from dtl.errors import LackingColumns
+from dtl.inputs.tables import Part, Table, open_table
+from dtl.job.commands.inspect import table_line
+from dtl.job.notes import collected_notes, tell
+from dtl.job.progress import say
+from dtl.model import watching
+from dtl.model.model import Model
+from dtl.settings.domain import DomainSettings
+from dtl.spaces.rows import Rows, Schema
+
+
+class NewRows(NamedTuple):
+    """A table that is read as a model's target was."""
+
+    table: Table
+    whole: Schema  # the model's
+    spared: Sequence[str]  # columns that the table lacks
+
+    @classmethod
+    def open(cls, model: Model, given: DomainSettings) -> "NewRows":
+        reading = DomainSettings.model_validate(
+            {**model.reading, **given.model_dump(exclude_unset=True)}
+        )
+        schema, spared = model.codebook.schema, list[str]()
+        with collected_notes():
+            try:
+                table = open_table(str(given.path), reading, expected=schema)
+            except LackingColumns as error:
+                if not watching.can_spare(model, spared := list(error.names)):
+                    raise
+                table = open_table(
+                    str(given.path), reading, expected=watching.without(schema, spared)
+                )
+                tell([watching.spared_note(spared)])
+            say(table_line(table))
+            tell(table.notes)
+            if model.verdict == "unreliable":
+                tell(["This model's verdict was `unreliable`, and so are its predictions."])
+        return cls(table, schema, spared)
+
+    def read(self, size: int) -> Iterator[Rows]:
+        for part in self.table.parts:
+            yield from rows_in(part, size, self.table.schema, self.whole)
+
+
+def rows_in(part: Part, size: int, schema: Schema, whole: Schema) -> Iterator[Rows]:
+    return (watching.widened(rows, schema, whole) for rows in part.read(size))

@@ -1,0 +1,47 @@
+"""What a run changed, beside the one whose outputs its folder holds."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dtl.store.files import locate
+from dtl.store.folder import RunFolder
+from dtl.tasks.keys import KEYS
+
+_COLUMNS = {"classes": ["label"], "tags": ["tags"], "number": ["value", "low", "high"]}
+
+
+def _read(url: str, task: str) -> pa.Table:
+    filesystem, path = locate(url)
+    with filesystem.open(path, "rb") as file:
+        return pq.read_table(file, columns=["id", *_COLUMNS[task]])
+
+
+def _changed(before: pa.Table, now: pa.Table) -> Any:
+    """A number has changed if it lies outside its earlier interval."""
+    if "value" in now.column_names:
+        value = now["value"].to_numpy()
+        return (value < before["low"].to_numpy()) | (value > before["high"].to_numpy())
+    if "tags" in now.column_names:
+        return pc.not_equal(*(pc.binary_join(each["tags"], "|") for each in (before, now)))
+    return pc.not_equal(before["label"], now["label"])
+
+
+def since_last_run(folder: RunFolder, summary: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Compare the staged predictions with those in place, on the ids that both have."""
+    earlier, task = folder.result(), summary["task"]
+    if not earlier or earlier.get("task") != task:
+        return None
+    found = {"verdict": earlier["verdict"], "estimate": earlier["evidence"][KEYS[task].estimate]}
+    try:
+        before = _read(f"{folder.url}/predictions.parquet", task)
+    except (OSError, pa.ArrowException):  # its owner has moved or edited it
+        return found | {"rows": 0, "changed_rows": 0}
+    now = _read(folder.staged("predictions.parquet"), task)
+    places = pc.index_in(now["id"], before["id"].cast(pa.string()).combine_chunks())
+    changed = _changed(before.take(places.drop_null()), now.filter(places.is_valid()))
+    return found | {"rows": len(changed), "changed_rows": int(np.sum(np.asarray(changed)))}

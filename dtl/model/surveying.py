@@ -1,0 +1,33 @@
+"""What a model keeps of the rows that it was judged on, to compare new ones with."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from dtl.domain import Domain
+from dtl.model.model import Model
+from dtl.model.watch import Profile, profile_of
+from dtl.numerics.arrays import IntArray
+from dtl.numerics.sampling import sample
+from dtl.spaces.codebook import RowBlock, rows_of
+from dtl.spaces.table import rows_by_block
+
+PROFILED_ROWS = 1000
+
+
+def _profile(block: RowBlock, rows: IntArray, model: Model, rare: int) -> Profile:
+    some = rows_of(block, rows)
+    return profile_of(some, model.answer_block(some), model.codebook, rare)
+
+
+def surveyed(model: Model, target: Domain) -> Model:
+    """Return the model with the profile of a sample of the target, and each feature's importance."""
+    rows = sample(target.own_rows, PROFILED_ROWS, target.seed)
+    shared = {"model": model, "rare": target.table.settings.min_documents}
+    parts = target.workspace.map(_profile, *rows_by_block(target.table.blocks, rows), **shared)
+    importance = np.zeros(target.codebook.n_features, np.float32)
+    if target.ranking:
+        scores = target.ranking.scores.clip(0)
+        importance[target.ranking.features] = scores / (scores.sum() or 1)
+    return replace(model, profile=reduce(Profile.plus, parts), importance=importance)

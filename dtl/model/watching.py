@@ -1,0 +1,84 @@
+"""A model's watch over the new rows that it is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from dtl.constants import MATERIAL
+from dtl.inputs.columns.names import listing
+from dtl.labels import Answers
+from dtl.model.model import Model
+from dtl.model.watch import Profile, differences, profile_of
+from dtl.spaces.codebook import RowBlock, rows_of
+from dtl.spaces.rows import Rows, Schema
+
+Profiles = Mapping[str, Profile]  # by batch; "" for the rows of none that the model knows
+
+
+def profiles_of(model: Model, block: RowBlock, answers: Answers) -> Profiles:
+    return {
+        name: profile_of(rows_of(block, rows), answers.where(rows), model.codebook)
+        for name, own, rows in model.by_batch(block.get("batches"), block["n_rows"])
+        if own.profile
+    }
+
+
+def added(ours: Profiles, theirs: Profiles) -> Profiles:
+    both = {name: own.plus(theirs[name]) for name, own in ours.items() if name in theirs}
+    return {**ours, **theirs, **both}
+
+
+def alarms(model: Model, profiles: Profiles, spared: Sequence[str] = ()) -> list[str]:
+    """Say why the verdict may not speak for these rows. Columns that were `spared` are no reason."""
+    found, codebook = [], model.codebook
+    is_spared = np.isin(np.r_[codebook.numbers, codebook.categories], spared)
+    for name, profile in profiles.items():
+        assert (usual := model.batches.get(name, model).profile)
+        profile = profile._replace(
+            empty=profile.empty._replace(counts=profile.empty.counts * ~is_spared)
+        )
+        lines = differences(profile, usual, codebook, model.task.names)
+        found += [f"In the batch {name!r}: {line}" if name else line for line in lines]
+    return found
+
+
+def can_spare(model: Model, lacking: Sequence[str]) -> bool:
+    """Whether these columns are few, and together count for little in the model's answers."""
+    codebook, names = model.codebook, np.r_[model.codebook.numbers, model.codebook.categories]
+    if model.importance is None or not set(lacking) <= set(names):
+        return False
+    weight = model.importance[: len(owners := codebook.owners)][
+        np.isin(names, lacking)[owners]
+    ].sum()
+    return bool(len(lacking) <= MATERIAL * len(names) and weight <= MATERIAL)
+
+
+def spared_note(lacking: Sequence[str]) -> str:
+    return f"The rows lack {listing(lacking)}, which count for little, and are taken as missing."
+
+
+def without(schema: Schema, lacking: Sequence[str]) -> Schema:
+    numbers, categories = (
+        tuple(name for name in own if name not in lacking)
+        for own in (schema.numbers, schema.categories)
+    )
+    return replace(schema, numbers=numbers, categories=categories)
+
+
+def widened(rows: Rows, schema: Schema, whole: Schema) -> Rows:
+    """Give rows that have the `schema` an empty column for each other of the `whole`."""
+    cells: Any = dict(rows)
+    n_rows = next(iter(cells.values())).shape[0]
+    for key, blank in (("numbers", np.nan), ("categories", "")):
+        own, wanted = getattr(schema, key), getattr(whole, key)
+        if own == wanted:
+            continue
+        held = cells.get(key, np.zeros((n_rows, 0), float if key == "numbers" else object))
+        empty = np.full((n_rows, 1), blank, held.dtype)
+        held = sp.hstack([held, empty], "csr") if sp.issparse(held) else np.hstack([held, empty])
+        places = {name: i for i, name in enumerate(own)}
+        cells[key] = held[:, [places.get(name, len(own)) for name in wanted]]
+    return cells
