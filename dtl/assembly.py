@@ -91,7 +91,7 @@ def without_suspects(
     paired: Sequence[IntArray],
     seed: int,
 ) -> list[Side]:
-    """A column that is a copy of the label, or a record number, in one table is so in the others."""
+    """A column that is a copy of the label, or a record number, in one table is so in all."""
     found = [
         leaving_out.find_suspects(
             partial(_fetch, workspace, side.blocks),

@@ -1,4 +1,4 @@
-"""The statistical constants between the bridges and the verdict. docs/constants.md explains each."""
+"""The statistical constants from bridges to verdict. docs/constants.md explains each."""
 
 from statistics import NormalDist
 

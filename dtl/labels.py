@@ -15,6 +15,11 @@ class Labels(NamedTuple):
     targets: FloatArray  # (len(rows), len(task.names))
     certain: BoolArray  # a true label, and not a model's guess
 
+    @property
+    def present(self) -> BoolArray:
+        """Which classes or tags some row has."""
+        return np.count_nonzero(self.targets, axis=0) > 0
+
     def where(self, kept: BoolArray | IntArray) -> "Labels":
         return Labels(self.rows[kept], self.targets[kept], self.certain[kept])
 

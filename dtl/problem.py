@@ -60,9 +60,9 @@ class Crossing:
     def possible_labels(self) -> Labels:
         """The source's labels of classes that may occur in the target, if two do."""
         labels, possible = self.source.labels, _possible(self.settings, self.task)
-        if possible.all() or labels.targets[:, possible].any(axis=0).sum() < 2:
+        if possible.all() or (labels.present & possible).sum() < 2:
             return labels
-        return labels.where(labels.targets[:, possible].any(axis=1))
+        return labels.where(labels.targets @ possible > 0)
 
     @property
     def given_links(self) -> Sequence[tuple[str, str]]:

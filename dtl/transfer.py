@@ -134,7 +134,7 @@ def transfer(problem: Problem) -> Outcome:
     whole = _transfer_whole(problem)
     if not problem.batches:
         return whole
-    answers, judgements, models = Answers(*map(np.copy, whole.answers)), {}, {}
+    answers, judgements, models = Answers.joined([whole.answers]), {}, {}
     for batch in problem.batches:
         part = _transfer_whole(problem.within(batch))
         for ours, theirs in zip(answers, part.answers, strict=True):

@@ -62,7 +62,7 @@ def self_trained(
         family = f"{OWN if own else 'pairs'} and rows"
         starts.append(Start(family, [], known, known, shares))
         odds = _odds(problem, learnt_share(evidence.labels))
-        priors.append(known._replace(group=family, odds=odds, speaks=evidence.targets.any(axis=0)))
+        priors.append(known._replace(group=family, odds=odds, speaks=evidence.labels.present))
     worth = [
         i for i, prior in enumerate(priors) if prior.odds >= LEAST_WEIGHT or len(evidence.rows)
     ]

@@ -54,7 +54,7 @@ def _beside(own: Matrix, known: Matrix, seed: int) -> FloatArray:
 def expected_of(link: Link, source_skill: float, retention: float) -> Prior:
     """Return the prior of a candidate that has this skill on the source."""
     doubt = LEAST_DOUBT + DOUBT_OF_LOSS * (1 - retention) * source_skill
-    speaks = link.crossing.source.labels.targets.any(axis=0)
+    speaks = link.crossing.source.labels.present
     group = f"{link.crossing.name} {link.bridge}"
     return Prior(group, retention * source_skill, doubt**2, link.test.credence, speaks)
 
@@ -76,7 +76,7 @@ class CarriedLink(Link):
         return found._replace(retention=self.retention * found.retention)
 
     def learnt(self, taught: Taught, evidence: Evidence) -> Learnt:
-        """The learners have not seen the evidence, so their scores there are held out as they are."""
+        """The learners have not seen the evidence, so their scores there are held out already."""
         target, truth = self.crossing.target, taught.check.truth
         checked, candidates, retentions = target.encoded(evidence.checked_rows), [], []
         for fitted in taught.fitted:

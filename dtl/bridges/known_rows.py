@@ -39,7 +39,7 @@ def _shuffle(
 
 
 def against_shuffles(target: Domain, known: Labels) -> Shuffles:
-    """Twins would vouch for each other, so one stands for all. The user's groups keep their rows."""
+    """Twins would vouch for each other, so one stands for all. A user's group keeps its rows."""
     ungrouped = replace(target, groups=None)
     evidence = grouped_evidence(ungrouped, known)
     leaders = sample(evidence.checked[evidence.leaders], MOST_TESTED, target.seed)
@@ -57,7 +57,7 @@ def learnt_share(known: Labels) -> float:
 def expected_from(group: str, known: Labels, odds: float) -> Prior:
     """Little can be said of such a candidate beforehand, but held-out rows will soon tell."""
     skill = learnt_share(known) / 2
-    return Prior(group, skill, skill**2, odds, known.targets.any(axis=0))
+    return Prior(group, skill, skill**2, odds, known.present)
 
 
 def part_of(evidence: Evidence, target: Domain, known: Labels) -> Evidence:

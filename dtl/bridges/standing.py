@@ -19,8 +19,8 @@ COMPARED, FEWEST = 600, 10  # rows of each kind
 def _told_apart(
     rows: Encoded, spaces: list[Space], task: Task, said: FloatArray, groups: IntArray
 ) -> Standing:
-    """The known rows come first. A difference that another mix of labels explains does not count."""
-    kernel = for_speed(sum(kernel_among(each.apply(rows)) for each in spaces) / len(spaces))
+    """The known rows come first. What another mix of labels explains does not count."""
+    kernel = for_speed(np.mean([kernel_among(each.apply(rows)) for each in spaces], axis=0))
     everyone, n_known = np.arange(len(kernel)), len(said)
     known, is_other = everyone[:n_known], (everyone >= n_known)[:, None] * 1.0
     likeness = kernel_ridge(kernel, is_other, 1.0, everyone, groups).held_out

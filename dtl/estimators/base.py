@@ -166,7 +166,7 @@ class TransferEstimator(Scoring, BaseEstimator):
         position of the source row that shows the same thing, or None. `parallel` is a corpus: rows
         with the source's features and rows with the target's, which correspond in order.
         `dictionary` has features that mean the same: pairs of names, or a frame of
-        `source_feature` and `target_feature`. Those three belong to the first source. `groups` marks
+        `source_feature` and `target_feature`. Those three are the first source's. `groups` marks
         target rows that depend on each other, and `batches` their sites, each judged on its own.
         """
         started = time.perf_counter()

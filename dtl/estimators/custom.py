@@ -90,7 +90,11 @@ class OwnLearner(Learner):
     def _fit(self, X: Matrix, Y: FloatArray, seed: int) -> Estimators:
         """A classifier takes a guess for its likeliest class."""
         if is_classifier(self.estimator):
-            Y = one_hot(Y.argmax(axis=1), Y.shape[1]) if self.exclusive else (Y > 1 / 2) * 1
+            Y = (
+                one_hot(Y.argmax(axis=1), Y.shape[1])
+                if self.exclusive
+                else (Y > 1 / 2).astype(np.float32)
+            )
             if self.exclusive and Y.any(axis=0).sum() > 1:
                 return Estimators([self._clone(X, Y.argmax(axis=1), seed)], Y.shape[1])
         fitted = [self._clone(X, y, seed) if np.ptp(y) else float(y[0]) for y in Y.T]

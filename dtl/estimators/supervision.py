@@ -22,7 +22,7 @@ class Domain:
     """The source's rows and their labels, None or NaN where unknown.
 
     `groups` and `batches` have one entry a row. A source after the first has its own `paired_with`,
-    `parallel` and `dictionary`, as `fit` takes them. It has no length, so that cross-validation hands
+    `parallel` and `dictionary`, as `fit` takes them. It has no length, so cross-validation hands
     it whole to every fold.
     """
 
@@ -84,7 +84,7 @@ def all_classes(sources: Sequence[np.ndarray], target: np.ndarray) -> tuple[np.n
     try:
         known = _names(classes).tolist()
         check_new_classes(
-            list(map(str, strange)), known, (found >= 0).any(), f"pass unlabeled={spelling}."
+            list(map(str, strange)), known, bool(found.max() >= 0), f"pass unlabeled={spelling}."
         )
     except InputError as error:
         raise InputError(f"The target has {error}") from None

@@ -29,7 +29,7 @@ TEXT = "text"
 
 
 def is_dask_array(X: Any) -> bool:
-    """Serving imports neither Dask nor scikit-learn unless it must, as each takes most of a second."""
+    """Serving imports neither Dask nor scikit-learn unless it must: each takes about a second."""
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 

@@ -285,7 +285,8 @@ class Plan:
         return "\n".join(
             [
                 *(
-                    f"{name.capitalize()}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, in blocks "
+                    f"{name.capitalize()}: about {d.rows:,} rows, "
+                    f"{_size(d.table.estimated_bytes)}, in blocks "
                     f"of {min(d.block_rows, d.rows):,} rows"
                     for name, d in zip(
                         table_names(len(self.domains) - 1), self.domains, strict=True

@@ -40,7 +40,8 @@ class Fitted(NamedTuple):
 
     def scorers(self, space: Space | None = None) -> list[Scorer]:
         """Return scorers that read rows through `space`, or through the one that was fitted in."""
-        assert isinstance(read := space or self.space, Space)
+        read = space or self.space
+        assert isinstance(read, Space)
         each = (Scorer.of(read, fit.predictor, fit.bias) for fit in self.fits)
         return merged([scorer.scaled(1 / len(self.fits)) for scorer in each])
 

@@ -1,4 +1,4 @@
-"""Which columns or words gave a row its answer: each is taken out in turn, and the row scored again.
+"""Which columns or words gave a row its answer: it is scored again without each in turn.
 
 That asks nothing of the learners, and is in the target's own terms.
 """

@@ -22,7 +22,7 @@ def _profile(block: RowBlock, rows: IntArray, model: Model, rare: int) -> Profil
 
 
 def surveyed(model: Model, target: Domain) -> Model:
-    """Return the model with the profile of a sample of the target, and each feature's importance."""
+    """Return the model with a profile of the target's sample, and its features' importance."""
     rows = sample(target.own_rows, PROFILED_ROWS, target.seed)
     shared = {"model": model, "rare": target.table.settings.min_documents}
     parts = target.workspace.map(_profile, *rows_by_block(target.table.blocks, rows), **shared)

@@ -10,7 +10,7 @@ from dtl.store.records import Block
 
 
 def _from_format_1(head: Block, scorers: Sequence[Block]) -> list[Block]:
-    added = {
+    added: Block = {
         "task": "classes",
         "units": {},
         "more_text": [],
@@ -43,7 +43,7 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
         return {**own, "predictor": predictor, "scale": np.ones(len(own["bias"]))}
 
     encoder, novelty = head["text_encoder"], head["novelty"]
-    added = {
+    added: Block = {
         "plain_letters": False,
         "text_encoder": encoder and {**encoder, "prompt": None, "bounded": False},
         "novelty": novelty and with_space(novelty),

@@ -126,7 +126,7 @@ def _named(names: Sequence[str] | np.ndarray, marked: BoolArray, sizes: FloatArr
 def differences(
     new: Profile, usual: Profile, codebook: Codebook, names: Sequence[str]
 ) -> Iterator[str]:
-    """Yield a sentence for each difference that is both beyond chance and large enough to matter."""
+    """Yield a sentence for each difference that is beyond chance, and large enough to matter."""
     if new.n_rows < FEWEST_ROWS:
         return
 
@@ -147,13 +147,14 @@ def differences(
         yield f"Columns are empty far more often: {columns}."
     found, change = compared("unseen")
     if (unseen := found & (change > MATERIAL)).any():
-        yield f"Columns have levels that the model has not seen: {_named(codebook.categories, unseen, change)}."
+        columns = _named(codebook.categories, unseen, change)
+        yield f"Columns have levels that the model has not seen: {columns}."
     kinds = "words are unknown to the model", "rows are novel", "rows are unsupported"
     found, change = compared("rows")
     for i in np.flatnonzero(found & (change > MATERIAL)):
         yield f"{new.rows.means[i]:.0%} of the {kinds[i]}, where {usual.rows.means[i]:.0%} were."
     found, change = compared("answers")
     if np.abs(change[found]).sum() / 2 > MATERIAL:
-        most = np.abs(change).argmax()
+        most = int(np.abs(change).argmax())
         way = "higher" if change[most] > 0 else "lower"
         yield f"The answers are mixed otherwise: {names[most]!r} is far {way} on average."

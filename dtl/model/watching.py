@@ -32,11 +32,12 @@ def added(ours: Profiles, theirs: Profiles) -> Profiles:
 
 
 def alarms(model: Model, profiles: Profiles, spared: Sequence[str] = ()) -> list[str]:
-    """Say why the verdict may not speak for these rows. Columns that were `spared` are no reason."""
+    """Say why the verdict may not speak for these rows. The `spared` columns are no reason."""
     found, codebook = [], model.codebook
     is_spared = np.isin(np.r_[codebook.numbers, codebook.categories], spared)
     for name, profile in profiles.items():
-        assert (usual := model.batches.get(name, model).profile)
+        usual = model.batches.get(name, model).profile
+        assert usual
         profile = profile._replace(
             empty=profile.empty._replace(counts=profile.empty.counts * ~is_spared)
         )

@@ -20,7 +20,7 @@ class Standing(NamedTuple):
 
 
 def _auc(known: FloatArray, others: FloatArray, n_independent: float) -> float | None:
-    """Return the chance that another row outscores a known one, if Mann and Whitney's test finds it.
+    """Return the chance that another row outscores a known one, if the rank test finds it.
 
     Rows that were each scored by all the rest depend on each other, which doubles its variance.
     """

@@ -56,7 +56,7 @@ WORDS = {
     "shape": _Words(
         "Shape",
         "tables' common shape carries",
-        "The target was turned onto the source: independent searches put {statistic:.0%} of the rows "
+        "The target was turned onto the source: independent searches put {statistic:.0%} of rows "
         "in one place, where over half must be",
         f"The two tables are not alike enough in shape. {_PAIR_SOME}.",
     ),
@@ -92,7 +92,7 @@ def is_foreign(bridge: Mapping[str, Any]) -> bool:
 
 def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
     if bridge.get("alike"):
-        return f"{bridge['matches']:,} linked columns or levels, by which the tables cannot be told apart."
+        return f"{bridge['matches']:,} linked columns or levels, in which the tables are alike."
     if untestable(bridge):
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
     if is_foreign(bridge):

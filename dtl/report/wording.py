@@ -47,14 +47,14 @@ _OVERRULED = (
     "Check the pairs, and that both tables' labels mean the same. Label more target rows."
 )
 _SAME_MIX = (
-    "Matching by shape assumes that both tables hold much the same mix of things. If the target has "
+    "Matching by shape assumes that both tables hold much the same mix of things. If one has "
     "only some of the classes, rows may be matched to others: give `classes`, or some pairs."
 )
 _BASES = {
     "check": "It rests on the filled rows of check_next.csv.",
     "labels": "It rests on held-out true labels.",
     "agreement": "It rests on agreement with the source model, which only true labels can confirm.",
-    "expectation": "No target row has checked it: it rests on the source, the shift and the learners' agreement.",
+    "expectation": "No target row has checked it: it rests on the source's rows and the shift.",
 }
 _BACKING = {
     "check": f"The check guarantees that, with {ROW_COVERAGE:.0%} confidence.",
@@ -108,7 +108,7 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
         largest = ", ".join(f"{name!r} {share:.0%}" for name, share in shares[:3])
         cautions.append(
             f"The target's classes are mixed unlike those of the {shift['against']}: its largest "
-            f"seem to be {largest}. The predictions allow for that. If you know which classes occur, "
+            f"seem to be {largest}. The predictions allow for that. If you know which occur, "
             "give `classes`, or their shares as `prior`."
         )
     if (reach := grounds["reach"]) is not None and reach < 1 - MATERIAL and not grounds["checked"]:
@@ -122,8 +122,8 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
         cautions.append(_SAME_MIX)
     if (novel := grounds["novel_rows"]) >= MANY_NOVEL * n_rows:
         cautions.append(
-            f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach. Look at "
-            "the rows of high `novelty`, and pair or label some of them."
+            f"{novel / n_rows:.0%} of the target's rows are unlike any that the labels reach. "
+            "Look at the rows of high `novelty`, and pair or label some of them."
         )
     return cautions
 
@@ -199,7 +199,8 @@ def account(summary: Mapping[str, Any]) -> Account:
     headline, advice = _headline_and_advice(summary, measure)
     batches = [
         f"{each['name']!r}, {each['rows']:,} rows: {each['verdict']}"
-        f"{' but poor' * (each['poor'] and each['verdict'] != 'unreliable')}, {_spelt(each[keys.estimate], measure)}"
+        f"{' but poor' * (each['poor'] and each['verdict'] != 'unreliable')}, "
+        + _spelt(each[keys.estimate], measure)
         for each in grounds["batches"]
     ]
     return Account(

@@ -39,5 +39,5 @@ def from_format_1(summary: Mapping[str, Any]) -> dict[str, Any]:
         upgraded["earlier_result"] = from_format_1(earlier)
     if "evidence" not in summary:
         return upgraded
-    added = {"task": "classes", "more_sources": [], "changes": None}
+    added: dict[str, Any] = {"task": "classes", "more_sources": [], "changes": None}
     return added | upgraded | {"evidence": _evidence(summary["evidence"])}

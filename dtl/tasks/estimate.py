@@ -57,7 +57,7 @@ def once_a_group(groups: IntArray, weights: FloatArray) -> FloatArray:
 
 
 def _by_group(values: FloatArray, groups: IntArray) -> FloatArray:
-    return np.bincount(np.unique(groups, return_inverse=True)[1], values)
+    return np.bincount(np.unique(groups, return_inverse=True)[1], values).astype(np.float64)
 
 
 def effective_rows(groups: IntArray, weights: FloatArray) -> float:

@@ -171,7 +171,7 @@ class Task(Protocol):
         """Return the loss that each row is expected to have."""
 
     def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
-        """Return what each of some features adds to a row's answer, from the predictions without."""
+        """Return what each feature adds to a row's answer, from the predictions `without` it."""
 
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         """Return what the summary says of the target's predictions."""

@@ -48,7 +48,7 @@ def _anchored(trial: Trial) -> float:
 
 
 def assessed(trial: Trial, scored: Predictions) -> Assessment:
-    """The rows that were taken for their doubt rejoin the typical ones, which were easier without."""
+    """Rows that were taken for their doubt rejoin the typical ones, which are easier without."""
     problem, evidence, (scores, supported) = trial.problem, trial.evidence, scored
     target, task, typical = problem.target, problem.task, typical_rows(problem, supported)
     left = scores[sample(typical, TYPICAL_ROWS, target.seed)]

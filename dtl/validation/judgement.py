@@ -100,12 +100,13 @@ def over_batches(
         own = batches[name]
         return own.verdict == "unreliable", own.grounds["poor"], own.error.value
 
+    order = sorted(batches, key=badness, reverse=True)
     listed = [
         {"name": name, "rows": len(rows[name]), "verdict": batches[name].verdict}
         | {each: batches[name].grounds[each] for each in ("reason", "poor", key, "checked")}
-        for name in sorted(batches, key=badness, reverse=True)
+        for name in order
     ]
-    worst, sizes = batches[listed[0]["name"]], [each.n_predicted for each in batches.values()]
+    worst, sizes = batches[order[0]], [each.n_predicted for each in batches.values()]
     error = Estimate(*np.average([each.error for each in batches.values()], 0, sizes).tolist())
     grounds = whole.grounds | {each: worst.grounds[each] for each in ("reason", "poor", "link")}
     grounds |= {key: worst.grounds[key] and in_measure(task, error), "batches": listed}

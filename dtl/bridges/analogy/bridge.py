@@ -85,7 +85,7 @@ def _figure(analogy: Analogy) -> dict[str, Any]:
 
 
 def _links(crossing: Crossing, labels: Labels) -> list[AnalogyLink]:
-    """A match of many features can be bent to fit a few `labels`, so no checked row is among them."""
+    """A match of many features can be bent to fit `labels`, so no checked row is among them."""
     analogy = find_analogy(crossing, labels)
     (source, target), translation = analogy.domains, analogy.translation
     common = {
@@ -106,7 +106,7 @@ def _links(crossing: Crossing, labels: Labels) -> list[AnalogyLink]:
         if reading:  # only a kernel depends on the columns' units
             learners = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
         lesson = Lesson(source, crossing.possible_labels, Translated(translation, view), learners)
-        links.append(AnalogyLink(reading=reading, lesson=lesson, view=view, **common))  # type: ignore[arg-type]
+        links.append(AnalogyLink(reading=reading, lesson=lesson, view=view, **common))
     return links
 
 

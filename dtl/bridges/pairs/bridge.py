@@ -93,8 +93,8 @@ class PairsLink(Link):
         own = part_of(evidence, target, known := target.labels.overriding(self.lent))
         target, found = self._candidates(target.screened(own, self.width), own)
         prior = expected_from("", known, self.test.credence)
-        source_has = self.crossing.source.labels.targets.any(axis=0)
-        prior = prior._replace(speaks=source_has | target.labels.targets.any(axis=0))
+        source_has = self.crossing.source.labels.present
+        prior = prior._replace(speaks=source_has | target.labels.present)
         candidates = [
             replace(each, given_prior=prior._replace(group=f"{self.crossing.name} {each.family}"))
             for each in checked_on(evidence, target, own, found)

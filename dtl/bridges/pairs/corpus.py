@@ -15,7 +15,7 @@ from dtl.labels import Labels
 from dtl.learners import catalogue
 from dtl.learners.candidates import Candidate
 from dtl.learners.fitting import fit_each
-from dtl.learners.maths.scorer import merged, summed
+from dtl.learners.maths.scorer import Scorer, merged, summed
 from dtl.learners.within import as_candidate
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.kernels import skill
@@ -48,7 +48,7 @@ class CorpusLink(Link):
         some = corpus.at_most(target.sizes.exact, target.seed)
         in_context = fit_each(target, some, target.spaces[:1], [catalogue.IN_CONTEXT])
         fitted = through_word_links(self.model, target, pairs, corpus)
-        scorers = []
+        scorers: list[Scorer] = []
         for own in (each.scorers for each in [*fitted, *(as_candidate("", f) for f in in_context)]):
             scorers += restored(own, summed(own, target.sample), check.scores, np.inf).scorers
         both = merged(scorers)

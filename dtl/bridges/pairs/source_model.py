@@ -45,7 +45,7 @@ class SourceModel:
 
 
 def fit_source_model(crossing: Crossing, width: int | None = None) -> SourceModel:
-    """Keep `width` features of the source, build its graph, and blend candidates on its held-out labels."""
+    """Keep `width` features, build the graph, and blend candidates on held-out labels."""
     source = crossing.source
     evidence = grouped_evidence(source, source.labels)
     if source.drops_features(width):

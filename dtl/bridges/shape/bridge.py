@@ -81,10 +81,12 @@ class _Clouds:
         return self.crossing.workspace.map(_search, starts, anchors, seeds, S=self.S, T=self.T)
 
     def view(self, turn: _Turn) -> Space:
-        return replace(theirs := self.spaces[1], components=theirs.components @ turn.matrix)
+        return replace(
+            theirs := self.spaces[1], components=np.asarray(theirs.components) @ turn.matrix
+        )
 
     def anchors(self) -> tuple[Anchors, IntArray]:
-        """Return pairs, and labelled rows beside the source's mean for their label; and their rows."""
+        """Return the anchors and their target rows. A label stands for its mean source row."""
         source, target, (ours, theirs) = self.crossing.source, self.crossing.target, self.spaces
         own = target.labels.where(sample(len(target.labels.rows), MOST_ROWS, target.seed))
         known = source.labels.where(sample(len(source.labels.rows), MOST_ROWS, source.seed))
@@ -184,7 +186,7 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
 
 
 def by_shape(crossing: Crossing) -> list[Link]:
-    """Of several searches, the best two must agree. One sets out from the coordinates as they are."""
+    """The best two of several searches must agree. One starts from the coordinates as they are."""
     if not (clouds := _Clouds.of(crossing)):
         return []
     none, starts = Anchors(clouds.S[:0], clouds.T[:0]), list[FloatArray | None]([None] * SEARCHES)

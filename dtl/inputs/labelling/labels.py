@@ -116,7 +116,7 @@ def encode_labels(
         names = factorize(target[strange])[0][: MAX_CLASSES + 1].to_pylist()
         _refuse_several(names, classes, target, place)
         try:
-            check_new_classes(names, classes, known.any(), "use --set target.unlabeled={}")
+            check_new_classes(names, classes, bool(known.any()), "use --set target.unlabeled={}")
         except InputError as error:
             raise InputError(f"{place(int(strange[0]))}: the target has {error}") from None
     classes = sorted(classes + names)

@@ -30,7 +30,6 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
 
     def steps(workspace: Workspace) -> pd.DataFrame:
         (read,) = ingest(workspace, [table], sizes)
-        path, labels = table.path, read.labels
         labels = renamed(read.labels, domain.label_map, settings.task)
         coded = code_labels(settings.task, [labels], labels[:0], [table.path], str)
         task, (cells, _), label_notes = coded

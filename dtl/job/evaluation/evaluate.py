@@ -128,17 +128,26 @@ def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) 
     notes: list[str] = []
     predicted, truth, n_unmatched = _joined(url, predicted, settings, notes)
     _refuse_stale_sheet(url, settings)
-    n_given = None
+    n_given, whole = None, None
     if (given := _given_rows(url, predicted["id"], str(settings.path))) is not None:
+        whole = score(predicted, truth) if given.any() else None
         predicted, truth, n_given = predicted[~given], truth[~given], int(given.sum())
     scores = score(predicted, truth)
     notes += _misspelt(predicted, truth, task) + _left_out(n_given, n_unmatched)
+    if whole and n_given:
+        n_rows = len(truth) + n_given
+        notes.append(
+            "Each round leaves out other rows, and pair_next.csv takes the hardest, which flatters "
+            f"the rest. So compare rounds on all {n_rows:,} rows, given ones included: "
+            + describe(whole, n_rows)[0][0]
+        )
     if as_json:
         left_out = {"given": n_given, "no_prediction": n_unmatched}
         found = {
             "rows": len(truth),
             "left_out": left_out,
             **scores,
+            "with_given_rows": whole,
             "warnings": [without_url_secrets(note) for note in notes],
         }
         return json.dumps(found, indent=2)

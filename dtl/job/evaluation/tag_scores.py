@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from dtl.constants import Z
 from dtl.inputs.columns.names import listing
 from dtl.inputs.labelling.coding import tag_counts
 from dtl.job.evaluation.class_scores import Scores, as_records, as_table
-from dtl.tasks.estimate import Z
-from dtl.tasks.tags.f1 import sampled_f1
+from dtl.tasks.tags.f1 import f1_errors, micro_f1
 from dtl.tasks.tags.task import Tags
 
 _LISTED = 40  # tags in the printed table
@@ -28,7 +28,11 @@ def score_tags(predicted: pd.DataFrame, truth: pd.Series) -> Scores:
         for name, column in zip(task.names, true.T, strict=True)
         if f"p_{name}" in predicted and np.ptp(column)
     ]
-    f1, variance = sampled_f1(given > 0, true, np.arange(len(true)))
+    errors, rows = f1_errors(given > 0, true), np.arange(len(true))
+    f1, variance = (
+        micro_f1(given > 0, true),
+        task.scale.measured(errors, rows, np.ones(len(rows)))[1],
+    )
     shares = true.mean(axis=0, keepdims=True)
     return {
         "micro_f1": f1,

@@ -100,7 +100,9 @@ class LinearRidge(Learner):
 class _Landmarks:
     """Nystrom's method, whitened first so that the long sums can be in single precision."""
 
-    def __init__(self, landmarks: FloatArray, sharpness: float, X: FloatArray, Y: FloatArray):
+    def __init__(
+        self, landmarks: FloatArray, sharpness: float, X: FloatArray, Y: FloatArray
+    ) -> None:
         self.landmarks, self.sharpness = landmarks, sharpness
         among = rbf(landmarks.astype(np.float64), landmarks, sharpness)
         self.whiten = Ridge(among, 1e-4).inverse_root().astype(np.float32)
@@ -148,7 +150,8 @@ class KernelRidge(Learner):
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
         """At middling sizes one exact factorisation costs little more, and fits better."""
-        assert isinstance(kernel := first.predictor, Kernel)
+        kernel = first.predictor
+        assert isinstance(kernel, Kernel)
         X, sharpness = dense(shard.X), kernel.sharpness
         if shard.n_shards == 1 and len(X) <= Sizes().factored:
             Y, mean = _centred(shard.Y)
@@ -224,7 +227,8 @@ class RidgeInContext(Learner):
         return shape.sparse and shape.rows <= shape.sizes.exact
 
     def fit(self, given: Training) -> Fit:
-        assert (U := given.context) is not None
+        U = given.context
+        assert U is not None
         centre = np.asarray(U.mean(axis=0))
         profiles = inner_products(given.X, U) - U @ centre
         profiles -= profiles.mean(axis=1, keepdims=True)

@@ -51,7 +51,7 @@ class Classes:
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Softmax:
         found = calibrate(scores, wanted, scores, wanted.mean(axis=0))
         confidence = 1 - self.errors(found(scores), wanted, wanted[:0]).mean()
-        return found.among(wanted.any(axis=0)).as_sure_as(confidence, scores)
+        return found.among(wanted.max(axis=0) > 0).as_sure_as(confidence, scores)
 
     def mix(self, scores: FloatArray) -> FloatArray:
         return one_hot(scores.argmax(axis=1), len(self.names))

@@ -1,4 +1,4 @@
-"""From held-out scores to the target's line and its intervals. docs/numbers.md explains each step."""
+"""From held-out scores to the target's line and intervals. docs/numbers.md explains them."""
 
 import numpy as np
 from scipy.special import stdtrit

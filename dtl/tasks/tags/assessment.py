@@ -41,8 +41,8 @@ def _curves(grounds: Grounds) -> Curves:
     weights = np.r_[evidence.weights, np.full(len(source.truth), steadying)]
 
     def fitted(truth: FloatArray) -> Curves:
-        both = np.vstack([scores, source.scores]), np.vstack([truth, source.truth])
-        return fit_curves(*(each[weights > 0] for each in both), usual, weights[weights > 0])
+        held_out, truth = np.vstack([scores, source.scores]), np.vstack([truth, source.truth])
+        return fit_curves(held_out[weights > 0], truth[weights > 0], usual, weights[weights > 0])
 
     truth, guessed, usual = evidence.truth.copy(), ~evidence.certain, source.truth.mean(axis=0)
     if guessed.any():

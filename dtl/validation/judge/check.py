@@ -48,7 +48,7 @@ class Check(NamedTuple):
         return cls(predicted, truth, task.scale.of_sample(corrected, left, n_rows), left)
 
     def rows_to_settle(self, task: Task, bar: float) -> int | None:
-        """Return how many more rows would leave the interval on one side of the bar, if any would."""
+        """Return how many more rows would leave the interval on one side of the bar, if any."""
         for n_rows in range(len(self.truth), MOST_ASKED, 10):
             _, low, high = task.scale.of_sample(self.error.value, self.variance_of_row, n_rows)
             if not low <= bar <= high:

@@ -69,7 +69,7 @@ def reason_for(task: Task, case: Case) -> str:
     checked = check or evidence.weights.any()
     if not works and case.error.low > (1 - LEAST_SKILL if checked else 1) * case.constant:
         return "no_better_than_largest_class"
-    if case.alone is not None and not _source_adds(task, case):
-        if not case.linked or _beats_constant(task, case.alone, *rows):
-            return "target_labels_suffice"
-    return "passes"
+    if case.alone is None or _source_adds(task, case):
+        return "passes"
+    suffice = not case.linked or _beats_constant(task, case.alone, *rows)
+    return "target_labels_suffice" if suffice else "passes"

@@ -1,4 +1,4 @@
-"""Readings of how linked columns have moved between two tables. Column j of one is j of the other."""
+"""Readings of how linked columns have moved between two tables, which have them in one order."""
 
 from typing import NamedTuple
 
@@ -71,7 +71,7 @@ def _onto(standard: Scaling, Z: FloatArray, shares: FloatArray, T: FloatArray) -
 
 def _copied(standard: Scaling, rescaled: Scaling, S: FloatArray, T: FloatArray) -> Scaling:
     """A column that mostly lies outside the source's range has another unit, and is rescaled."""
-    outside = np.mean((T < S.min(axis=0)) | (T > S.max(axis=0)), axis=0) > 1 / 2
+    outside = np.mean(T.clip(S.min(axis=0), S.max(axis=0)) != T, axis=0) > 1 / 2
     return Scaling(
         *(np.where(outside, new, old) for new, old in zip(rescaled, standard, strict=True))
     )
