@@ -19,6 +19,7 @@ TWINS = 0.1  # of the usual distance between rows
 SKILL_STEP = 0.1  # of explained variance, which multiplies a candidate's prior weight by e
 PULL_ROWS = 3.0  # how many held-out rows the prior weights are worth
 LEAST_WEIGHT = 0.04  # under which a candidate is dropped
+MANY_CLASSES = 20  # from which weights go by likelihood, and not by squared error
 HALF_LEARNT = 10.0  # known rows a class, at which a learner is expected to reach half its skill
 
 # Self-training
@@ -27,7 +28,6 @@ STRUCTURE_WEIGHT = 3.0  # beside the first scores
 BALANCE = 0.6  # how firmly the classes' shares are held
 NEIGHBOURS = 15
 CARRIED = 0.6  # of the walk over those neighbours
-ROWS_A_CLASS = 50  # with fewer, the target's own structure counts for less
 
 # Calibration
 KNEE = 0.15  # the score under which its logarithm is softened

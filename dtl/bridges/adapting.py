@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.bridges.known_rows import expected_from, learnt_share
+from dtl.bridges.known_rows import capped, expected_from
+from dtl.bridges.link import Learnt
 from dtl.bridges.own_labels import FAMILY as OWN
-from dtl.constants import LEAST_WEIGHT, ROWS_A_CLASS
+from dtl.constants import LEAST_WEIGHT, PRIOR_ROWS
 from dtl.evidence import Evidence, Origin
 from dtl.learners.candidates import Blend, Candidate
 from dtl.learners.maths.blending import Prior
-from dtl.learners.maths.scorer import summed
-from dtl.learners.refining import Start, can_refine, refine
+from dtl.learners.maths.scorer import Scorer, summed
+from dtl.learners.refining import Start, can_refine, refine, share_on_source
 from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
 from dtl.spaces.codebook import EMBEDDING
-from dtl.tasks.task import SourceCheck
 
 FIRST = "first scores"
 
@@ -27,51 +27,53 @@ def _of_blend(blend: Blend) -> Prior:
     return Prior(FIRST, skill, variance, max(each.odds for each in priors))
 
 
-def _odds(problem: Problem, retention: float) -> float:
-    """The more a start has lost, the more the target's own structure counts, if it has the rows."""
-    crowded = len(problem.target.sample_rows) / (ROWS_A_CLASS * problem.possible.sum())
-    return min(crowded, 1) ** 2 * (1 - retention) / max(retention, LEAST_WEIGHT)
+def _from_links(
+    problem: Problem, first: Blend, learnt: Learnt, known: Prior
+) -> tuple[Start, Prior]:
+    """The source shows how much the rows' own structure adds to scores that have lost so much."""
+    target, check, retention = problem.target, learnt.check, learnt.retention
+    assert check
+    scores, prior = summed(first.scorers, target.sample, np.float32), _of_blend(first)
+    shares = target.task.carried(check, scores, retention)(scores).mean(axis=0)
+    share = share_on_source(learnt.source, check, retention, len(scores), _embeds(first.scorers))
+    odds = prior.odds * share / max(1 - share, LEAST_WEIGHT)
+    return Start(FIRST, first.scorers, prior, known, shares), prior._replace(odds=odds)
+
+
+def _from_known_rows(evidence: Evidence, usual: FloatArray, known: Prior) -> tuple[Start, Prior]:
+    own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED]).all()
+    family = f"{OWN if own else 'pairs'} and rows"
+    shares = evidence.targets.sum(axis=0) + len(usual) * PRIOR_ROWS * usual
+    prior = known._replace(group=family, speaks=evidence.labels.present)
+    return Start(family, [], known, known, shares), prior
+
+
+def _embeds(scorers: Sequence[Scorer]) -> bool:
+    """An encoder that does not know the language would put unlike rows side by side."""
+    return any(each.space.reads == EMBEDDING for each in scorers)
 
 
 def self_trained(
-    problem: Problem,
-    carried: Sequence[Candidate],
-    retention: float,
-    check: SourceCheck,
-    evidence: Evidence,
+    problem: Problem, carried: Sequence[Candidate], leading: Learnt, evidence: Evidence
 ) -> list[Candidate]:
-    """Return a candidate that starts from the `carried` ones, and one from the known rows alone."""
-    target, given = problem.target, problem.given_prior
+    """Return a candidate that starts from the `carried` ones, and one from the known rows alone.
+
+    `leading` is of the link that counts for most, with the retention of them all.
+    """
+    target, given, tried = problem.target, problem.given_prior, []
     if not can_refine(target, evidence):
         return []
-    known = expected_from(OWN, evidence.labels, odds=1.0)._replace(speaks=None)
-    usual: FloatArray = check.truth.mean(axis=0) * problem.possible
-    starts, priors = [], []
-    if carried:
-        first = Blend.expected(carried)
-        scores = summed(first.scorers, target.sample, np.float32)
-        shares = target.task.carried(check, scores, retention)(scores).mean(axis=0)
-        prior = _of_blend(first)
-        starts.append(Start(FIRST, first.scorers, prior, known, shares * problem.possible))
-        priors.append(prior._replace(odds=prior.odds * _odds(problem, retention)))
+    known = capped(expected_from(OWN, evidence.labels, 1.0), [leading.check])._replace(speaks=None)
+    if carried and leading.faded and leading.retention < 1 - LEAST_WEIGHT:
+        tried.append(_from_links(problem, Blend.expected(carried), leading, known))
     if len(np.unique(target.task.strata(evidence.targets))) > 1:
-        shares = (
-            evidence.targets.sum(axis=0) + len(usual) * ROWS_A_CLASS * usual
-        ) * problem.possible
-        own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED]).all()
-        family = f"{OWN if own else 'pairs'} and rows"
-        starts.append(Start(family, [], known, known, shares))
-        odds = _odds(problem, learnt_share(evidence.labels))
-        priors.append(known._replace(group=family, odds=odds, speaks=evidence.labels.present))
-    worth = [
-        i for i, prior in enumerate(priors) if prior.odds >= LEAST_WEIGHT or len(evidence.rows)
-    ]
-    if not worth:
+        usual = leading.source.labels.targets.mean(axis=0)
+        tried.append(_from_known_rows(evidence, usual, known))
+    if not (tried := [(start, prior) for start, prior in tried if prior.odds > 0]):
         return []
-    starts = [starts[i] for i in worth]
-    starts = [
-        s._replace(shares=s.shares / s.shares.sum() if given is None else given) for s in starts
-    ]
-    embeddings = any(s.space.reads == EMBEDDING for each in starts for s in each.scorers)
-    found = refine(target, starts, evidence, embeddings)
-    return [replace(each, given_prior=priors[i]) for each, i in zip(found, worth, strict=True)]
+    starts = []
+    for start, _ in tried:
+        shares = start.shares * problem.possible + 1e-12 if given is None else given
+        starts.append(start._replace(shares=shares / shares.sum()))
+    found = refine(target, starts, evidence, any(_embeds(each.scorers) for each in starts))
+    return [replace(each, given_prior=prior) for each, (_, prior) in zip(found, tried, strict=True)]

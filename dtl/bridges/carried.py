@@ -88,9 +88,8 @@ class CarriedLink(Link):
             candidates.append(Candidate(self.bridge, detail, held_out, scorers, given_prior=prior))
             retentions.append(retention)
         retention = float(np.mean(retentions))
-        return Learnt(
-            candidates, self.lesson.source, target, taught.check, retention, self._strange
-        )
+        source, faded = self.lesson.source, self.drift is not None
+        return Learnt(candidates, source, target, taught.check, retention, faded, self._strange)
 
     def learn(self, evidence: Evidence) -> Learnt:
         return self.learnt(self.lesson.alone, evidence)

@@ -1,6 +1,6 @@
 """What links share that learn from known target rows: those with a label, or with a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,13 +14,14 @@ from dtl.labels import Labels
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths.blending import Prior
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.numerics.kernels import kernel_among
+from dtl.numerics.kernels import kernel_among, skill
 from dtl.numerics.sampling import sample
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import Encoded
 from dtl.spaces.scripts import scripts_of
 from dtl.spaces.space import Space
 from dtl.spaces.table import StoredTable, rows_by_block
+from dtl.tasks.task import SourceCheck
 
 MOST_TESTED = 800
 
@@ -56,8 +57,14 @@ def learnt_share(known: Labels) -> float:
 
 def expected_from(group: str, known: Labels, odds: float) -> Prior:
     """Little can be said of such a candidate beforehand, but held-out rows will soon tell."""
-    skill = learnt_share(known) / 2
-    return Prior(group, skill, skill**2, odds, known.present)
+    share = learnt_share(known)
+    return Prior(group, share, (share / 2) ** 2, odds, known.present)
+
+
+def capped(prior: Prior, checks: Iterable[SourceCheck | None]) -> Prior:
+    """Labels are expected to be as predictable in the target as they are in the best source."""
+    ceiling = max((skill(each.scores, each.truth) for each in checks if each), default=1 / 2)
+    return prior._replace(skill=prior.skill * ceiling)
 
 
 def part_of(evidence: Evidence, target: Domain, known: Labels) -> Evidence:

@@ -42,6 +42,7 @@ class Learnt(NamedTuple):
     target: Domain
     check: SourceCheck | None  # None where it does not use the source
     retention: float  # the part of the source's skill that is expected to reach the target
+    faded: bool = False  # what is lost is like noise in each row, which other rows can make up
     strangeness: Callable[[], Strangeness] | None = None  # of target rows, as the source sees them
 
 
@@ -58,6 +59,11 @@ class Link(ABC):
     entries_used: int = 0  # of the dictionary
     table: pd.DataFrame | None = None  # of the features that it links, for analogy.csv
     figures: Mapping[str, Any] = field(default_factory=dict)  # for the report, as JSON values
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether its candidates are learnt on the source, and not on known target rows."""
+        return self.lent is None
 
     @abstractmethod
     def learn(self, evidence: Evidence) -> Learnt:

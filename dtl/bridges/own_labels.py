@@ -25,6 +25,10 @@ NAME, FAMILY = "labels", "target labels"
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OwnLabels(Link):
+    @property
+    def is_carried(self) -> bool:
+        return False
+
     def learn(self, evidence: Evidence) -> Learnt:
         crossing, target = self.crossing, self.crossing.target
         own, labels = part_of(evidence, target, target.labels), target.labels

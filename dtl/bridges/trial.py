@@ -8,6 +8,7 @@ from functools import cached_property
 from dtl.bridges.adapting import FIRST, self_trained
 from dtl.bridges.catalogue import METHODS
 from dtl.bridges.gathering import gather
+from dtl.bridges.known_rows import capped
 from dtl.bridges.link import Learnt, Link
 from dtl.bridges.own_labels import OwnLabels, own_labels
 from dtl.bridges.pairs.source_model import fit_source_model
@@ -17,11 +18,6 @@ from dtl.evidence import Evidence
 from dtl.learners.candidates import Blend, Candidate
 from dtl.problem import Crossing, Problem
 from dtl.tasks.task import SourceCheck
-
-
-def _is_carried(link: Link) -> bool:
-    """Whether its candidates were learnt on the source, and not on known target rows."""
-    return link.lent is None and not isinstance(link, OwnLabels)
 
 
 @dataclass(frozen=True)
@@ -48,11 +44,6 @@ class Trial:
     @cached_property
     def source_check(self) -> SourceCheck:
         return self.learnt[self.leading].check or fit_source_model(self.leading.crossing).check
-
-    @property
-    def carried_weight(self) -> float:
-        """The part of the blend that was learnt on a source."""
-        return self.weight_of([each for each in self.learnt if _is_carried(each)])
 
     @property
     def retention(self) -> float:
@@ -115,15 +106,11 @@ def _worth_trying(links: Sequence[Link], adapts: bool) -> list[Link]:
 def _with_self_training(trial: Trial) -> Trial:
     """Such a candidate rests on the links that it starts from."""
     links, rests_on = trial.learnt, dict(trial.rests_on)
-    carried = [
-        c for link in links if _is_carried(link) for c in links[link].candidates if c.scorers
-    ]
-    known = [link for link in links if not _is_carried(link)]
+    carried = [c for link in links if link.is_carried for c in links[link].candidates if c.scorers]
+    known = [link for link in links if not link.is_carried]
     first = replace(trial, blend=Blend.expected(carried or trial.blend.candidates))
-    found = self_trained(
-        trial.problem, carried, first.retention, first.source_check, trial.evidence
-    )
-    for each in found:
+    leading = links[first.leading]._replace(retention=first.retention)
+    for each in self_trained(trial.problem, carried, leading, trial.evidence):
         rests_on[each] = {link: 1 / len(known) for link in known}
         if each.family == FIRST:
             rests_on[each] = {link: first.weight_of([link]) for link in links}
@@ -134,6 +121,10 @@ def try_links(problem: Problem, links: Sequence[Link]) -> Trial:
     adapts = problem.settings.blends  # else the target's own labels are only a baseline
     evidence = gather(problem, tried := _worth_trying(links, adapts))
     learnt = {link: link.learn(evidence) for link in tried}
+    checks = [each.check for each in learnt.values()]
+    for link in (each for each in tried if not each.is_carried):
+        found = [replace(c, given_prior=capped(c.prior, checks)) for c in learnt[link].candidates]
+        learnt[link] = learnt[link]._replace(candidates=found)
     rests_on = {each: {link: 1.0} for link in tried for each in learnt[link].candidates}
     blended = [c for c in rests_on if adapts or not isinstance(next(iter(rests_on[c])), OwnLabels)]
     if not blended:

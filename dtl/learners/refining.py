@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from dtl.domain import Domain
 from dtl.evidence import Evidence
@@ -17,11 +18,13 @@ from dtl.learners.maths.self_training import PENALTY, Structure, Trained, self_t
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix
 from dtl.numerics.kernels import kernel_among, scaled_sharpness
 from dtl.numerics.ridge import Ridge, smoother
+from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import EMBEDDING, Encoded
 from dtl.spaces.space import Space
+from dtl.tasks.task import SourceCheck
 
 MOST_KNOWN = 1000  # beside more, unlabelled rows add little
-FEWEST_ROWS = 30
+FEWEST_ROWS, REHEARSED_ROWS = 30, 1000
 
 
 class Start(NamedTuple):
@@ -129,16 +132,54 @@ def can_refine(target: Domain, evidence: Evidence) -> bool:
     return target.task.clustered and few and len(target.sample_rows) >= FEWEST_ROWS
 
 
+def _spaces(domain: Domain, embeddings: bool) -> list[Space]:
+    return [
+        each if each.sparse or each.reads == EMBEDDING else domain.reduced(each)
+        for each in domain.unscreened
+        if embeddings or each.reads != EMBEDDING
+    ]
+
+
+def _rehearse(
+    rows: Encoded,
+    spaces: Sequence[Space],
+    scores: FloatArray,
+    truth: FloatArray,
+    retention: float,
+    seed: int,
+) -> float:
+    kernels = [_centred(kernel_among(space.apply(rows))) for space in spaces]
+    structure = Structure.of(np.tensordot(_kernel_weights(spaces), np.stack(kernels), 1))
+    own, shares = scores - scores.mean(axis=0), truth.mean(axis=0)
+    first = retention * own + np.sqrt(1 - retention**2) * np.random.default_rng(seed).permutation(
+        own
+    )
+    none = Labels(np.zeros(0, np.int64), truth[:0], np.zeros(0, bool))
+    trained = self_train(structure, first, shares, none).scores - shares
+    weights = nnls(np.c_[first.ravel(), trained.ravel()], (truth - shares).ravel())[0]
+    return float(weights[1] / (weights.sum() or 1))
+
+
+def share_on_source(
+    source: Domain, check: SourceCheck, retention: float, n_rows: int, embeddings: bool
+) -> float:
+    """Return the weight that self-training earns in a rehearsal on so many source rows.
+
+    Their held-out scores are first blurred as the link is expected to. Where rows that are alike do
+    not share a label, as with sentiment, it earns little.
+    """
+    some = sample(len(check.truth), min(n_rows, REHEARSED_ROWS), source.seed)
+    rows, spaces = source.encoded(check.evidence.checked_rows[some]), _spaces(source, embeddings)
+    arguments = check.scores[some], check.truth[some], min(retention, 1), source.seed
+    return source.workspace.once(_rehearse, rows, spaces, *arguments)
+
+
 def refine(
     target: Domain, starts: Sequence[Start], evidence: Evidence, embeddings: bool
 ) -> list[Candidate]:
     """Return a candidate for each start."""
     rows = np.union1d(target.sample_rows, evidence.rows)
-    spaces = [
-        each if each.sparse or each.reads == EMBEDDING else target.reduced(each)
-        for each in target.unscreened
-        if embeddings or each.reads != EMBEDDING
-    ]
+    spaces = _spaces(target, embeddings)
     labels = evidence.labels._replace(rows=np.searchsorted(rows, evidence.rows))
     shared = {"spaces": spaces, "evidence": replace(evidence, labels=labels)}
     (found,) = target.workspace.expand(

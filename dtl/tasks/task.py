@@ -62,6 +62,7 @@ class Grounds(NamedTuple):
     typical: FloatArray  # the scores of some of the rows to be predicted
     retention: float  # the part of the source's skill that is expected to reach them
     anchored: float  # the part of the blend that echoes the known rows' own mix of labels
+    usual: FloatArray  # the mix that is expected for that part
     possible: BoolArray  # the classes that may occur
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks

@@ -8,6 +8,7 @@ from dtl.bridges.own_labels import OwnLabels
 from dtl.bridges.trial import Trial
 from dtl.evidence import Origin
 from dtl.labels import Predictions
+from dtl.learners.candidates import Blend
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
@@ -42,9 +43,21 @@ def _anchored(trial: Trial) -> float:
         weight * part
         for each, weight in trial.blend.members
         for link, part in trial.rests_on[each].items()
-        if not each.left_out and (link.lent or isinstance(link, OwnLabels))
+        if not each.left_out and not link.is_carried
     )
     return min(sum(fitted), 1.0)
+
+
+def _usual_mix(trial: Trial) -> FloatArray:
+    """A sound link from the source can tell the target's mix, even where it gets no weight."""
+    target, check = trial.problem.target, trial.source_check
+    sound = [own for link, own in trial.learnt.items() if link.test.passed and link.is_carried]
+    if not (sound and len(trial.evidence.rows)):
+        return check.truth.mean(axis=0)
+    rows = sample(target.sample_rows, RIVAL_ROWS, target.seed)
+    members = Blend.expected([each for own in sound for each in own.candidates]).members
+    scores = np.sum([weight * each.scores(target, rows) for each, weight in members], axis=0)
+    return target.task.carried(check, scores, sound[0].retention)(scores).mean(axis=0)
 
 
 def assessed(trial: Trial, scored: Predictions) -> Assessment:
@@ -64,6 +77,7 @@ def assessed(trial: Trial, scored: Predictions) -> Assessment:
         whole,
         trial.retention,
         _anchored(trial),
+        _usual_mix(trial),
         problem.possible,
         problem.given_prior,
         scores[sample(everyone if len(everyone) else typical, 10 * TYPICAL_ROWS, target.seed)],

@@ -100,7 +100,14 @@ class PairsLink(Link):
             for each in checked_on(evidence, target, own, found)
         ]
         model = self.model
-        return Learnt(candidates, model.source, target, model.check, learnt_share(known), self._odd)
+        return Learnt(
+            candidates,
+            model.source,
+            target,
+            model.check,
+            learnt_share(known),
+            strangeness=self._odd,
+        )
 
     def _odd(self) -> Strangeness:
         """A target row is strange if its partner is unlike all that have a label."""

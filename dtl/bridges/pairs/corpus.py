@@ -56,4 +56,4 @@ class CorpusLink(Link):
         held_out = summed(both, target.encoded(evidence.checked_rows))
         prior = expected_of(self, skill(check.scores, check.truth), self.retention)
         candidate = Candidate(FAMILY, target.spaces[0].name, held_out, both, given_prior=prior)
-        return Learnt([candidate], self.model.source, target, check, self.retention)
+        return Learnt([candidate], self.model.source, target, check, self.retention, faded=True)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import softmax
+from scipy.optimize import minimize, nnls
+from scipy.special import log_softmax, softmax
 
-from dtl.constants import LEAST_WEIGHT, PULL_ROWS, SKILL_STEP
+from dtl.constants import LEAST_WEIGHT, MANY_CLASSES, PULL_ROWS, SKILL_STEP
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.numerics.sampling import sample
 from dtl.tasks.estimate import effective_rows
+
+LIKELIHOOD_ROWS = 500  # enough for a few weights
 
 
 class Prior(NamedTuple):
@@ -52,6 +55,26 @@ def _updated_skills(priors: Sequence[Prior], products: FloatArray, n_rows: float
     return expected + (measured - expected) * variances / (variances + noise)
 
 
+def _likeliest(
+    held_out: FloatArray, truth: FloatArray, weights: FloatArray, start: FloatArray
+) -> FloatArray:
+    """Return the weights under which a softmax of the blend makes the classes most likely."""
+    rows = sample(len(truth), LIKELIHOOD_ROWS, seed=0)
+    log_shares = np.log(truth.mean(axis=0) + 1 / len(truth))
+    scores = (held_out[:, rows] - held_out.mean(axis=1, keepdims=True)).astype(np.float64)
+    truth, weights = truth[rows], weights[rows, None] / (weights[rows].sum() or 1)
+
+    def loss_and_slope(blend: FloatArray) -> tuple[float, FloatArray]:
+        logs = log_softmax(np.tensordot(blend, scores, 1) + log_shares, axis=1)
+        return -np.vdot(weights * truth, logs), np.tensordot(
+            scores, weights * (np.exp(logs) - truth), 2
+        )
+
+    bounds, options = [(0, None)] * len(start), {"maxiter": 50, "ftol": 1e-6}
+    found = minimize(loss_and_slope, start, jac=True, bounds=bounds, options=options).x
+    return found / found.sum() if found.any() else start
+
+
 def stacked_weights(
     priors: Sequence[Prior],
     held_out: FloatArray,
@@ -80,7 +103,12 @@ def stacked_weights(
     found = scales * nnls(system, np.r_[root[:, -1], pulls * expected], maxiter=100 * n)[0]
     if not (found.any() and (warranted := scales * expected).any()):
         return expected, expected
-    return found / found.sum(), warranted / warranted.sum()
+    found /= found.sum()
+    if truth.shape[1] >= MANY_CLASSES and np.allclose(truth.sum(axis=1), 1, atol=1e-3):
+        # Squared error favours a sharp candidate, even over a faint one that ranks them better.
+        sure = n_rows / (n_rows + PULL_ROWS * n)
+        found += sure * (_likeliest(held_out, truth, weights, found) - found)
+    return found, warranted / warranted.sum()
 
 
 def shares_of_targets(priors: Sequence[Prior], weights: FloatArray, width: int) -> FloatArray:

@@ -69,7 +69,10 @@ def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _S
         shares = steadied * shift.factors(steadied, fitted(typical))
         shares = grounds.anchored * shares + (1 - grounds.anchored) * expected
     else:
-        fitted = calibrate(scores, truth, typical, expected if agrees else steadied, weights, usual)
+        # The less a link loses, the more rows it takes to move its shares.
+        firmness = 1 / max(1 - (1 - grounds.anchored) * grounds.retention, LEAST_WEIGHT)
+        prior, firmness = (expected, firmness) if agrees else (steadied, 1.0)
+        fitted = calibrate(scores, truth, typical, prior, weights, usual, firmness)
         shares = fitted(typical).mean(axis=0)
     shares = evidence.reach * shares + (1 - evidence.reach) * expected
     return _Shares(shares, fitted, theirs, shift.p_value, remixed)
@@ -85,7 +88,9 @@ def calibrated(grounds: Grounds) -> Calibrated:
     """The user's own word on the classes wins."""
     source, typical, evidence = grounds.source, grounds.typical, grounds.evidence
     start, usual = carried(source, typical, grounds.retention), source.truth.mean(axis=0)
-    expected = grounds.anchored * usual + (1 - grounds.anchored) * start(typical).mean(axis=0)
+    expected = grounds.anchored * grounds.usual + (1 - grounds.anchored) * start(typical).mean(
+        axis=0
+    )
     if evidence.weights.any():
         found = _by_known_rows(grounds, start, expected)
         own = (evidence.origins[evidence.weights > 0] == Origin.LABEL).all()
