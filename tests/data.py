@@ -43,10 +43,11 @@ class Task:
         with pytest.raises(Posed) as posed:
             self.fit(Posing, y, **parameters)
         (problem,) = posed.value.args
+        (crossing,) = problem.crossings
         source, target = (
-            replace(d, sizes=sizes or d.sizes) for d in (problem.source, problem.target)
+            replace(d, sizes=sizes or d.sizes) for d in (crossing.source, crossing.target)
         )
-        return replace(problem, source=source, target=target)
+        return problem.with_crossings(source=source, target=target)
 
     def accuracy(self, model):
         return np.mean((model.transduction_ == self.truth)[self.pairs :])
