@@ -9,14 +9,16 @@ from dtl.bridges.known_rows import capped, expected_from
 from dtl.bridges.link import Learnt
 from dtl.bridges.own_labels import FAMILY as OWN
 from dtl.constants import LEAST_WEIGHT, PRIOR_ROWS
+from dtl.domain import Domain
 from dtl.evidence import Evidence, Origin
 from dtl.learners.candidates import Blend, Candidate
 from dtl.learners.maths.blending import Prior
 from dtl.learners.maths.scorer import Scorer, summed
-from dtl.learners.refining import Start, can_refine, refine, share_on_source
+from dtl.learners.refining import FEWEST_ROWS, Start, can_refine, refine, share_on_source
 from dtl.numerics.arrays import FloatArray
 from dtl.problem import Problem
 from dtl.spaces.codebook import EMBEDDING
+from dtl.tasks.task import SourceCheck
 
 FIRST = "first scores"
 
@@ -40,10 +42,24 @@ def _from_links(
     return Start(FIRST, first.scorers, prior, known, shares), prior._replace(odds=odds)
 
 
-def _from_known_rows(evidence: Evidence, usual: FloatArray, known: Prior) -> tuple[Start, Prior]:
+def _remixed(target: Domain, evidence: Evidence, others: Sequence[Candidate]) -> FloatArray:
+    """Return how much commoner each class seems among the target's rows than among the known."""
+    rows = np.setdiff1d(target.sample_rows, evidence.rows)
+    if not others or min(len(rows), len(evidence.checked)) < FEWEST_ROWS:
+        return np.ones(len(target.task.names))
+    blend = Blend.of(others, evidence)
+    scores = summed(blend.scorers, target.encoded(rows), np.float32)
+    check = SourceCheck.of(target.task, blend.held_out, evidence, evidence.targets.mean(axis=0))
+    moved = target.task.carried(check, scores, 1.0)
+    return np.exp(moved.bias - check.calibration.bias)
+
+
+def _from_known_rows(
+    evidence: Evidence, usual: FloatArray, remixed: FloatArray, known: Prior
+) -> tuple[Start, Prior]:
     own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED]).all()
     family = f"{OWN if own else 'pairs'} and rows"
-    shares = evidence.targets.sum(axis=0) + len(usual) * PRIOR_ROWS * usual
+    shares = remixed * (evidence.targets.sum(axis=0) + len(usual) * PRIOR_ROWS * usual)
     prior = known._replace(group=family, speaks=evidence.labels.present)
     return Start(family, [], known, known, shares), prior
 
@@ -54,7 +70,11 @@ def _embeds(scorers: Sequence[Scorer]) -> bool:
 
 
 def self_trained(
-    problem: Problem, carried: Sequence[Candidate], leading: Learnt, evidence: Evidence
+    problem: Problem,
+    carried: Sequence[Candidate],
+    from_known: Sequence[Candidate],
+    leading: Learnt,
+    evidence: Evidence,
 ) -> list[Candidate]:
     """Return a candidate that starts from the `carried` ones, and one from the known rows alone.
 
@@ -64,11 +84,12 @@ def self_trained(
     if not can_refine(target, evidence):
         return []
     known = capped(expected_from(OWN, evidence.labels, 1.0), [leading.check])._replace(speaks=None)
-    if carried and leading.faded and leading.retention < 1 - LEAST_WEIGHT:
+    if carried and leading.faded:
         tried.append(_from_links(problem, Blend.expected(carried), leading, known))
     if len(np.unique(target.task.strata(evidence.targets))) > 1:
         usual = leading.source.labels.targets.mean(axis=0)
-        tried.append(_from_known_rows(evidence, usual, known))
+        remixed = _remixed(target, evidence, from_known)
+        tried.append(_from_known_rows(evidence, usual, remixed, known))
     if not (tried := [(start, prior) for start, prior in tried if prior.odds > 0]):
         return []
     starts = []

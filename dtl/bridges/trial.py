@@ -47,8 +47,11 @@ class Trial:
 
     @property
     def retention(self) -> float:
-        weights = {each: self.weight_of([each]) for each in self.learnt}
-        return sum(w * self.learnt[each].retention for each, w in weights.items())
+        """The part of the source's skill that is expected to arrive. A false link brings none."""
+        return sum(
+            self.weight_of([link]) * own.retention * (link.test.credence if own.check else 1)
+            for link, own in self.learnt.items()
+        )
 
     @cached_property
     def baseline(self) -> Blend | None:
@@ -110,7 +113,8 @@ def _with_self_training(trial: Trial) -> Trial:
     known = [link for link in links if not link.is_carried]
     first = replace(trial, blend=Blend.expected(carried or trial.blend.candidates))
     leading = links[first.leading]._replace(retention=first.retention)
-    for each in self_trained(trial.problem, carried, leading, trial.evidence):
+    from_known = [each for link in known for each in links[link].candidates if each.scorers]
+    for each in self_trained(trial.problem, carried, from_known, leading, trial.evidence):
         rests_on[each] = {link: 1 / len(known) for link in known}
         if each.family == FIRST:
             rests_on[each] = {link: first.weight_of([link]) for link in links}

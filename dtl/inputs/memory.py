@@ -131,7 +131,7 @@ def as_pandas(X: Any) -> Any:
         X = X.compute()
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         return pd.DataFrame(list(map(dict, X)))
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sp.issparse(X):
         raise InputError("X is a dict. Give a list with a dict for each row, or a frame.")
     if isinstance(X, pd.DataFrame | pd.Series):
         return X

@@ -150,7 +150,7 @@ class Task(Protocol):
         """Turn a reading of the errors against guesses into one of those against the truth."""
 
     def finished(
-        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
     ) -> Calibrated:
         """Make the rows' confidence agree with the error. `gaps` are some held-out residuals."""
 

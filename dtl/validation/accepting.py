@@ -24,11 +24,10 @@ def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
 
 
 def by_estimate(asked: float, typical: Answers, error: Estimate, basis: str) -> Acceptance:
-    """Each row's odds of error are raised, as if the estimate were too kind by a standard error."""
+    """Each row's odds of error are raised, as if the estimate were too kind by half its doubt."""
     confidence = typical.values.max(axis=1)[accepted(typical, 0)]
-    usual, worst = np.clip(
-        [error.value, error.value + (error.high - error.value) / Z], 1e-6, 1 - 1e-6
-    )
+    doubt = (error.high - error.value) / Z  # a standard error
+    usual, worst = np.clip([error.value, error.value + doubt / 2], 1e-6, 1 - 1e-6)
     odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual
     return Acceptance(
         expected_threshold(asked, confidence, confidence / (confidence + odds)), basis

@@ -115,7 +115,7 @@ def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check 
             for each in (trial.blend, trial.baseline)
         )
     return Case(
-        any(each.test.passed for each in from_sources),
+        trial.weight_of([each for each in from_sources if each.test.passed]) > 0,
         bool(vouched) and not sound,
         source,
         replace(

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from dtl.bridges.catalogue import METHODS
+
 NAMES = ["age", "weight", "height", "pulse", "sugar", "salt", "sleep", "steps"]
 
 
@@ -46,3 +48,8 @@ def accuracy(model, truth):
 
 def bridge(model, name):
     return next(each for each in model.evidence_["bridges"] if each["name"] == name)
+
+
+def only_first_round(monkeypatch):
+    """Leave out the slow bridges, which run where no other has passed."""
+    monkeypatch.setitem(METHODS, "auto", METHODS["auto"][:1])

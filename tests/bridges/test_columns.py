@@ -8,21 +8,20 @@ import pytest
 from scipy.stats import spearmanr
 
 import dtl
-from dtl.bridges.analogy.bridge import ByAnalogy
 from dtl.bridges.analogy.sorting.kernels import square_root
 from dtl.bridges.names import find_links
-from dtl.bridges.shared.columns import ByColumns
+from dtl.bridges.shared.columns import by_columns
 from dtl.bridges.shared.maths import structure
 from dtl.inputs.columns.names import are_numbered
 from tests import data
-from tests.bridges.cases import NAMES, accuracy, bridge, patients
+from tests.bridges.cases import NAMES, accuracy, bridge, only_first_round, patients
 
 
 @pytest.fixture(autouse=True)
 def no_analogy(monkeypatch, request):
     """Where the columns fail it is only the fallback, and takes most of the time."""
     if "analogy" not in request.node.name:
-        monkeypatch.setattr(ByAnalogy, "find", lambda *_: None)
+        only_first_round(monkeypatch)
 
 
 def fitted(target, source=None, **given):
@@ -99,10 +98,11 @@ def test_numbered_columns_of_unrelated_series_do_not_pass_for_their_order():
     assert are_numbered(["x0", "x1", "x10"]) and not are_numbered(["CD4", "IL7", "TP53"])
 
 
-def test_too_few_columns_for_a_test_still_carry_the_predictions():
+def test_too_few_columns_for_a_test_pass_only_if_the_tables_cannot_be_told_apart():
     target, truth = patients(1)
     model = fitted(target[NAMES[:3]])
-    assert model.verdict_ == "unreliable" and accuracy(model, truth) > 0.7
+    assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.7
+    assert fitted(patients(1, world=5)[0][NAMES[:3]]).verdict_ == "unreliable"
 
 
 def test_a_dictionary_links_many_to_many_and_counts_what_the_tables_lack():
@@ -153,7 +153,7 @@ def test_links_that_a_search_chose_between_unrelated_tables_do_not_pass(world):
     links = zip(np.take(NAMES, match.source_index), target.columns[match.target_index], strict=True)
     with pytest.raises(data.Posed) as posed:
         data.Posing().fit(target, source=dtl.Domain(source[NAMES], labels), dictionary=list(links))
-    assert not ByColumns.find(posed.value.args[0], []).passed
+    assert not any(link.test.passed for link in by_columns(*posed.value.args[0].crossings))
 
 
 def test_a_known_categorical_column_links_its_levels_in_the_analogy():

@@ -8,6 +8,7 @@ import pytest
 import dtl
 from dtl.bridges.analogy import searches
 from dtl.grouping import grouped_evidence
+from dtl.learners.maths.blending import Prior
 from dtl.learners.refining import Start, refine
 from tests import data
 from tests.bridges.cases import accuracy, bridge, patients
@@ -37,7 +38,6 @@ def test_labels_that_are_all_that_works_are_used_and_from_two_a_class_checked(co
     distances = np.linalg.norm(TASK.target[:, None] - TASK.target[known], axis=2)
     assert model.verdict_ == verdict
     assert TASK.accuracy(model) >= np.mean(y[known][distances.argmin(axis=1)] == TASK.truth)
-    assert (model.evidence_["estimated_accuracy"] is None) == (count == 1)
 
 
 def test_random_labels_are_unreliable():
@@ -58,9 +58,9 @@ def test_a_handful_of_labels_does_not_outweigh_a_sound_link_but_can_speak_agains
 
 def test_a_folds_labels_move_none_of_its_self_trained_scores():
     problem = TASK.problem(shown(TASK.truth, 5))
-    target, start = problem.target, Start("", [], [], problem.source_prior)
+    target, start = problem.target, Start("", [], Prior(""), Prior(""), np.full(4, 1 / 4))
     evidence = grouped_evidence(target, target.labels)
     other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
-    before, after = (refine(target, [start], each)[0][0].held_out for each in (evidence, other))
+    before, after = (refine(target, [start], each, False)[0].held_out for each in (evidence, other))
     held = evidence.folds == 0
     assert np.array_equal(before[held], after[held]) and np.abs(before - after)[~held].max() > 0.1

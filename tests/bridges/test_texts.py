@@ -6,15 +6,14 @@ import pytest
 import scipy.sparse as sp
 
 import dtl
-from dtl.bridges import improving
-from dtl.bridges.analogy.bridge import ByAnalogy
+from dtl.bridges import adapting
 from dtl.bridges.shared.maths.coherence import agreeing_share, common_directions
 from dtl.execution.workspace import Workspace
 from dtl.report.page import render
 from dtl.report.wording import describe
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.corpus import usable_part
-from tests.bridges.cases import FOREIGN, OURS, accuracy, bridge, related, texts
+from tests.bridges.cases import FOREIGN, OURS, accuracy, bridge, only_first_round, related, texts
 from tests.cluster.machines import Command
 from tests.report.runs import finished
 
@@ -24,7 +23,7 @@ SOURCE = dtl.Domain(*texts(0, OURS))
 @pytest.fixture(autouse=True)
 def no_analogy(monkeypatch):
     """These languages mirror each other, so it would rightly find the way by itself."""
-    monkeypatch.setattr(ByAnalogy, "find", lambda *_: None)
+    only_first_round(monkeypatch)
 
 
 def fitted(target, **given):
@@ -34,7 +33,7 @@ def fitted(target, **given):
 def test_the_targets_own_rows_improve_on_shared_spellings_for_new_rows_too(monkeypatch):
     (target, truth), (new, theirs) = (texts(seed, related(0.4)) for seed in (1, 2))
     model = fitted(target)
-    monkeypatch.setattr(improving, "can_refine", lambda *_: False)
+    monkeypatch.setattr(adapting, "can_refine", lambda *_: False)
     assert model.verdict_ == "reliable" and model.evidence_["link"]["test"] == "spellings"
     assert accuracy(model, truth) > accuracy(fitted(target), truth) + 0.05
     assert np.mean(model.predict(new) == theirs) > accuracy(model, truth) - 0.03
@@ -69,11 +68,11 @@ def test_a_corpus_gets_no_prediction_and_counts_in_no_share():
     assert model.evidence_["target_shares"]["0"] == pytest.approx(np.mean(truth == 0), abs=0.07)
 
 
-def test_a_corpus_on_other_things_still_teaches_the_words_but_gives_no_estimate():
+def test_a_corpus_on_other_things_still_teaches_the_words_but_checks_nothing():
     target, truth = texts(1, FOREIGN)
     corpus = [texts(3, words, rows=500, length=3)[0] for words in (OURS, FOREIGN)]
     model = fitted(target, parallel=(corpus[0] + " thus quoth he", corpus[1] + " so sprach er"))
-    assert bridge(model, "pairs")["off_topic"] and model.evidence_["estimated_accuracy"] is None
+    assert bridge(model, "pairs")["off_topic"] and model.evidence_["basis"] == "expectation"
     assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.9
 
 

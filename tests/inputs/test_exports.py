@@ -24,7 +24,7 @@ from dtl.spaces.text import count_grams, count_runs, count_words
 
 def coded(found, task):
     labels = np.array(found.labels, object)
-    return code_labels(task, labels, labels[:0], "t", data_row("t"))
+    return code_labels(task, [labels], labels[:0], ["t"], data_row("t"))
 
 
 @pytest.mark.parametrize(

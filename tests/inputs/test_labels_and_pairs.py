@@ -39,11 +39,11 @@ def test_float_labels_with_gaps_match_integers(tmp_path):
     assert labels.tolist() == ["1", "", "-1", "0"]
 
 
-def test_both_domains_share_the_sources_codes():
-    classes, source, target = encode_labels(
-        texts("b", "", "-1"), texts("", "b"), "s", data_row("t")
-    )
-    assert (classes, source.tolist(), target.tolist()) == (("-1", "b"), [1, -1, 0], [-1, 1])
+def test_all_tables_share_the_codes_of_all_their_classes():
+    sources = [texts("b", "", "-1"), texts("c", "b")]
+    classes, codes, new = encode_labels(sources, texts("", "b", "z"), ["s", "u"], data_row("t"))
+    assert (classes, new) == (("-1", "b", "c", "z"), ["z"])
+    assert [each.tolist() for each in codes] == [[1, -1, 0], [2, 1], [-1, 1, 3]]
 
 
 def test_doubtful_classes_draw_notes():
@@ -62,7 +62,7 @@ def test_several_labels_in_a_cell(cell):
     with pytest.raises(InputError, match=r"s, data row 3: .* holds several labels"):
         encode_classes(texts("a", "b", cell), "s")
     with pytest.raises(InputError, match=r"t, data row 1: .* holds several labels"):
-        encode_labels(texts("a", "b"), texts(cell), "s", data_row("t"))
+        encode_labels([texts("a", "b")], texts(cell), ["s"], data_row("t"))
 
 
 @pytest.mark.parametrize("name", ["science/technology", "Carcinoma, Basal", "[0, 5]", "(0, 5]"])
@@ -75,14 +75,14 @@ def test_punctuation_may_belong_to_a_class(name):
     [
         (["", ""], [""], "s has no labels"),
         (["a", "", "a"], [""], "s has only one class, 'a'"),
-        (["a", "b"], ["a", "z"], "t, data row 2: .* the source lacks: 'z'"),
+        (["a", "b"], ["", "z"], "t, data row 2: .* the source lacks: 'z'"),
         (["a", "b"], ["B"], "Spell it 'b'"),
         (["0", "1"], ["-1"], "target.unlabeled=-1"),
     ],
 )
 def test_refusals_of_labels(source, target, message):
     with pytest.raises(InputError, match=message):
-        encode_labels(texts(*source), texts(*target), "s", data_row("t"))
+        encode_labels([texts(*source)], texts(*target), ["s"], data_row("t"))
 
 
 def test_duplicate_ids():

@@ -56,7 +56,7 @@ def test_without_scores_a_table_of_offered_rows_alone_is_doubted(tmp_path, offer
 def test_refusals_name_the_place(tmp_path, rows, message):
     def read():
         found = merged(tmp_path, f"id,label\n{rows}\n".encode())
-        encode_labels(np.array(["a", "b"], object), found.cells, "s", found.place)
+        encode_labels([np.array(["a", "b"], object)], found.cells, ["s"], found.place)
 
     with pytest.raises(InputError, match=message):
         read()

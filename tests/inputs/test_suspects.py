@@ -21,7 +21,8 @@ def used(source, target=TASK.target, labels=TASK.labels, **parameters):
     with warnings.catch_warnings(record=True, action="always") as caught:
         task = data.Task(source, labels, target, TASK.truth, TASK.pairs)
         problem = task.problem(**parameters)
-    kept = [set(each.codebook.schema.columns) for each in (problem.source, problem.target)]
+    domains = problem.crossings[0].source, problem.target
+    kept = [set(each.codebook.schema.columns) for each in domains]
     return *kept, " ".join(str(each.message) for each in caught)
 
 

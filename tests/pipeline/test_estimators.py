@@ -168,8 +168,12 @@ def test_columns_are_taken_by_name():
     model = dtl.TransferClassifier().fit(frame, **TASK.given)
     shuffled = frame[frame.columns[::-1]].assign(extra=1)
     np.testing.assert_array_equal(model.predict_proba(shuffled), model.predict_proba(frame))
-    with pytest.raises(dtl.InputError, match=r"lacks columns.*c3"):
-        model.predict(frame.drop(columns="c3"))
+    with pytest.raises(dtl.InputError, match=r"lacks columns.*kind"):
+        model.predict(frame.drop(columns="kind"))
+    with pytest.warns(UserWarning, match="lack 'c3', which count for little"):
+        filled = model.predict_proba(frame.drop(columns="c3"))
+    with pytest.warns(UserWarning, match="empty far more often: 'c3'"):
+        np.testing.assert_array_equal(filled, model.predict_proba(frame.assign(c3=np.nan)))
 
 
 def test_source_shaped_rows_are_refused(model):

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dtl.bridges.shared import columns
-from dtl.bridges.trial import find_bridges
+from dtl.bridges.trial import find_links
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
-from dtl.learners import regression
+from dtl.learners import within
 from dtl.learners.candidates import Blend, Candidate
-from dtl.learners.maths import diffusion_map, fits
+from dtl.learners.maths import diffusion_map, ridges
+from dtl.learners.maths.learner import best_of
 from dtl.numerics.ridge import Solution
 from dtl.settings.sizes import Sizes
 from dtl.tasks.classes.task import Classes
@@ -43,9 +43,13 @@ def relabelled(labels, rows):
     return labels._replace(targets=np.where(changed, np.roll(labels.targets, 1, 1), labels.targets))
 
 
-def held_out_scores(bridges, problem, evidence):
-    problem = replace(problem, target=replace(problem.target, labels=evidence.labels))
-    found = [each for bridge in bridges for each in bridge.cross(problem, evidence).candidates]
+def held_out_scores(links, evidence):
+    found = []
+    for link in links:
+        target = replace(link.crossing.target, labels=evidence.labels)
+        found += (
+            replace(link, crossing=replace(link.crossing, target=target)).learn(evidence).candidates
+        )
     return {(each.family, position): each.held_out for position, each in enumerate(found)}
 
 
@@ -63,22 +67,17 @@ def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeyp
 
     The penalty, alpha and the graph's space are fixed: choosing among them is tested below.
     """
-    for module in (fits, diffusion_map):
-        monkeypatch.setattr(module, "PENALTIES", (0.5,))
-    monkeypatch.setattr(fits, "PENALTIES_A_ROW", (1.0,))
+    for module in (ridges, diffusion_map):
+        monkeypatch.setattr(module, "best_of", lambda options, _: (0, next(iter(options))))
     monkeypatch.setattr(diffusion_map, "ALPHAS", (3.0, 3.0))
-    monkeypatch.setattr(regression, "correlation", lambda *_: 0)
-    monkeypatch.setattr(columns, "FULL_FOLD", 0)  # or it keeps only some of its candidates
+    monkeypatch.setattr(within, "correlation", lambda *_: 0)
     seeds = watched(monkeypatch, np.random, "default_rng")
     y, fixed = np.where(np.arange(110) < 60, task.truth, None), {"alpha": 3, "rank": 16}
     problem = task.problem(y, settings=fixed | {"analogy.propagate": False}, random_state=SEED)
-    bridges, evidence = (
-        find_bridges(problem),
-        grouped_evidence(problem.target, problem.target.labels),
-    )
+    links, evidence = find_links(problem), grouped_evidence(problem.target, problem.target.labels)
     evidence = replace(evidence, groups=evidence.folds).checking_fewer()
     other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
-    before, after = (held_out_scores(bridges, problem, each) for each in (evidence, other))
+    before, after = (held_out_scores(links, each) for each in (evidence, other))
     assert {family for family, _ in before} == families
     changes, held = (
         {name: np.abs(after[name] - before[name]) for name in before},
@@ -99,9 +98,9 @@ def test_a_folds_penalty_blend_and_calibration_are_chosen_without_its_labels():
     options = [Solution(None, None, each) for each in (rng.normal(labels.targets, 2), lure)]
 
     def predicted(labels):
-        evidence, prior = Evidence(labels, rows, rows % 5, rows), np.full(3, 1 / 3)
+        evidence, prior = Evidence.plain(labels, rows, rows % 5, rows), np.full(3, 1 / 3)
         return np.c_[
-            fits.best_of(options, evidence)[1].held_out,
+            best_of(options, evidence)[1].held_out,
             Blend.of(tried, evidence).held_out,
             calibrated_in_turns(task, tried[0].held_out, evidence, prior),
         ]
@@ -112,10 +111,10 @@ def test_a_folds_penalty_blend_and_calibration_are_chosen_without_its_labels():
 
 
 @pytest.mark.parametrize(
-    ("make", "solver"), [(data.blobs, "_on_landmarks"), (data.documents, "sparse_ridge")]
+    ("make", "solver"), [(data.blobs, "_Landmarks"), (data.documents, "sparse_ridge")]
 )
 def test_much_evidence_is_checked_on_one_share_and_fitted_roughly(make, solver, monkeypatch):
-    task, calls = make(rows=400, pairs=200), watched(monkeypatch, fits, solver)
+    task, calls = make(rows=400, pairs=200), watched(monkeypatch, ridges, solver)
     seeds = watched(monkeypatch, np.random, "default_rng")
     outcome = transfer(task.problem(sizes=SMALL, random_state=SEED))
     evidence, predicted = outcome.trial.evidence, outcome.answers.values.argmax(axis=1)

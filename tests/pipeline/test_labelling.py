@@ -13,9 +13,9 @@ from dtl.job.evaluation.evaluate import evaluate
 from dtl.job.folder.attempt import folder_for
 from dtl.job.folder.outputs import write_outputs
 from dtl.job.folder.sheets import write_sheets
-from dtl.job.folder.summary import results
 from dtl.job.loading import load_problem, open_tables
 from dtl.report.wording import account
+from dtl.result import Result
 from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import load_job
 from dtl.transfer import transfer
@@ -24,20 +24,14 @@ from tests import data
 pytestmark = pytest.mark.filterwarnings("ignore::dtl.errors.InputWarning")
 
 
-@pytest.fixture(autouse=True)
-def no_stored_model(monkeypatch):
-    """Storing it takes a fifth of a round, and nothing here reads it."""
-    monkeypatch.setattr("dtl.job.folder.outputs.save_model", lambda model, url: None)
-
-
 def one_round(flags):
     settings = load_job(None, flags, ["rank=16"])
     folder, tables = folder_for(settings), open_tables(settings)
     problem, ids = load_problem(Workspace(), settings, tables, [1000, 1000])
     outcome = transfer(problem)
     write_outputs(folder, outcome, ids, csv=False)
-    write_sheets(folder, settings, outcome, ids, tables[1])
-    return folder.publish({"status": "done", **results(outcome, [])})
+    write_sheets(folder, settings, outcome, ids, tables[-1])
+    return folder.publish({"status": "done", **Result.of(outcome, []).summary})
 
 
 def sheet(path):
@@ -64,7 +58,7 @@ def test_three_rounds_lose_no_label_and_raise_the_accuracy(tmp_path):
         grounds = summary["evidence"]
         estimate = grounds["estimated_accuracy"]
         assert estimate["low"] <= accuracies[-1] <= estimate["high"]
-        assert grounds["held_out"]["rows"] == task.pairs
+        assert bool(grounds["checked"]) == bool(number)
         assert not grounds["shift"]["material"]
         if not number:
             checks = fill(out / "check_next.csv", task.truth, 40)
@@ -75,22 +69,24 @@ def test_three_rounds_lose_no_label_and_raise_the_accuracy(tmp_path):
     assert '"rows": 40,' in printed
 
     grounds = one_round(flags | {"labels": [str(out / "check_next.csv")]})["evidence"]
-    assert grounds["held_out"]["with_true_label"] == 40
+    assert grounds["held_out"]["with_true_label"] == 240 + 40 and not grounds["checked"]
     assert (sheet(out / "check_next.csv")["label"] == "").all()
 
 
-def test_doubted_labels_alone_give_no_estimate_and_a_corrected_analogy_stays(tmp_path):
+def test_doubted_labels_alone_check_nothing_and_a_corrected_analogy_stays(tmp_path):
     task, out = data.blobs(rows=300, gap=3), tmp_path / "run"
     flags = task.write(tmp_path) | {"out": str(out), "precision": 0.9}
     one_round(flags)
-    fill(out / "pair_next.csv", task.truth, 80)
+    labelled = fill(out / "pair_next.csv", task.truth, 80)
     (out / "analogy.csv").write_text(corrected := "source_feature,target_feature\nx0,x1\n")
     del flags["pairs"]
     summary = one_round(flags)
     assert summary["target"]["labelled_rows"] == 80
-    assert summary["evidence"]["estimated_accuracy"] is None
-    assert summary["evidence"]["precision"]["accepted_share"] == 0
-    assert "check_next.csv" in account(summary).estimate
+    assert summary["evidence"]["basis"] == "expectation"
+    right = pd.read_parquet(out / "predictions.parquet")["label"].to_numpy() == task.truth
+    estimate = summary["evidence"]["estimated_accuracy"]
+    assert estimate["low"] <= np.delete(right, labelled).mean() <= estimate["high"]
+    assert "check_next.csv" in account(summary).advice
     assert (out / "analogy.csv").read_text() == corrected
     assert len(sheet(out / "analogy.new.csv")) > 1
 

@@ -4,14 +4,17 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pytest
 
-from dtl.assembly import with_thinned_source
+from dtl import assembly
+from dtl.assembly import thinned
 from dtl.learners.candidates import Candidate
 from dtl.learners.spreading import if_promising
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
 from dtl.transfer import transfer
 from tests import data
+from tests.pipeline.test_held_out import watched
 from tests.solvers.test_choice import evidence_of
 
 SMALL = Sizes(large=50)
@@ -24,24 +27,27 @@ def few_labels(**parameters):
 
 
 def test_a_thinned_source_keeps_each_label_and_pair_on_its_row():
-    whole = few_labels()[1]
-    thin = with_thinned_source(whole)
+    (whole,) = few_labels()[1].crossings
+    thin, pairs = thinned(whole.source, whole.pairs)
     n_known = len(np.union1d(whole.source.labels.rows, whole.pairs[0]))
-    assert thin.source.n_rows == 2 * n_known + 50 == 600 - thin.source.table.unused_rows
-    for rows in (lambda p: p.source.labels.rows, lambda p: p.pairs[0]):
-        before, after = (p.source.encoded(rows(p))[FEATURES] for p in (whole, thin))
-        np.testing.assert_array_equal(before, after)
-    np.testing.assert_array_equal(whole.source.labels.targets, thin.source.labels.targets)
+    assert thin.n_rows == 2 * n_known + 50 == 600 - thin.table.unused_rows
+    for old, new in ((whole.source.labels.rows, thin.labels.rows), (whole.pairs[0], pairs[0])):
+        before, after = whole.source.encoded(old), thin.encoded(new)
+        np.testing.assert_array_equal(before[FEATURES], after[FEATURES])
+    np.testing.assert_array_equal(whole.source.labels.targets, thin.labels.targets)
 
 
-def test_the_papers_methods_keep_every_row():
-    problem = few_labels(settings={"method": "induction"})[1]
-    assert with_thinned_source(problem) is problem
+@pytest.mark.parametrize(("method", "n_thinned"), [("auto", 1), ("induction", 0)])
+def test_the_papers_methods_keep_every_row(method, n_thinned, monkeypatch):
+    calls = watched(monkeypatch, assembly, "thinned")
+    few_labels(settings={"method": method})
+    assert len(calls) == n_thinned
 
 
 def test_a_large_job_is_as_accurate():
     task, problem = few_labels()
-    outcome = transfer(with_thinned_source(problem))
+    source, pairs = thinned(problem.crossings[0].source, problem.crossings[0].pairs)
+    outcome = transfer(problem.with_crossings(source=source, pairs=pairs))
     said = np.array(problem.task.names)[outcome.answers.values.argmax(axis=1)]
     assert outcome.judgement.verdict == "reliable" and np.mean(said == task.truth) > 0.9
 

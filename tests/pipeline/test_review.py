@@ -1,28 +1,21 @@
 """Which rows need a second look: `novelty`, `confidence` and `accepted`."""
 
-from dataclasses import replace
-
 import numpy as np
-import pyarrow as pa
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from dtl.evidence import Evidence
 from dtl.inputs.memory import held_table
-from dtl.labels import Answers, Labels
+from dtl.labels import Answers
 from dtl.model import record
+from dtl.model.model import accepted
 from dtl.report.review import novel_groups
 from dtl.spaces.codebook import tokenised
-from dtl.store import records
-from dtl.tasks.estimate import Estimate
-from dtl.tasks.task import Assessment
 from dtl.transfer import transfer
-from dtl.validation.acceptance import acceptance, accepted
 from tests import data
 
 
 def table(model, answers):
-    return pa.table(model.columns(answers)).to_pandas()
+    return model.table(answers).to_pandas()
 
 
 def through_the_store(model, X, folder):
@@ -87,23 +80,6 @@ def outcome():
     return transfer(TASK.problem(settings={"precision": 0.9}))
 
 
-def test_a_model_of_format_1_has_null_novelty(outcome, tmp_path, monkeypatch):
-    """It is written as today's, less the fields that came later."""
-    later, write = ("task", "ordinary", "novelty", "cutoffs", "threshold"), records.write_records
-
-    def write_earlier(url, content, **attributes):
-        head = {name: value for name, value in content[0].items() if name not in later}
-        write(url, [head, *content[1:]], **attributes | {"format_version": 1})
-
-    monkeypatch.setattr(records, "write_records", write_earlier)
-    then, now = (
-        through_the_store(outcome.model, TASK.target, tmp_path),
-        predicted_by(outcome.model, TASK.target),
-    )
-    assert then.pop("novelty").isna().all()
-    assert then.equals(now.drop(columns=["novelty", "accepted"]))
-
-
 def test_accepted_rows_reach_the_precision_in_the_run_and_from_the_model(outcome, tmp_path):
     own, facts = table(outcome.model, outcome.answers), outcome.judgement.grounds["precision"]
     assert list(own)[-4:] == ["supported", "confidence", "novelty", "accepted"]
@@ -113,25 +89,6 @@ def test_accepted_rows_reach_the_precision_in_the_run_and_from_the_model(outcome
         right = rows["label"] == TASK.truth
         assert right.mean() < 0.85 and rows["accepted"].mean() > 1 / 3
         assert right[rows["accepted"]].mean() >= 0.9
-
-
-def acceptance_of(outcome, n_labels, errors):
-    """Give the first pairs true labels, by which they err `errors` times as often as expected."""
-    rows, held_out = np.arange(n_labels), outcome.answers.values[:n_labels]
-    wrong = np.random.default_rng(0).random(n_labels) < errors * (1 - held_out.max(axis=1))
-    labels = Labels(rows, np.eye(3)[(held_out.argmax(axis=1) + wrong) % 3], np.ones(n_labels, bool))
-    trial = replace(outcome.trial, evidence=Evidence(labels, rows, rows % 5, rows))
-    assessment = Assessment(
-        outcome.model.calibration, np.zeros(0), held_out, Estimate(0.8, 0.7, 0.9), {}
-    )
-    return acceptance(trial, assessment, "reliable", outcome.answers.where(slice(150, None)))
-
-
-def test_enough_true_labels_back_the_threshold_and_raise_it_if_they_must(outcome):
-    expected = outcome.model.threshold
-    assert acceptance_of(outcome, 20, errors=3) == (expected, "few labels")
-    assert acceptance_of(outcome, 150, errors=0.3) == (expected, "labels")
-    assert acceptance_of(outcome, 150, errors=4).threshold > expected + 0.02
 
 
 def test_a_doubtful_an_unsupported_or_a_novel_row_is_not_accepted():

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 import dtl
-from dtl.bridges.pairs.bridge import ByPairs
+from dtl.bridges.pairs.bridge import by_pairs
 from dtl.errors import InputWarning
 from dtl.report.wording import account
 from tests import data
 
 
 def told(model):
-    target = {"rows": len(model.transduction_)}
-    return account({"verdict": model.verdict_, "evidence": model.evidence_, "target": target})
+    return account(model._result.summary)
 
 
 def judged(model):
@@ -65,7 +64,8 @@ def test_a_prior_wins_over_the_estimated_shares(skewed):
 @pytest.mark.parametrize("noise", [0, 0.05])
 def test_wrong_pairs_do_not_pass_by_being_repeated(noise):
     task = data.blobs(rows=160).with_shuffled_pairs().with_repeated_pairs(noise=noise)
-    assert ByPairs.find(task.problem(), []).test.p_value > 0.05
+    (link,) = by_pairs(*task.problem().crossings)
+    assert link.test.p_value > 0.05
 
 
 def test_repeated_true_pairs_count_once():
@@ -120,10 +120,11 @@ def test_true_pairs_cannot_rescue_a_source_whose_labels_are_noise():
     assert judged(task.fit(dtl.KernelInduction)) == ("unreliable", "source_uninformative")
 
 
-def test_a_real_link_that_never_changes_the_answer_is_unreliable():
+def test_a_real_link_that_never_changes_the_answer_is_poor():
     task = data.blobs(rows=900, pairs=800, gap=1.0, shares=(0.87, 0.13))
     task.labels[:800] = task.truth[:800]
-    assert judged(task.fit(dtl.KernelInduction)) == ("unreliable", "no_better_than_largest_class")
+    model = task.fit(dtl.KernelInduction)
+    assert told(model).poor and covers(model, task.accuracy(model))
 
 
 def test_a_poor_transfer_keeps_its_verdict_and_says_so():

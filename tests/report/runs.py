@@ -8,9 +8,8 @@ from sklearn.datasets import load_breast_cancer
 
 from dtl.execution.workspace import Workspace
 from dtl.job.commands.demo import demo_tables
-from dtl.job.folder import summary
 from dtl.job.loading import load_problem, open_tables
-from dtl.report.figures import figures
+from dtl.result import Result, stage_costs
 from dtl.settings.loading import load_job
 from dtl.transfer import Outcome, transfer
 from dtl.versions import versions
@@ -32,15 +31,15 @@ def finished(tables, folder, **settings):
     paths = {name: str(folder / f"{name}.parquet") for name in tables}
     job, workspace = load_job(None, paths | settings | {"out": str(folder)}), Workspace()
     outcome = transfer(load_problem(workspace, job, open_tables(job), [128, 128])[0])
-    shown = figures(outcome)
-    content = summary.results(outcome, [f"The column {IMAGE} was left out."]) | {
+    result = Result.of(outcome, [f"The column {IMAGE} was left out."])
+    content = result.summary | {
         "method": job.method,
         "seconds": sum(cost.seconds for cost in workspace.costs.values()),
-        "stages": summary.stage_costs(workspace),
+        "stages": stage_costs(workspace),
         "settings": job.model_dump(mode="json"),
         "versions": versions(),
     }
-    return Run(outcome, content, shown)
+    return Run(outcome, content, result.figures)
 
 
 def digit_tables():

@@ -15,13 +15,11 @@ from dtl.bridges.pairs.cooccurrence import translate_weights
 from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence
 from dtl.labels import Labels
-from dtl.learners.maths import diffusion_map
-from dtl.learners.maths import fits as ridge
-from dtl.learners.maths.blending import blend_weights
-from dtl.numerics.ridge import Ridge, any_width_ridge, kernel_ridge, linear_ridge
+from dtl.learners.maths import diffusion_map, ridges
+from dtl.learners.maths.blending import Prior, stacked_weights
+from dtl.learners.maths.learner import Training
+from dtl.numerics.ridge import Ridge, kernel_ridge, linear_ridge
 from dtl.settings.sizes import Sizes
-from dtl.spaces.codebook import FEATURES
-from dtl.spaces.space import Space
 from dtl.tasks.classes.calibration import calibrate, log_like, matching_bias
 from dtl.validation.information import NOISE, most_informative
 from tests import oracles
@@ -29,18 +27,26 @@ from tests import oracles
 
 def evidence_of(Y, n_checked):
     labels, checked = Labels(np.arange(len(Y)), Y, np.ones(len(Y), bool)), np.arange(n_checked)
-    return Evidence(labels, checked, folds=checked % 5, groups=checked)
+    return Evidence.plain(labels, checked, folds=checked % 5, groups=checked)
 
 
 def regression_task(rows, sparse):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, 5))
     Y = np.eye(3)[X[:, :3].argmax(axis=1)]
-    space = Space("plain", np.arange(5), np.ones(5), None if sparse else np.zeros(5))
     if sparse:
         X /= np.linalg.norm(X, axis=1, keepdims=True)
     K = X @ X.T if sparse else rbf_kernel(X, gamma=1 / X.var(0).sum())
-    return X, Y, space, {FEATURES: sp.csr_array(X) if sparse else X}, K
+    return sp.csr_array(X) if sparse else X, Y, K
+
+
+def ridge(sparse, *penalties):
+    return (ridges.SparseRidge if sparse else ridges.KernelRidge)("", penalties=penalties)
+
+
+def blend_weights(held_out, truth, names):
+    rows = np.arange(len(truth))
+    return stacked_weights(list(map(Prior, names)), held_out, truth, rows, np.ones(len(rows)))[0]
 
 
 GROUPS = {"single rows": np.arange(30), "groups": np.random.default_rng(0).integers(14, size=30)}
@@ -66,7 +72,7 @@ def test_ridge_in_closed_form_equals_a_refit_without_each_group(name):
 def test_a_table_wider_than_it_is_long_gets_the_same_line_with_no_square_of_its_columns():
     rng, rows = np.random.default_rng(0), np.arange(30)
     X, Y = rng.normal(2, size=(30, 200_000)), rng.normal(size=(30, 2))  # the square is 320 GB
-    (fit,), K = any_width_ridge(X, Y, [1e5], rows, groups := GROUPS["groups"]), X @ X.T
+    (fit,), K = linear_ridge(X, Y, [1e5], rows, groups := GROUPS["groups"]), X @ X.T
     np.testing.assert_allclose(
         X @ fit.weights + fit.bias, oracles.ridge(K, Y, 1e5, rows), atol=1e-6
     )
@@ -80,22 +86,20 @@ def test_a_system_that_is_not_positive_definite_is_refused():
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeypatch):
-    monkeypatch.setattr(ridge, "PENALTIES", (0.5,))
-    _, Y, space, encoded, K = regression_task(40, sparse)
-    given, rows = ridge.Training(encoded, evidence_of(Y, 40), Sizes(), 0), np.arange(40)
-    scorer, held_out = ridge.fit_plain(space, given)
+def test_held_out_scores_are_those_of_refitting_without_each_row(sparse):
+    X, Y, K = regression_task(40, sparse)
+    given, rows = Training(X, evidence_of(Y, 40), Sizes(), 0), np.arange(40)
+    predictor, bias, held_out, _ = ridge(sparse, 0.5).fit(given)
     refitted = oracles.ridge_without_groups(K, Y, 0.5, rows, rows)
     np.testing.assert_allclose(held_out, refitted, atol=1e-5)
-    np.testing.assert_allclose(scorer(encoded), oracles.ridge(K, Y, 0.5, rows), atol=1e-5)
+    np.testing.assert_allclose(predictor(X) + bias, oracles.ridge(K, Y, 0.5, rows), atol=1e-5)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
-    monkeypatch.setattr(ridge, "PENALTIES", (0.5, 0.5))
-    _, Y, space, encoded, K = regression_task(600, sparse)
-    given = ridge.Training(encoded, evidence_of(Y, 100), Sizes(exact=100, landmarks=250), 0)
-    _, held_out = ridge.fit_plain(space, given)
+def test_the_fit_for_many_rows_is_near_the_exact_one(sparse):
+    X, Y, K = regression_task(600, sparse)
+    given = Training(X, evidence_of(Y, 100), Sizes(exact=100, landmarks=250), 0)
+    held_out = ridge(sparse, 0.5).fit(given).held_out
     mean, oracle = Y[100:].mean(axis=0), KernelRidge(alpha=0.5, kernel="precomputed")
     exact = oracle.fit(K[100:, 100:], Y[100:] - mean).predict(K[:100, 100:]) + mean
     assert np.abs(held_out - exact).mean() < 0.01
@@ -108,9 +112,8 @@ def test_a_line_is_penalised_as_much_as_its_rows_need(rows, noise, least):
     X = (rng.normal(size=(rows + 2000, 1)) + rng.normal(size=(rows + 2000, 40))) / np.sqrt(2)
     exact = 2 * X.mean(axis=1, keepdims=True) + 0.3 * X[:, :1]
     Y = exact[:rows] + noise * rng.normal(size=(rows, 1))
-    given = ridge.Training({FEATURES: X[:rows]}, evidence_of(Y, rows), Sizes(), 0)
-    scorer, _ = ridge.fit_linear(Space("plain", np.arange(40), np.ones(40), np.zeros(40)), given)
-    scores, exact = scorer({FEATURES: X[rows:]}).ravel(), exact[rows:].ravel()
+    fit = ridges.LinearRidge("").fit(Training(X[:rows], evidence_of(Y, rows), Sizes(), 0))
+    scores, exact = fit.predictor(X[rows:]).ravel(), exact[rows:].ravel()
     assert np.corrcoef(scores, exact)[0, 1] > least
     assert np.polyfit(scores, exact, 1)[0] == pytest.approx(1, abs=0.2)
 
@@ -120,7 +123,7 @@ def test_a_blend_weighs_candidates_by_their_precision_and_drops_noise():
     truth = np.eye(3)[rng.integers(3, size=5000)]
     good, fair, noise = rng.normal(size=(3, *truth.shape))
     held_out = np.stack([truth + 0.5 * good, truth + fair, noise])
-    weights = blend_weights(held_out, truth, ["good", "fair", "noise"], np.arange(5000))
+    weights = blend_weights(held_out, truth, ["good", "fair", "noise"])
     np.testing.assert_allclose(weights, [0.8, 0.2, 0], atol=0.02)
 
 
@@ -129,7 +132,7 @@ def test_a_blend_of_many_classes_recovers_the_weights_that_drew_the_labels():
     held_out = rng.normal(size=(3, 3000, 40)) * np.reshape([0.02, 0.2, 0.1], (3, 1, 1))
     logits = 90 * held_out[0] + 10 * held_out[1]
     truth = np.eye(40)[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
-    weights = blend_weights(held_out, truth, ["faint", "loud", "noise"], np.arange(3000))
+    weights = blend_weights(held_out, truth, ["faint", "loud", "noise"])
     np.testing.assert_allclose(weights, [0.9, 0.1, 0], atol=0.02)
 
 
@@ -140,7 +143,7 @@ def test_a_faint_candidate_that_ranks_many_classes_well_is_not_drowned_by_a_shar
     sharp = np.eye(300)[np.where(rng.random(1500) < 0.6, classes, rng.integers(300, size=1500))]
     faint = 0.04 * truth + rng.normal(0, 0.01, truth.shape)
     held_out = np.stack([sharp, faint])
-    weights = blend_weights(held_out, truth, ["sharp", "faint"], np.arange(1500))
+    weights = blend_weights(held_out, truth, ["sharp", "faint"])
     alone = (faint.argmax(axis=1) == classes).mean()
     assert (np.tensordot(weights, held_out, 1).argmax(axis=1) == classes).mean() > alone > 0.8
 

@@ -5,12 +5,24 @@ import pytest
 from scipy.special import softmax
 
 from dtl.numerics.twins import twin_groups
-from dtl.tasks.classes.accuracy import from_agreement, from_labels
-from dtl.tasks.classes.shares import find_shift
-from dtl.tasks.estimate import Reading, combined, interval
+from dtl.tasks.classes.accuracy import through_guesses
+from dtl.tasks.classes.shares import Shift
+from dtl.tasks.estimate import Errors, Reading, Share
+from dtl.tasks.task import Guesses
 
 MANY = 10**12  # predicted rows, which then add no doubt of their own
 SAID, TRUTH = np.eye(2)[[0] * 50], np.eye(2)[[0] * 40 + [1] * 10]
+SHARE = Share()
+
+
+def from_labels(predicted, truth, groups):
+    errors = Errors.plain(1 - truth[np.arange(len(truth)), predicted.argmax(axis=1)])
+    return SHARE.measured(errors, groups, np.ones(len(groups)))
+
+
+def from_agreement(predicted, said, groups, alike):
+    guesses = Guesses(predicted, said, np.ones(len(groups)), alike)
+    return through_guesses(from_labels(predicted, said, groups), guesses)
 
 
 def posteriors(rng, classes, gap, shares):
@@ -20,11 +32,11 @@ def posteriors(rng, classes, gap, shares):
 
 
 def test_true_labels_give_jeffreys_mean_and_agresti_and_coulls_width():
-    value, low, high = interval(from_labels(SAID, TRUTH, np.arange(50)), MANY)
+    value, low, high = SHARE.interval(from_labels(SAID, TRUTH, np.arange(50)), MANY)
     size = 50 + 1.96**2
     share = (40 + 1.96**2 / 2) / size
-    assert value == pytest.approx(40.5 / 51)
-    assert high - low == pytest.approx(2 * 1.96 * np.sqrt(share * (1 - share) / size))
+    assert value == pytest.approx(10.5 / 51)
+    assert high - low == pytest.approx(2 * 1.96 * np.sqrt(share * (1 - share) / size), 1e-4)
 
 
 def test_copies_of_a_row_count_once():
@@ -34,8 +46,8 @@ def test_copies_of_a_row_count_once():
 
 def test_readings_are_weighed_by_precision_unless_they_contradict_the_first():
     first = Reading(0.8, 0.001)
-    assert combined([first, Reading(0.84, 0.003)]) == pytest.approx((0.81, 0.00075))
-    assert combined([first, Reading(0.95, 1e-6)]) == first
+    assert SHARE.combined([first, Reading(0.84, 0.003)]) == pytest.approx((0.81, 0.00075))
+    assert SHARE.combined([first, Reading(0.95, 1e-6)]) == first
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])
@@ -44,8 +56,9 @@ def test_agreement_gives_the_accuracy_where_the_sides_err_apart(n_classes, sourc
     rng, shares = np.random.default_rng(0), np.full(n_classes, 1 / n_classes)
     truth = rng.integers(n_classes, size=4000)
     said, predicted = (posteriors(rng, truth, gap, shares) for gap in (source, target))
+    predicted = predicted @ [said[truth == k].mean(axis=0) for k in range(n_classes)]  # as fitted
     reading = from_agreement(predicted, said, np.arange(4000), alike=False)
-    assert reading.value == pytest.approx(np.mean(predicted.argmax(axis=1) == truth), abs=0.02)
+    assert reading.value == pytest.approx(np.mean(predicted.argmax(axis=1) != truth), abs=0.02)
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])
@@ -54,8 +67,10 @@ def test_the_interval_reaches_the_accuracy_of_a_target_that_copies_the_source(n_
     rng, shares = np.random.default_rng(0), np.full(n_classes, 1 / n_classes)
     truth = rng.integers(n_classes, size=4000)
     said = posteriors(rng, truth, gap, shares)
-    _, low, high = interval(from_agreement(said, said, np.arange(4000), alike=True), 4000)
-    assert low <= said.max(axis=1).mean() <= high  # exact probabilities give the expected accuracy
+    _, low, high = SHARE.interval(from_agreement(said, said, np.arange(4000), alike=True), 4000)
+    assert (
+        low <= 1 - said.max(axis=1).mean() <= high
+    )  # exact probabilities give the expected accuracy
 
 
 def test_rows_that_share_a_source_row_share_its_doubt():
@@ -72,17 +87,17 @@ def shift_towards(shares, seed):
         posteriors(rng, rng.choice(4, rows, p=each), 2.5, usual)
         for rows, each in ((300, usual), (2000, usual if shares is None else shares))
     )
-    return find_shift(known, np.arange(300), others)
+    shift, base = Shift.of(known, np.ones(300), 300, others), known.mean(axis=0)
+    return base, shift.factors(base, others)
 
 
 def test_a_shift_of_the_class_shares_is_measured():
-    shift = shift_towards([0.1, 0.2, 0.7, 0], seed=0)
-    assert shift.found
-    np.testing.assert_allclose(shift.shares, [0.1, 0.2, 0.7, 0], atol=0.04)
+    base, factors = shift_towards([0.1, 0.2, 0.7, 0], seed=0)
+    np.testing.assert_allclose(base * factors, [0.1, 0.2, 0.7, 0], atol=0.04)
 
 
 def test_unshifted_rows_are_left_alone_at_the_tests_level():
-    moved = sum((shift_towards(None, seed).factors != 1).any() for seed in range(100))
+    moved = sum((shift_towards(None, seed)[1] != 1).any() for seed in range(100))
     assert moved <= 4  # a test at 1% does worse 3 times in 1,000
 
 

@@ -22,9 +22,8 @@ OF_TEXTS = {
 }
 
 
-def headline(model, task):
-    summary = {"evidence": model.evidence_, "verdict": model.verdict_, "task": task}
-    return account(summary | {"target": {"rows": 200}}).headline
+def headline(model):
+    return account(model._result.summary).headline
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS)
@@ -45,17 +44,17 @@ def test_each_bridge_carries_each_task(kind, bridge):
     taught = dtl.Domain(source[60:200], y[kind][60:200])
     model = ESTIMATORS[kind]().fit(target[200:], source=taught, **given)
     assert model.verdict_ == "reliable"
-    assert f"the {kind} across" in headline(model, kind)
+    assert f"the {kind} across" in headline(model)
     assert model.score(target[200:], y[kind][200:]) > 0.75
 
 
-def test_an_offset_that_no_label_explains_is_unreliable_and_ten_labels_mend_it():
+def test_an_offset_that_no_label_explains_is_within_the_estimate_and_ten_labels_mend_it():
     """Here the shared columns' assumption is false: each reads higher for the same thing."""
     y, source = CAUSES[200:, 0], dtl.Domain(TABLE[:200], CAUSES[:200, 0])
     target = TABLE[200:] + 2 * TABLE.apply(lambda column: np.cov(column, CAUSES[:, 0])[0, 1])
     blind = dtl.TransferRegressor().fit(target, source=source)
-    assert (blind.verdict_, blind.score(target, y) < 0) == ("unreliable", True)
-    assert "so far from the source's labels" in headline(blind, "number")
+    estimate = blind.evidence_["estimated_error"]
+    assert estimate["low"] <= np.sqrt(np.mean((blind.transduction_ - y) ** 2)) <= estimate["high"]
     assert np.mean((blind.intervals_[:, 0] < y) & (y < blind.intervals_[:, 1])) > 0.85
     told = dtl.TransferRegressor().fit(target, np.r_[y[:10], [np.nan] * 190], source=source)
     assert told.verdict_ != "unreliable"

@@ -54,7 +54,8 @@ def test_run_predict_evaluate_and_label(cluster, command, tmp_path, kind):
     assert printed.startswith("Verdict: reliable")
     page = re.sub("<style>.*</style>|<[^>]*>", " ", (out / "report.html").read_text(), flags=re.S)
     assert ("Predicted against held-out" if kind == "number" else "Each tag's quality") in page
-    assert not re.search(r"\bclass|accuracy|\bnan\b", printed + page, re.I)
+    prose = printed + page.partition("tolerance")[0]  # the list of defaults has `classes`
+    assert not re.search(r"\bclass|accuracy|\bnan\b", prose, re.I)
 
     rest = slice(task.pairs, None)
     truth = pd.DataFrame({"id": found["id"], "label": task.truth})[rest]

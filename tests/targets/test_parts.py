@@ -1,5 +1,6 @@
 """Rows that have text beside numbers, categories and vectors."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -55,6 +56,8 @@ def test_a_wide_vector_of_noise_does_not_drown_a_narrow_part(telling):
         }
     )
     model = replace(task, target=target).fit()
-    weights = {each["detail"]: each["weight"] for each in model.evidence_["candidates"]}
+    weights = Counter()
+    for each in model.evidence_["candidates"]:
+        weights[each["detail"].partition(",")[0]] += each["weight"]
     assert task.accuracy(model) > 0.9
     assert weights[telling] > weights["vector v"]

@@ -23,8 +23,9 @@ def csv(tmp_path):
 
 
 def coded(task, source, target=("",)):
-    cells = (np.array(each, object) for each in (source, target))
-    return code_labels(task, *cells, "s", data_row("t"))
+    return code_labels(
+        task, [np.array(source, object)], np.array(target, object), ["s"], data_row("t")
+    )
 
 
 @pytest.mark.parametrize("ending", ["parquet", "jsonl", "csv"])

@@ -1,9 +1,10 @@
 """The tasks' own mathematics, against scikit-learn and against simulation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from dtl.learners.maths.fits import Training
 from scipy.special import expit
 from scipy.stats import rankdata
 from sklearn.kernel_ridge import KernelRidge
@@ -12,39 +13,39 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from dtl.bridges.pairs.shuffles import shuffle_test
-from dtl.evidence import Evidence
+from dtl.evidence import Evidence, Origin
 from dtl.labels import Labels
-from dtl.learners.maths import precise, smooth_field
+from dtl.learners.maths import ridges, smooth_field
+from dtl.learners.maths.learner import Training
 from dtl.numerics.kernels import kernel_among
 from dtl.settings.sizes import Sizes
-from dtl.spaces.codebook import FEATURES
-from dtl.spaces.space import Space
-from dtl.tasks.number.errors import half_width
+from dtl.tasks.estimate import sampled
+from dtl.tasks.number.assessment import half_width
 from dtl.tasks.number.line import fit_line
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.calibration import fit_curves, log_like
-from dtl.tasks.tags.f1 import best_threshold, micro_f1, sampled_f1
-from dtl.tasks.task import Grounds, SourceCheck, TargetCheck
+from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
+from dtl.tasks.task import Grounds, SourceCheck
+from dtl.validation.judge.assessment import Rivals, assess
 from tests import oracles
 
 
 def evidence_of(targets, certain=True):
     rows = np.arange(len(targets))
-    return Evidence(Labels(rows, targets, np.full(len(rows), certain)), rows, rows % 5, rows)
+    return Evidence.plain(Labels(rows, targets, np.full(len(rows), certain)), rows, rows % 5, rows)
 
 
 @pytest.mark.parametrize("width", [5, 40])
 def test_the_straight_fit_is_a_ridge_and_its_held_out_scores_are_refits(monkeypatch, width):
-    monkeypatch.setattr(precise, "LINEAR_PENALTIES", np.array([1e-3]))
+    monkeypatch.setattr(ridges, "LINEAR_PENALTIES", [1e-7])
     rng = np.random.default_rng(0)
     X, y = rng.normal(3, size=(20, width)).astype("f"), rng.normal(size=(20, 1))
-    space = Space("", np.arange(width), np.ones(width), np.zeros(width))
-    fit = precise.fit_straight(space, Training({FEATURES: X}, evidence_of(y), Sizes(), 0))
-    ridge, X, new = Ridge(1e-3 * X.var(axis=0).sum()), X.astype(float), X + 1
+    fit = ridges.LinearRidge("").fit(Training(X, evidence_of(y), Sizes(), 0))
+    ridge, X, new = Ridge(20e-7 * X.var(axis=0).mean()), X.astype(float), X + 1
     refits = cross_val_predict(ridge, X, y[:, 0], cv=LeaveOneOut())
     np.testing.assert_allclose(fit.held_out[:, 0], refits, atol=1e-5)
     expected = ridge.fit(X, y[:, 0]).predict(new)
-    np.testing.assert_allclose(fit.scorer({FEATURES: new})[:, 0], expected, atol=1e-5)
+    np.testing.assert_allclose((fit.predictor(new) + fit.bias)[:, 0], expected, atol=1e-5)
 
 
 def test_the_smooth_field_is_kernel_ridge_on_the_inverted_graph(monkeypatch):
@@ -76,7 +77,7 @@ def test_the_line_is_least_squares_on_many_rows_and_never_falls():
 @pytest.mark.parametrize("freedom", [2, 1000], ids=["heavy tails", "normal"])
 def test_the_half_width_holds_nine_new_errors_in_ten(n_rows, freedom):
     errors = np.random.default_rng(0).standard_t(freedom, (600, n_rows + 20))
-    inside = [np.abs(row[n_rows:]) <= half_width(row[:n_rows], n_rows) for row in errors]
+    inside = [np.abs(row[n_rows:]) <= half_width(row[:n_rows]) for row in errors]
     assert 0.85 <= np.mean(inside) <= 0.94
 
 
@@ -91,11 +92,17 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
     )
     source = SourceCheck.of(task, theirs[:1000], evidence_of(y[:1000]), np.zeros(1))
     pairs, new = slice(1000, 1300), slice(1300, None)
-    check = TargetCheck(own[pairs], evidence_of(theirs[pairs], False), np.zeros(300, bool), 1, 0)
-    found = task.assess(Grounds(source, check, own[new], 1700, np.zeros(1), np.zeros(1), None, own))
-    errors = np.abs(found.calibration(own[new]) - y[new])
+    evidence = replace(evidence_of(theirs[pairs], False), origins=np.full(300, Origin.PAIR))
+    grounds = Grounds(
+        source, own[pairs], evidence, own[new], 1, 1, np.zeros(1), np.ones(1, bool), None, own
+    )
+    found, _, error, *_ = assess(task, grounds, Rivals([1], [own[new]], own[new]), alike=False)
+    errors, (_, low, high) = (
+        np.abs(found.calibration(own[new]) - y[new]),
+        task.scale.interval(error, 1700),
+    )
     assert 0.89 <= np.mean(errors <= found.cutoffs[0]) <= 0.99
-    assert found.estimate.low <= np.sqrt(np.mean(errors**2)) <= found.estimate.high
+    assert low <= np.mean(errors**2) <= high
 
 
 def test_the_kernel_on_a_number_follows_the_distance_between_ranks():
@@ -141,7 +148,8 @@ def test_the_variance_of_f1_is_that_between_samples_even_of_repeated_rows(copies
     readings = []
     for seed in range(300):
         _, chances, truth = (each.repeat(copies, axis=0) for each in drawn_tags(100, seed))
-        readings.append(sampled_f1(chances > 0.35, truth, np.arange(100).repeat(copies)))
+        groups = np.arange(100).repeat(copies)
+        readings.append(sampled(f1_errors(chances > 0.35, truth), groups, np.ones(len(groups))))
     values, variances = np.transpose(readings)
     assert variances.mean() == pytest.approx(values.var(), rel=0.25)
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from dtl.inputs.labelling.coding import as_values
 from dtl.job.evaluation.class_scores import Scores, share_interval
-from dtl.tasks.number.errors import mean_square, root_of
+from dtl.tasks.estimate import Square
 
 FEWEST_ROWS = 2  # for an interval of the error
 
@@ -15,7 +15,8 @@ def score_numbers(predicted: pd.DataFrame, truth: pd.Series) -> Scores:
     true = as_values(truth.to_numpy(object))
     errors = predicted["value"].to_numpy() - true
     inside = (predicted["low"] <= true) & (true <= predicted["high"])
-    error, *ends = root_of(mean_square(errors, np.arange(len(errors))))
+    squares = np.square(errors)
+    error, *ends = np.sqrt(Square().of_sample(squares.mean(), squares.var(), len(true))).tolist()
     return {
         "error": error,
         "interval": ends if len(errors) >= FEWEST_ROWS else None,

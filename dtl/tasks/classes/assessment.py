@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.constants import LEAST_WEIGHT, MATERIAL
+from dtl.constants import LEAST_WEIGHT, MATERIAL, PRIOR_ROWS
 from dtl.evidence import Origin
 from dtl.numerics.arrays import FloatArray
 from dtl.tasks.classes.calibration import Softmax, calibrate, log_like
@@ -67,7 +67,8 @@ def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _S
     ):
         fitted = calibrate(scores, truth, scores, steadied, weights, usual)
         shares = steadied * shift.factors(steadied, fitted(typical))
-        shares = grounds.anchored * shares + (1 - grounds.anchored) * expected
+        prior_rows = PRIOR_ROWS * len(shares)
+        shares += (1 - grounds.anchored) * prior_rows / (prior_rows + n_rows) * (expected - shares)
     else:
         # The less a link loses, the more rows it takes to move its shares.
         firmness = 1 / max(1 - (1 - grounds.anchored) * grounds.retention, LEAST_WEIGHT)

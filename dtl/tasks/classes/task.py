@@ -14,7 +14,7 @@ from dtl.tasks.classes.assessment import calibrated, carried
 from dtl.tasks.classes.calibration import Softmax, calibrate
 from dtl.tasks.estimate import Errors, Reading, Scale, Share
 from dtl.tasks.keys import KEYS, Keys
-from dtl.tasks.task import Calibrated, Guesses, SourceCheck
+from dtl.tasks.task import Calibrated, Grounds, Guesses, SourceCheck
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,13 @@ class Classes:
         return through_guesses(reading, guesses)
 
     def finished(
-        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
     ) -> Calibrated:
         assert isinstance(found.calibration, Softmax)
-        return found._replace(calibration=found.calibration.as_sure_as(1 - error.value, typical))
+        calibration = found.calibration.as_sure_as(1 - error.value, grounds.typical)
+        if (prior := grounds.given_prior) is not None:
+            calibration = calibration.matching(grounds.everyone, prior).among(grounds.possible)
+        return found._replace(calibration=calibration)
 
     def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
         """That a target has only one class is a finding, which no constant guess would know."""

@@ -12,7 +12,7 @@ from dtl.tasks.estimate import Errors, Reading, Scale, Square
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.number.assessment import calibrated, finished, through_guesses
 from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Calibrated, Guesses, Indicators, SourceCheck
+from dtl.tasks.task import Calibrated, Grounds, Guesses, Indicators, SourceCheck
 
 # The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
 # restores their spread from their mean, as it does for a class.
@@ -99,7 +99,7 @@ class Number:
         return through_guesses(reading, guesses, source)
 
     def finished(
-        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
     ) -> Calibrated:
         return finished(found, error, gaps)
 

@@ -15,7 +15,7 @@ from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.tags.assessment import calibrated, through_guesses
 from dtl.tasks.tags.calibration import Curves, fit_curves
 from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
-from dtl.tasks.task import Calibrated, Guesses, Indicators, SourceCheck
+from dtl.tasks.task import Calibrated, Grounds, Guesses, Indicators, SourceCheck
 
 SEPARATOR = "|"  # between the tags of a cell; alone, it is a row with no tag
 
@@ -90,7 +90,7 @@ class Tags:
         return through_guesses(reading, guesses, cutoffs)
 
     def finished(
-        self, found: Calibrated, error: Reading, typical: FloatArray, gaps: FloatArray
+        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
     ) -> Calibrated:
         return found
 

@@ -82,6 +82,16 @@ def _sampled_only(grounds: Grounds) -> Grounds:
     return grounds._replace(evidence=replace(evidence, weights=weights))
 
 
+def _contradict(task: Task, grounds: Grounds, kinds: Sequence[BoolArray], alike: bool) -> bool:
+    """Whether the first kind of row errs clearly more than the second, if that alone calibrates."""
+    evidence = grounds.evidence
+    found = task.calibrated(grounds.on(kinds[1]))
+    found = found._replace(truth=evidence.truth, weights=evidence.weights)
+    predicted = found.calibration(grounds.scores)
+    readings = (_reading(task, grounds, found, predicted, rows, alike) for rows in kinds[:2])
+    return task.scale.excess(*readings) > STRICT
+
+
 def assess(task: Task, given: Grounds, rivals: Rivals, alike: bool) -> Assessment:
     """Held-out rows speak for as much of the target as they reach, the most trusted kind first.
 
@@ -96,7 +106,7 @@ def assess(task: Task, given: Grounds, rivals: Rivals, alike: bool) -> Assessmen
     kinds = [own, ~own & evidence.certain, ~evidence.certain]
     kinds = [rows & counted for rows in kinds if (rows & counted).any()]
     readings = [_reading(task, grounds, found, predicted, rows, alike) for rows in kinds]
-    overruled = len(kinds) > 1 and own[kinds[0]].all() and scale.excess(*readings[:2]) > STRICT
+    overruled = len(kinds) > 1 and own[kinds[0]].all() and _contradict(task, grounds, kinds, alike)
 
     error = expected = expected_error(task, grounds, found, rivals)
     steadying = Reading(expected.value, expected.variance / max(1 - grounds.anchored, 1e-3) ** 2)
@@ -114,6 +124,6 @@ def assess(task: Task, given: Grounds, rivals: Rivals, alike: bool) -> Assessmen
         hardest = scale.measured(errors, evidence.groups, np.ones(len(predicted)))
         easier = Reading.between(0, hardest.value).widened(np.sqrt(hardest.variance))
         error = scale.combined([easier, steadying])
-    found = task.finished(found, error, grounds.typical, gaps)
+    found = task.finished(found, error, grounds, gaps)
     constant = task.constant_error(found.calibration(grounds.typical), error.value, source)
     return Assessment(found, predicted, error, constant, basis, bool(overruled))

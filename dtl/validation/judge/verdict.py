@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import LEAST_SKILL
-from dtl.evidence import Evidence, Origin
+from dtl.constants import LEAST_SKILL, SIGNIFICANCE
+from dtl.evidence import FULL_FOLD, Evidence, Origin
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.tasks.estimate import Estimate, clearly_positive
 from dtl.tasks.task import SourceCheck, Task
 from dtl.validation.judge.check import Check
 
+SHUFFLES = 999
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
 
 
 class Case(NamedTuple):
     """All that the verdict goes by."""
 
-    linked: bool  # some link from a source has passed its test
+    linked: bool  # the predictions rest on a link from a source that has passed its test
     refuted: bool  # but only from sources whose given pairs have failed theirs
     source: SourceCheck
     evidence: Evidence
@@ -29,16 +30,31 @@ class Case(NamedTuple):
     check: Check | None
 
 
+def _beats_shuffles(predicted: FloatArray, truth: FloatArray, weights: FloatArray) -> bool:
+    """Whether the predictions follow the truth better than they do in almost any other order."""
+    rng, gaps = np.random.default_rng(0), truth - np.average(truth, axis=0, weights=weights)
+    products = predicted @ (weights[:, None] * gaps).T
+    orders = rng.permuted(np.tile(rows := np.arange(len(truth)), (SHUFFLES, 1)), axis=1)
+    as_good = products[orders, rows].sum(axis=1) >= products.trace() - 1e-9
+    return bool((1 + as_good.sum()) / (1 + SHUFFLES) <= SIGNIFICANCE)
+
+
 def _beats_constant(
     task: Task, predicted: FloatArray, truth: FloatArray, groups: IntArray, weights: FloatArray
 ) -> bool:
-    """By a proper loss: where one class is large, a model can know much and seldom name another."""
+    """By a proper loss: where one class is large, a model can know much and seldom name another.
+
+    Few rows cannot show the size of a gain, but an exact test can still show that it is no luck.
+    """
     if not weights.any():
         return False
     constant = np.broadcast_to(np.average(truth, axis=0, weights=weights), truth.shape)
-    return clearly_positive(
-        task.loss(constant, truth) - task.loss(predicted, truth), groups, weights
-    )
+    gains = task.loss(constant, truth) - task.loss(predicted, truth)
+    rows = np.flatnonzero(weights)[np.unique(groups[weights > 0], return_index=True)[1]]
+    if clearly_positive(gains, groups, weights):
+        return True
+    few = len(rows) < FULL_FOLD and float(weights @ gains) > 0
+    return few and _beats_shuffles(predicted[rows], truth[rows], weights[rows])
 
 
 def _source_adds(task: Task, case: Case) -> bool:
