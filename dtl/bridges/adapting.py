@@ -25,8 +25,7 @@ FIRST = "first scores"
 
 def _of_blend(blend: Blend) -> Prior:
     weights, priors = blend.weights, [each.prior for each in blend.candidates]
-    skill, variance = weights @ np.array([(each.skill, each.variance) for each in priors])
-    return Prior(FIRST, skill, variance, max(each.odds for each in priors))
+    return Prior(FIRST, *weights @ np.array([(p.skill, p.variance, p.odds) for p in priors]))
 
 
 def _from_links(
@@ -42,24 +41,28 @@ def _from_links(
     return Start(FIRST, first.scorers, prior, known, shares), prior._replace(odds=odds)
 
 
-def _remixed(target: Domain, evidence: Evidence, others: Sequence[Candidate]) -> FloatArray:
-    """Return how much commoner each class seems among the target's rows than among the known."""
+def remixed(target: Domain, evidence: Evidence, others: Sequence[Candidate]) -> FloatArray:
+    """Return how much commoner each class seems among the target's rows than among the known.
+
+    Rows that are unlike the known in other ways would pass for another mix.
+    """
     rows = np.setdiff1d(target.sample_rows, evidence.rows)
-    if not others or min(len(rows), len(evidence.checked)) < FEWEST_ROWS:
+    few = min(len(rows), len(evidence.checked)) < FEWEST_ROWS
+    if few or not others or not can_refine(target, evidence):
         return np.ones(len(target.task.names))
     blend = Blend.of(others, evidence)
     scores = summed(blend.scorers, target.encoded(rows), np.float32)
     check = SourceCheck.of(target.task, blend.held_out, evidence, evidence.targets.mean(axis=0))
     moved = target.task.carried(check, scores, 1.0)
-    return np.exp(moved.bias - check.calibration.bias)
+    return np.exp(evidence.reach**2 * (moved.bias - check.calibration.bias))
 
 
 def _from_known_rows(
-    evidence: Evidence, usual: FloatArray, remixed: FloatArray, known: Prior
+    evidence: Evidence, usual: FloatArray, factors: FloatArray, known: Prior
 ) -> tuple[Start, Prior]:
     own = np.isin(evidence.origins, [Origin.LABEL, Origin.DOUBTED]).all()
     family = f"{OWN if own else 'pairs'} and rows"
-    shares = remixed * (evidence.targets.sum(axis=0) + len(usual) * PRIOR_ROWS * usual)
+    shares = factors * (evidence.targets.sum(axis=0) + len(usual) * PRIOR_ROWS * usual)
     prior = known._replace(group=family, speaks=evidence.labels.present)
     return Start(family, [], known, known, shares), prior
 
@@ -72,7 +75,7 @@ def _embeds(scorers: Sequence[Scorer]) -> bool:
 def self_trained(
     problem: Problem,
     carried: Sequence[Candidate],
-    from_known: Sequence[Candidate],
+    factors: FloatArray,
     leading: Learnt,
     evidence: Evidence,
 ) -> list[Candidate]:
@@ -88,8 +91,7 @@ def self_trained(
         tried.append(_from_links(problem, Blend.expected(carried), leading, known))
     if len(np.unique(target.task.strata(evidence.targets))) > 1:
         usual = leading.source.labels.targets.mean(axis=0)
-        remixed = _remixed(target, evidence, from_known)
-        tried.append(_from_known_rows(evidence, usual, remixed, known))
+        tried.append(_from_known_rows(evidence, usual, factors, known))
     if not (tried := [(start, prior) for start, prior in tried if prior.odds > 0]):
         return []
     starts = []

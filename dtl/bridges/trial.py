@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from dtl.bridges.adapting import FIRST, self_trained
+from dtl.bridges.adapting import FIRST, remixed, self_trained
 from dtl.bridges.catalogue import METHODS
 from dtl.bridges.gathering import gather
 from dtl.bridges.known_rows import capped
@@ -47,11 +47,14 @@ class Trial:
 
     @property
     def retention(self) -> float:
-        """The part of the source's skill that is expected to arrive. A false link brings none."""
-        return sum(
-            self.weight_of([link]) * own.retention * (link.test.credence if own.check else 1)
-            for link, own in self.learnt.items()
-        )
+        """The part of the source's skill that is expected to arrive, if the links are true."""
+        return sum(self.weight_of([link]) * own.retention for link, own in self.learnt.items())
+
+    @property
+    def credence(self) -> float:
+        """How far the links that count have passed their tests. True labels need pass none."""
+        each = self.learnt.items()
+        return sum(self.weight_of([k]) * (k.test.credence if own.check else 1) for k, own in each)
 
     @cached_property
     def baseline(self) -> Blend | None:
@@ -114,11 +117,14 @@ def _with_self_training(trial: Trial) -> Trial:
     first = replace(trial, blend=Blend.expected(carried or trial.blend.candidates))
     leading = links[first.leading]._replace(retention=first.retention)
     from_known = [each for link in known for each in links[link].candidates if each.scorers]
-    for each in self_trained(trial.problem, carried, from_known, leading, trial.evidence):
+    factors = remixed(trial.problem.target, evidence := trial.evidence, from_known)
+    for each in self_trained(trial.problem, carried, factors, leading, evidence):
         rests_on[each] = {link: 1 / len(known) for link in known}
         if each.family == FIRST:
             rests_on[each] = {link: first.weight_of([link]) for link in links}
-    return replace(trial, rests_on=rests_on, blend=Blend.of([*rests_on], trial.evidence))
+    if (factors != 1).any():  # the candidates are weighed for the target's own mix
+        evidence = replace(evidence, weights=evidence.weights * (evidence.truth @ factors))
+    return replace(trial, rests_on=rests_on, blend=Blend.of([*rests_on], evidence))
 
 
 def try_links(problem: Problem, links: Sequence[Link]) -> Trial:

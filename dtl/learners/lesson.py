@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from dtl.evidence import FOLDS
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.fitting import Fitted, Placed, fit_each, on_all_rows
-from dtl.learners.maths.blending import Prior, prior_weights
+from dtl.learners.maths.blending import Prior, prior_weights, stacked_weights
 from dtl.learners.maths.learner import Learner
+from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import skill
 from dtl.spaces.space import Placement
 from dtl.tasks.task import SourceCheck
@@ -23,6 +25,7 @@ from dtl.tasks.task import SourceCheck
 class Taught(NamedTuple):
     fitted: list[Fitted]  # their held-out scores are the source's, then those of any rows beside
     check: SourceCheck
+    favours: FloatArray  # of each: its weight in the source's best blend, over its prior weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +49,15 @@ class Lesson:
             evidence = evidence.checking_at_most(len(evidence.rows) // FOLDS + 1, source.seed)
         fitted = fit_each(source, evidence, [self.space], self.learners, beside)
         held_out = np.stack([each.held_out[: len(evidence.checked)] for each in fitted])
-        weights = prior_weights([Prior("", skill(each, evidence.truth)) for each in held_out])
-        fitted = [each for each, w in zip(fitted, weights, strict=True) if w >= LEAST_WEIGHT]
+        priors = [Prior("", skill(each, evidence.truth)) for each in held_out]
+        usual, rows = prior_weights(priors), (evidence.truth, evidence.groups, evidence.weights)
+        weights, _ = stacked_weights(priors, held_out, *rows)
+        kept = np.maximum(usual, weights) >= LEAST_WEIGHT
+        fitted = list(compress(fitted, kept))
         if many > source.sizes.exact:
             fitted = [on_all_rows(source, self.labels, each, beside) for each in fitted]
         prior = self.labels.targets.mean(axis=0, dtype=np.float64)
         blended = np.tensordot(weights, held_out, 1)
-        return Taught(fitted, SourceCheck.of(source.task, blended, evidence, prior))
+        return Taught(
+            fitted, SourceCheck.of(source.task, blended, evidence, prior), (weights / usual)[kept]
+        )

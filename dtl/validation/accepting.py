@@ -24,10 +24,13 @@ def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
 
 
 def by_estimate(asked: float, typical: Answers, error: Estimate, basis: str) -> Acceptance:
-    """Each row's odds of error are raised, as if the estimate were too kind by half its doubt."""
+    """Each row's odds of error are raised, as if the estimate were too kind by a standard error.
+
+    Where held-out target rows have measured it, half of that is enough.
+    """
     confidence = typical.values.max(axis=1)[accepted(typical, 0)]
-    doubt = (error.high - error.value) / Z  # a standard error
-    usual, worst = np.clip([error.value, error.value + doubt / 2], 1e-6, 1 - 1e-6)
+    doubt = (error.high - error.value) / Z / (1 if basis == "expectation" else 2)
+    usual, worst = np.clip([error.value, error.value + doubt], 1e-6, 1 - 1e-6)
     odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual
     return Acceptance(
         expected_threshold(asked, confidence, confidence / (confidence + odds)), basis

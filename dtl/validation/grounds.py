@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dtl.bridges.known_rows import learnt_share
 from dtl.bridges.own_labels import OwnLabels
 from dtl.bridges.trial import Trial
 from dtl.evidence import Origin
@@ -38,12 +39,13 @@ def _rivals(trial: Trial, scores: FloatArray, typical: IntArray) -> Rivals:
 
 
 def _anchored(trial: Trial) -> float:
-    """Self-training finds the shares in the target's own rows."""
+    """Beside few known rows, self-training finds the shares in the target's own."""
+    firm = learnt_share(trial.evidence.labels)
     fitted = (
-        weight * part
+        weight * part * (firm if each.left_out else 1)
         for each, weight in trial.blend.members
         for link, part in trial.rests_on[each].items()
-        if not each.left_out and not link.is_carried
+        if not link.is_carried
     )
     return min(sum(fitted), 1.0)
 
@@ -75,7 +77,7 @@ def assessed(trial: Trial, scored: Predictions) -> Assessment:
         trial.blend.held_out,
         evidence,
         whole,
-        trial.retention,
+        trial.retention * trial.credence,
         _anchored(trial),
         _usual_mix(trial),
         problem.possible,

@@ -56,7 +56,6 @@ def test_agreement_gives_the_accuracy_where_the_sides_err_apart(n_classes, sourc
     rng, shares = np.random.default_rng(0), np.full(n_classes, 1 / n_classes)
     truth = rng.integers(n_classes, size=4000)
     said, predicted = (posteriors(rng, truth, gap, shares) for gap in (source, target))
-    predicted = predicted @ [said[truth == k].mean(axis=0) for k in range(n_classes)]  # as fitted
     reading = from_agreement(predicted, said, np.arange(4000), alike=False)
     assert reading.value == pytest.approx(np.mean(predicted.argmax(axis=1) != truth), abs=0.02)
 

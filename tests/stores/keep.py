@@ -19,6 +19,7 @@ from dtl.model.record import MODEL_FORMAT
 from dtl.store.folder import RUN_FORMAT
 from dtl.store.work import WORK_FORMAT
 from tests import data
+from tests.targets import made
 
 RUN = "run", "--source=source.parquet", "--target=target.parquet", "--pairs=pairs.parquet"
 SMALL = "--out=run", "--workers=1", "--set=rank=8"
@@ -32,7 +33,7 @@ def dtl_in(folder, *words, stderr=False):
     return done.stdout + (done.stderr if stderr else "")
 
 
-def _keep(folder, task):
+def _keep(folder, task, *flags):
     """The table's target gains a column of categories and a missing cell."""
     folder.mkdir()
     task.write(folder)
@@ -41,7 +42,7 @@ def _keep(folder, task):
         target.loc[3, "x0"] = np.nan
         target["side"] = np.where(target["x1"] > 0, "east", "west")
         target.to_parquet(folder / "target.parquet")
-    dtl_in(folder, *RUN, *SMALL)
+    dtl_in(folder, *RUN, *SMALL, *flags)
     dtl_in(folder, "predict", "run", "target.parquet", "--out=scored.parquet")
 
 
@@ -54,7 +55,10 @@ def main():
     with TemporaryDirectory() as scratch:
         _keep(Path(scratch, "table"), data.blobs(rows=60, pairs=30))
         _keep(Path(scratch, "text"), replace(text, target=short))
-        shutil.rmtree(Path(scratch, "text/run/work.zarr"))
+        _keep(Path(scratch, "number"), made.measured(rows=60, pairs=30), "--task=number")
+        _keep(Path(scratch, "tags"), made.tagged(rows=90, pairs=40), "--task=tags")
+        for kind in ("text", "number", "tags"):
+            shutil.rmtree(Path(scratch, kind, "run/work.zarr"))
         shutil.make_archive(str(name), "xztar", scratch)
 
 

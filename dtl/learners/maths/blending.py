@@ -8,7 +8,7 @@ from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from dtl.constants import LEAST_WEIGHT, MANY_CLASSES, PULL_ROWS, SKILL_STEP
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, one_hot
 from dtl.numerics.sampling import sample
 from dtl.tasks.estimate import effective_rows
 
@@ -111,12 +111,23 @@ def stacked_weights(
     return found, warranted / warranted.sum()
 
 
+def _without_slight(shares: FloatArray) -> FloatArray:
+    """Drop the slight shares of each column, and make the others add up to 1."""
+    kept = shares * (shares >= np.minimum(LEAST_WEIGHT, shares.max(axis=0) / 2))
+    return kept / kept.sum(axis=0).clip(1e-300)
+
+
 def shares_of_targets(priors: Sequence[Prior], weights: FloatArray, width: int) -> FloatArray:
     """Share out each target among the candidates that speak for it; shape (candidates, targets).
 
-    A candidate that would count for almost nothing is dropped, and so need not be computed.
+    A candidate that would count for almost nothing is dropped, and so need not be computed. Its
+    share stays in its group, which must not lose by having many.
     """
     speaks = np.array([np.ones(width, bool) if p.speaks is None else p.speaks for p in priors])
     shares = (weights + 1e-9 * prior_weights(priors) + 1e-300)[:, None] * speaks
-    shares[shares < np.minimum(LEAST_WEIGHT * shares.sum(axis=0), shares.max(axis=0) / 2)] = 0
-    return shares / np.where(speaks.any(axis=0), shares.sum(axis=0), 1)
+    shares /= shares.sum(axis=0).clip(1e-300)
+    groups = np.unique([each.group for each in priors], return_inverse=True)[1]
+    totals = _without_slight(one_hot(groups, groups.max() + 1).T @ shares)
+    for group, total in enumerate(totals):
+        shares[groups == group] = total * _without_slight(shares[groups == group])
+    return shares

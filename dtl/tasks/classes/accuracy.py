@@ -19,14 +19,6 @@ def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
     return float(floor + max(floor - chance, 0) * (1 - ceiling) / (ceiling - chance))
 
 
-def _unblurred(guesses: Guesses) -> FloatArray:
-    """A fit to a source model's word is drawn towards the shares, as far as that word is unsure."""
-    predicted, said = guesses.predicted, guesses.said
-    shares, faultless = guesses.mean(said), guesses.mean(np.square(said).sum(axis=1))
-    sureness = (faultless - shares @ shares) / max(1 - shares @ shares, 1e-9)
-    return (predicted - (1 - sureness) * shares).clip(sureness * predicted / 10) + 1e-30
-
-
 def through_guesses(reading: Reading, guesses: Guesses) -> Reading:
     """Were the source row all there is to know, the agreement would be the accuracy.
 
@@ -36,7 +28,7 @@ def through_guesses(reading: Reading, guesses: Guesses) -> Reading:
     """
     predicted, said, weights, alike = guesses
     rows, answers, shares = np.arange(len(said)), predicted.argmax(axis=1), guesses.mean(said)
-    odds = said * _unblurred(guesses) / shares.clip(1e-9)
+    odds = said * (predicted + 1e-30) / shares.clip(1e-9)
     agreed, value = said[rows, answers], guesses.mean(odds[rows, answers] / odds.sum(axis=1))
     floor = guesses.mean(agreed)
     if alike or floor > guesses.mean(np.square(said).sum(axis=1)):  # too well for errors apart

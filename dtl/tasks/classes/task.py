@@ -71,7 +71,12 @@ class Classes:
         self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
     ) -> Calibrated:
         assert isinstance(found.calibration, Softmax)
-        calibration = found.calibration.as_sure_as(1 - error.value, grounds.typical)
+        typical, confidence = grounds.typical, 1 - error.value
+        calibration = found.calibration.as_sure_as(confidence, typical)
+        if found.facts["shift"]["material"]:  # doubt must not bring back the absent classes
+            shares = found.calibration(typical).mean(axis=0)
+            calibration = calibration.matching(typical, shares).among(grounds.possible)
+            calibration = calibration.as_sure_as(confidence, typical)
         if (prior := grounds.given_prior) is not None:
             calibration = calibration.matching(grounds.everyone, prior).among(grounds.possible)
         return found._replace(calibration=calibration)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import DOUBT_OF_LOSS, LEAST_DOUBT, STRICT
+from dtl.constants import DOUBT_OF_LOSS, LEAST_DOUBT, STRICT, Z
 from dtl.evidence import Origin
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Reading
@@ -69,6 +69,9 @@ def _reading(
     evidence, weights = grounds.evidence, found.weights[rows]
     errors = task.errors(predicted[rows], found.truth[rows], found.cutoffs)
     reading = task.scale.measured(errors, evidence.groups[rows], weights)
+    unmixed = task.errors(predicted[rows], evidence.truth[rows], found.cutoffs)
+    remixing = errors.mean(weights) - unmixed.mean(evidence.weights[rows])
+    reading = reading.widened(DOUBT_OF_LOSS * remixing / Z)  # the mix is itself an estimate
     if evidence.certain[rows].all():
         return reading
     guesses = Guesses(predicted[rows], found.truth[rows], weights, alike)
