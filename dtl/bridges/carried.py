@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.bridges.link import Learnt, Link
-from dtl.constants import DOUBT_OF_LOSS, DRIFT_MARGIN, LEAST_DOUBT, LEAST_WEIGHT
+from dtl.constants import DOUBT_OF_LOSS, DRIFT_MARGIN, LEAST_DOUBT
 from dtl.domain import COMPONENTS
 from dtl.evidence import Evidence
 from dtl.learners.candidates import Candidate
@@ -16,7 +16,6 @@ from dtl.learners.maths.blending import Prior
 from dtl.learners.maths.scorer import Scorer, summed
 from dtl.numerics.arrays import FloatArray, Matrix
 from dtl.numerics.components import leading_axes
-from dtl.numerics.kernels import skill
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import Strangeness, beside_known
 from dtl.spaces.space import Space
@@ -79,12 +78,10 @@ class CarriedLink(Link):
         """The learners have not seen the evidence, so their scores there are held out already."""
         target, truth = self.crossing.target, taught.check.truth
         checked, candidates, retentions = target.encoded(evidence.checked_rows), [], []
-        for fitted, favour in zip(taught.fitted, taught.favours, strict=True):
+        for fitted, skill in zip(taught.fitted, taught.skills, strict=True):
             on_source = fitted.held_out[: len(truth)]
             scorers, retention = self._carried(fitted.scorers(self.view), on_source)
-            prior = expected_of(self, skill(on_source, truth), retention)
-            if retention >= 1 - LEAST_WEIGHT:  # the source's own best blend holds here too
-                prior = prior._replace(odds=prior.odds * favour)
+            prior = expected_of(self, float(skill), retention)
             detail = ", ".join(filter(None, [self.reading, fitted.learner.name]))
             held_out = summed(scorers, checked, np.float32)
             candidates.append(Candidate(self.bridge, detail, held_out, scorers, given_prior=prior))

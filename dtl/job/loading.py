@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from dtl.assembly import Side, Ties, assemble
-from dtl.errors import InputError
+from dtl.errors import InputError, without_url_secrets
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns.names import listing, made_distinct
@@ -157,8 +157,9 @@ def _pairs(
 
 def _source_names(tables: Sequence[Table]) -> list[str]:
     """A source goes by its file's name, or by its whole path where two have one name."""
-    names = [PurePath(each.path).name for each in tables]
-    return made_distinct(names if len(set(names)) == len(names) else [t.path for t in tables])
+    paths = [without_url_secrets(each.path) for each in tables]
+    names = [PurePath(each).name for each in paths]
+    return made_distinct(names if len(set(names)) == len(names) else paths)
 
 
 def load_problem(

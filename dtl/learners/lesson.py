@@ -14,7 +14,7 @@ from dtl.evidence import FOLDS
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.fitting import Fitted, Placed, fit_each, on_all_rows
-from dtl.learners.maths.blending import Prior, prior_weights, stacked_weights
+from dtl.learners.maths.blending import Prior, prior_weights
 from dtl.learners.maths.learner import Learner
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import skill
@@ -25,7 +25,7 @@ from dtl.tasks.task import SourceCheck
 class Taught(NamedTuple):
     fitted: list[Fitted]  # their held-out scores are the source's, then those of any rows beside
     check: SourceCheck
-    favours: FloatArray  # of each: its weight in the source's best blend, over its prior weight
+    skills: FloatArray  # of each, on the source
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +49,13 @@ class Lesson:
             evidence = evidence.checking_at_most(len(evidence.rows) // FOLDS + 1, source.seed)
         fitted = fit_each(source, evidence, [self.space], self.learners, beside)
         held_out = np.stack([each.held_out[: len(evidence.checked)] for each in fitted])
-        priors = [Prior("", skill(each, evidence.truth)) for each in held_out]
-        usual, rows = prior_weights(priors), (evidence.truth, evidence.groups, evidence.weights)
-        weights, _ = stacked_weights(priors, held_out, *rows)
-        kept = np.maximum(usual, weights) >= LEAST_WEIGHT
+        prior, truth = self.labels.targets.mean(axis=0, dtype=np.float64), evidence.truth
+        # Uncalibrated, a line would be marked down for scores that are too sure, though right.
+        calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in held_out)
+        skills = np.array([skill(each, truth) for each in calibrated])
+        kept = (weights := prior_weights([Prior("", each) for each in skills])) >= LEAST_WEIGHT
         fitted = list(compress(fitted, kept))
         if many > source.sizes.exact:
             fitted = [on_all_rows(source, self.labels, each, beside) for each in fitted]
-        prior = self.labels.targets.mean(axis=0, dtype=np.float64)
         blended = np.tensordot(weights, held_out, 1)
-        return Taught(
-            fitted, SourceCheck.of(source.task, blended, evidence, prior), (weights / usual)[kept]
-        )
+        return Taught(fitted, SourceCheck.of(source.task, blended, evidence, prior), skills[kept])

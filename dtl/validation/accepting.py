@@ -26,10 +26,10 @@ def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
 def by_estimate(asked: float, typical: Answers, error: Estimate, basis: str) -> Acceptance:
     """Each row's odds of error are raised, as if the estimate were too kind by a standard error.
 
-    Where held-out target rows have measured it, half of that is enough.
+    Half of that is enough for agreement with a source model, as that model errs too.
     """
     confidence = typical.values.max(axis=1)[accepted(typical, 0)]
-    doubt = (error.high - error.value) / Z / (1 if basis == "expectation" else 2)
+    doubt = (error.high - error.value) / Z / (2 if basis == "agreement" else 1)
     usual, worst = np.clip([error.value, error.value + doubt], 1e-6, 1 - 1e-6)
     odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual
     return Acceptance(

@@ -13,7 +13,7 @@ from tests import data
 from tests.stores.keep import dtl_in
 
 
-@pytest.mark.parametrize("flag", ["--source", "--target", "--out", "--seed"])
+@pytest.mark.parametrize("flag", ["--pairs", "--target", "--out", "--seed"])
 def test_a_flag_that_is_given_twice_is_refused(flag, capsys):
     with pytest.raises(SystemExit, match="2"):
         cli.main(["run", flag, "1", f"{flag}=2"])

@@ -17,6 +17,7 @@ from dtl import cli
 from dtl.execution.workspace import Workspace
 from dtl.job.loading import load_problem, open_tables
 from dtl.job.plan import GIB, TORCH_BYTES, Resources, make_plan
+from dtl.learners.maths.predictors import Linear
 from dtl.learners.maths.scorer import Scorer
 from dtl.model.record import open_model, save_model
 from dtl.settings.loading import load_job
@@ -174,7 +175,7 @@ def test_the_evidence_finds_what_only_the_encoder_knows(fitted):
 def test_a_jobs_model_predicts_as_the_estimator_does(fitted, copy, tmp_path, capsys):
     tables = {name: pd.read_parquet(path) for name, path in TASK.write(tmp_path).items()}
     run = finished(tables, tmp_path, encoder=str(copy))
-    assert "encoder" in [each["detail"] for each in run.figures["blend"]]
+    assert run.outcome.model.needed_encoder
     save_model(run.outcome.model, model := str(tmp_path / "model.zarr"))
     pd.DataFrame({"text": NEW}).to_parquet(new := tmp_path / "new.parquet")
     moved, out = copy.rename(tmp_path / "moved"), tmp_path / "out.parquet"
@@ -200,7 +201,9 @@ def test_a_model_refuses_other_files(fitted, copy, tmp_path, name):
 
 def test_a_model_that_gave_the_encoder_no_weight_does_without(fitted, tmp_path, monkeypatch):
     model = fitted._model
-    words = Scorer(tf_idf(model.codebook), np.ones((model.codebook.n_features, 3)), np.zeros(3))
+    words = Scorer.of(
+        tf_idf(model.codebook), Linear(np.ones((model.codebook.n_features, 3))), np.zeros(3)
+    )
     save_model(replace(model, scorers=[words]), url := str(tmp_path / "model.zarr"))
     assert open_model(url).codebook.encoder == model.codebook.encoder
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)

@@ -73,7 +73,6 @@ def test_gibberish_and_empty_documents_are_novel(tmp_path):
 
 
 TASK = data.blobs(rows=900, pairs=150, gap=2.5)
-TASK.labels[:150] = TASK.truth[:150]
 
 
 @pytest.fixture(scope="module")
@@ -85,19 +84,11 @@ def test_accepted_rows_reach_the_precision_in_the_run_and_from_the_model(outcome
     own, facts = table(outcome.model, outcome.answers), outcome.judgement.grounds["precision"]
     assert list(own)[-4:] == ["supported", "confidence", "novelty", "accepted"]
     assert (own["confidence"] == own.filter(like="p_").max(axis=1)).all()
-    assert facts["accepted_share"] == own["accepted"].mean() and facts["backed_by"] == "labels"
+    assert facts["accepted_share"] == own["accepted"].mean() and facts["backed_by"] == "agreement"
     for rows in (own, through_the_store(outcome.model, TASK.target, tmp_path)):
         right = rows["label"] == TASK.truth
-        assert right.mean() < 0.85 and rows["accepted"].mean() > 1 / 3
+        assert right.mean() < 0.85 and rows["accepted"].mean() > 0.1
         assert right[rows["accepted"]].mean() >= 0.9
-
-
-def test_rows_that_only_a_source_model_vouches_for_reach_it_too():
-    task = data.blobs(rows=900, pairs=150, gap=2.5)
-    model = task.fit(settings={"precision": 0.9})
-    rows = model.predict_frame(task.target).assign(truth=task.truth).query("accepted")
-    assert model.evidence_["precision"]["backed_by"] == "agreement"
-    assert len(rows) > 90 and np.mean(rows["label"] == rows["truth"]) >= 0.9
 
 
 def test_a_doubtful_an_unsupported_or_a_novel_row_is_not_accepted():

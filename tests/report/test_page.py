@@ -26,10 +26,9 @@ def test_the_page_states_the_summarys_figures(paired):
     assert "rests on agreement with the source model" in text
 
 
-def test_a_result_with_no_estimate_is_not_declared_poor(unpaired):
-    _, summary, figures = unpaired
-    page = render(summary | {"evidence": summary["evidence"] | {"poor": True}}, figures)
-    assert "the result may be poor" in page and "expect many errors" not in page
+def test_a_run_that_no_target_row_has_checked_says_so_in_words_and_colour(unpaired):
+    page = render(*unpaired[1:])
+    assert "No target row has checked it" in page and 'class="reliable unchecked"' in page
 
 
 def test_features_are_said_to_point_to_a_class_only_where_they_do(paired, unpaired):
@@ -102,7 +101,7 @@ def with_every_target_row_labelled():
     ("tables", "method", "expected"),
     [
         (with_target_labels, "auto", "The target's labels alone"),
-        (with_one_pair, "induction", "Too few target rows have a label or a pair"),
+        (with_one_pair, "induction", "The pairs carry no more across than chance"),
         (with_every_target_row_labelled, "induction", "12 target rows"),
     ],
 )
