@@ -11,6 +11,7 @@ Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)  # that coverage, likewise
 
 # Links
 WITHIN_NOISE = 1.5  # times the discrepancy between two samples of one table
+NEAR_COPY = 0.8  # the agreement that columns need whose names only count them
 DRIFT_MARGIN = 5.0  # times the drift under shuffled labels, before a moved score is believed
 LEAST_COVERED = 1 / 3  # of a table's words, that a corpus in its language has
 TWINS = 0.1  # of the usual distance between rows
@@ -18,6 +19,7 @@ TWINS = 0.1  # of the usual distance between rows
 # Weights
 SKILL_STEP = 0.1  # of explained variance, which multiplies a candidate's prior weight by e
 PULL_ROWS = 3.0  # how many held-out rows the prior weights are worth
+MOST_STRETCH = 4.0  # by which a faint candidate's scores are multiplied, before weighing
 LEAST_WEIGHT = 0.04  # under which a candidate is dropped
 MANY_CLASSES = 20  # from which weights go by likelihood, and not by squared error
 HALF_LEARNT = 10.0  # known rows a class, at which a learner is expected to reach half its skill

@@ -16,6 +16,7 @@ from dtl.spaces.space import Space
 from dtl.spaces.table import rows_by_block
 
 ROW_CHUNK = 4096
+MOST_SPACES = 2  # in which twins are sought: the others would find the same
 
 
 class _Groups(NamedTuple):
@@ -53,7 +54,7 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     if not len(strata):
         return Evidence.plain(labels, strata, strata, strata)
     pool = sample(len(strata), 2 * sizes.exact, domain.seed)
-    spaces = [space for space in domain.unscreened if space.reads == FEATURES]
+    spaces = [space for space in domain.unscreened if space.reads == FEATURES][:MOST_SPACES]
     if len(strata) > sizes.exact:
         spaces = [domain.reduced(domain.space)]
     others = sample(np.setdiff1d(domain.sample_rows, labels.rows), MOST_MEASURED, domain.seed)

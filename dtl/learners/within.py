@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.learners import catalogue
@@ -10,6 +12,8 @@ from dtl.learners.candidates import Blend, Candidate
 from dtl.learners.fitting import Fitted, fit_each, on_all_rows
 from dtl.learners.maths.learner import Learner
 from dtl.numerics.kernels import correlation
+from dtl.numerics.ridge import FEW_ROWS
+from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 
@@ -24,6 +28,18 @@ def _grown(family: str, domain: Domain, evidence: Evidence, first: Fitted) -> Ca
     return replace(grown, held_out=grown.scores(domain, evidence.checked_rows))
 
 
+def _promising(domain: Domain, evidence: Evidence) -> list[Space]:
+    """Dense rows say much the same however they are scaled. So of many, a few choose one way."""
+    rivals = [each for each in domain.spaces if not each.sparse and each.reads == FEATURES]
+    if len(evidence.rows) <= FEW_ROWS or len(rivals) < 2:
+        return domain.spaces
+    kept = np.isin(evidence.groups, sample(np.unique(evidence.groups), FEW_ROWS, domain.seed))
+    few = evidence.checking(kept).at_most(FEW_ROWS, domain.seed)
+    tried = fit_each(domain, few, rivals, [catalogue.KERNEL, catalogue.LINEAR])
+    best = max(tried, key=lambda each: correlation(each.held_out, few.truth)).space
+    return [each for each in domain.spaces if each is best or not any(each is r for r in rivals)]
+
+
 def learn_within(
     family: str, domain: Domain, evidence: Evidence, more: Sequence[Learner] = ()
 ) -> tuple[list[Candidate], Space]:
@@ -32,7 +48,7 @@ def learn_within(
     The costlier learners, and any `more`, are tried in that space only. All are first fitted on a
     bounded sample, and those that earn a weight then learn from every row.
     """
-    whole = [*domain.spaces, *domain.parts_together]
+    whole = [*_promising(domain, evidence), *domain.parts_together]
     fitted = fit_each(domain, evidence, [*whole, *domain.parts.each], catalogue.IN_EVERY_SPACE)
     ranked = sorted(fitted, key=lambda each: -correlation(each.held_out, evidence.truth))
     best = next(s for each in ranked for s in whole if s is each.space and s.reads == FEATURES)

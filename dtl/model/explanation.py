@@ -18,7 +18,7 @@ MOST_TRIED, LISTED = 256, 10  # features of one row
 Embed = Callable[[RowBlock], RowBlock]  # gives rows that have their `text` an embedding
 
 
-def _worth_trying(model: Model, row: RowBlock) -> IntArray:
+def _worth_trying(model: Model, row: RowBlock, most: int) -> IntArray:
     """Of many numbers, take those that are far from what stands in for them, and that matter."""
     if "numbers" not in row:
         return np.zeros(0, np.int64)
@@ -27,15 +27,15 @@ def _worth_trying(model: Model, row: RowBlock) -> IntArray:
     sizes = np.nan_to_num(np.abs(values - usual) / codebook.deviation[: len(values)].clip(1e-30))
     if model.importance is not None:
         sizes *= np.sqrt(model.importance[: len(values)] + 1 / len(values) ** 2)
-    order = np.argsort(-sizes, kind="stable")[:MOST_TRIED]
+    order = np.argsort(-sizes, kind="stable")[:most]
     return order[sizes[order] > 0]
 
 
-def _variants(model: Model, row: RowBlock) -> tuple[list[str], RowBlock]:
+def _variants(model: Model, row: RowBlock, most: int) -> tuple[list[str], RowBlock]:
     """Return some features' names, and the row as it is and then without each of them."""
-    codebook, numbers = model.codebook, _worth_trying(model, row)
+    codebook, numbers = model.codebook, _worth_trying(model, row, most)
     levels = np.flatnonzero(row["categories"][0] != "") if "categories" in row else numbers[:0]
-    words = np.arange(min(len(row.get("runs", ())), 4 * MOST_TRIED))
+    words = np.arange(min(len(row.get("runs", ())), 4 * most))
     names = [
         *codebook.numbers[numbers],
         *codebook.categories[levels],
@@ -64,13 +64,13 @@ def _variants(model: Model, row: RowBlock) -> tuple[list[str], RowBlock]:
 
 
 def explained(
-    model: Model, block: RowBlock, position: int, embed: Embed | None = None
+    model: Model, block: RowBlock, position: int, embed: Embed | None = None, most: int = MOST_TRIED
 ) -> list[dict[str, Any]]:
     """Return the features that count most for one row's answer, strongest first.
 
     An effect is how far the answer's log odds fall without the feature, or how far a number does.
     """
-    names, variants = _variants(model, rows_of(block, np.array([position])))
+    names, variants = _variants(model, rows_of(block, np.array([position])), most)
     values = model.predict_block(embed(variants) if embed else variants).values
     effects = model.task.effects(values[0], values[1:], model.cutoffs)
     order = np.argsort(-np.abs(effects), kind="stable")[:LISTED]

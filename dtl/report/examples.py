@@ -12,12 +12,14 @@ from dtl.spaces.codebook import RowBlock, rows_of
 from dtl.spaces.table import rows_by_block
 from dtl.transfer import Outcome
 
-KINDS, ROWS_A_KIND, LISTED = 8, 2, 5
+KINDS, ROWS_A_KIND, TRIED, LISTED = 8, 2, 48, 5
 
 
 def _explain(block: RowBlock, rows: IntArray, model: Model) -> dict[str, Any]:
     some = rows_of(block, rows)
-    return {"features": [explained(model, some, row)[:LISTED] for row in range(len(rows))]}
+    return {
+        "features": [explained(model, some, row, most=TRIED)[:LISTED] for row in range(len(rows))]
+    }
 
 
 def explained_rows(outcome: Outcome) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from dtl.bridges.link import Link, Test
 from dtl.bridges.names import Links, find_links
 from dtl.bridges.shared.anchoring import Anchored, Asked, Sampled, anchor
 from dtl.bridges.shared.linked_columns import linked_spaces
+from dtl.constants import NEAR_COPY, SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.inputs.columns.names import are_numbered
 from dtl.learners import catalogue
@@ -59,6 +60,8 @@ def by_columns(crossing: Crossing) -> list[Link]:
     asked = Asked(numbered, mostly_given, extend=not crossing.corrected_links)
     sides = _sampled(crossing.source), _sampled(crossing.target)
     found = crossing.workspace.once(anchor, sides, links, asked, settings.seed)
+    if numbered and found.agreement.p_value <= SIGNIFICANCE and found.agreement.value < NEAR_COPY:
+        return []  # as with two halves of one picture, whose pixels are numbered alike
     if crossing.corrected_links:
         found = found._replace(added=corrected, likeness=np.ones(len(corrected.source)))
     used = Links(*map(np.concatenate, zip(found.kept, found.added, strict=True)))

@@ -38,7 +38,7 @@ def _openings(part: Part, rows: IntArray, block_rows: int) -> TextArray:
 
 def _cells(block: RowBlock, rows: IntArray, wanted: list[list[str]], schema: Schema) -> TextArray:
     """Return, as JSON, each row's `wanted` cells; or with none, some that are filled."""
-    names = (*schema.numbers, *schema.categories)
+    block, names = RowBlock(**block), (*schema.numbers, *schema.categories)
     positions, found = {name: i for i, name in enumerate(names)}, []
     for row, own in zip(rows, wanted, strict=True):
         numbers = dense(block["numbers"][[row]])[0] if schema.numbers else np.zeros(0)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
-from dtl.constants import LEAST_WEIGHT, MANY_CLASSES, PULL_ROWS, SKILL_STEP
+from dtl.constants import LEAST_WEIGHT, MANY_CLASSES, MOST_STRETCH, PULL_ROWS, SKILL_STEP
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, one_hot
 from dtl.numerics.sampling import sample
 from dtl.tasks.estimate import effective_rows
@@ -95,7 +95,7 @@ def stacked_weights(
     noise = products[-1, -1] * max(1 - skills.max(), 1e-6) / n_rows
     # A candidate's scores are first given the spread that its skill warrants.
     scales = np.sqrt(skills.clip(1e-9) * products[-1, -1] / products.diagonal()[:-1].clip(1e-30))
-    scales[products.diagonal()[:-1] < 1e-12] = 0
+    scales = scales.clip(0, MOST_STRETCH) * (products.diagonal()[:-1] >= 1e-12)
     sizes, axes = np.linalg.eigh(products)
     root = (axes * np.sqrt(sizes.clip(0))).T
     pulls = np.sqrt(PULL_ROWS * noise / (expected + 1 / n_rows / n))

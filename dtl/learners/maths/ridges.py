@@ -130,9 +130,9 @@ class KernelRidge(Learner):
     penalties: tuple[float, ...] = PENALTIES
 
     def suits(self, shape: Shape) -> bool:
-        """Landmarks are in single precision, which faint penalties do not bear."""
-        precise_enough = shape.rows <= shape.sizes.exact or min(self.penalties) >= min(PENALTIES)
-        return not shape.sparse and precise_enough
+        """Faint penalties need double precision. Of many rows, only a number is worth its cost."""
+        most = shape.sizes.exact if shape.targets == 1 else min(FEW_ROWS, shape.sizes.exact)
+        return not shape.sparse and (shape.rows <= most or min(self.penalties) >= min(PENALTIES))
 
     def fit(self, given: Training) -> Fit:
         X, evidence = dense(given.X), given.evidence
