@@ -29,13 +29,13 @@ def _of_blend(blend: Blend) -> Prior:
 
 
 def _from_links(
-    problem: Problem, first: Blend, learnt: Learnt, known: Prior
+    problem: Problem, first: Blend, learnt: Learnt, sources: SourceCheck, known: Prior
 ) -> tuple[Start, Prior]:
     """The source shows how much the rows' own structure adds to scores that have lost so much."""
     target, check, retention = problem.target, learnt.check, learnt.retention
     assert check
     scores, prior = summed(first.scorers, target.sample, np.float32), _of_blend(first)
-    shares = target.task.carried(check, scores, retention)(scores).mean(axis=0)
+    shares = target.task.carried(sources, scores, retention)(scores).mean(axis=0)
     share = share_on_source(learnt.source, check, retention, len(scores), _embeds(first.scorers))
     odds = prior.odds * share / max(1 - share, LEAST_WEIGHT)
     return Start(FIRST, first.scorers, prior, known, shares), prior._replace(odds=odds)
@@ -77,6 +77,7 @@ def self_trained(
     carried: Sequence[Candidate],
     factors: FloatArray,
     leading: Learnt,
+    sources: SourceCheck,
     evidence: Evidence,
 ) -> list[Candidate]:
     """Return a candidate that starts from the `carried` ones, and one from the known rows alone.
@@ -88,9 +89,9 @@ def self_trained(
         return []
     known = capped(expected_from(OWN, evidence.labels, 1.0), [leading.check])._replace(speaks=None)
     if carried and leading.faded:
-        tried.append(_from_links(problem, Blend.expected(carried), leading, known))
+        tried.append(_from_links(problem, Blend.expected(carried), leading, sources, known))
     if len(np.unique(target.task.strata(evidence.targets))) > 1:
-        usual = leading.source.labels.targets.mean(axis=0)
+        usual = sources.evidence.targets.mean(axis=0)
         tried.append(_from_known_rows(evidence, usual, factors, known))
     if not (tried := [(start, prior) for start, prior in tried if prior.odds > 0]):
         return []

@@ -43,12 +43,31 @@ class Trial:
 
     @cached_property
     def source_check(self) -> SourceCheck:
-        return self.learnt[self.leading].check or fit_source_model(self.leading.crossing).check
+        """The leading link's, or where its source lacks a label that others have, all pooled."""
+        own = self.learnt[self.leading].check or fit_source_model(self.leading.crossing).check
+        by_source = {
+            link.crossing.name: learnt.check
+            for link, learnt in self.learnt.items()
+            if learnt.check and self.weight_of([link])
+        }
+        if all(own.covers(each) for each in by_source.values()):
+            return own
+        return SourceCheck.pooled(self.problem.task, list(by_source.values()))
 
     @property
     def retention(self) -> float:
         """The part of the source's skill that is expected to arrive, if the links are true."""
-        return sum(self.weight_of([link]) * own.retention for link, own in self.learnt.items())
+        return sum(
+            self.weight_of([link]) * own.retention * self._scope(own)
+            for link, own in self.learnt.items()
+        )
+
+    def _scope(self, learnt: Learnt) -> float:
+        """A source has not learnt to tell its labels from those that only others have."""
+        if not learnt.check:
+            return 1.0
+        shares = self.source_check.truth.sum(axis=0)
+        return float(1 - shares[~learnt.check.evidence.labels.present].sum() / shares.sum())
 
     @property
     def credence(self) -> float:
@@ -118,7 +137,9 @@ def _with_self_training(trial: Trial) -> Trial:
     leading = links[first.leading]._replace(retention=first.retention)
     from_known = [each for link in known for each in links[link].candidates if each.scorers]
     factors = remixed(trial.problem.target, evidence := trial.evidence, from_known)
-    for each in self_trained(trial.problem, carried, factors, leading, evidence):
+    for each in self_trained(
+        trial.problem, carried, factors, leading, first.source_check, evidence
+    ):
         rests_on[each] = {link: 1 / len(known) for link in known}
         if each.family == FIRST:
             rests_on[each] = {link: first.weight_of([link]) for link in links}

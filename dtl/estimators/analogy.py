@@ -15,6 +15,7 @@ from dtl.errors import InputError
 from dtl.estimators.classifying import ClassifyingEstimator
 from dtl.estimators.custom import Estimators, OwnLearner
 from dtl.estimators.predictor import BLOCK_ROWS
+from dtl.inputs.links.dictionary import ANALOGY_MARK
 from dtl.inputs.memory import held_features
 from dtl.learners.maths.learner import Learner
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
@@ -149,6 +150,7 @@ class StructuralAnalogy(ClassifyingEstimator):
         own = (s.predictor for s in outcome.model.scorers if isinstance(s.predictor, Estimators))
         self.classifier_ = next((each.fitted[0] for each in own), None)
         self.analogy_, self.similarity_ = analogy.table(), analogy.similarity
+        self.analogy_.attrs[ANALOGY_MARK] = True
         self.target_features_ = problem.target.codebook.names
         self._source, self._translation = crossing.source.codebook, analogy.translation
         return outcome

@@ -48,7 +48,7 @@ def given_dictionary(dictionary: Any) -> Dictionary | None:
     ]
     if not named:
         raise InputError("dictionary has no entry with both a source and a target feature.")
-    return Dictionary(named, ANALOGY_MARK in columns)
+    return Dictionary(named, ANALOGY_MARK in getattr(dictionary, "attrs", ()))
 
 
 def _name(feature: Any) -> str:

@@ -1,6 +1,6 @@
 """A kind of label. Bridges and learners see only its targets: a row of numbers for each row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -48,9 +48,19 @@ class SourceCheck(NamedTuple):
             scores, calibrated_in_turns(task, scores, evidence, prior), evidence, calibration
         )
 
+    @classmethod
+    def pooled(cls, task: "Task", checks: Sequence["SourceCheck"]) -> "SourceCheck":
+        evidence = Evidence.stacked([each.evidence for each in checks])
+        scores = np.vstack([each.scores for each in checks])
+        return cls.of(task, scores, evidence, evidence.truth.mean(axis=0, dtype=np.float64))
+
     @property
     def truth(self) -> FloatArray:
         return self.evidence.truth
+
+    def covers(self, other: "SourceCheck") -> bool:
+        """Whether it has every label that the other has."""
+        return bool((self.evidence.labels.present >= other.evidence.labels.present).all())
 
 
 class Grounds(NamedTuple):

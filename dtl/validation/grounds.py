@@ -85,6 +85,8 @@ def assessed(trial: Trial, scored: Predictions) -> Assessment:
         scores[sample(everyone if len(everyone) else typical, 10 * TYPICAL_ROWS, target.seed)],
     )
     alike = trial.leading.crossing.source.codebook.like_counts and target.codebook.like_counts
+    # Carried scores come from a model like the one that labels the pairs, and share its errors.
+    alike |= trial.weight_of([each for each in trial.learnt if each.is_carried]) > 1 / 2
     found = assess(task, grounds, _rivals(trial, scores, typical), alike)
     if len(whole) == len(left) or found.basis == "expectation":
         return found

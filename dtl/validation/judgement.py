@@ -34,9 +34,14 @@ def _unlabelled(problem: Problem) -> IntArray:
     return np.setdiff1d(problem.target.own_rows, problem.target.labels.rows, assume_unique=True)
 
 
+def _unknown(problem: Problem) -> IntArray:
+    """The rows with neither label nor pair, of which the estimate speaks."""
+    return np.setdiff1d(problem.target.own_rows, problem.known_rows, assume_unique=True)
+
+
 def _with_unsupported(problem: Problem, assessment: Assessment, answers: Answers) -> Reading:
     """Rows that no evidence reaches get a constant guess."""
-    supported = answers.supported[_unlabelled(problem)]
+    supported = answers.supported[_unknown(problem)]
     share = float(supported.mean()) if len(supported) else 1.0
     return assessment.error.mixed(share, Reading(assessment.constant, assessment.error.variance))
 
@@ -44,9 +49,10 @@ def _with_unsupported(problem: Problem, assessment: Assessment, answers: Answers
 def _check(problem: Problem, assessment: Assessment, answers: Answers) -> Check | None:
     if not (check := problem.check) or not len(check.rows):
         return None
-    unknown = np.setdiff1d(problem.target.own_rows, problem.known_rows, assume_unique=True)
     values, cutoffs = answers.values, assessment.found.cutoffs
-    return Check.of(problem.task, values[check.rows], check.targets, values[unknown], cutoffs)
+    return Check.of(
+        problem.task, values[check.rows], check.targets, values[_unknown(problem)], cutoffs
+    )
 
 
 def judge(trial: Trial, assessment: Assessment, answers: Answers, typical: IntArray) -> Judgement:

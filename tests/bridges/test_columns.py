@@ -96,6 +96,8 @@ def test_numbered_columns_of_unrelated_series_do_not_pass_for_their_order():
     model = fitted(target, (source, source[:, 0] > 0))
     assert model.verdict_ == "unreliable"
     assert are_numbered(["x0", "x1", "x10"]) and not are_numbered(["CD4", "IL7", "TP53"])
+    for names in ("nm850 nm852 nm854", "ENSG003 ENSG419 ENSG457", "s01_dR s01_EMA s02_dR"):
+        assert not are_numbered(names.split())
 
 
 def test_too_few_columns_for_a_test_pass_only_if_the_tables_cannot_be_told_apart():
@@ -131,19 +133,17 @@ def test_a_corrected_link_is_used_but_not_tested():
     corrected = pd.DataFrame(
         {"source_feature": ["age"], "target_feature": ["other"], "confidence": 1}
     )
+    corrected.attrs["analogy"] = True
     found = bridge(fitted(target, dictionary=corrected), "columns")
     assert (found["matches"], found["anchored"]) == (len(NAMES) + 1, 1)
 
 
-@pytest.mark.parametrize("columns", [3, 2])
-def test_unrelated_tables_gain_nothing_from_their_own_analogy(columns):
+@pytest.mark.parametrize("copied", [lambda frame: frame, lambda frame: frame.to_numpy()[:, :2]])
+def test_unrelated_tables_gain_nothing_from_their_own_analogy(copied):
     (source, labels), target = patients(0), patients(1, world=5)[0][NAMES].add_suffix("!")
     given = dtl.Domain(source[NAMES], labels)
     found = dtl.StructuralAnalogy(propagate=False).fit(target, source=given).analogy_
-    assert (
-        fitted(target, (given.X, given.y), dictionary=found.iloc[:, :columns]).verdict_
-        == "unreliable"
-    )
+    assert fitted(target, (given.X, given.y), dictionary=copied(found)).verdict_ == "unreliable"
 
 
 @pytest.mark.parametrize("world", [1, 2])

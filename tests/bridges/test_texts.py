@@ -61,6 +61,19 @@ def test_a_dictionary_carries_the_classes_and_a_shuffled_one_does_not():
     assert fitted(target, dictionary=zip(OURS, FOREIGN[::-1], strict=True)).verdict_ == "unreliable"
 
 
+def test_a_dictionarys_test_hangs_on_its_entries_and_not_on_its_columns():
+    entries = pd.DataFrame({"source_feature": OURS[:90], "target_feature": FOREIGN[:90]})
+    assert (
+        fitted(texts(1, FOREIGN)[0], dictionary=entries.assign(confidence=0.9)).verdict_
+        == "reliable"
+    )
+    rng = np.random.default_rng(5)
+    topics = 0.45 * rng.dirichlet(np.full(len(FOREIGN), 0.2), 5) + 0.55 / len(FOREIGN)
+    unrelated = [" ".join(rng.choice(FOREIGN, 20, p=topics[row % 5])) for row in range(240)]
+    found = dtl.StructuralAnalogy(propagate=False).fit(unrelated, source=SOURCE).analogy_
+    assert fitted(unrelated, dictionary=found.to_numpy()[:, :2]).verdict_ == "unreliable"
+
+
 def test_a_corpus_gets_no_prediction_and_counts_in_no_share():
     target, truth = texts(1, FOREIGN, rows=120, shares=(0.8, 0.1, 0.1))
     model = fitted(target, parallel=[texts(3, words)[0] for words in (OURS, FOREIGN)])

@@ -58,7 +58,8 @@ def test_a_dictionary_keeps_its_cells_as_text(write, kind):
     frame = pd.DataFrame([*entries, ("lone", None), (" ", "allein")])
     frame = frame.set_axis(["Source Feature", "target_feature"], axis=1).assign(confidence=0.5)
     path = write(to_csv(frame) if kind == "csv" else frame.to_parquet(), f"words.{kind}")
-    assert read_dictionary(path, "utf-8") == (entries, True)
+    assert read_dictionary(path, "utf-8") == (entries, False)
+    assert read_dictionary(write(to_csv(frame), "analogy.csv"), "utf-8") == (entries, True)
 
 
 def test_a_dictionary_needs_both_columns(write):

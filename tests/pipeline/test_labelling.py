@@ -35,7 +35,12 @@ def one_round(flags):
 
 
 def sheet(path):
-    return pd.read_csv(path, dtype=str, keep_default_na=False)
+    return pd.read_csv(
+        path,
+        dtype=str,
+        keep_default_na=False,
+        sep=";" if ";label" in path.read_text("utf-8") else ",",
+    )
 
 
 def fill(path, truth, count):
@@ -143,3 +148,24 @@ def test_a_sheets_own_text_tells_its_rows_though_a_spreadsheet_garbled_it(tmp_pa
     (tmp_path / "run/pair_next.xlsx").touch()
     with pytest.warns(InputWarning, match="add --labels .*pair_next.xlsx"):
         one_round(flags)
+
+
+def test_a_filled_check_judges_the_next_run_and_finds_pairs_that_are_out_of_step(tmp_path):
+    """Each pair's source row is of the next class, which nothing but true labels can show."""
+    task, out = data.blobs(rows=400, pairs=90), tmp_path / "run"
+    following = dict(zip("abc", "bca", strict=True))
+    truth = np.array([following[name] for name in task.truth])
+    flags = task.write(tmp_path) | {"out": str(out), "precision": 0.9}
+    assert one_round(flags)["verdict"] == "reliable"
+    before = pd.read_parquet(out / "predictions.parquet")["label"]
+    fill(out / "check_next.csv", truth, 25)
+    grounds = (summary := one_round(flags))["evidence"]
+    assert summary["verdict"] == "unreliable" and summary["target"]["labelled_rows"] == 0
+    assert grounds["checked"]["rows"] == 25 and grounds["estimated_accuracy"]["high"] < 0.25
+    after = pd.read_parquet(out / "predictions.parquet")
+    assert after["label"].equals(before) and not after["accepted"].any()
+
+    fill(out / "check_next.csv", task.truth, 80)
+    summary = one_round(flags)
+    assert "a check on 80 true labels bears that out" in account(summary).headline
+    assert summary["evidence"]["precision"]["backed_by"] == "check"

@@ -146,3 +146,26 @@ def test_target_labels_outweigh_pairs_that_are_easier_than_the_target():
 def test_a_misspelt_known_match_is_an_error_beside_failed_pairs():
     with pytest.raises(dtl.InputError, match=r"analogy\.known names 'hert'"):
         data.blobs(rows=120).with_shuffled_pairs().fit(settings={"analogy.known": {"hert": "x"}})
+
+
+def test_rows_from_another_scanner_widen_the_estimate():
+    task = data.blobs(rows=600, pairs=120, gap=5)
+    task.target[300:] += np.random.default_rng(0).normal(1, 3, (300, 10))
+    model = task.fit()
+    assert model.evidence_["reach"] < 0.6 and covers(model, task.accuracy(model))
+    assert any("no random sample" in each for each in told(model).cautions)
+
+
+def test_rows_in_another_script_are_unsupported():
+    task = data.documents()
+    task.target[160:] = data.documents(letters="абвгдежзиклмн").target[160:]
+    model = task.fit()
+    assert model.supported_[:160].all() and not model.supported_[160:].any()
+    assert covers(model, task.accuracy(model))
+
+
+def test_a_swapped_corpus_is_named():
+    task, corpus = data.documents(pairs=0), data.documents(rows=100, pairs=100)
+    given = {"source": task.given["source"], "parallel": (corpus.target, corpus.source)}
+    model = dtl.TransferClassifier().fit(task.target, **given)
+    assert model.verdict_ == "unreliable" and "source's file first" in told(model).advice

@@ -39,6 +39,19 @@ def test_a_model_scores_as_it_did(stored, kind):
     assert list(model.predict(rows)) == list(then["label"])
 
 
+@pytest.mark.parametrize("name", [name for name in ARCHIVES if "model1" not in name])
+def test_a_number_and_tags_score_as_they_did(name, tmp_path):
+    """The first format had neither."""
+    shutil.unpack_archive(ARCHIVES[name], stored := tmp_path, filter="data")
+    for kind in ("number", "tags"):
+        then, rows = (
+            pd.read_parquet(stored / kind / f"{name}.parquet") for name in ("scored", "target")
+        )
+        now = dtl.load_model(stored / kind / "run").predict_frame(rows)
+        pd.testing.assert_frame_equal(now, then, atol=1e-4, check_dtype=False)
+        assert status(str(stored / kind / "run")).startswith("Status: done.")
+
+
 def test_a_run_has_its_status_and_can_be_run_again(stored):
     folder = stored / "table"
     assert status(str(folder / "run")).startswith("Status: done.\nVerdict: reliable")

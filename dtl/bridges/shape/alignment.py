@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
+from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
 from dtl.bridges.analogy.sorting.search import attempt
 from dtl.graph.maths.search import nearest_among
 from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
@@ -19,6 +20,7 @@ from dtl.numerics.sampling import sample
 SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 32, 20, 32
 ROUNDS, ROUND_ROWS, PARTNERS = 30, 1000, 8
 FIRST_WIDTH, GROWTH = 16, 3  # components
+SAME_CENTRE = 0.85  # as a cosine
 ANCHOR_ROWS = 200  # that all anchors together count as
 
 
@@ -76,8 +78,10 @@ def refined(
 
 def _centres(X: FloatArray, rng: np.random.Generator) -> FloatArray:
     with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which does no harm
-        centres = kmeans2(X, min(CLUSTERS, len(X) // 2), minit="points", seed=rng)[0]
-    return unit_rows(centres)
+        centres = unit_rows(kmeans2(X, min(CLUSTERS, len(X) // 2), minit="points", seed=rng)[0])
+    # Which tight cluster is split in two is chance, and would rule the match.
+    repeats = (np.triu(centres @ centres.T, 1) > SAME_CENTRE).any(axis=0)
+    return centres if len(centres) - repeats.sum() < MIN_FEATURES else centres[~repeats]
 
 
 def by_sorted_clusters(S: FloatArray, T: FloatArray, seed: int) -> FloatArray:

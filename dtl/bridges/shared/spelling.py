@@ -6,10 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from dtl.bridges.analogy.matching import find_analogy
+from dtl.bridges.analogy.selection import can_match
 from dtl.bridges.carried import CarriedLink
 from dtl.bridges.link import Link, Test
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
+from dtl.bridges.shared.maths.structure import MOSTLY
+from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue
 from dtl.learners.lesson import Lesson
@@ -102,6 +106,21 @@ def _tested(space: Space, grams: Sparse, Y: FloatArray, target: Domain) -> _Test
     )
 
 
+def _if_searched_for(crossing: Crossing, n_used: int) -> float:
+    """Return the analogy's p-value if its search finds much the same entries, and else 0.
+
+    Words that an optimiser has matched agree even between unrelated texts.
+    """
+    entries = {(left.casefold(), right.casefold()) for left, right in crossing.given_links}
+    distinct = (len(set(side)) for side in zip(*entries, strict=True))
+    if min(n_used, *distinct) < MOSTLY * len(entries) or not can_match(crossing):
+        return 0.0
+    labels = crossing.target.labels
+    analogy = find_analogy(crossing, labels.without(labels.rows))
+    found = set(zip(analogy.source_names, analogy.target_names, strict=True))
+    return analogy.p_value if len(found & entries) >= len(entries) / 2 else 0.0
+
+
 def by_spelling(crossing: Crossing) -> list[Link]:
     source, target, entries = crossing.source, crossing.target, crossing.given_links
     sharing, labels = crossing.settings.shared, crossing.possible_labels
@@ -116,6 +135,8 @@ def by_spelling(crossing: Crossing) -> list[Link]:
     if len(space.columns) < FEWEST_GRAMS:
         return []
     found, drifted = _tested(space, grams, some.targets, target)
+    if entries and found.p_value <= SIGNIFICANCE:
+        found = found._replace(p_value=max(found.p_value, _if_searched_for(crossing, n_used)))
     facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
     learners = [catalogue.CAUTIOUS_SPARSE, *crossing.learners]
     words = [*source.codebook.words[:TESTED_WORDS], *(right for _, right in entries)]

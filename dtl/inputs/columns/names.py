@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
+from statistics import median
 from typing import Any
 
 from dtl.errors import InputError, LackingColumns
@@ -27,11 +28,15 @@ def is_unnamed(name: str) -> bool:
 
 
 def are_numbered(names: Sequence[str]) -> bool:
-    """Whether the names only count the columns, as x0, x1, x2 do, and so coincide by accident."""
+    """Whether the names only count the columns, as x0, x1, x2 do, and so coincide by accident.
+
+    A wavelength or a gene's id is a name: its number lies far beyond the count of the columns.
+    """
+    numbers = [re.search(r"\d{1,18}", name) for name in names]
     stems = {re.sub(r"\d+", "", name) for name in names}
-    return all(re.search(r"\d", name) for name in names) and len(stems) <= max(
-        1, FEW_STEMS * len(names)
-    )
+    if not names or not all(numbers) or len(stems) > max(1, FEW_STEMS * len(names)):
+        return False
+    return median(int(each[0]) for each in numbers if each) <= 2 * len(names)
 
 
 def clean_names(header: Sequence[str], path: str) -> tuple[str, ...]:

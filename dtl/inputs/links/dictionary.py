@@ -14,7 +14,7 @@ from dtl.inputs.spreadsheet import unguard
 from dtl.settings.tables import TableSettings
 
 COLUMNS = ("source_feature", "target_feature")
-ANALOGY_MARK = "confidence"  # the third column of analogy.csv
+ANALOGY_MARK = "analogy"  # how the name of a run's own match begins
 
 
 def _bare_pairs(files: Sequence[File], encoding: str) -> list[tuple[str, str]]:
@@ -47,4 +47,4 @@ def read_dictionary(path: str, encoding: str) -> tuple[list[tuple[str, str]], bo
     pairs = zip(map(name, rows["keys"]), map(name, rows["text"]), strict=True)
     if not (entries := [entry for entry in pairs if all(entry)]):
         raise InputError(f"{path}: no row has both a {source!r} and a {target!r}. Fill them in.")
-    return entries, table.header.find(ANALOGY_MARK) is not None
+    return entries, PurePosixPath(files[0].url).name.lower().startswith(ANALOGY_MARK)

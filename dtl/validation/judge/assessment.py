@@ -71,7 +71,7 @@ def _reading(
     reading = task.scale.measured(errors, evidence.groups[rows], weights)
     unmixed = task.errors(predicted[rows], evidence.truth[rows], found.cutoffs)
     remixing = errors.mean(weights) - unmixed.mean(evidence.weights[rows])
-    reading = reading.widened(DOUBT_OF_LOSS * remixing / Z)  # the mix is itself an estimate
+    reading = reading.widened(remixing / 2 / Z)  # that may be out by half of itself
     if evidence.certain[rows].all():
         return reading
     guesses = Guesses(predicted[rows], found.truth[rows], weights, alike)

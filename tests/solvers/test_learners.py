@@ -1,0 +1,48 @@
+"""Boosted trees against the library that grows them, and learning from every row."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+from dtl import domain
+from dtl.grouping import grouped_evidence
+from dtl.learners import catalogue, fitting
+from dtl.learners.maths.predictors import Predictor
+from dtl.learners.maths.scorer import summed
+from dtl.learners.maths.trees import as_arrays
+from dtl.numerics.kernels import skill
+from dtl.settings.sizes import Sizes
+from tests import data
+
+
+def test_trees_as_arrays_predict_as_the_library_does():
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 400, 5)).round(1).astype(np.float32)
+    Y = np.c_[X[:, 0] * X[:, 1], np.abs(X[:, 2])]
+    models = [HistGradientBoostingRegressor(max_iter=15).fit(X, y) for y in Y.T]
+    trees, bias = as_arrays(models, np.eye(2))
+    expected = np.transpose([each.predict(new) for each in models])
+    np.testing.assert_allclose(trees(new) + bias, expected, atol=1e-9)
+    np.testing.assert_array_equal(Predictor.of_record(trees.record())(new), trees(new))
+
+
+@pytest.mark.parametrize(
+    "learner", [catalogue.LINEAR, catalogue.KERNEL, catalogue.TREES], ids=lambda each: each.name
+)
+@pytest.mark.parametrize("most_values", [10**7, 15_000], ids=["one fit", "shards"])
+def test_all_the_rows_teach_more_than_the_sample(learner, most_values, monkeypatch):
+    for module in (domain, fitting):
+        monkeypatch.setattr(module, "MOST_VALUES", most_values)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 20))
+    y = (X[:, :10].sum(axis=1) + 3 * rng.normal(size=4000) > 0).astype(int)
+    sizes = Sizes(exact=150, checked=60, fitted=300, landmarks=100)
+    source = data.Task(X, y, X, y, 0).problem(sizes=sizes).crossings[0].source
+    taught, new = source.labels.where(np.arange(3000)), source.labels.where(np.arange(3000, 4000))
+    (first,) = fitting.fit_each(source, grouped_evidence(source, taught), [source.space], [learner])
+    grown = fitting.on_all_rows(source, taught, first)
+    before, after = (
+        skill(summed(each.scorers(), source.encoded(new.rows)), new.targets)
+        for each in (first, grown)
+    )
+    assert len(grown.fits) == (4 if most_values < 10**7 else 1) and after > before + 0.02
