@@ -151,6 +151,11 @@ def _is_text(X: Any) -> bool:
     return listed and not sp.issparse(X) and any(isinstance(cell, str) for cell in X)
 
 
+def _are_plain_texts(X: Any) -> bool:
+    """Such rows need no frame, which would take longer than scoring one."""
+    return isinstance(X, list) and bool(X) and all(type(t) is str and t.isprintable() for t in X)
+
+
 def _are_missing_texts(X: Any, expected: Schema | None) -> bool:
     only_text = expected is not None and expected.columns == expected.texts
     return only_text and isinstance(X, list | tuple) and bool(X) and all(each is None for each in X)
@@ -225,6 +230,8 @@ def held_table(
 
     With `expected`, a frame's columns are taken `by_name`, and anything else's by position.
     """
+    if expected and expected.columns == (expected.text,) and _are_plain_texts(X):
+        return HeldTable(expected, True, len(X), {"text": np.array(X, object)})
     X = as_pandas(X)
     if _is_text(X) or _are_missing_texts(X, expected):
         first, *others = (expected and expected.texts) or [TEXT]

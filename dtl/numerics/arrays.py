@@ -14,6 +14,8 @@ TextArray: TypeAlias = NDArray[np.object_]
 Sparse: TypeAlias = sp.csr_array
 Matrix: TypeAlias = FloatArray | Sparse
 
+FEW_VALUES = 10_000  # in sparse rows, for which a pass over all columns would be the main cost
+
 
 def dense(matrix: Matrix) -> FloatArray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,10 +66,9 @@ def level_keys(categories: TextArray) -> Counts:
     return Counts(units, sp.csr_array(parts, shape=(n_rows, len(units))))
 
 
-def _in_order(found: Counts, known: TextArray) -> Sparse:
+def _in_order(found: Counts, known: pa.Array) -> Sparse:
     """Give the counts the columns of `known`, dropping the units that it lacks."""
-    texts = pa.large_string()
-    places = pc.index_in(pa.array(known, texts), value_set=pa.array(found.units, texts))
+    places = pc.index_in(known, value_set=pa.array(found.units, pa.large_string()))
     places = places.fill_null(-1).to_numpy()
     columns = np.flatnonzero(places >= 0).astype(np.int32)
     ones = np.ones(len(columns), np.float32)
@@ -148,6 +148,14 @@ class Codebook:
         categories = [int(level.partition("=")[0]) for level in self.levels]
         return np.r_[np.arange(n := len(self.numbers)), n + np.array(categories, np.int64)]
 
+    @cached_property
+    def _levels(self) -> pa.Array:
+        return pa.array(self.levels, pa.large_string())
+
+    @cached_property
+    def _words(self) -> pa.Array:
+        return pa.array(self.words, pa.large_string())
+
     def for_new_rows(self) -> "Codebook":
         return replace(self, spellings=self.words[:0])
 
@@ -176,19 +184,20 @@ class Codebook:
         if len(self.numbers):
             parts.append(self._numbers(block["numbers"][rows]))
         if len(self.categories):
-            parts.append(_in_order(level_keys(block["categories"][rows]), self.levels))
+            parts.append(_in_order(level_keys(block["categories"][rows]), self._levels))
         if self.text is not None:
             counts = block["run_counts"][rows]
             used = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]))
             runs = Counts(block["runs"][used], counts[:, used])
             words = count_words(runs, self.stemming, self.stop_words, self.plain_letters)
-            parts.append(_in_order(words, self.words))
+            parts.append(_in_order(words, self._words))
             if GRAMS in wanted:
                 encoded[GRAMS] = count_grams(runs, self.plain_letters)
             if EMBEDDING in wanted and self.encoder:
                 encoded[EMBEDDING] = block["embedding"][rows]
         if self.sparse:
-            features = sp.hstack([sp.csr_array(part) for part in parts], "csr", np.float32)
+            parts = [sp.csr_array(part, dtype=np.float32, copy=len(parts) == 1) for part in parts]
+            features = parts[0] if len(parts) == 1 else sp.hstack(parts, "csr")
             features.sum_duplicates()
         else:
             parts = [dense(part) for part in parts]

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.numerics.arrays import FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
+from dtl.numerics.arrays import FEW_VALUES, FloatArray, IntArray, Matrix, Sparse, dense, unit_rows
 from dtl.numerics.components import leading_axes
 from dtl.spaces.codebook import FEATURES, Encoded
 
@@ -81,12 +81,24 @@ class Space:
     def _in_order(self) -> bool:
         return bool((np.diff(self.columns) == 1).all())
 
+    @cached_property
+    def _ascending(self) -> bool:
+        return bool(len(self.columns) and (np.diff(self.columns) > 0).all())
+
+    def _own_columns(self, X: Matrix) -> Matrix:
+        if isinstance(X, np.ndarray) or X.nnz > FEW_VALUES or not self._ascending:
+            return X[:, self.columns]
+        places = np.searchsorted(self.columns[:-1], X.indices.astype(self.columns.dtype))
+        kept = self.columns[places] == X.indices
+        starts = np.r_[0, np.cumsum(kept)][X.indptr]
+        return sp.csr_array((X.data[kept], places[kept], starts), (X.shape[0], len(self.columns)))
+
     def apply(self, rows: Encoded) -> Matrix:
         X = rows[self.reads]
         if self.logged:
             X = log_shares(X)
         if len(self.columns) != X.shape[1] or not self._in_order:
-            X = X[:, self.columns]
+            X = self._own_columns(X)
         if self.beside:
             return self._apply_beside(X)
         if self.offset is None:

@@ -17,7 +17,7 @@ import scipy.sparse as sp
 import Stemmer
 import stopwordsiso
 
-from dtl.numerics.arrays import IntArray, Sparse, TextArray
+from dtl.numerics.arrays import FEW_VALUES, IntArray, Sparse, TextArray
 from dtl.numerics.compiled import compiled
 
 _UNSPACED = (
@@ -143,4 +143,8 @@ def count_grams(runs: Counts, plain_letters: bool = True) -> Sparse:
         np.where(unspaced[:, None], UNSPACED_GRAM_LENGTHS, GRAM_LENGTHS),
     )
     ones = np.ones(len(buckets), np.float32)
-    return runs.counts @ sp.csr_array((ones, buckets, indptr), shape=(len(padded), 2**GRAM_BITS))
+    if len(buckets) > FEW_VALUES:
+        return runs.counts @ sp.csr_array((ones, buckets, indptr), (len(padded), 2**GRAM_BITS))
+    used, places = np.unique(buckets, return_inverse=True)
+    few = runs.counts @ sp.csr_array((ones, places, indptr), (len(padded), len(used)))
+    return sp.csr_array((few.data, used[few.indices], few.indptr), (few.shape[0], 2**GRAM_BITS))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import STRICT, Z
+from dtl.constants import LEAST_DOUBT, STRICT, Z
 from dtl.numerics.arrays import FloatArray, IntArray
 
 
@@ -93,6 +93,10 @@ class Scale(ABC):
         """Return how much one row's error usually varies, about this mean."""
 
     @abstractmethod
+    def least_doubt(self, value: float, chance: float) -> float:
+        """Return the deviation of an error that no target row has checked, at the least."""
+
+    @abstractmethod
     def normal(self, reading: Reading) -> Reading:
         """Return it on a scale where its doubt is about normal."""
 
@@ -141,6 +145,9 @@ class Share(Scale):
     def row_variance(self, value: float) -> float:
         return value * (1 - value)
 
+    def least_doubt(self, value: float, chance: float) -> float:
+        return LEAST_DOUBT * chance
+
     def normal(self, reading: Reading) -> Reading:
         return reading
 
@@ -170,6 +177,10 @@ class Square(Scale):
 
     def row_variance(self, value: float) -> float:
         return 2 * value**2
+
+    def least_doubt(self, value: float, chance: float) -> float:
+        """The root of the error is in doubt by that part of the root of chance's."""
+        return 2 * LEAST_DOUBT * float(np.sqrt(value * chance))
 
     def normal(self, reading: Reading) -> Reading:
         value = max(reading.value, 1e-30)

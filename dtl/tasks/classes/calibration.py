@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
+import scipy  # which imports `optimize` only if it is used, as serving does not
 from scipy.special import softmax
 
 from dtl.constants import CALIBRATION_SPREAD, KNEE, PRIOR_ROWS
@@ -56,7 +56,7 @@ class Softmax(NamedTuple):
         low, high = np.log(FACTORS)
         if surplus(low) >= 0 or surplus(high) <= 0:
             return scaled(low if surplus(low) >= 0 else high)
-        return scaled(brentq(surplus, low, high, xtol=1e-3))
+        return scaled(scipy.optimize.brentq(surplus, low, high, xtol=1e-3))
 
 
 def _extrapolated(reached: Sequence[FloatArray], steps: Sequence[FloatArray]) -> FloatArray:
@@ -152,4 +152,8 @@ def calibrate(
         pull = np.log(temperature / usual) ** 2 / (2 * CALIBRATION_SPREAD**2) if usual else 0
         return float(masses @ np.log(totals) - temperature * true_logits - counts @ bias + pull)
 
-    return at(minimize_scalar(loss, bounds=np.log(TEMPERATURES), options={"xatol": CLOSE}).x)
+    return at(
+        scipy.optimize.minimize_scalar(
+            loss, bounds=np.log(TEMPERATURES), options={"xatol": CLOSE}
+        ).x
+    )

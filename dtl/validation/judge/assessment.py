@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import DOUBT_OF_LOSS, LEAST_DOUBT, STRICT, Z
+from dtl.constants import DOUBT_OF_LOSS, STRICT, Z
 from dtl.evidence import Origin
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Reading
@@ -54,7 +54,7 @@ def expected_error(task: Task, grounds: Grounds, found: Calibrated, rivals: Riva
     value = at_best + float(1 - np.sqrt(grounds.retention)) * (chance - at_best)
     on_source = task.errors(source.predicted, source.truth, found.cutoffs)
     own = task.scale.measured(on_source, source.evidence.groups, np.ones(len(source.truth)))
-    doubt = LEAST_DOUBT * chance + DOUBT_OF_LOSS * abs(value - own.value)
+    doubt = task.scale.least_doubt(value, chance) + DOUBT_OF_LOSS * abs(value - own.value)
     return Reading(value, own.variance).widened(doubt)
 
 
