@@ -56,11 +56,15 @@ def same_names(rng: Rng) -> Any:
 
 
 def own_analogy(rng: Rng) -> Any:
-    """In half of the trials it comes without the column that shows where it is from."""
+    """In half of the trials it comes as bare names, which do not show where it is from."""
     source, target = _unrelated(rng)
     target = target.add_suffix(" there")
     found = dtl.StructuralAnalogy(propagate=False).fit(target, source=source).analogy_
-    dictionary = found if rng.random() < 0.5 else found.drop(columns="confidence")
+    dictionary = (
+        found
+        if rng.random() < 0.5
+        else list(zip(found["source_feature"], found["target_feature"], strict=True))
+    )
     return dtl.TransferClassifier().fit(target, source=source, dictionary=dictionary)
 
 
@@ -71,9 +75,38 @@ def random_target_labels(rng: Rng) -> Any:
     return dtl.TransferClassifier().fit(target.add_suffix(" there"), y, source=source)
 
 
+def _embedded(rng: Rng, centres: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    """Rows round the centres, turned at random. Each column has a name of its own."""
+    y, width = rng.integers(len(centres), size=2 * ROWS), centres.shape[1]
+    turn = np.linalg.qr(rng.normal(size=(width, width)))[0]
+    X = (centres[y] + rng.normal(0, 0.5, (len(y), width))) @ turn
+    return pd.DataFrame(X).add_prefix(f"model {rng.integers(10**6)}, "), y
+
+
+def _by_shape(rng: Rng, ours: np.ndarray, theirs: np.ndarray) -> Any:
+    source, target = dtl.Domain(*_embedded(rng, ours)), _embedded(rng, theirs)[0]
+    return dtl.TransferClassifier().fit(target, source=source)
+
+
+def unrelated_clusters(rng: Rng) -> Any:
+    return _by_shape(rng, *rng.normal(size=(2, 16, 24)))
+
+
+def exchangeable_clusters(rng: Rng) -> Any:
+    """All are equally far apart, so no match can be known."""
+    return _by_shape(rng, centres := 4 * np.eye(12, 24), centres)
+
+
 CASES: dict[str, Callable[[Rng], Any]] = {
     case.__name__: case
-    for case in (shuffled_dictionary, same_names, own_analogy, random_target_labels)
+    for case in (
+        shuffled_dictionary,
+        same_names,
+        own_analogy,
+        random_target_labels,
+        unrelated_clusters,
+        exchangeable_clusters,
+    )
 }
 
 

@@ -1,77 +1,97 @@
-"""Each bridge's accuracy, beside its first scores alone and the best of some short scripts."""
+"""dtl beside the best of some short scripts on many tasks, and how often its claims hold."""
 
 import argparse
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-import dtl
-from benchmarks.bridge_peers import peers
-from benchmarks.bridge_tasks import TASKS, Rng, Task
 from benchmarks.harness import print_table
-from dtl.learners.candidates import Blend
-from dtl.problem import Problem
-from dtl.transfer import Outcome
+from benchmarks.many_scripts import scripts
+from benchmarks.many_tasks import FAMILIES, Rng, Task
 
-NEW_SHARE = 0.25
-
-
-class Watched(dtl.TransferClassifier):
-    """It also keeps what the first candidate of the first bridge that passed says alone."""
-
-    def _transfer(self, problem: Problem) -> Outcome:
-        outcome, self.first_ = super()._transfer(problem), None
-        trial, target = outcome.trial, outcome.problem.target
-        if link := next((b for b in trial.crossed if b.passed and not b.baseline), None):
-            alone = Blend(trial.candidates[link.name][:1], np.ones(1), np.zeros(0))
-            self.first_ = alone.scores(target, np.arange(target.n_own_rows)).values.argmax(axis=1)
-        return outcome
+MARGIN = 0.02  # of accuracy, within which two results count as level
+ALARM = "The model's verdict may not hold"
 
 
-def _fit(task: Task, encoder: str | None) -> Watched:
-    return Watched(encoder=encoder).fit(
-        task.target,
-        np.where(task.shown, task.truth, None),
-        source=dtl.Domain(task.source, task.labels),
-        parallel=task.parallel,
-        dictionary=task.dictionary,
+class Result(NamedTuple):
+    script: str
+    of_script: float
+    accuracy: float
+    verdict: str
+    estimate: dict[str, float] | None
+    on_new_rows: float
+    alarm: bool
+
+    @property
+    def holds(self) -> bool:
+        return bool(
+            self.estimate and self.estimate["low"] <= self.accuracy <= self.estimate["high"]
+        )
+
+
+def tried(whole: Task, rng: Rng, encoder: str | None) -> Result:
+    """A third of the target is held back, from dtl and the scripts alike, to serve as new rows."""
+    task = whole.without(new := ~whole.shown & (rng.random(len(whole.truth)) < 1 / 3))
+    model = task.fit(encoder)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        later = float(np.mean(model.predict(whole.target[new]) == whole.truth[new]))
+
+    best, name = max((task.accuracy(said), name) for name, said in scripts(task))
+    poor = model.evidence_["poor"] and model.verdict_ != "unreliable"
+    return Result(
+        name,
+        best,
+        task.accuracy(model.transduction_),
+        model.verdict_ + ", poor" * poor,
+        model.evidence_["estimated_accuracy"],
+        later,
+        any(ALARM in str(each.message) for each in caught),
     )
 
 
-def _draw(task: Task, rng: Rng, encoder: str | None) -> tuple[list[Any], str, list[float]]:
-    """Return the peers' accuracies, the verdict, and dtl's figures."""
+def _totals(results: Sequence[Result]) -> list[Any]:
+    leads = np.array([each.accuracy - each.of_script for each in results])
+    estimates = [each.estimate for each in results if each.estimate]
+    return [
+        len(results),
+        int((leads > MARGIN).sum()),
+        int((leads < -MARGIN).sum()),
+        leads.mean(),
+        f"{sum(each.holds for each in results)} of {len(estimates)}",
+        np.mean([each["high"] - each["low"] for each in estimates]),
+        np.mean([each.on_new_rows - each.accuracy for each in results]),
+        sum(each.alarm for each in results),
+    ]
 
-    def accuracy(said: np.ndarray) -> float:
-        return float(np.mean((said == task.truth)[~task.shown]))
 
-    model, new = _fit(task, encoder), ~task.shown & (rng.random(len(task.truth)) < NEW_SHARE)
-    later = _fit(task.without(new), encoder).predict(task.target[new])
-    gap = np.mean(later == task.truth[new]) - np.mean((model.transduction_ == task.truth)[new])
-    first = np.nan if model.first_ is None else accuracy(model.classes_[model.first_])
-    scripts = [(name, accuracy(said)) for name, said in peers(task)]
-    return scripts, model.verdict_, [first, accuracy(model.transduction_), gap]
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public data")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="part of the name of a task or a family")
+    parser.add_argument("--encoder", help="as for `dtl run`; choose tasks of text with --only")
+    given, results = parser.parse_args(), dict[str, list[Result]]()
 
+    def rows() -> Iterator[list[Any]]:
+        for family, tasks in FAMILIES.items():
+            for name in (each for each in tasks if given.only in f"{family} {each}"):
+                rng = np.random.default_rng(given.seed)
+                found = tried(tasks[name](given.data, rng), rng, given.encoder)
+                results.setdefault(family, []).append(found)
+                ends = found.estimate and "{low:.2f} to {high:.2f}".format(**found.estimate)
+                yield [name, *found[:4], ends or "", *found[5:]]
 
-def _rows(given: argparse.Namespace) -> Iterator[list[Any]]:
-    for name, build in TASKS.items():
-        if given.only in name:
-            rngs = map(np.random.default_rng, range(given.seeds))
-            draws = [_draw(build(given.data, rng), rng, given.encoder) for rng in rngs]
-            scripts, verdicts, figures = zip(*draws, strict=True)
-            means = np.mean([[value for _, value in each] for each in scripts], axis=0)
-            best = f"{means.max():.3f} {scripts[0][means.argmax()][0]}"
-            yield [name, best, *np.mean(figures, axis=0), ", ".join(sorted(set(verdicts)))]
+    warnings.simplefilter("ignore")
+    header = ["Task", "Best script", "Its accuracy", "dtl's", "Verdict", "Estimate"]
+    print_table([*header, "On new rows", "Alarm"], rows())
+    results["All"] = [each for own in results.values() for each in own]
+    header = ["Family", "Tasks", "Ahead", "Behind", "Mean lead", "The interval holds", "Its width"]
+    totals = ([name, *_totals(own)] for name, own in results.items())
+    print_table([*header, "New rows, less the run's", "Alarms"], totals)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of public data")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--only", default="", help="part of a task's name")
-    parser.add_argument("--encoder", help="as for `dtl run`; choose tasks of text with --only")
-    warnings.simplefilter("ignore")
-    header = ["Task", "Best peer", "First scores", "dtl", "New rows, less the run's", "Verdict"]
-    print_table(header, _rows(parser.parse_args()))
+    main()

@@ -63,7 +63,13 @@ def _frames(mix: Mix, chosen: np.ndarray, labels: np.ndarray | None) -> Iterator
         yield public_data.table(mix(chosen[ids], ids[0]), own, ids)
 
 
-def _write_task(folder: Path, mixes: tuple[Mix, Mix], classes: np.ndarray, n_rows: int) -> None:
+def _write_task(
+    folder: Path,
+    mixes: tuple[Mix, Mix],
+    classes: np.ndarray,
+    n_rows: int,
+    labelled_every: int = LABELLED_EVERY,
+) -> None:
     order = np.random.default_rng(0).permutation(len(classes))
     paired, *pools = np.split(order, [len(order) // 5, 3 * len(order) // 5])
     source, target = (
@@ -71,7 +77,7 @@ def _write_task(folder: Path, mixes: tuple[Mix, Mix], classes: np.ndarray, n_row
         for seed, pool in enumerate(pools, 1)
     )
     ids = np.arange(n_rows)
-    labels = np.where((ids >= PAIRS) & (ids % LABELLED_EVERY == 0), classes[source[:, 0]], None)
+    labels = np.where((ids >= PAIRS) & (ids % labelled_every == 0), classes[source[:, 0]], None)
     small = {
         "pairs": pd.DataFrame({"source_id": ids[:PAIRS], "target_id": ids[:PAIRS]}),
         "truth": pd.DataFrame({"id": ids, "label": classes[target[:, 0]]})[PAIRS:],
@@ -81,11 +87,15 @@ def _write_task(folder: Path, mixes: tuple[Mix, Mix], classes: np.ndarray, n_row
     _write(folder / "target.parquet", _frames(mixes[1], target, None))
 
 
-def write_images(data: Path, folder: Path, n_rows: int) -> None:
+def write_images(
+    data: Path, folder: Path, n_rows: int, labelled_every: int = LABELLED_EVERY
+) -> None:
     """MNIST's left halves, 392 columns, to its right halves at half the resolution, 196."""
     left, right, digits = public_data.mnist_halves(data)
     coarse = right.reshape(len(right), -1, 2).mean(axis=2)
-    _write_task(folder, (mixing_numbers(left), mixing_numbers(coarse)), digits, n_rows)
+    _write_task(
+        folder, (mixing_numbers(left), mixing_numbers(coarse)), digits, n_rows, labelled_every
+    )
 
 
 def write_documents(data: Path, folder: Path, n_rows: int) -> None:

@@ -11,8 +11,7 @@ from sklearn import datasets
 
 import dtl
 from benchmarks.harness import parse_with_parts, print_table
-from benchmarks.trust import PairsFailed, StoppingEarly
-from dtl.bridges.pairs.bridge import ByPairs
+from benchmarks.trust import PairsFailed, StoppingEarly, stop_if_pairs_fail
 from dtl.problem import Problem
 from dtl.transfer import Outcome
 
@@ -106,8 +105,7 @@ class StoppingRegressor(dtl.TransferRegressor):
     """As `StoppingEarly`."""
 
     def _transfer(self, problem: Problem) -> Outcome:
-        if (pairs := ByPairs.find(problem, [])) and not pairs.passed:
-            raise PairsFailed
+        stop_if_pairs_fail(problem)
         return super()._transfer(problem)
 
 

@@ -13,7 +13,7 @@ from sklearn import datasets
 import dtl
 from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.paired_tasks import Rng, Task, two_views
-from dtl.bridges.pairs.bridge import ByPairs
+from dtl.bridges.pairs.bridge import by_pairs
 from dtl.problem import Problem
 from dtl.transfer import Outcome
 
@@ -93,12 +93,16 @@ class PairsFailed(Exception):
     pass
 
 
+def stop_if_pairs_fail(problem: Problem) -> None:
+    if not by_pairs(problem.crossings[0])[0].test.passed:
+        raise PairsFailed
+
+
 class StoppingEarly(dtl.TransferClassifier):
     """Failed pairs are `unreliable` whatever follows, and their fallback takes most of the time."""
 
     def _transfer(self, problem: Problem) -> Outcome:
-        if (pairs := ByPairs.find(problem, [])) and not pairs.passed:
-            raise PairsFailed
+        stop_if_pairs_fail(problem)
         return super()._transfer(problem)
 
 

@@ -1,6 +1,6 @@
 """Write the files that a guide reads into the current folder.
 
-    python example_files.py language    # or: sites, cells, instrument
+    python example_files.py language    # or: sites, cells, instrument, embeddings
 
 The sites' patients are scikit-learn's breast cancer table. All else is made up.
 """
@@ -59,10 +59,14 @@ def sites(rng: Rng) -> None:
     data = load_breast_cancer(as_frame=True)
     rows = data.data.filter(regex="mean|worst").assign(label=data.target_names[data.target])
     rows = rows.sample(frac=1, random_state=rng)
-    north, south = rows[:300], rows[300:]
+    north, east, west, south = rows[:200], rows[200:300], rows[300:370], rows[370:]
     theirs = south.drop(columns=["label", "worst area", "mean symmetry"])
     theirs["roughness"] = theirs.pop("mean texture") / 255
     _save("north.csv", north)
+    _save(
+        "east.csv", east.filter(regex="mean|label").assign(label=east["label"].str[0].str.upper())
+    )
+    _save("west.csv", west.assign(label=rng.permutation(west["label"])))
     _save("south.csv", theirs)
     _save("checked.csv", south[["label"]][:100])
 
@@ -104,7 +108,23 @@ def instrument(rng: Rng) -> None:
     )
 
 
-GUIDES = {write.__name__: write for write in (language, sites, cells, instrument)}
+def embeddings(rng: Rng) -> None:
+    """Thirty intents, of which some are close. Each model turns and blurs them in its own way."""
+    meanings = rng.normal(size=(30, 24)) * np.geomspace(1, 0.4, 24)
+
+    def embedded(width: int) -> pd.DataFrame:
+        intents, turn = rng.integers(30, size=900), np.linalg.qr(rng.normal(size=(width, 24)))[0]
+        vectors = rng.normal(rng.normal(meanings[intents], 0.3) @ turn.T, 0.05)
+        labels = [f"intent {each}" for each in intents]
+        return pd.DataFrame({"id": range(900), "label": labels, "vector": list(vectors)})
+
+    old, new = embedded(48), embedded(64)
+    old.to_parquet("old.parquet")
+    new.drop(columns="label").to_parquet("new.parquet")
+    _save("checked.csv", new[["label"]][:100])
+
+
+GUIDES = {write.__name__: write for write in (language, sites, cells, instrument, embeddings)}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in GUIDES:

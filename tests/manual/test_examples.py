@@ -1,5 +1,6 @@
 """The manual's commands and examples run as printed, in a folder that `dtl demo` filled."""
 
+import json
 import os
 import re
 import runpy
@@ -17,6 +18,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from dtl.inputs.tables import open_table
 from dtl.numerics.arrays import dense
+from dtl.settings.loading import load_job
 from dtl.settings.tables import TableSettings
 from tests.cluster.machines import Command
 from tests.manual.pages import ROOT, examples
@@ -83,6 +85,16 @@ def test_verdict(demo, follow):
     assert "Macro AUC 0.9" in follow("docs/verdict.md", demo)
 
 
+def test_serving(demo, follow):
+    assert "They are like those that the model was judged on" in follow("docs/serving.md", demo)
+
+
+def test_sources(tmp_path, follow):
+    follow("docs/sources.md", tmp_path)
+    english, french = load_job(tmp_path / "job.toml", {}).sources
+    assert (english.pairs, french.label_map["santé"]) == (None, "health")
+
+
 def test_settings(demo, follow):
     assert "Target: about 1,097 rows" in follow("docs/settings.md", demo)
     assert not (demo / "tuned").exists()
@@ -105,7 +117,7 @@ def test_other_tasks(tmp_path, follow, page):
     follow(f"docs/{page}.md", tmp_path)
 
 
-@pytest.mark.parametrize("guide", ["language", "sites", "cells", "instrument"])
+@pytest.mark.parametrize("guide", ["language", "sites", "cells", "instrument", "embeddings"])
 def test_guide(tmp_path, monkeypatch, follow, guide):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "docs/guides/example_files.py")[guide](np.random.default_rng(0))
@@ -115,6 +127,8 @@ def test_guide(tmp_path, monkeypatch, follow, guide):
     assert "source" in set(pd.read_csv(tmp_path / "run/features.csv")["domain"])
     if guide == "sites":
         assert "mean texture,roughness" in (tmp_path / "run/analogy.csv").read_text("utf-8-sig")
+        sources = json.loads((tmp_path / "all/summary.json").read_text())["evidence"]["sources"]
+        assert [each["weight"] > 0 for each in sources] == [True, True, False]
 
 
 def test_api(tmp_path, monkeypatch, follow):

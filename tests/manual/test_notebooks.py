@@ -26,6 +26,12 @@ CLAIMS = {
         "sum(stage['blocks'] - stage['blocks_reused'] for stage in again['stages']) == 0",
         "'Both domains' in (folder / 'run/report.html').read_text('utf-8')",
     ],
+    "4-from-frames-to-a-model": [
+        "model.verdict_ == 'reliable' and accuracy > 0.9",
+        "(answers['label'] == diagnoses[later.index]).mean() > 0.9",
+        "explained['features'][0]['feature'] in later and 'mean area' in str(alarms[0].message)",
+        "'Both domains' in (folder / 'report.html').read_text('utf-8')",
+    ],
 }
 
 

@@ -1,4 +1,4 @@
-"""Short scripts for tasks without pairs. Each yields a name, and each target row's class."""
+"""Short scripts that a user could write. Each yields a name, and each target row's class."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orthogonal_procrustes
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.preprocessing import normalize, scale
 from sklearn.semi_supervised import LabelSpreading
+from sklearn.svm import SVC
 
-from benchmarks.bridge_tasks import Task
+from benchmarks.many_tasks import Task
 
 Answers = Iterator[tuple[str, np.ndarray]]
 
@@ -58,10 +62,36 @@ def _on_columns(task: Task) -> Answers:
     ours, theirs = map(list, zip(*links, strict=True))
     A, B = _numbers(task.source[ours].set_axis(theirs, axis=1), task.target[theirs])
     alike = np.split(scale(np.r_[A, B]), [len(A)])
-    each_alone = [scale(np.log1p(X) if task.dictionary else X) for X in (A, B)]
-    for A, B in (alike, each_alone):
+    ways = {"scaled alike": alike, "each scaled alone": [scale(A), scale(B)]}
+    if min(A.min(), B.min()) >= 0:
+        ways["logarithms"] = [scale(np.log1p(X)) for X in (A, B)]
+        ways["log shares"] = [scale(np.log1p(1e4 * normalize(X, "l1"))) for X in (A, B)]
+    for way, (A, B) in ways.items():
         rows, y = np.r_[A, B[task.shown]], np.r_[task.labels, task.truth[task.shown]]
-        yield "linked columns", LogisticRegression(max_iter=1000).fit(rows, y).predict(B)
+        for name, model in _classifiers().items():
+            yield f"{name}, {way}", model.fit(rows, y).predict(B)
+
+
+def _classifiers() -> dict[str, Any]:
+    return {
+        "logistic regression": LogisticRegression(max_iter=300),
+        "SVM": SVC(),
+        "forest": ExtraTreesClassifier(random_state=0),
+    }
+
+
+def _on_paired_rows(task: Task) -> Answers:
+    sides = zip((task.source, task.target), task.parallel, strict=True)
+    (A, left), (B, right) = (
+        np.split(scale(np.r_[own, paired]), [len(own)]) for own, paired in sides
+    )
+    model = LogisticRegression(max_iter=300).fit(A, task.labels)
+    for name, fit in {"linear": Ridge(len(B.T)), "kernel": KernelRidge(0.1, kernel="rbf")}.items():
+        projected = fit.fit(right, model.predict_proba(left)).predict(B)
+        yield f"{name} label projection", model.classes_[projected.argmax(axis=1)]
+        yield f"{name} map", model.predict(fit.fit(right, left).predict(B))
+    if A.shape[1] == B.shape[1]:
+        yield "Procrustes", model.predict(B @ orthogonal_procrustes(right, left)[0])
 
 
 def _on_own_labels(task: Task) -> Answers:
@@ -78,7 +108,13 @@ def _on_own_labels(task: Task) -> Answers:
         )
 
 
-def peers(task: Task) -> Answers:
-    yield from _on_texts(task) if "text" in task.source else _on_columns(task)
+def scripts(task: Task) -> Answers:
+    yield "largest class", np.full(len(task.truth), pd.Series(task.labels).mode()[0])
+    if "text" in task.source:
+        yield from _on_texts(task)
+    else:
+        yield from _on_columns(task)
+        if task.parallel:
+            yield from _on_paired_rows(task)
     if task.shown.any():
         yield from _on_own_labels(task)
