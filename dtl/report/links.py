@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dtl.constants import LEAST_COVERED
+from dtl.constants import LEAST_COVERED, NEAR_COPY
 
 
 class _Words(NamedTuple):
@@ -95,6 +95,11 @@ def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
         return f"{bridge['matches']:,} linked columns or levels, in which the tables are alike."
     if untestable(bridge):
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
+    if bridge.get("only_numbered"):
+        return (
+            f"{bridge['matches']:,} columns that are only numbered alike: their correlations agree "
+            f"by {bridge['statistic']:.2f} between the tables, where {NEAR_COPY} is needed."
+        )
     if is_foreign(bridge):
         return f"One half of the corpus has only {bridge['covered']:.0%} of its table's words."
     found = words_for(bridge["name"]).test.format_map(defaultdict(int, bridge))

@@ -98,6 +98,7 @@ def test_numbered_columns_of_unrelated_series_do_not_pass_for_their_order():
     assert are_numbered(["x0", "x1", "x10"]) and not are_numbered(["CD4", "IL7", "TP53"])
     for names in ("nm850 nm852 nm854", "ENSG003 ENSG419 ENSG457", "s01_dR s01_EMA s02_dR"):
         assert not are_numbered(names.split())
+    assert not are_numbered([f"s{i:02}_{kind}" for i in range(16) for kind in ("dR", "ratio")])
 
 
 def test_too_few_columns_for_a_test_pass_only_if_the_tables_cannot_be_told_apart():

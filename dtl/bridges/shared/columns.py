@@ -8,7 +8,7 @@ from dtl.bridges.link import Link, Test
 from dtl.bridges.names import Links, find_links
 from dtl.bridges.shared.anchoring import Anchored, Asked, Sampled, anchor
 from dtl.bridges.shared.linked_columns import linked_spaces
-from dtl.constants import NEAR_COPY, SIGNIFICANCE
+from dtl.constants import NEAR_COPY
 from dtl.domain import Domain
 from dtl.inputs.columns.names import are_numbered
 from dtl.learners import catalogue
@@ -60,8 +60,6 @@ def by_columns(crossing: Crossing) -> list[Link]:
     asked = Asked(numbered, mostly_given, extend=not crossing.corrected_links)
     sides = _sampled(crossing.source), _sampled(crossing.target)
     found = crossing.workspace.once(anchor, sides, links, asked, settings.seed)
-    if numbered and found.agreement.p_value <= SIGNIFICANCE and found.agreement.value < NEAR_COPY:
-        return []  # as with two halves of one picture, whose pixels are numbered alike
     if crossing.corrected_links:
         found = found._replace(added=corrected, likeness=np.ones(len(corrected.source)))
     used = Links(*map(np.concatenate, zip(found.kept, found.added, strict=True)))
@@ -69,14 +67,17 @@ def by_columns(crossing: Crossing) -> list[Link]:
 
     # Tables that cannot be told apart need no test of structure, unless any link would do as well.
     alike = spaces.alike and (spaces.distinct or not numbered)
+    # Two halves of one picture, whose pixels are numbered alike, agree far beyond chance.
+    only_numbered = numbered and found.agreement.value < NEAR_COPY
     test = Test.of(
-        found.agreement.p_value,
+        1.0 if only_numbered else found.agreement.p_value,
         matches=len(links.source),
         statistic=found.agreement.value,
         null_99=found.agreement.null_99,
         contradicted=len(links.source) - len(found.kept.source),
         anchored=len(found.likeness),
         alike=alike,
+        only_numbered=only_numbered,
     )
     learners = [*catalogue.ACROSS, *crossing.learners]
     lesson = Lesson(crossing.source, crossing.possible_labels, spaces.source, learners)

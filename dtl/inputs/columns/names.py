@@ -12,7 +12,6 @@ from typing import Any
 from dtl.errors import InputError, LackingColumns
 
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__|__null_dask_index__")
-FEW_STEMS = 0.2  # of the names, once their numbers are taken out
 
 
 def fold(name: str) -> str:
@@ -30,11 +29,12 @@ def is_unnamed(name: str) -> bool:
 def are_numbered(names: Sequence[str]) -> bool:
     """Whether the names only count the columns, as x0, x1, x2 do, and so coincide by accident.
 
-    A wavelength or a gene's id is a name: its number lies far beyond the count of the columns.
+    A wavelength or a gene's id is a name: its number lies far beyond the count of the columns. So
+    are s01_rise and s01_fall, which differ in more than their numbers.
     """
     numbers = [re.search(r"\d{1,18}", name) for name in names]
     stems = {re.sub(r"\d+", "", name) for name in names}
-    if not names or not all(numbers) or len(stems) > max(1, FEW_STEMS * len(names)):
+    if not names or not all(numbers) or len(stems) > 1:
         return False
     return median(int(each[0]) for each in numbers if each) <= 2 * len(names)
 
