@@ -40,6 +40,7 @@ _HEADLINES = {
 _CHECKED = "The {link} the {labels} across, and a check on {rows:,} true labels bears that out."
 _POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
+_TOO_FEW = "The target's labels outweigh the source, but are too few to show that they work."
 _FOREIGN = "The corpus is not in the tables' languages. Do not use the predictions."
 _FOREIGN_ADVICE = "Give --parallel the source's file first, and check the language of each."
 _OVERRULED = (
@@ -153,6 +154,12 @@ def _settling(checked: Mapping[str, Any]) -> str:
     return f"About {more:,} more rows of check_next.csv would settle whether the result is poor."
 
 
+def _rests_on_own_labels(grounds: Mapping[str, Any]) -> bool:
+    """Whether they have taken the weight from a link that passed its test."""
+    weighed = {each["name"] for each in grounds["bridges"] if each["weight"]}
+    return weighed == {"labels"} and grounds["link"]["p_value"] <= grounds["link"]["alpha"]
+
+
 def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[str, str]:
     grounds = summary["evidence"]
     reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
@@ -160,6 +167,8 @@ def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[
     advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
     if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
         headline = _UNTESTED
+    elif reason == "link_fails_test" and _rests_on_own_labels(grounds):
+        headline, advice = _TOO_FEW, words_for("labels").advice
     elif reason == "link_fails_test" and is_foreign(link):
         headline, advice = _FOREIGN, _FOREIGN_ADVICE
     elif reason == "passes" and (grounds["poor"] or checked):

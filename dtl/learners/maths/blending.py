@@ -51,7 +51,9 @@ def _updated_skills(priors: Sequence[Prior], products: FloatArray, n_rows: float
     sizes = np.sqrt(products.diagonal()[:-1] * products[-1, -1]).clip(1e-30)
     measured = np.square((products[-1, :-1] / sizes).clip(0))
     expected, variances = np.array([(each.skill, each.variance) for each in priors]).T
-    noise = (1 - measured).clip(1e-9) / n_rows
+    # A few rows can be fitted well by luck, which must not also pass for little noise.
+    left = 1 - (n_rows * measured + PULL_ROWS * expected) / (n_rows + PULL_ROWS)
+    noise = left.clip(1e-9) / n_rows
     return expected + (measured - expected) * variances / (variances + noise)
 
 

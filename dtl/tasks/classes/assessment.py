@@ -75,7 +75,8 @@ def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _S
         prior, firmness = (expected, firmness) if agrees else (steadied, 1.0)
         fitted = calibrate(scores, truth, typical, prior, weights, usual, firmness)
         shares = fitted(typical).mean(axis=0)
-    shares = evidence.reach * shares + (1 - evidence.reach) * expected
+    # Rows that are unlike the known in other ways would pass for another mix.
+    shares = expected + evidence.reach**2 * (shares - expected)
     return _Shares(shares, fitted, theirs, shift.p_value, remixed)
 
 

@@ -120,7 +120,14 @@ def assess(task: Task, given: Grounds, rivals: Rivals, alike: bool) -> Assessmen
             measured.value, max(_chance_error(task, grounds, found), measured.value)
         )
         unreached = unknown.widened(np.sqrt(measured.variance)).mixed(grounds.anchored, expected)
-        error, gaps = measured.mixed(found.reach, unreached), (found.truth - predicted)[kinds[0]]
+        # Unlike rows seldom lie wholly apart, so the reach that was found is the most there is.
+        found_error, at_worst = (
+            measured.mixed(r, unreached) for r in (found.reach, found.reach**2)
+        )
+        error = Reading(found_error.value, at_worst.variance).widened(
+            at_worst.value - found_error.value
+        )
+        gaps = (found.truth - predicted)[kinds[0]]
         basis = "labels" if evidence.certain[counted].all() else "agreement"
     elif len(predicted):  # only doubtful rows are known, and the others are no harder
         errors = task.errors(predicted, evidence.truth, found.cutoffs)
