@@ -50,12 +50,12 @@ def _beside(own: Matrix, known: Matrix, seed: int) -> FloatArray:
     return beside_known(own, known)
 
 
-def expected_of(link: Link, source_skill: float, retention: float) -> Prior:
+def expected_of(link: Link, source_skill: float, retention: float, odds: float = 1.0) -> Prior:
     """Return the prior of a candidate that has this skill on the source."""
     doubt = LEAST_DOUBT + DOUBT_OF_LOSS * (1 - retention) * source_skill
     speaks = link.crossing.source.labels.present
     group = f"{link.crossing.name} {link.bridge}"
-    return Prior(group, retention * source_skill, doubt**2, link.test.credence, speaks)
+    return Prior(group, retention * source_skill, doubt**2, odds * link.test.credence, speaks)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,9 +63,8 @@ class CarriedLink(Link):
     lesson: Lesson
     view: Space  # brings target rows into the lesson's space
     retention: float = 1.0  # as far as the bridge can tell
-    drift: float | None = (
-        None  # where scores fade in crossing, as those of texts do: see `restored`
-    )
+    odds: float = 1.0  # of this reading, beside the bridge's others
+    drift: float | None = None  # where scores fade in crossing, as texts' do: see `restored`
 
     def _carried(self, scorers: Sequence[Scorer], on_source: FloatArray) -> Carried:
         if self.drift is None:
@@ -81,7 +80,7 @@ class CarriedLink(Link):
         for fitted, skill in zip(taught.fitted, taught.skills, strict=True):
             on_source = fitted.held_out[: len(truth)]
             scorers, retention = self._carried(fitted.scorers(self.view), on_source)
-            prior = expected_of(self, float(skill), retention)
+            prior = expected_of(self, float(skill), retention, self.odds)
             detail = ", ".join(filter(None, [self.reading, fitted.learner.name]))
             held_out = summed(scorers, checked, np.float32)
             candidates.append(Candidate(self.bridge, detail, held_out, scorers, given_prior=prior))

@@ -116,7 +116,7 @@ def find_links(problem: Problem) -> list[Link]:
 
 
 def _worth_trying(links: Sequence[Link], adapts: bool) -> list[Link]:
-    """A link that could earn no weight is not learnt.
+    """Beside a link that has passed, one that fails by far could earn no weight, and is not learnt.
 
     Labels that a failed link lends would spoil the evidence, so they are only a last resort.
     """
@@ -124,7 +124,7 @@ def _worth_trying(links: Sequence[Link], adapts: bool) -> list[Link]:
     rivals = [each for each in links if adapts or each not in own]
     best = max(rivals, key=lambda each: (each.test.passed, -each.test.p_value), default=None)
     usable = [k for k in links if k not in own and (k.test.passed or not k.lent or k is best)]
-    least = LEAST_WEIGHT * max((each.test.credence for each in usable), default=0)
+    least = LEAST_WEIGHT if any(each.test.passed for each in usable) else 0
     return [each for each in usable if each.test.credence >= least] + own
 
 

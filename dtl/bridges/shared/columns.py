@@ -90,6 +90,7 @@ def by_columns(crossing: Crossing) -> list[Link]:
             lesson=lesson,
             view=view.space,
             retention=view.retention,
+            odds=view.odds,
             drift=0.0 if view.space.sparse else None,
             entries_used=n_given + n_corrected,
             table=_table(crossing, used, found),

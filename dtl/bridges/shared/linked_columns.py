@@ -23,6 +23,7 @@ class View(NamedTuple):
     reading: str
     space: Space  # of the target's rows
     retention: float
+    odds: float = 1.0
 
 
 class Spaces(NamedTuple):
@@ -97,8 +98,12 @@ def linked_spaces(crossing: Crossing, links: Links) -> Spaces:
     # Rescaling always brings the tables closer, even where it erases a true difference. So no
     # reading is favoured for that.
     retention = float(np.mean([each.retention for each in readings.values()]))
+    # But tables that lie further apart than their labels do are hardly in one unit. Nor do they
+    # then tell the target's mix.
+    odds = min(2 * shift.copied.retention, 1) ** 2
     views = [
-        View(name, theirs.space(name, each.scaling), retention) for name, each in readings.items()
+        View(name, theirs.space(name, own.scaling), retention, 1 if own is shift.rescaled else odds)
+        for name, own in readings.items()
     ]
     lesson = ours.space("log counts" if ours.logged else "standardised", shift.standard)
     return Spaces(lesson, views, shift.copied.fits, shift.distinct)
