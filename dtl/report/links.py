@@ -100,6 +100,8 @@ def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
             f"{bridge['matches']:,} columns that are only numbered alike: their correlations agree "
             f"by {bridge['statistic']:.2f} between the tables, where {NEAR_COPY} is needed."
         )
+    if bridge.get("distorted"):
+        return "The target cannot be turned onto the source: their clusters lie differently."
     if is_foreign(bridge):
         return f"One half of the corpus has only {bridge['covered']:.0%} of its table's words."
     found = words_for(bridge["name"]).test.format_map(defaultdict(int, bridge))

@@ -67,6 +67,12 @@ def test_unrelated_clusters_fail():
     assert not link.test.passed
 
 
+def test_unrelated_clusters_fail_though_the_searches_agree(monkeypatch):
+    monkeypatch.setattr(alignment, "agreement", lambda *_: 1.0)
+    (link,) = by_shape(crossing_to(embedded(world(2), 2, 30)[0]))
+    assert link.test.facts["distorted"] and not link.test.passed
+
+
 def test_clusters_that_are_exchangeable_fail():
     (source, labels), (target, _) = (embedded(4 * np.eye(WIDTH)[:14], s, WIDTH) for s in (1, 2))
     (link,) = by_shape(crossing_to(target, source, labels))

@@ -4,16 +4,17 @@ Both clouds are in their leading principal components, and have as many. A `turn
 matrix that brings target rows into the source's components.
 """
 
-import warnings
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.cluster.vq import kmeans
 
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
 from dtl.bridges.analogy.sorting.search import attempt
+from dtl.constants import SIGNIFICANCE
 from dtl.graph.maths.search import nearest_among
-from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
+from dtl.numerics.arrays import FloatArray, IntArray, one_hot, unit_rows
 from dtl.numerics.kernels import correlation
 from dtl.numerics.sampling import sample
 
@@ -77,8 +78,8 @@ def refined(
 
 
 def _centres(X: FloatArray, rng: np.random.Generator) -> FloatArray:
-    with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which does no harm
-        centres = unit_rows(kmeans2(X, min(CLUSTERS, len(X) // 2), minit="points", seed=rng)[0])
+    first = rng.choice(X, min(CLUSTERS, len(X) // 2), replace=False)
+    centres = unit_rows(kmeans(X, first, thresh=1e-3)[0])
     # Which tight cluster is split in two is chance, and would rule the match.
     repeats = (np.triu(centres @ centres.T, 1) > SAME_CENTRE).any(axis=0)
     return centres if len(centres) - repeats.sum() < MIN_FEATURES else centres[~repeats]
@@ -121,3 +122,17 @@ def likeness(pairs: Anchors) -> float:
     """Return how well the cosines between pairs agree on their two sides. A turn keeps them all."""
     above = np.triu_indices(len(pairs.source), 1)
     return correlation(*((X @ X.T)[above][:, None] for X in pairs))
+
+
+def keeps_arrangement(S: FloatArray, T: FloatArray, turn: FloatArray, seed: int) -> bool:
+    """Whether the target's clusters lie to each other as the source rows do that they land on.
+
+    Any few clusters have one best match, which every search finds. Of k! orders, chance lets the
+    best reach a certain correlation. The turn must get half-way from there to 1.
+    """
+    centres = _centres(mapped := T @ turn, np.random.default_rng(seed))
+    members = one_hot((mapped @ centres.T).argmax(axis=1), k := len(centres))
+    landed = unit_rows(members.T @ S[nearest(S, mapped, PARTNERS)[1]].mean(axis=1))
+    tries, n_pairs = lgamma(k + 1) - np.log(SIGNIFICANCE), k * (k - 1) / 2
+    by_chance = np.sqrt(1 - np.exp(-2 * tries / n_pairs))
+    return bool(likeness(Anchors(landed, centres)) > (1 + by_chance) / 2)

@@ -194,4 +194,7 @@ def by_shape(crossing: Crossing) -> list[Link]:
     if len(ours) == len(theirs):
         starts.append(alignment.procrustes(theirs.T @ ours))
     found = sorted(clouds.searched(starts, [none] * len(starts)), key=lambda each: each.misfit)
-    return [_link(clouds, found[0], found[:2], none, np.zeros(0, np.int64))]
+    link = _link(clouds, found[0], found[:2], none, np.zeros(0, np.int64))
+    if alignment.keeps_arrangement(clouds.S, clouds.T, found[0].matrix, crossing.target.seed):
+        return [link]
+    return [replace(link, test=Test.of(1.0, **link.test.facts, distorted=True), retention=0.0)]

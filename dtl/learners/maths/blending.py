@@ -55,7 +55,8 @@ def _updated_skills(priors: Sequence[Prior], products: FloatArray, n_rows: float
     left = 1 - (n_rows * measured + PULL_ROWS * expected) / (n_rows + PULL_ROWS)
     noise = left.clip(1e-9) / n_rows
     # On easy rows all do better than expected, which must not favour those of which less was known.
-    expected += prior_weights(priors) @ (measured - expected) * n_rows / (n_rows + PULL_ROWS)
+    ease = max(prior_weights(priors) @ (measured - expected), 0)
+    expected += ease * n_rows / (n_rows + PULL_ROWS)
     return (expected + (measured - expected) * variances / (variances + noise)).clip(0, 1)
 
 
