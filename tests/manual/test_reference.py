@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 import pytest
 
 import dtl
-from dtl import cli
+from dtl import cli, constants
 from dtl.report import wording
 from dtl.settings import limits
 from dtl.settings.analogy import AnalogySettings
@@ -74,6 +74,13 @@ def test_the_stated_limits_are_the_codes():
     stated = re.findall(r"^\| [\w' ]+ \| ([\d,e]+) \|$", read("docs/inputs.md"), re.M)
     limit_values = [value for name, value in vars(limits).items() if name.startswith("MAX_")]
     assert [float(value.replace(",", "")) for value in stated] == limit_values
+
+
+def test_every_constant_is_listed_with_its_value():
+    stated = re.findall(r"^\| `([A-Z_]+)` \| ([\d.]+) \|", read("docs/constants.md"), re.M)
+    derived = {"STRICT", "Z"}
+    values = {n: v for n, v in vars(constants).items() if n.isupper() and n not in derived}
+    assert {name: float(value) for name, value in stated} == pytest.approx(values, abs=1e-3)
 
 
 def test_every_layer_and_page_is_listed():
