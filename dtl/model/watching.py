@@ -38,9 +38,11 @@ def alarms(model: Model, profiles: Profiles, spared: Sequence[str] = ()) -> list
     for name, profile in profiles.items():
         usual = model.batches.get(name, model).profile
         assert usual
-        profile = profile._replace(
-            empty=profile.empty._replace(counts=profile.empty.counts * ~is_spared)
+        numbers, empty = (
+            each._replace(counts=each.counts * ~is_spared[: len(each.counts)])
+            for each in (profile.numbers, profile.empty)
         )
+        profile = profile._replace(numbers=numbers, empty=empty)
         lines = differences(profile, usual, codebook, model.task.names)
         found += [f"In the batch {name!r}: {line}" if name else line for line in lines]
     return found

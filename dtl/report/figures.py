@@ -149,9 +149,10 @@ def figures(outcome: Outcome) -> Figure:
         "source": next(d for d in outcome.sources if d.table.name == leading),
         "target": target,
     }
-    links = sorted(
-        trial.links, key=lambda each: trial.weight_of([each])
-    )  # the last has the last word
+    # A failed link is drawn only where none has passed. The weightiest has the last word.
+    any_passed = any(each.test.passed for each in trial.links)
+    shown = (k for k in trial.links if k.given or trial.weight_of([k]) or not any_passed)
+    links = sorted(shown, key=lambda each: trial.weight_of([each]))
     with target.workspace.stage("calibration"):
         return {
             "blend": [

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import dtl
+from dtl.model import watching
 from tests import data
 from tests.bridges.cases import FOREIGN, NAMES, OURS, patients, texts
 from tests.cluster.machines import Command
@@ -164,3 +165,12 @@ def test_a_job_may_be_a_mapping(tmp_path, cluster):
     paths = data.blobs().write(tmp_path)
     summary = dtl.run_job(paths | {"out": str(tmp_path / "run"), "scheduler": cluster.address})
     assert summary["verdict"] == "reliable"
+
+
+def test_a_spared_column_has_not_moved_though_a_sparse_table_holds_it_as_zeros(models):
+    model = models[0]._model
+    usual, (name, *_) = model.profile.numbers, model.codebook.numbers
+    totals = usual.totals - usual.counts * model.codebook.mean * (model.codebook.numbers == name)
+    profiles = {"": model.profile._replace(numbers=usual._replace(totals=totals))}
+    assert name in watching.alarms(model, profiles)[0]
+    assert watching.alarms(model, profiles, spared=[name]) == []

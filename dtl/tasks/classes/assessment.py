@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.constants import LEAST_WEIGHT, MATERIAL, PRIOR_ROWS
+from dtl.constants import LEAST_WEIGHT, MATERIAL, PRIOR_ROWS, SIGNIFICANCE
 from dtl.evidence import Origin
 from dtl.numerics.arrays import FloatArray
 from dtl.tasks.classes.calibration import Softmax, calibrate, log_like
@@ -99,7 +99,7 @@ def calibrated(grounds: Grounds) -> Calibrated:
         facts = _facts(found, "labels" if own else "pairs", found.remixed)
     else:
         found = _Shares(expected, start, usual, _shift_from_source(source, typical).p_value, False)
-        facts = _facts(found, "source", compared=True)
+        facts = _facts(found, "source", compared=found.p_value <= SIGNIFICANCE)
     calibration = found.calibration.matching(typical, found.values)
     if grounds.given_prior is not None:
         calibration = calibration.matching(grounds.everyone, grounds.given_prior)
