@@ -73,7 +73,10 @@ def _reading(
     remixing = errors.mean(weights) - unmixed.mean(evidence.weights[rows])
     reading = reading.widened(remixing / 2 / Z)  # that may be out by half of itself
     if evidence.certain[rows].all():
-        return reading
+        # Few rows are right by luck, which moves their calibrated confidence far less.
+        foretold = task.errors(predicted[rows], predicted[rows], found.cutoffs).mean(weights)
+        foretold += task.hidden_error(predicted[rows], found.truth[rows])
+        return reading._replace(value=(reading.value + foretold) / 2)
     guesses = Guesses(predicted[rows], found.truth[rows], weights, alike)
     return task.through_guesses(reading, guesses, grounds.source, found.cutoffs)
 
