@@ -13,7 +13,16 @@ from dtl.report.page import render
 from dtl.report.wording import describe
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.corpus import usable_part
-from tests.bridges.cases import FOREIGN, OURS, accuracy, bridge, only_first_round, related, texts
+from tests.bridges.cases import (
+    FOREIGN,
+    OURS,
+    TOPICS,
+    accuracy,
+    bridge,
+    only_first_round,
+    related,
+    texts,
+)
 from tests.cluster.machines import Command
 from tests.report.runs import finished
 
@@ -87,6 +96,15 @@ def test_a_corpus_on_other_things_still_teaches_the_words_but_checks_nothing():
     model = fitted(target, parallel=(corpus[0] + " thus quoth he", corpus[1] + " so sprach er"))
     assert bridge(model, "pairs")["off_topic"] and model.evidence_["basis"] == "expectation"
     assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.9
+
+
+def test_a_corpus_that_lacks_one_topics_commonest_words_does_not_lose_that_topic():
+    target, truth = texts(1, FOREIGN)
+    lacking = np.isin(np.arange(len(OURS)), np.argsort(-TOPICS[0])[:20])
+    spoken = (np.where(lacking, "um", words) for words in (OURS, FOREIGN))
+    corpus = [texts(3, words, rows=500, length=3)[0] for words in spoken]
+    model = fitted(target, parallel=(corpus[0] + " thus quoth he", corpus[1] + " so sprach er"))
+    assert np.mean(model.transduction_[truth == 0] == 0) > 0.9
 
 
 def test_sound_pairs_do_not_hide_a_corpus_that_is_out_of_step():
