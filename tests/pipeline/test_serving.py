@@ -170,7 +170,8 @@ def test_a_job_may_be_a_mapping(tmp_path, cluster):
 def test_a_spared_column_has_not_moved_though_a_sparse_table_holds_it_as_zeros(models):
     model = models[0]._model
     usual, (name, *_) = model.profile.numbers, model.codebook.numbers
-    totals = usual.totals - usual.counts * model.codebook.mean * (model.codebook.numbers == name)
+    totals = usual.totals.copy()
+    totals[0] -= usual.counts[0] * 50 * model.codebook.deviation[0]  # zeros, for a mean of 50
     profiles = {"": model.profile._replace(numbers=usual._replace(totals=totals))}
     assert name in watching.alarms(model, profiles)[0]
     assert watching.alarms(model, profiles, spared=[name]) == []

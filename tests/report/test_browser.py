@@ -27,7 +27,10 @@ def seen(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     pages = {name: render(*request.getfixturevalue(name)[1:]) for name in RUNS}
     _, summary, figures = request.getfixturevalue("paired")
-    pages["poor"] = render(summary | {"evidence": summary["evidence"] | {"poor": True}}, figures)
+    check = {"value": 0.9, "low": 0.8, "high": 0.95, "rows": 100, "rows_to_settle": 0}
+    checked = summary["evidence"] | {"basis": "check", "checked": check}
+    pages["checked"] = render(summary | {"evidence": checked}, figures)
+    pages["poor"] = render(summary | {"evidence": checked | {"poor": True}}, figures)
     for name, page in pages.items():
         page, removed = re.subn("<meta http-equiv[^>]*>", "", page)
         assert removed == 1
@@ -49,12 +52,12 @@ def test_the_verdict_and_the_next_step_come_first(seen, name):
     assert advice.startswith("Next.")
 
 
-def test_only_a_fair_and_reliable_result_is_green(seen):
+def test_only_a_fair_and_checked_result_is_green(seen):
     def green(name):
         red, green, blue = map(int, re.findall(r"\d+", seen[name]["badge"]))
         return green > max(red, blue)
 
-    assert [name for name in ("paired", "poor", "unreliable") if green(name)] == ["paired"]
+    assert [name for name in seen if green(name)] == ["checked"]
     assert "the result is poor" in seen["poor"]["text"]
 
 
@@ -63,7 +66,7 @@ def test_every_part_is_shown(seen, name):
     unpaired, counts = name == "unpaired", seen[name]["counts"]
     own = {"analogy"} if unpaired else {"curve", "null"}
     assert set(seen[name]["ids"]) & (EVERYWHERE | {"analogy", "curve", "null"}) == EVERYWHERE | own
-    assert ("precision" in seen[name]["ids"]) == (name == "paired")
+    assert ("precision" in seen[name]["ids"]) == (name != "unreliable")
     assert min(counts["g.source circle"], counts["g.target circle"]) > 200
     assert (counts["g.pairs line"], counts[".kernels svg"]) == ((0, 2) if unpaired else (60, 0))
 
