@@ -116,7 +116,7 @@ def without_suspects(
         notes = [*leaving_out.left_out_notes(left_out), *remarks]
         leaving_out.warn_of(settings.path or f"The {name}", notes)
         if left_out:
-            schema = leaving_out.schema_without(side.schema, left_out)
+            schema = side.schema.without(left_out)
             blocks, corpus = (
                 workspace.map(_narrowed, each, schema=side.schema, kept=schema)
                 for each in (side.blocks, side.corpus)

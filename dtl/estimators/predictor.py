@@ -102,9 +102,7 @@ class Scoring:
             if not watching.can_spare(model, error.names):
                 raise
             _warn(watching.spared_note(error.names))
-            table = held_features(
-                X, name, fewer := watching.without(schema, error.names), fewer, True
-            )
+            table = held_features(X, name, fewer := schema.without(error.names), fewer, True)
             columns: Any = watching.widened(cast(Any, table.columns), fewer, schema)
             table = replace(table, schema=schema, columns=columns, spared=error.names)
         table = table.cleaned(model.reading.get("missing", ()))

@@ -1,7 +1,6 @@
 """A model's watch over the new rows that it is given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -61,14 +60,6 @@ def can_spare(model: Model, lacking: Sequence[str]) -> bool:
 
 def spared_note(lacking: Sequence[str]) -> str:
     return f"The rows lack {listing(lacking)}, which count for little, and are taken as missing."
-
-
-def without(schema: Schema, lacking: Sequence[str]) -> Schema:
-    numbers, categories = (
-        tuple(name for name in own if name not in lacking)
-        for own in (schema.numbers, schema.categories)
-    )
-    return replace(schema, numbers=numbers, categories=categories)
 
 
 def widened(rows: Rows, schema: Schema, whole: Schema) -> Rows:

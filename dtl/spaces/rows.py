@@ -1,6 +1,7 @@
 """Raw rows, as every reader hands them over."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from dtl.numerics.arrays import Matrix, TextArray
@@ -22,6 +23,13 @@ class Schema:
     @property
     def columns(self) -> tuple[str, ...]:
         return (*self.numbers, *self.categories, *self.texts)
+
+    def without(self, names: Collection[str]) -> "Schema":
+        numbers, categories = (
+            tuple(name for name in own if name not in names)
+            for own in (self.numbers, self.categories)
+        )
+        return replace(self, numbers=numbers, categories=categories)
 
 
 class Rows(TypedDict, total=False):

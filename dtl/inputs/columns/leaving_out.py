@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -86,14 +85,6 @@ def left_out_notes(left_out: Mapping[str, str]) -> list[str]:
 def warn_of(title: str, notes: Sequence[str]) -> None:
     for note in notes:
         warnings.warn(f"{title}: {note}", InputWarning, stacklevel=2)
-
-
-def schema_without(schema: Schema, names: Collection[str]) -> Schema:
-    numbers, categories = (
-        tuple(name for name in own if name not in names)
-        for own in (schema.numbers, schema.categories)
-    )
-    return replace(schema, numbers=numbers, categories=categories)
 
 
 def narrowed(block: Any, schema: Schema, kept: Schema) -> Any:

@@ -33,9 +33,7 @@ class NewRows(NamedTuple):
             except LackingColumns as error:
                 if not watching.can_spare(model, spared := list(error.names)):
                     raise
-                table = open_table(
-                    str(given.path), reading, expected=watching.without(schema, spared)
-                )
+                table = open_table(str(given.path), reading, expected=schema.without(spared))
                 tell([watching.spared_note(spared)])
             say(table_line(table))
             tell(table.notes)
