@@ -1,6 +1,6 @@
-"""The default method: its accuracy, how far its own claims hold, and what choosing costs."""
+"""The default method on wrong pairs and unequal classes, and the pairs that it asks for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,46 +10,13 @@ import pandas as pd
 
 from benchmarks import paired_tasks, peers
 from benchmarks.harness import print_table, run_parts
-from benchmarks.paired_tasks import TASKS, Rng, Task
-from benchmarks.processes import choosing_over_shared, run_dtl
+from benchmarks.paired_tasks import Rng, Task
+from benchmarks.processes import run_dtl
 from jobs import public_data
 
 
 def _generators(count: int) -> Iterator[Rng]:
     return map(np.random.default_rng, range(count))
-
-
-def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """Return the mean gap between confidence and accuracy, over ten bins of equal width."""
-    confidence = probabilities.max(axis=1)
-    gaps = confidence - (probabilities.argmax(axis=1) == truth)
-    return float(np.abs(np.bincount((confidence * 9.999).astype(int), gaps)).sum() / len(truth))
-
-
-def _claims(task: Task) -> list[float]:
-    """New rows are the scored ones, under a second model that was fitted without them."""
-    model, last = task.fit(), slice(-task.scored, None)
-    scores, projected = model.label_distributions_, task.by_peer(peers.label_projection)
-    estimate = model.evidence_["estimated_accuracy"] or {"value": np.nan}
-    new = np.empty_like(scores)
-    for half in np.array_split(np.arange(len(scores))[last], 2):
-        without = task._replace(target=np.delete(task.target, half, axis=0)).fit()
-        new[half] = without.predict_proba(task.target[half])
-    aucs = task.aucs(projected).mean(), task.aucs(scores).mean()
-    error = calibration_error(scores[last], task.truth[last])
-    return [*aucs, task.accuracy(scores), task.accuracy(new), estimate["value"], error]
-
-
-def _mean_claims(folder: Path, build: Callable[[Path, Rng], Task]) -> np.ndarray:
-    """Few scored rows make noisy figures, so those tasks get more seeds."""
-    seeds = 10 if build(folder, np.random.default_rng(0)).scored < 1000 else 3
-    return np.mean([_claims(build(folder, rng)) for rng in _generators(seeds)], axis=0)
-
-
-def claims(folder: Path) -> None:
-    header = ["Task, pairs", "AUC, label projection", "AUC", "Accuracy", "On new rows"]
-    rows = ([name, *_mean_claims(folder, build)] for name, build in TASKS.items())
-    print_table([*header, "Estimated", "Calibration error"], rows)
 
 
 def hardships(folder: Path) -> None:
@@ -101,16 +68,6 @@ def next_pairs(folder: Path) -> None:
     print_table(["64 more pairs, after 32", "AUC", "Accuracy"], rows)
 
 
-def cost(folder: Path) -> None:
-    rows = []
-    for name in ("mnist", "reviews-dvd"):
-        with TemporaryDirectory() as scratch:
-            public_data.write_tables(public_data.TASKS[name](folder), Path(scratch))
-            usage, summary = run_dtl(Path(scratch), Path(scratch, "run"))
-        rows.append([name, usage.seconds, choosing_over_shared(summary)])
-    print_table(["Job", "Seconds", "Choosing over shared stages"], rows)
-
-
 if __name__ == "__main__":
-    parts = claims, hardships, next_pairs, cost
+    parts = hardships, next_pairs
     run_parts(__doc__, {part.__name__: part for part in parts})

@@ -1,7 +1,7 @@
 """Tasks with pairs. Paired, labelled, scored and new rows are all different things."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,37 +115,3 @@ def reviews(folder: Path, rng: Rng, product: str) -> Task:
     order = rng.permutation(task.pairs)
     source[: task.pairs], target[: task.pairs] = source[order], target[order]
     return task._replace(source=source, target=target)
-
-
-def translations(folder: Path, rng: Rng, corpus: str, languages: tuple[str, str]) -> Task:
-    texts = (
-        public_data.documents(folder, corpus).set_index(["language", "parallel_id"]).sort_index()
-    )
-    a, b = (texts.loc[name, "text"].to_numpy(object) for name in languages)
-    return two_views(rng, a, b, texts.loc[languages[0], "labels"].str[0].to_numpy(), 300, 400, 300)
-
-
-def news(folder: Path, rng: Rng) -> Task:
-    data = public_data.arrays(folder, "reuters_multilingual")
-    return two_views(rng, data["X_view0"], data["X_view1"], data["y"], 300, 450, 450)
-
-
-def cells(folder: Path, rng: Rng) -> Task:
-    data = public_data.arrays(folder, "snareseq")
-    return two_views(rng, data["X_rna"], data["X_atac"], data["y"], 20, 500, 500)
-
-
-TASKS: dict[str, Callable[[Path, Rng], Task]] = {
-    "MNIST halves, 1,024": digits,
-    "MNIST halves, 64": partial(digits, pairs=64),
-    "Reviews, German DVDs, 800": partial(reviews, product="dvd"),
-    "Reviews, German music, 800": partial(reviews, product="music"),
-    "NusaX, Buginese, 300": partial(
-        translations, corpus="nusax_senti", languages=("english", "buginese")
-    ),
-    "SIB-200, Japanese, 300": partial(
-        translations, corpus="sib200", languages=("eng_Latn", "jpn_Jpan")
-    ),
-    "Reuters, 300": news,
-    "SNARE-seq cells, 20": cells,
-}
