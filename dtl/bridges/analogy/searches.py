@@ -23,7 +23,8 @@ from dtl.numerics.sampling import sample
 
 LEAST_SHARE = 0.01  # of a word, that a soft match keeps
 RESAMPLES = (4, 32)  # for large matches, and for small ones
-NULL_DRAWS, FIRST_DRAWS, NULL_TASKS = 100, 16, 4
+NULL_DRAWS, FIRST_DRAWS = 100, 16
+TASKS = 4  # among which the searches of one kind are shared
 HOPELESS = 4  # null leads, among the first draws, that reach the observed one
 
 
@@ -63,8 +64,8 @@ def _n_starts(kernels: Sequence[FeatureKernel]) -> int:
     return default_starts(*(len(side["sums"]["sums"]) for side in kernels))
 
 
-def _shared_out(starts: int) -> list[range]:
-    return [range(first, starts, 4) for first in range(min(starts, 4))]
+def _shared_out(searches: range) -> list[range]:
+    return [searches[first::TASKS] for first in range(min(len(searches), TASKS))]
 
 
 def _restart(starts: range, kernels: Sequence[FeatureKernel], sorting: Sorting) -> Found:
@@ -74,7 +75,7 @@ def _restart(starts: range, kernels: Sequence[FeatureKernel], sorting: Sorting) 
 
 def best_match(workspace: Workspace, kernels: Sequence[FeatureKernel], sorting: Sorting) -> Found:
     starts = 1 if sorting.solver == "published" else max(2, _n_starts(kernels))
-    found = workspace.map(_restart, _shared_out(starts), kernels=kernels, sorting=sorting)
+    found = workspace.map(_restart, _shared_out(range(starts)), kernels=kernels, sorting=sorting)
     return max(found, key=lambda each: each.objective)
 
 
@@ -98,7 +99,7 @@ def stability(
     """Return, for each pair, the share of searches from scratch on resamples that find it again."""
     source, target = (side.columns.width for side in sides)
     starts = default_starts(source, target)
-    draws = _shared_out(int(np.clip(2 * starts, *RESAMPLES)))
+    draws = _shared_out(range(np.clip(2 * starts, *RESAMPLES)))
     # A subset of the larger side is harder to find than a permutation.
     starts = 1 if source == target else min(starts, 3)
     found = workspace.map(_resample, draws, sides=sides, sorting=sorting, starts=starts)
@@ -127,15 +128,16 @@ def chance_test(
 ) -> ChanceTest:
     source, target = match.source, match.target
     alignment = objective(kernels[0]["sorted"], kernels[1]["sorted"], None, source, target)
-    starts = _shared_out(max(2, _n_starts(kernels)))
-    rivals = workspace.map(_rival, starts, kernels=kernels, source=source, target=target, seed=seed)
-    rival = max(rivals)
-    lead, null = chance.lead(alignment, rival), np.empty(0)
-    for last in (FIRST_DRAWS, NULL_DRAWS):
-        draws = [range(len(null) + i, last, NULL_TASKS) for i in range(NULL_TASKS)]
-        found = workspace.map(_null, draws, kernels=kernels, seed=seed)
-        null = np.concatenate([null, *found])
-        if np.count_nonzero(null >= lead) >= HOPELESS:
+    rival, null, n_starts = -1.0, np.empty(0), max(2, _n_starts(kernels))
+    # More searches can only lower the lead. Those that set out from the match are the quicker.
+    for first, n_draws in ((1, FIRST_DRAWS), (0, NULL_DRAWS)):
+        starts = _shared_out(range(first, n_starts, 2))
+        found = workspace.map(
+            _rival, starts, kernels=kernels, source=source, target=target, seed=seed
+        )
+        rival, draws = max(rival, *found), _shared_out(range(len(null), n_draws))
+        null = np.concatenate([null, *workspace.map(_null, draws, kernels=kernels, seed=seed)])
+        if np.count_nonzero(null >= (lead := chance.lead(alignment, rival))) >= HOPELESS:
             break
     return ChanceTest(alignment, rival, chance.p_value(lead, null))
 

@@ -13,7 +13,7 @@ from scipy.cluster.vq import kmeans
 from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
 from dtl.bridges.analogy.sorting.search import attempt
 from dtl.constants import SIGNIFICANCE
-from dtl.graph.maths.search import nearest_among
+from dtl.graph.maths.topk import Nearest, lowest
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot, unit_rows
 from dtl.numerics.kernels import correlation
 from dtl.numerics.sampling import sample
@@ -41,18 +41,24 @@ def procrustes(products: FloatArray) -> FloatArray:
     return (left @ right).astype(np.float32)
 
 
-def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> tuple[FloatArray, IntArray]:
-    """Return half of the squared distances to each row's k nearest hosts, and those hosts."""
-    hosts, rows = (np.ascontiguousarray(each, np.float32) for each in (hosts, rows))
-    k = min(k, len(hosts) - 1)
-    return nearest_among(hosts, np.arange(len(hosts)), rows, np.full(len(rows), -1), k, False)
+def _cosine_distances(rows: FloatArray, hosts: FloatArray) -> FloatArray:
+    cosines = rows.astype(np.float32, copy=False) @ hosts.astype(np.float32, copy=False).T
+    return np.subtract(1, cosines, out=cosines)
+
+
+def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> Nearest:
+    """Return each row's k nearest hosts. All have unit length."""
+    return lowest(_cosine_distances(rows, hosts), min(k, len(hosts) - 1))
 
 
 def _partners(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
-    """A hub, which is near many rows, is held further off by one more coordinate."""
-    likeness = 1 - nearest(mapped, S, PARTNERS)[0].mean(axis=1)
-    hosts = np.c_[S, np.sqrt(likeness - likeness.min())]
-    return nearest(hosts, np.c_[mapped, np.zeros(len(mapped))], k)[1]
+    """A hub, which is near many rows, is held further off."""
+    remoteness, distances = (
+        nearest(mapped, S, PARTNERS).gaps.mean(axis=1),
+        _cosine_distances(mapped, S),
+    )
+    distances -= (remoteness / 2).astype(np.float32)
+    return lowest(distances, k).rows
 
 
 def _unit(X: FloatArray, width: int) -> FloatArray:

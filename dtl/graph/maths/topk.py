@@ -54,3 +54,19 @@ def merge(into: Nearest, owners: IntArray, other: Nearest) -> None:
                 repeats += into.rows[owner, held] == row
             if not repeats:
                 offer(into.gaps, into.rows, owner, gap, row)
+
+
+@compiled
+def _offer_all(gaps: FloatArray, into: Nearest) -> None:
+    for owner in range(len(gaps)):
+        limit = np.float32(np.inf)
+        for row, gap in enumerate(gaps[owner]):
+            if gap < limit:
+                offer(into.gaps, into.rows, owner, gap, row)
+                limit = np.float32(into.gaps[owner, -1])
+
+
+def lowest(gaps: FloatArray, k: int) -> Nearest:
+    """Return the k lowest entries of each row of a single-precision matrix, and their columns."""
+    _offer_all(np.ascontiguousarray(gaps), found := within(np.full(len(gaps), np.inf), k))
+    return found

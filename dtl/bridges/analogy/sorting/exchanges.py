@@ -11,6 +11,8 @@ from dtl.numerics.compiled import compiled
 
 MAX_SWEEPS = 12
 MIN_GAIN = 1e-11
+# Of entries rewritten in one descent. A large match that needs more is only fitting noise.
+EXCHANGE_BUDGET = 3e8
 
 
 @compiled
@@ -60,6 +62,7 @@ def _descend(
         products, linear = products + gradient[i, order[i]], linear + affinity[i, order[i]]
         entries, squares = entries + reach[0, order[i]], squares + reach[1, order[i]]
     score = _score(products, entries, squares, linear, m)
+    exchanges_left = EXCHANGE_BUDGET / gradient.size
     for _ in range(MAX_SWEEPS):
         before = score
         for i in free[free < m]:
@@ -87,6 +90,8 @@ def _descend(
             if partner >= 0:
                 _exchange(A, B, order, gradient, reach, i, partner)
                 products, entries, squares, linear = best
+                if (exchanges_left := exchanges_left - 1) <= 0:
+                    return score
         if score == before:
             break
     return score
