@@ -12,6 +12,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
+from dtl.numerics import triangles
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
 from dtl.numerics.products import times
 
@@ -28,20 +29,17 @@ class Ridge:
     """A factored system. It works in the precision of A, and raises if rounding has spoilt it."""
 
     def __init__(self, A: FloatArray, penalty: float) -> None:
-        system = A.copy()
-        system[np.diag_indices(len(A))] += penalty
-        self.root = scipy.linalg.cholesky(system.T, lower=True, overwrite_a=True)
+        self.root = triangles.cholesky(A, penalty)
 
     def solve(self, B: FloatArray) -> FloatArray:
         return scipy.linalg.cho_solve((self.root, True), B.astype(self.root.dtype), False, False)
 
     def whitened(self, B: FloatArray) -> FloatArray:
         """Return R, such that R'R is B'(A + penalty I)^-1 B. Its first rows serve A's first."""
-        return scipy.linalg.solve_triangular(self.root, B, lower=True, check_finite=False)
+        return triangles.solved(self.root, B)
 
     def inverse_root(self) -> FloatArray:
-        (invert,) = scipy.linalg.get_lapack_funcs(["trtri"], [self.root])
-        return invert(self.root, lower=1)[0]
+        return triangles.inverse(self.root)
 
 
 def for_speed(kernel: FloatArray) -> FloatArray:

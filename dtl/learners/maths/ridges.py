@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.linalg
 
 from dtl.evidence import Evidence
 from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training, best_of
 from dtl.learners.maths.predictors import Kernel, Linear
+from dtl.numerics import triangles
 from dtl.numerics.arrays import FloatArray, dense, squared_norms
 from dtl.numerics.components import leading_axes
 from dtl.numerics.kernels import correlation, kernel_among, rbf, scaled_sharpness
@@ -115,7 +115,7 @@ class _Landmarks:
 
     def features(self, X: FloatArray) -> FloatArray:
         kernel = rbf(X, self.landmarks, self.sharpness)
-        return scipy.linalg.blas.strmm(1, self.whiten, kernel.T, lower=1, overwrite_b=1)
+        return triangles.times(self.whiten, kernel.T)
 
     def solve(self, penalty: float) -> FloatArray:
         return Ridge(self.gram, penalty).solve(self.moments)
