@@ -1,6 +1,6 @@
 """All that a transfer is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -78,6 +78,9 @@ class Crossing:
     def propagation(self) -> Propagation:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)
+
+    def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
+        return max(self.source, self.target, key=lambda each: each.n_rows).side_by_side(*calls)
 
     def across(self, alphas: tuple[float, float]) -> Propagation:
         """Return how labels spread over both domains, whose kernels diffuse by `alphas`."""

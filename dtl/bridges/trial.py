@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 
 from dtl.bridges.adapting import FIRST, remixed, self_trained
 from dtl.bridges.catalogue import METHODS
@@ -102,7 +103,7 @@ def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:
 def _links_of(crossing: Crossing) -> list[Link]:
     links: list[Link] = []
     for bridges in METHODS[crossing.settings.method]:
-        links += [link for bridge in bridges for link in bridge(crossing)]
+        links += chain(*crossing.side_by_side(*(partial(each, crossing) for each in bridges)))
         waiting = crossing.corrected_links and not any(each.entries_used for each in links)
         if any(each.test.passed for each in links) and not waiting:
             break

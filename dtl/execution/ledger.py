@@ -71,17 +71,17 @@ class Ledger:
                 self.strand.stages.pop()
 
     @contextmanager
-    def branch(self) -> Iterator[None]:
-        """Give this thread a strand of its own, whose tasks join the main one's at its end."""
+    def branch(self, parent: Strand) -> Iterator[None]:
+        """Give this thread a strand of its own, whose tasks join the parent's at its end."""
         with self._changing():
-            own = Strand(self._main.stages[-1:], [])
+            own = Strand(parent.stages[-1:], [])
             self._branches[threading.get_ident()] = own
         try:
             yield
         finally:
             with self._changing():
                 del self._branches[threading.get_ident()]
-                self._main.used += own.used
+                parent.used += own.used
 
     def count(self, name: str, n_blocks: int, reused: bool) -> None:
         with self._lock:

@@ -85,11 +85,17 @@ class Step:
     """
 
     def __init__(
-        self, store: Store, function: Callable[..., Any], shared: Any, label: str, kept: bool
+        self,
+        store: Store,
+        function: Callable[..., Any],
+        shared: Any,
+        common: str,
+        label: str,
+        kept: bool,
     ) -> None:
         self.store, self.function, self.shared, self.kept = store, function, shared, kept
         self.__name__, self._token = label, uuid.uuid4().hex
-        self._common = store.name(f"{function.__module__}.{function.__name__}", shared)
+        self._common = common  # the name of the function with those arguments
 
     def __dask_tokenize__(self) -> str:
         """A key that was used before would get that computation's result."""

@@ -41,8 +41,15 @@ class Workspace:
 
     fingerprint = "workspace"  # results do not depend on where they are computed
 
-    def __init__(self, store: Store | None = None, execute: Execute = on_active_scheduler) -> None:
+    def __init__(
+        self,
+        store: Store | None = None,
+        execute: Execute = on_active_scheduler,
+        in_process: bool = False,
+    ) -> None:
+        """Tasks that run `in_process` are handed their arguments as they are."""
         self.store = store or Memory()
+        self._shipping = Memory() if in_process else self.store
         self.most_iterations = 0  # of any propagation
         self._execute, self._ledger = execute, Ledger()
         self._spent: set[str] = set()  # tasks whose blocks wait to be deleted
@@ -78,11 +85,12 @@ class Workspace:
 
     def together(self, *calls: Callable[[], Any]) -> list[Any]:
         """Make independent calls that use this workspace, so that their tasks share the workers."""
-        if not self.store.lasting or self._ledger.branched:  # both would hold their blocks at once
+        if len(calls) < 2 or not self.store.lasting:  # in memory, all would hold blocks at once
             return [call() for call in calls]
+        parent = self._ledger.strand
 
         def branch(call: Callable[[], Any]) -> Any:
-            with self._ledger.branch():
+            with self._ledger.branch(parent):
                 return call()
 
         pool = ThreadPoolExecutor(len(calls))
@@ -102,7 +110,7 @@ class Workspace:
             return []
         common = self.store.name(f"{step.__module__}.{title}", shared)
         names = [self.store.name(title, (common, i, call)) for i, call in enumerate(calls)]
-        large = LargeArguments(self.store)
+        large = LargeArguments(self._shipping)
         packed, common = large.pack(calls), large.pack(shared, len(calls))
         runs = [
             partial(_run, self.store, name, work, call, common)
@@ -172,8 +180,9 @@ class Workspace:
         return blocks
 
     def _step(self, function: Callable[..., Any], shared: Any, label: str, kept: bool) -> Step:
-        large = LargeArguments(self.store)
-        step = Step(self.store, function, large.pack(shared), label, kept)
+        large = LargeArguments(self._shipping)
+        common = self.store.name(f"{function.__module__}.{function.__name__}", shared)
+        step = Step(self.store, function, large.pack(shared), common, label, kept)
         self.used.extend(large.names)
         return step
 

@@ -1,14 +1,12 @@
 """The batch job itself: tables in, a run's outputs out."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
-
-from distributed import Client, performance_report
 
 from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
-from dtl.job.cluster.connection import resources
+from dtl.job.cluster.pool import Pool
 from dtl.job.folder.attempt import Attempt
 from dtl.job.folder.changes import since_last_run
 from dtl.job.folder.outputs import write_outputs
@@ -32,17 +30,22 @@ def plan_for(
     return plan
 
 
+def _timed(folder: RunFolder) -> AbstractContextManager[None]:
+    from distributed import performance_report  # which a small job has no other need of
+
+    return performance_report(folder.staged("performance.html"))
+
+
 def run_pipeline(
     current: Attempt,
-    client: Client,
+    pool: Pool,
     settings: JobSettings,
     tables: Sequence[Table],
     notes: Sequence[str],
 ) -> dict[str, Any]:
     """Return the summary, once the outputs are in place."""
     folder = current.folder
-    have = resources(settings, client, submitted=current.lock.holder.submitted)
-    plan = plan_for(folder, settings, tables, have)
+    plan = plan_for(folder, settings, tables, pool.resources())
     current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
     graphs: dict[str, Any] = {}
 
@@ -62,9 +65,8 @@ def run_pipeline(
             {"estimated_memory_bytes": memory, "changes": changes, "warnings": list(notes)}
         )
 
-    timing = performance_report(folder.staged("performance.html"))
-    with timing if settings.performance_report else nullcontext():
-        result = work(current, client, settings, steps)
+    with _timed(folder) if settings.performance_report else nullcontext():
+        result = work(current, pool, settings, steps)
     WorkStore(folder.work).list_graphs(graphs)
     result.within(summary := current.summary("done", result.summary)).report(
         folder.staged("report.html")

@@ -47,7 +47,7 @@ class Resources(NamedTuple):
     worker_bytes: int  # what the smallest worker can use, before Dask pauses or kills it
     driver_bytes: int  # the memory of this machine
     # Whether the workers are on this machine or elsewhere, or one of them drives the job as well.
-    layout: Literal["local", "remote", "submitted"]
+    layout: Literal["threads", "local", "remote", "submitted"]
 
 
 def block_rows(table: Table, resources: Resources, embedded: bool = False) -> int:
@@ -56,7 +56,9 @@ def block_rows(table: Table, resources: Resources, embedded: bool = False) -> in
     most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
     row_bytes += EMBEDDING_BYTES if embedded else 0
-    enough = ENOUGH_BLOCKS if resources.layout == "local" else ENOUGH_BLOCKS_ON_A_CLUSTER
+    enough = (
+        ENOUGH_BLOCKS if resources.layout in ("threads", "local") else ENOUGH_BLOCKS_ON_A_CLUSTER
+    )
     even = ceil(table.estimated_rows / max(enough, resources.workers * resources.threads))
     return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
 

@@ -56,10 +56,11 @@ class Progress:
                 self._bars.stop()
 
     def _tick(self, ended: threading.Event) -> None:
-        """Between rounds of tasks the driver works alone, and no task's end would tell of it."""
+        """A long task, and the driver's own work between tasks, would else pass in silence."""
         while not ended.wait(TICK_SECONDS):
             done, total = self._counts.get(self._stage, (0, 0))
             if done < total:
+                self._show(self._stage, self._step, False)
                 continue
             now, doing = time.monotonic(), f"{self.open_stage()}: on the single node"
             if self._stage in self._bar_of:

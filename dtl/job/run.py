@@ -22,28 +22,25 @@ def run(settings: JobSettings) -> dict[str, Any]:
     """Run or resume the job, and return its summary."""
     folder = folder_for(settings)
     with local_cluster(settings) as local, collected_notes() as notes:
-        from dtl.job.cluster.connection import connect
+        from dtl.job.cluster.choice import open_pool
         from dtl.job.loading import open_tables
         from dtl.job.pipeline import run_pipeline
 
         tables = open_tables(settings)
         with (
             attempt(folder, settings, Holder.this_process()) as current,
-            connect(settings, local) as client,
+            open_pool(settings, local) as pool,
         ):
-            return run_pipeline(current, client, settings, tables, notes)
+            return run_pipeline(current, pool, settings, tables, notes)
 
 
 def dry_run(settings: JobSettings) -> str:
     """Return the plan's description, having written nothing."""
-    from dtl.job.cluster.connection import connect, resources
+    from dtl.job.cluster.choice import expected_resources
     from dtl.job.loading import open_tables
     from dtl.job.pipeline import plan_for
 
     folder = folder_for(settings) if settings.out else None
     with collected_notes():
         tables = open_tables(settings)
-    if settings.scheduler is None:
-        return plan_for(folder, settings, tables, resources(settings)).describe()
-    with connect(settings) as client:
-        return plan_for(folder, settings, tables, resources(settings, client)).describe()
+    return plan_for(folder, settings, tables, expected_resources(settings)).describe()

@@ -4,13 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from distributed import Client
-
 from dtl.errors import StoreError
 from dtl.execution.workspace import Workspace
 from dtl.inputs.tables import Table
-from dtl.job.cluster.preflight import check_storage
-from dtl.job.cluster.runner import Runner
+from dtl.job.cluster.pool import Pool
 from dtl.job.folder.attempt import Attempt, input_paths
 from dtl.job.plan import Resources, block_rows
 from dtl.job.progress import say
@@ -36,17 +33,17 @@ def block_sizes(
 
 
 def work(
-    current: Attempt, client: Client, settings: JobSettings, steps: Callable[[Workspace], Result]
+    current: Attempt, pool: Pool, settings: JobSettings, steps: Callable[[Workspace], Result]
 ) -> Result:
     """Do the steps. If a block turns out damaged, start again: that recomputes just that block."""
-    if settings.scheduler:
-        check_storage(client, input_paths(settings), current.lock.url)
+    pool.check_storage(input_paths(settings), current.lock.url)
     store = WorkStore.open(current.folder.work)
-    runner = Runner(client, current.progress, settings.worker_timeout, current.lock.check)
+    runner = pool.runner(current.progress, current.lock.check)
+    in_process = pool.resources().layout == "threads"
     repairs = 0
     with current.progress.shown():
         while True:
-            workspace = Workspace(store, runner)
+            workspace = Workspace(store, runner, in_process)
             current.stages = partial(stage_costs, workspace)
             current.progress.open_stage = partial(getattr, workspace, "open_stage")
             try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -40,6 +41,17 @@ def _promising(domain: Domain, evidence: Evidence) -> list[Space]:
     return [each for each in domain.spaces if each is best or not any(each is r for r in rivals)]
 
 
+def _in_components(
+    domain: Domain, evidence: Evidence, space: Space, fitted: Sequence[Fitted]
+) -> list[Fitted]:
+    if space.sparse:
+        return []
+    reduced = domain.reduced(space)
+    tried = [each.learner for each in fitted if each.space is reduced]
+    others = [each for each in catalogue.IN_COMPONENTS if each not in tried]
+    return fit_each(domain, evidence, [reduced], others)
+
+
 def learn_within(
     family: str, domain: Domain, evidence: Evidence, more: Sequence[Learner] = ()
 ) -> tuple[list[Candidate], Space]:
@@ -52,12 +64,12 @@ def learn_within(
     fitted = fit_each(domain, evidence, [*whole, *domain.parts.each], catalogue.IN_EVERY_SPACE)
     ranked = sorted(fitted, key=lambda each: -correlation(each.held_out, evidence.truth))
     best = next(s for each in ranked for s in whole if s is each.space and s.reads == FEATURES)
-    fitted += fit_each(domain, evidence, [best], [*catalogue.IN_BEST_SPACE, *more])
-    if not best.sparse:
-        reduced = domain.reduced(best)
-        tried = [each.learner for each in fitted if each.space is reduced]
-        others = [each for each in catalogue.IN_COMPONENTS if each not in tried]
-        fitted += fit_each(domain, evidence, [reduced], others)
+    in_best, in_components, _ = domain.side_by_side(
+        partial(fit_each, domain, evidence, [best], [*catalogue.IN_BEST_SPACE, *more]),
+        partial(_in_components, domain, evidence, best, fitted),
+        lambda: domain.is_large or domain.compared_in(best).graph,  # which is wanted next
+    )
+    fitted += in_best + in_components
     candidates = [as_candidate(family, each) for each in fitted]
     if len(evidence.rows) > domain.most_fitted:
         counting = zip(fitted, Blend.of(candidates, evidence).weights, strict=True)

@@ -3,6 +3,7 @@
 import errno
 import glob
 import json
+import math
 import os
 import posixpath
 import uuid
@@ -55,6 +56,13 @@ def _on_disk(inputs: Iterable[str]) -> Iterator[str]:
         for match in [path] if os.path.exists(path) else glob.glob(path, recursive=True):
             yield match
             yield from (f"{at}/{name}" for at, _, names in os.walk(match) for name in names)
+
+
+def bytes_on_disk(inputs: Sequence[str]) -> float:
+    """Return the size of these files, folders and globs; infinity, if any is not on a disk."""
+    if any("://" in url for url in inputs):
+        return math.inf
+    return sum(os.path.getsize(path) for path in _on_disk(inputs) if os.path.isfile(path))
 
 
 def keep_private(url: str, inputs: Iterable[str]) -> None:

@@ -115,7 +115,7 @@ def _interrupt(job, number):
 def test_the_printed_dashboard_answers_every_visit(job):
     gate = job.folder / "gate"
     waiting = partial(at_stages, ["screening"], partial(pause, gate))
-    run = job.dtl("run", *job.flags, "--workers", 1, prepare=waiting)
+    run = job.dtl("run", *job.flags, "--workers", 2, prepare=waiting)
     until(gate.exists)
     address = re.search(r"Dashboard: (http://127\.0\.0\.1:\S+)", run.log.read_text())[1]
     direct = build_opener(ProxyHandler({}))

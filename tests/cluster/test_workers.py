@@ -13,7 +13,7 @@ from dtl.errors import DtlError
 from dtl.execution.tasks import Tasks
 from dtl.job import plan
 from dtl.job.cluster import memory, runner
-from dtl.job.cluster.connection import resources
+from dtl.job.cluster.choice import expected_resources
 from dtl.job.progress import Progress
 from dtl.settings.job import JobSettings
 from tests.cluster.machines import LOOPBACK, Cluster, until
@@ -108,8 +108,7 @@ def test_the_plan_is_checked_again_once_the_classes_are_known(job):
 
 def test_blocks_are_planned_for_more_workers_than_have_come(cluster):
     table = SimpleNamespace(estimated_rows=10**6, estimated_bytes=40 * 10**6)
-    with Client(cluster.address, set_as_default=False) as client:
-        have = resources(JobSettings(scheduler=cluster.address), client)
+    have = expected_resources(JobSettings(scheduler=cluster.address))
     assert 10**6 / plan.block_rows(table, have) >= 32
 
 
@@ -132,5 +131,6 @@ def test_a_local_run_plans_within_its_batch_jobs_memory(
     monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(memory, "GROUPS", tmp_path)
     monkeypatch.setattr(os, "environ", {"SLURMD_NODENAME": "node", **environment})
-    have = resources(JobSettings(workers=1))
+    have = expected_resources(JobSettings(workers=2))
     assert have.worker_bytes < have.driver_bytes == GIB
+    assert expected_resources(JobSettings()).driver_bytes == GIB

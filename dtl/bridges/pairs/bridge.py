@@ -137,14 +137,17 @@ def _tested(crossing: Crossing, pairs: Pairs, model: SourceModel) -> dict[str, A
     """Return what every kind of link across these pairs is made with."""
     target = crossing.target
     lent = _lent(pairs, model.predict(pairs[0]), crossing.source.labels.rows)
-    p_value, statistic, null = _worst_test(target, lent)
+    (p_value, statistic, null), standing = target.side_by_side(
+        partial(_worst_test, target, lent),
+        lambda: standing_of(target, grouped_evidence(target, lent)),
+    )
     covered = _corpus_coverage(crossing, pairs)
     test = Test.of(
         p_value if covered > LEAST_COVERED else 1.0,
         pairs=len(pairs[0]),
         statistic=statistic,
         null_99=float(np.quantile(null, 1 - SIGNIFICANCE)),
-        off_topic=standing_of(target, grouped_evidence(target, lent)).reach < 1 / 2,
+        off_topic=standing.reach < 1 / 2,
         covered=covered,
     )
     common = {"bridge": NAME, "crossing": crossing, "test": test, "model": model, "given": True}

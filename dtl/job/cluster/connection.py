@@ -2,8 +2,10 @@
 
 import socket
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client
@@ -13,10 +15,11 @@ from distributed.versions import VersionMismatchWarning
 from dtl.errors import DtlError, InputError
 from dtl.job.cluster.local_cluster import SchedulerProcess
 from dtl.job.cluster.memory import memory_limit
-from dtl.job.cluster.preflight import check_scheduler, check_workers
+from dtl.job.cluster.preflight import check_scheduler, check_storage, check_workers
+from dtl.job.cluster.runner import Runner
 from dtl.job.cluster.workers import capacities, talking_to_scheduler, wait_for_a_worker
 from dtl.job.plan import Resources
-from dtl.job.progress import say
+from dtl.job.progress import Progress, say
 from dtl.settings.job import JobSettings
 
 CONNECT_SECONDS = 5
@@ -52,14 +55,41 @@ def _local_workers(settings: JobSettings) -> tuple[int, int]:
     return count, memory_limit() // min(count, CPU_COUNT)
 
 
+def local_resources(settings: JobSettings) -> Resources:
+    count, limit = _local_workers(settings)
+    return Resources(count, 1, int(KILLED_AT * limit), memory_limit(), "local")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    client: Client
+    settings: JobSettings
+    submitted: bool = False  # one of its workers drives the job
+
+    def resources(self) -> Resources:
+        if self.settings.scheduler is None:
+            return local_resources(self.settings)
+        wait_for_a_worker(self.client, self.settings.worker_timeout)
+        threads, memory = zip(*capacities(self.client), strict=True)
+        have = len(threads), max(threads), min(memory), memory_limit()
+        return Resources(*have, "submitted" if self.submitted else "remote")
+
+    def runner(self, progress: Progress, check: Callable[[], Any] = bool) -> Runner:
+        return Runner(self.client, progress, self.settings.worker_timeout, check)
+
+    def check_storage(self, paths: Sequence[str], mark: str | None = None) -> None:
+        if self.settings.scheduler:
+            check_storage(self.client, paths, mark)
+
+
 @contextmanager
-def connect(settings: JobSettings, local: SchedulerProcess | None = None) -> Iterator[Client]:
+def connect(settings: JobSettings, local: SchedulerProcess | None = None) -> Iterator[Cluster]:
     """Connect to the local cluster, if one was started, or else to the settings' scheduler."""
     if local:
         serving = local.serving(*_local_workers(settings), settings.performance_report)
         with serving as (address, dashboard), Client(address) as client:
             say(f"Dashboard: {dashboard}")
-            yield client
+            yield Cluster(client, settings)
         return
     with _reach(str(settings.scheduler)) as client:
         check_scheduler(client)
@@ -68,19 +98,5 @@ def connect(settings: JobSettings, local: SchedulerProcess | None = None) -> Ite
             summons = client.submit(int, pure=False)
         wait_for_a_worker(client, settings.worker_timeout)
         check_workers(client)
-        yield client
+        yield Cluster(client, settings)
         summons.release()
-
-
-def resources(
-    settings: JobSettings, client: Client | None = None, *, submitted: bool = False
-) -> Resources:
-    here = memory_limit()
-    if client is None or settings.scheduler is None:
-        count, limit = _local_workers(settings)
-        return Resources(count, 1, int(KILLED_AT * limit), here, "local")
-    wait_for_a_worker(client, settings.worker_timeout)
-    threads, memory = zip(*capacities(client), strict=True)
-    return Resources(
-        len(threads), max(threads), min(memory), here, "submitted" if submitted else "remote"
-    )

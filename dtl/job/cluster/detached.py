@@ -1,12 +1,12 @@
 """`dtl submit`: the job's driver runs as a task, so that the client can leave."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from distributed import fire_and_forget, worker_client
 
 from dtl.errors import DtlError, InputError
-from dtl.job.cluster.connection import connect, resources
-from dtl.job.cluster.preflight import check_storage
+from dtl.job.cluster.connection import Cluster, connect
 from dtl.job.folder.attempt import attempt, folder_for, input_paths
 from dtl.job.loading import open_tables
 from dtl.job.notes import collected_notes
@@ -25,7 +25,8 @@ def _drive(settings: JobSettings, job: str) -> None:
         attempt(folder, settings, holder) as current,
         collected_notes() as notes,
     ):
-        run_pipeline(current, client, settings, open_tables(settings), notes)
+        cluster = Cluster(client, settings, submitted=True)
+        run_pipeline(current, cluster, settings, open_tables(settings), notes)
 
 
 def submit(settings: JobSettings) -> str:
@@ -36,10 +37,12 @@ def submit(settings: JobSettings) -> str:
     with collected_notes():
         tables = open_tables(settings)
     holder = Holder.this_process(submitted=True, queued=True)
-    with connect(settings) as client:
-        plan_for(folder, settings, tables, resources(settings, client, submitted=True))
+    with connect(settings) as cluster:
+        plan_for(folder, settings, tables, replace(cluster, submitted=True).resources())
         with attempt(folder, settings, holder) as current:
-            check_storage(client, input_paths(settings), current.lock.url)
+            cluster.check_storage(input_paths(settings), current.lock.url)
             key = f"driver-{holder.job}"
-            fire_and_forget(client.submit(_drive, settings, holder.job, key=key, priority=1))
+            fire_and_forget(
+                cluster.client.submit(_drive, settings, holder.job, key=key, priority=1)
+            )
     return f"Submitted. Follow it with: dtl status {folder.url}"

@@ -16,7 +16,9 @@ from typing import IO, cast
 import psutil
 
 from dtl.errors import DtlError
+from dtl.job.folder.attempt import input_paths
 from dtl.settings.job import JobSettings
+from dtl.store.files import bytes_on_disk
 
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # Apple's Accelerate
@@ -24,6 +26,7 @@ ONE_THREAD["VECLIB_MAXIMUM_THREADS"] = "1"  # Apple's Accelerate
 TUNABLES = ("hugetlb=1", f"mmap_threshold={2**25}", f"trim_threshold={2**27}")
 ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{each}" for each in TUNABLES)}
 CLOSING_SECONDS = 15
+SMALL_JOB_BYTES = 10_000_000  # of all its input files
 
 
 class SchedulerProcess:
@@ -72,10 +75,17 @@ class SchedulerProcess:
         self._replies.close()
 
 
+def is_small(settings: JobSettings) -> bool:
+    """Whether a local job runs in the driver's own process. This reads no file."""
+    if (settings.workers or 1) > 1 or settings.used_encoder or settings.performance_report:
+        return False
+    return bytes_on_disk(input_paths(settings)) <= SMALL_JOB_BYTES
+
+
 @contextmanager
 def local_cluster(settings: JobSettings) -> Iterator[SchedulerProcess | None]:
-    """Enter this before importing anything heavy. With a scheduler it starts nothing."""
-    if settings.scheduler is not None:
+    """Enter this before importing anything heavy. It starts a process only if one is needed."""
+    if settings.scheduler is not None or is_small(settings):
         yield None
         return
     process = SchedulerProcess()

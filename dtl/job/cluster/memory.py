@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from distributed.system import MEMORY_LIMIT
+import psutil
 
 OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By the controller's name: version 2 of control groups has none.
@@ -13,7 +13,7 @@ _LIMIT_FILES = {"": ("memory.max", "memory.high"), "memory": ("memory.limit_in_b
 
 
 def _group_limits() -> Iterator[int]:
-    """Dask reads only the root group, which is a container's own but not a batch job's."""
+    """The root group is a container's own, but not a batch job's."""
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controller, path = line.split(":", 2)
         own = PurePosixPath(path.lstrip("/"))
@@ -35,4 +35,5 @@ def _slurm_limit() -> int:
 
 
 def memory_limit() -> int:
-    return min(limit for limit in (MEMORY_LIMIT, _slurm_limit(), *_group_limits()) if limit > 0)
+    limits = psutil.virtual_memory().total, _slurm_limit(), *_group_limits()
+    return min(limit for limit in limits if limit > 0)

@@ -4,7 +4,12 @@ import gc
 from importlib import import_module
 
 gc.disable()  # imports make many objects, and no garbage
-for module in ("dtl.job.pipeline", "distributed.http.worker.prometheus", "scipy.sparse.csgraph"):
+for module in (
+    "dtl.job.pipeline",
+    "dtl.job.cluster.sealed",
+    "distributed.http.worker.prometheus",
+    "scipy.sparse.csgraph",
+):
     import_module(module)
 import_module("numba").njit(lambda: None)()  # numba sets itself up in its first call
 gc.freeze()  # collections then leave the pages that the workers share untouched

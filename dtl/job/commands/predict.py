@@ -8,18 +8,16 @@ from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from distributed import Client
 
 from dtl.errors import InputError, without_url_secrets
-from dtl.execution.tasks import Tasks
+from dtl.execution.tasks import Execute, Tasks
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columns.names import listing
 from dtl.inputs.matrices.annotated import single_h5ad, write_with_obs
 from dtl.inputs.tables import Part
-from dtl.job.cluster.connection import connect, resources
+from dtl.job.cluster.choice import open_pool
 from dtl.job.cluster.local_cluster import SchedulerProcess
-from dtl.job.cluster.preflight import check_storage
-from dtl.job.cluster.runner import Runner
+from dtl.job.cluster.pool import Pool
 from dtl.job.commands.new_rows import NewRows, rows_in
 from dtl.job.folder.attempt import input_paths, writing_to
 from dtl.job.folder.outputs import prediction_tables, write_csv, write_parquet
@@ -78,12 +76,10 @@ def _predict_part(model_url: str, size: int, schema: Schema, part: Part) -> list
     return [_answered(model, tokenised(rows)) for rows in read]
 
 
-def _batches(
-    parts: Sequence[Part], settings: JobSettings, client: Client
-) -> Iterator[Sequence[Part]]:
+def _batches(parts: Sequence[Part], pool: Pool) -> Iterator[Sequence[Part]]:
     """The workers are counted for each batch, since a cluster may grow."""
     while parts:
-        have = resources(settings, client)
+        have = pool.resources()
         size = PARTS_A_THREAD * have.workers * have.threads
         yield parts[:size]
         parts = parts[size:]
@@ -152,21 +148,21 @@ def predict_file(
     if model.needed_encoder:
         folder_of(model.needed_encoder)  # to refuse other weights early, and to download once
 
-    def answered(runner: Runner) -> Iterator[_Answered]:
-        size = settings.block_rows or block_rows(table, resources(settings, runner.client))
+    def answered(pool: Pool, runner: Execute) -> Iterator[_Answered]:
+        size = settings.block_rows or block_rows(table, pool.resources())
         if model.needed_encoder:
             with (workspace := Workspace(execute=runner)).stage("predictions"):
                 for block in embedded_blocks(workspace, model, new.read(min(size, CUT_ROWS))):
                     yield _answered(model, block)
             return
         predict = partial(_predict_part, url, size, table.schema)
-        for parts in _batches(table.parts, settings, runner.client):
+        for parts in _batches(table.parts, pool):
             tasks = Tasks.calling("predict", [partial(predict, part) for part in parts])
             for blocks in runner(tasks, "predictions", "predict"):
                 yield from blocks
 
-    def tables(runner: Runner) -> Iterator[pa.Table]:
-        for ids, batches, answers, profiles in answered(runner):
+    def tables(pool: Pool, runner: Execute) -> Iterator[pa.Table]:
+        for ids, batches, answers, profiles in answered(pool, runner):
             tally.profiles = watching.added(tally.profiles, profiles)
             supported = answers.supported
             if ids is None:
@@ -177,9 +173,8 @@ def predict_file(
         if not tally.rows:
             raise InputError(f"{table.path} has no rows.")
 
-    with writing_to(out), whole_file(out, inputs) as file, connect(settings, local) as client:
-        if settings.scheduler:
-            check_storage(client, [table.path])
+    with writing_to(out), whole_file(out, inputs) as file, open_pool(settings, local) as pool:
+        pool.check_storage([table.path])
         with (progress := Progress()).shown():
-            write(file, tables(Runner(client, progress, settings.worker_timeout)))
+            write(file, tables(pool, pool.runner(progress)))
     return _told(model, new, tally, out, as_json)

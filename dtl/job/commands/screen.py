@@ -9,7 +9,7 @@ from dtl.execution.workspace import Workspace
 from dtl.inputs.labelling.coding import code_labels, renamed
 from dtl.inputs.labelling.labels import no_labels
 from dtl.inputs.tables import open_table
-from dtl.job.cluster.connection import connect, resources
+from dtl.job.cluster.choice import open_pool
 from dtl.job.cluster.local_cluster import SchedulerProcess
 from dtl.job.folder.attempt import attempt, folder_for
 from dtl.job.folder.outputs import feature_table, write_table
@@ -52,11 +52,11 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
         holder = Holder.this_process()
         with (
             attempt(folder, settings, holder, "screen") as current,
-            connect(settings, local) as client,
+            open_pool(settings, local) as pool,
         ):
-            sizes = block_sizes(folder, settings, [table], resources(settings, client))
+            sizes = block_sizes(folder, settings, [table], pool.resources())
             current.keep_block_rows([table.fingerprint], sizes)
-            features = work(current, client, settings, steps)
+            features = work(current, pool, settings, steps)
             write_table(folder.staged("features.csv"), features)
             current.publish(current.summary("done", {"warnings": notes}))
     return features

@@ -1,0 +1,57 @@
+"""A small job's tasks run on Dask's threaded scheduler, in the driver's own process.
+
+A cluster's processes would each import the libraries again, which takes longer than such a job.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import dask.threaded
+from dask.system import CPU_COUNT
+
+from dtl.execution.tasks import Execute, Tasks, one_blas_thread
+from dtl.job.cluster.memory import memory_limit
+from dtl.job.plan import Resources
+from dtl.job.progress import Progress
+
+MOST_THREADS = 6  # more would only wait for Python's lock
+
+
+@dataclass(frozen=True)
+class _Threads:
+    executor: ThreadPoolExecutor
+    count: int
+
+    def resources(self) -> Resources:
+        return Resources(1, self.count, here := memory_limit(), here, "threads")
+
+    def runner(self, progress: Progress, check: Callable[[], Any] = bool) -> Execute:
+        def execute(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
+            wanted = set(tasks.keys)
+
+            def after_task(key: Any, *_: Any) -> None:
+                progress.advance(stage, step, int(key in wanted))
+                check()
+
+            check()
+            progress.begin(stage, step, len(wanted))
+            callbacks = [(None, None, None, after_task, None)]
+            return dask.threaded.get(*tasks, pool=self.executor, callbacks=callbacks)
+
+        return execute
+
+    def check_storage(self, paths: Sequence[str], mark: str | None = None) -> None:
+        """The threads see what the driver does."""
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[_Threads]:
+    count = count or min(CPU_COUNT, MOST_THREADS)
+    with one_blas_thread, ThreadPoolExecutor(count, "dtl task") as executor:
+        try:
+            yield _Threads(executor, count)
+        finally:
+            executor.shutdown(cancel_futures=True)
