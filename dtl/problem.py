@@ -79,6 +79,12 @@ class Crossing:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)
 
+    @property
+    def propagates_analogy(self) -> bool:
+        """Beside more labels than a regression is first fitted on, a graph has nothing to add."""
+        few = len(self.source.labels.rows) <= self.source.sizes.fitted
+        return self.settings.analogy.propagate and (few or not self.settings.blends)
+
     def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
         return max(self.source, self.target, key=lambda each: each.n_rows).side_by_side(*calls)
 
@@ -127,6 +133,10 @@ class Problem:
         """The target rows that have a label or a pair."""
         paired = [each.pairs[1] for each in self.crossings if each.pairs]
         return np.unique(np.concatenate([self.target.labels.rows, *paired]))
+
+    @property
+    def may_build_graphs(self) -> bool:
+        return len(self.known_rows) > 0 or any(each.propagates_analogy for each in self.crossings)
 
     def with_crossings(self, **changes: Any) -> "Problem":
         return replace(self, crossings=[replace(each, **changes) for each in self.crossings])

@@ -88,8 +88,7 @@ def _transfer_whole(problem: Problem) -> Outcome:
             trial.learnt[trial.leading].target,
             typical_rows(problem, scored.supported),
         )
-        calibrated = Predictions(assessment.found.calibration(scored.values), scored.supported)
-        predictions, prior = settled(problem, calibrated)
+        predictions, prior = settled(problem, scored, assessment.found.calibration)
         novelty, worth_labelling, (scorers, imitation) = problem.workspace.together(
             partial(fit_novelty, trial, target, predictions),
             partial(next_rows, target, problem.known_rows, predictions.values),

@@ -68,7 +68,9 @@ class Propagation:
         targets = np.zeros((n_rows, seeds.targets.shape[1]), np.float32)
         weights[seeds.rows] = 1
         if self.loss == "squared":  # centred, so that 0 means "no evidence" for every class
-            targets[seeds.rows] = seeds.targets - seeds.targets.sum(axis=0) / (weights.sum() or 1)
+            targets[seeds.rows] = seeds.targets
+            mean = seeds.targets.sum(axis=0) / (weights.sum() or 1)
+            np.subtract(targets, mean, out=targets, where=weights[:, None] > 0)
             return squared_loss(laplacian, targets, weights, self.gamma, self.tolerance)
         classes = np.arange(targets.shape[1])
         targets[seeds.rows] = np.where(seeds.targets.argmax(axis=1)[:, None] == classes, 1, -1)
@@ -76,15 +78,16 @@ class Propagation:
         return margin_loss(laplacian, targets, start, self.loss, self.gamma, self.tolerance)
 
 
-def _as_probabilities(scores: FloatArray, typical: FloatArray, mean: FloatArray) -> FloatArray:
+def _restore_spread(scores: FloatArray, typical: FloatArray, mean: FloatArray) -> None:
     """Little of the labels' spread crosses to another graph, so restore it, by one factor.
 
     A factor for each class would blow up the noise in a class that the target lacks.
     """
-    centre, spread = typical.mean(axis=0, dtype=np.float64), typical.var(axis=0, dtype=np.float64)
-    if spread.sum() <= 1e-8 * np.abs(typical).max() ** 2:
-        return scores + mean
-    return mean + (scores - centre) * np.sqrt((mean * (1 - mean)).sum() / spread.sum())
+    centre = typical.mean(axis=0, dtype=np.float64)
+    spread = sum(column.var(dtype=np.float64) for column in typical.T)
+    if spread > 1e-8 * max(typical.max(), -typical.min()) ** 2:
+        scores -= centre
+        scores *= np.sqrt((mean * (1 - mean)).sum() / spread)
 
 
 class _Propagated(NamedTuple):
@@ -104,9 +107,8 @@ def _propagate(seeds: Seeds, how: Propagation, graphs: Sequence[StoredGraph]) ->
     scores, typical = solution.scores[last], supported & ~seeded[last]
     mean = seeds.targets.mean(axis=0) if len(seeds.rows) else how.prior
     if cross:
-        scores = _as_probabilities(scores, scores[typical] if typical.sum() > 1 else scores, mean)
-    else:
-        scores = scores + mean
+        _restore_spread(scores, scores[typical] if typical.sum() > 1 else scores, mean)
+    scores += mean
     scores[~supported] = mean
     wanted = slice(None) if seeds.wanted is None else seeds.wanted
     found = Predictions(scores[wanted].astype(np.float32), supported[wanted])

@@ -13,8 +13,9 @@ from dtl.learners.candidates import Blend
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.problem import Problem
+from dtl.spaces.space import ROW_CHUNK
 from dtl.tasks.estimate import Estimate, Reading
-from dtl.tasks.task import Grounds, calibrated_in_turns
+from dtl.tasks.task import Calibration, Grounds, calibrated_in_turns
 from dtl.validation.judge.assessment import Assessment, Rivals, assess
 from dtl.validation.judge.check import Check
 from dtl.validation.judge.verdict import Case
@@ -134,14 +135,19 @@ def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check 
     )
 
 
-def settled(problem: Problem, predictions: Predictions) -> tuple[Predictions, FloatArray]:
+def settled(
+    problem: Problem, scored: Predictions, calibration: Calibration
+) -> tuple[Predictions, FloatArray]:
     """Labelled rows keep their labels. Returns too what a row gets that no evidence reaches."""
-    (values, supported), labels, own = predictions, problem.target.labels, problem.target.own_rows
+    labels, own = problem.target.labels, problem.target.own_rows
+    values, supported = np.empty(scored.values.shape), scored.supported.copy()
+    for start in range(0, len(values), ROW_CHUNK):  # a calibration makes several copies
+        values[start : start + ROW_CHUNK] = calibration(scored.values[start : start + ROW_CHUNK])
     if (prior := problem.given_prior) is None:
         usual = problem.crossings[0].source_prior * problem.possible
         reached = own[supported[own]]
         prior = values[reached].mean(axis=0) if len(reached) else usual
         prior = prior if problem.possible.all() else (prior + 1e-9 * problem.possible) / prior.sum()
-    values, supported = np.where(supported[:, None], values, prior), supported.copy()
+    values[~supported] = prior
     values[labels.rows], supported[labels.rows] = labels.targets, True
     return Predictions(values, supported), prior

@@ -44,7 +44,7 @@ class AnalogyLink(CarriedLink):
             learnt = learnt._replace(candidates=pooled)
         else:
             learnt = super().learn(evidence)
-        if not (self.crossing.settings.analogy.propagate and self.reading == ""):
+        if not (self.crossing.propagates_analogy and self.reading == ""):
             return learnt
         # Fitted on target labels, a checked row's neighbours would hand it its own label back.
         return propagated(self, self.analogy.translation, super().learn(evidence), learnt, evidence)

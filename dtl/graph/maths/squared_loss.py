@@ -17,6 +17,7 @@ from dtl.numerics.products import in_lanes, times, weighted_gram
 MAX_ITERATIONS = 1000
 LEAK = 1e-6  # of each row's score, to nowhere: it makes the solution unique, and 0 where unreached
 ROW_CHUNK = 8192
+MOST_SOLVED = 2**24  # scores at once, as the iteration keeps several copies of them
 
 
 class Solution(NamedTuple):
@@ -117,20 +118,15 @@ def _preconditioner(
     return precondition
 
 
-def squared_loss(
-    laplacian: Laplacian, targets: FloatArray, weights: FloatArray, gamma: float, tolerance: float
+def _conjugate_gradients(
+    laplacian: Laplacian,
+    diagonal: FloatArray,
+    precondition: Callable[[FloatArray], FloatArray],
+    scores: FloatArray,
+    tolerance: float,
 ) -> Solution:
-    """Solve (diag(weights) + gamma L) F = diag(weights) targets, by conjugate gradients.
-
-    It stops when the preconditioned residual, which estimates the error, is within `tolerance` of
-    every column's size.
-    """
-    dtype = np.float32 if tolerance >= 1e-4 else np.float64
-    pull, own = weights[:, None] / gamma, laplacian.diagonal + LEAK
-    diagonal = (pull + own).astype(dtype)
-    precondition = _preconditioner(laplacian, diagonal, own / diagonal)
-    # Starting from the labelled rows' own answers keeps their large terms out of the residual.
-    scores = np.multiply(targets, pull / (pull + own), out=np.empty(targets.shape, dtype))
+    """Improve the scores in place, until every column's estimated error is within tolerance."""
+    dtype = scores.dtype
     residual, ones = laplacian.neighbours(scores), np.ones(scores.shape[1], dtype)
     direction, before = np.zeros_like(scores), np.ones(scores.shape[1])
     for iteration in range(MAX_ITERATIONS + 1):
@@ -154,3 +150,31 @@ def squared_loss(
         before = now * active
         del step, image  # one array, which would otherwise stand beside the next
     return Solution(scores, iteration, float(error.max()))
+
+
+def columns_at_once(n_rows: int) -> int:
+    return LANES * max(1, MOST_SOLVED // (LANES * n_rows))
+
+
+def squared_loss(
+    laplacian: Laplacian, targets: FloatArray, weights: FloatArray, gamma: float, tolerance: float
+) -> Solution:
+    """Solve (diag(weights) + gamma L) F = diag(weights) targets, by conjugate gradients.
+
+    It stops when the preconditioned residual, which estimates the error, is within `tolerance` of
+    every column's size.
+    """
+    dtype = np.float32 if tolerance >= 1e-4 else np.float64
+    pull, own = weights[:, None] / gamma, laplacian.diagonal + LEAK
+    diagonal = (pull + own).astype(dtype)
+    precondition = _preconditioner(laplacian, diagonal, own / diagonal)
+    # Starting from the labelled rows' own answers keeps their large terms out of the residual.
+    scores = np.multiply(targets, pull / (pull + own), out=np.empty(targets.shape, dtype))
+    iterations, errors, width = 0, [], columns_at_once(len(scores))
+    for start in range(0, scores.shape[1], width):
+        columns = scores[:, start : start + width]
+        some = np.ascontiguousarray(columns)
+        found = _conjugate_gradients(laplacian, diagonal, precondition, some, tolerance)
+        columns[:], iterations = some, max(iterations, found.iterations)
+        errors.append(found.error)
+    return Solution(scores, iterations, float(np.max(errors)))
