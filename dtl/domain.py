@@ -85,9 +85,11 @@ class Domain:
     def is_large(self) -> bool:
         return self.n_rows > self.sizes.large
 
-    def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
-        """Make independent calls. On a large domain each fills the workers, so they take turns."""
-        return [call() for call in calls] if self.is_large else self.workspace.together(*calls)
+    def side_by_side(self, *calls: Callable[[], Any], n_rows: int | None = None) -> list[Any]:
+        """Make independent calls. On very many rows each fills the workers, so they take turns."""
+        if (n_rows or self.n_rows) > self.sizes.large:
+            return [call() for call in calls]
+        return self.workspace.together(*calls)
 
     @property
     def own_rows(self) -> IntArray:

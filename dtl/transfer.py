@@ -10,6 +10,7 @@ from dtl.domain import MOST_LISTED, Domain
 from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
+from dtl.model.novelty import Novelty
 from dtl.model.surveying import surveyed
 from dtl.numerics.arrays import FloatArray, IntArray, TextArray
 from dtl.problem import Problem
@@ -69,9 +70,17 @@ def _scored(trial: Trial, rows: IntArray) -> Predictions:
     """Return scores for every row of the table; those of other batches are left at 0."""
     target = trial.problem.target
     scores, supported = trial.blend.scores(target, rows)
+    supported = supported & readable(target, scripts_read(trial))[rows]
+    if len(rows) == target.n_rows:
+        return Predictions(scores, supported)
     whole = np.zeros((target.n_rows, scores.shape[1]), scores.dtype), np.zeros(target.n_rows, bool)
-    whole[0][rows], whole[1][rows] = scores, supported & readable(target, scripts_read(trial))[rows]
+    whole[0][rows], whole[1][rows] = scores, supported
     return Predictions(*whole)
+
+
+def _novelty(trial: Trial, target: Domain, predictions: Predictions) -> tuple[Novelty, FloatArray]:
+    novelty = fit_novelty(trial, target, predictions)
+    return novelty, novelty_of_rows(target, novelty)
 
 
 def _transfer_whole(problem: Problem) -> Outcome:
@@ -89,8 +98,8 @@ def _transfer_whole(problem: Problem) -> Outcome:
             typical_rows(problem, scored.supported),
         )
         predictions, prior = settled(problem, scored, assessment.found.calibration)
-        novelty, worth_labelling, (scorers, imitation) = problem.workspace.together(
-            partial(fit_novelty, trial, target, predictions),
+        (novelty, levels), worth_labelling, (scorers, imitation) = problem.workspace.together(
+            partial(_novelty, trial, target, predictions),
             partial(next_rows, target, problem.known_rows, predictions.values),
             partial(
                 stage("model")(distil),
@@ -102,7 +111,7 @@ def _transfer_whole(problem: Problem) -> Outcome:
                 typical,
             ),
         )
-        answers = Answers(*predictions, novelty_of_rows(target, novelty))
+        answers = Answers(*predictions, levels)
         judgement = judge(trial, assessment._replace(overruled=overruled), answers, typical)
         model = Model(
             task=problem.task,

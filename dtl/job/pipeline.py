@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 from dtl.execution.workspace import Workspace
@@ -14,6 +15,7 @@ from dtl.job.folder.sheets import write_sheets
 from dtl.job.loading import load_problem
 from dtl.job.plan import Plan, Resources, make_plan
 from dtl.job.work import block_sizes, work
+from dtl.model.record import save_model
 from dtl.result import Result
 from dtl.settings.job import JobSettings
 from dtl.store.folder import MODEL, RunFolder
@@ -52,12 +54,15 @@ def run_pipeline(
     def steps(workspace: Workspace) -> Result:
         problem, ids = load_problem(workspace, settings, tables, plan.sizes)
         (known := plan.knowing(problem)).check()
-        result = Result.of(outcome := transfer(problem), notes)
+        outcome = transfer(problem)
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
-            write_outputs(folder, outcome, ids, settings.csv)
-            write_sheets(folder, settings, outcome, ids, tables[-1])
-            result.save(folder.staged(MODEL))
+            result, *_ = workspace.together(
+                partial(Result.of, outcome, notes),
+                partial(write_outputs, folder, outcome, ids, settings.csv),
+                partial(write_sheets, folder, settings, outcome, ids, tables[-1]),
+                partial(save_model, outcome.model, folder.staged(MODEL)),
+            )
         for each in (each for each in (*outcome.sources, outcome.target) if each.chosen):
             graphs[each.table.name] = each.graph.rows.blocks, each.graph.spectrum
         memory, changes = round(known.peak_bytes), since_last_run(folder, result.summary)

@@ -64,7 +64,7 @@ def learn_within(
     fitted = fit_each(domain, evidence, [*whole, *domain.parts.each], catalogue.IN_EVERY_SPACE)
     ranked = sorted(fitted, key=lambda each: -correlation(each.held_out, evidence.truth))
     best = next(s for each in ranked for s in whole if s is each.space and s.reads == FEATURES)
-    in_best, in_components, _ = domain.side_by_side(
+    in_best, in_components, _ = domain.workspace.together(
         partial(fit_each, domain, evidence, [best], [*catalogue.IN_BEST_SPACE, *more]),
         partial(_in_components, domain, evidence, best, fitted),
         lambda: domain.is_large or domain.compared_in(best).graph,  # which is wanted next
@@ -73,5 +73,6 @@ def learn_within(
     candidates = [as_candidate(family, each) for each in fitted]
     if len(evidence.rows) > domain.most_fitted:
         counting = zip(fitted, Blend.of(candidates, evidence).weights, strict=True)
-        candidates = [_grown(family, domain, evidence, each) for each, weight in counting if weight]
+        growing = (partial(_grown, family, domain, evidence, f) for f, weight in counting if weight)
+        candidates = domain.side_by_side(*growing, n_rows=len(evidence.rows))
     return candidates, best

@@ -5,13 +5,17 @@ import numpy as np
 from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
 from dtl.numerics.products import inner_products
 
+LONG_ROW = 200
+
 
 def squared_distances(A: Matrix, B: Matrix) -> FloatArray:
     """Dense rows are centred first, or an offset would cost single precision its digits."""
     if isinstance(A, np.ndarray):
         centre = B.mean(axis=0, dtype=np.float64).astype(A.dtype)
-        A, B = A - centre, B.astype(A.dtype, copy=False) - centre
-        distances = A @ (-2 * B.T)
+        same, A = A is B, A - centre
+        B = A if same else B.astype(A.dtype, copy=False) - centre
+        # BLAS takes half the time for a square, which pays for the extra pass if rows are long.
+        distances = -2 * (A @ A.T) if same and A.shape[1] > LONG_ROW else A @ (-2 * B.T)
     else:
         distances = -2 * inner_products(A, B)
     distances += squared_norms(A)[:, None]

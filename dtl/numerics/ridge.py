@@ -50,7 +50,9 @@ def for_speed(kernel: FloatArray) -> FloatArray:
 def _members(groups: IntArray) -> list[IntArray]:
     """Return the positions in each group of several rows."""
     order = np.argsort(groups, kind="stable")
-    return [g for g in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(g) > 1]
+    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+    several = zip(starts[sizes > 1], sizes[sizes > 1], strict=True)
+    return [order[start : start + size] for start, size in several]
 
 
 def kernel_ridge(
@@ -79,9 +81,17 @@ def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
 
 
 def linear_ridge(
-    X: FloatArray, Y: FloatArray, penalties: Sequence[float], checked: IntArray, groups: IntArray
+    X: FloatArray,
+    Y: FloatArray,
+    penalties: Sequence[float],
+    checked: IntArray,
+    groups: IntArray,
+    stretched: bool = False,
 ) -> list[Solution]:
-    """As `kernel_ridge`, on dense columns and for each penalty, from one eigendecomposition."""
+    """As `kernel_ridge`, on dense columns and for each penalty, from one eigendecomposition.
+
+    A `stretched` fit is scaled about the mean, until the rows' main axis is not shrunk.
+    """
     centre, mean = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0, dtype=np.float64)
     X, wide = X - centre, X.shape[1] > len(X)
     sizes, axes = np.linalg.eigh(X @ X.T if wide else X.T @ X)
@@ -99,7 +109,14 @@ def linear_ridge(
             among = np.eye(len(members)) - 1 / len(X) - Z[members] @ Z[members].T
             errors[members] = np.linalg.lstsq(among, residuals[members], rcond=1e-9)[0]
         solutions.append(Solution(weights, mean - centre @ weights, Y[checked] - errors))
-    return solutions
+    if not (stretched and len(sizes)):
+        return solutions
+    (flat,) = linear_ridge(np.zeros((len(X), 1)), Y, [1], checked, groups)
+    factors = 1 + np.asarray(penalties) / sizes[-1]
+    return [
+        Solution(*(at + factor * (own - at) for own, at in zip(fit, flat, strict=True)))
+        for fit, factor in zip(solutions, factors, strict=True)
+    ]
 
 
 def sparse_ridge(X: Matrix, Y: FloatArray, penalties: Sequence[float]) -> list[FloatArray]:

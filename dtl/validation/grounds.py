@@ -145,8 +145,8 @@ def settled(
         values[start : start + ROW_CHUNK] = calibration(scored.values[start : start + ROW_CHUNK])
     if (prior := problem.given_prior) is None:
         usual = problem.crossings[0].source_prior * problem.possible
-        reached = own[supported[own]]
-        prior = values[reached].mean(axis=0) if len(reached) else usual
+        reached = np.isin(np.arange(len(values)), own) & supported
+        prior = values.mean(axis=0, where=reached[:, None]) if reached.any() else usual
         prior = prior if problem.possible.all() else (prior + 1e-9 * problem.possible) / prior.sum()
     values[~supported] = prior
     values[labels.rows], supported[labels.rows] = labels.targets, True

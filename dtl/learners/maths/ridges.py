@@ -71,29 +71,18 @@ class LinearRidge(Learner):
     def suits(self, shape: Shape) -> bool:
         return not shape.sparse
 
-    def _solutions(
-        self, X: FloatArray, evidence: Evidence, penalties: Sequence[float], seed: int
-    ) -> Iterator[Solution]:
-        held, Y = (evidence.checked, evidence.groups), evidence.targets
-        (mean,) = linear_ridge(np.zeros((len(X), 1)), Y, [1], *held)
-        some = X[sample(len(X), ROW_CHUNK, seed)] - X.mean(axis=0)
-        main_axis = len(X) * float(np.square(some @ leading_axes(some, 1, seed)).mean()) or 1.0
-        for fit, penalty in zip(linear_ridge(X, Y, penalties, *held), penalties, strict=True):
-            factor = 1 + penalty / main_axis
-            parts = zip(fit, mean, strict=True)
-            yield Solution(*(flat + factor * (own - flat) for own, flat in parts))
-
     def fit(self, given: Training) -> Fit:
         X, evidence = dense(given.X), given.evidence
         size = len(X) * float(X.var(axis=0, dtype=np.float64).mean()) or 1.0
         penalties = [size * each for each in LINEAR_PENALTIES]
-        options = self._solutions(X, evidence, penalties, given.seed)
+        held = evidence.checked, evidence.groups
+        options = linear_ridge(X, evidence.targets, penalties, *held, stretched=True)
         chosen, (weights, bias, held_out) = best_of(options, evidence)
         return Fit(Linear(np.ascontiguousarray(weights)), bias, held_out, penalties[chosen])
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
-        evidence, penalty = Evidence.unchecked_rows(shard.Y), first.penalty / shard.n_shards
-        ((weights, bias, _),) = self._solutions(dense(shard.X), evidence, [penalty], shard.seed)
+        X, penalty, none = dense(shard.X), first.penalty / shard.n_shards, np.zeros(0, int)
+        ((weights, bias, _),) = linear_ridge(X, shard.Y, [penalty], none, none, stretched=True)
         return first._replace(predictor=Linear(np.ascontiguousarray(weights)), bias=bias)
 
 
