@@ -22,26 +22,28 @@ def _tasks(scale: float) -> dict[str, Callable[[Path], None]]:
         "100,000 × 400": blobs(100_000, 400, 10),
         "1,000 × 20,000": blobs(1000, 20_000, 10),
         "7,000 × 64, 1,000 classes": blobs(7000, 64, max(2, round(scale * 1000))),
+        "Six sources of 20,000 × 200": sized(shapes.write_sites, 20_000, 200, 10, 6),
         "200 documents of 50,000 words": sized(shapes.write_long_documents, 200, 50_000),
-        "2,000 × 1,000,000 sparse, 200 classes": sized(
-            shapes.write_wide_sparse, 2000, 10**6, max(2, round(scale * 200))
+        "2,000 × 1,000,000 sparse, 150 classes": sized(
+            shapes.write_wide_sparse, 2000, 10**6, max(2, round(scale * 150))
         ),
     }
 
 
 def _rows(arguments: argparse.Namespace) -> Iterator[tuple[Any, ...]]:
+    workers = ["--workers", arguments.workers] if arguments.workers else []
     for name, write in _tasks(arguments.scale).items():
         if arguments.only in name:
             with TemporaryDirectory() as scratch:
                 write(folder := Path(scratch))
-                usage, summary = run_dtl(folder, folder / "run", "--workers", arguments.workers)
+                usage, summary = run_dtl(folder, folder / "run", *workers)
             planned = summary["estimated_memory_bytes"] / GIB
             yield name, usage.peak_gib, planned, planned / usage.peak_gib, usage.longest_silence
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--workers", type=int)
     parser.add_argument("--scale", type=float, default=1.0, help="of the rows, for a quick check")
     parser.add_argument("--only", default="", help="part of a shape's name")
     header = ["Shape", "Peak, GiB", "Plan, GiB", "Plan / peak", "Longest silence, s"]

@@ -1,4 +1,4 @@
-"""Made-up tasks of awkward shapes, for time and memory. Their first rows are paired."""
+"""Made-up tasks of awkward shapes, for time and memory. Any pairs are their first rows."""
 
 from pathlib import Path
 
@@ -30,6 +30,17 @@ def write_blobs(folder: Path, n_rows: int, width: int, n_classes: int) -> None:
         for _ in range(2)
     )
     _write(folder, source, target, classes)
+
+
+def write_sites(folder: Path, n_rows: int, width: int, n_classes: int, n_sources: int) -> None:
+    """Tables with the same columns, each with a shift of its own, and no pairs."""
+    rng, classes = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    centres = rng.standard_normal((n_classes, width), np.float32) / 3
+    for name in ("target", *(f"source.{number}" for number in range(n_sources))):
+        X = centres[classes] + rng.standard_normal((n_rows, width), np.float32) + rng.random(width)
+        table = pd.DataFrame(X, dtype=np.float32).add_prefix("sensor ")
+        table = table if name == "target" else table.assign(label=classes)
+        table.to_parquet(folder / f"{name}.parquet")
 
 
 def write_long_documents(folder: Path, n_rows: int, n_words: int) -> None:

@@ -28,7 +28,7 @@ def plan_for(
 ) -> Plan:
     """Return the plan of a job that may fit. It is checked again once the labels are read."""
     plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
-    (plan.thinned() if settings.blends else plan).check()
+    (plan.at_least() if settings.blends else plan).check()
     return plan
 
 

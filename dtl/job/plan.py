@@ -11,6 +11,7 @@ from dtl.domain import MOST_VALUES, Domain, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
 from dtl.graph.maths.spectral import SLAB
+from dtl.graph.maths.squared_loss import columns_at_once
 from dtl.inputs.tables import Table
 from dtl.problem import Problem
 from dtl.settings.domain import DomainSettings
@@ -33,7 +34,11 @@ FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on 
 SAMPLED_VALUE, FITTED_VALUE = 56, 20  # bytes, over all copies: the sample meets every space
 DRIVER_COLUMN, WORKER_COLUMN = 500, 130  # bytes of a column's name and statistics, likewise
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
-SOLVER_COPIES, OUTPUT_COPIES = 10, 10  # of all rows' scores in single precision
+# Of scores in single precision: of both graphs' rows in a propagation, and of the classes that it
+# is solving; of the target's rows in the driver, and of the labelled ones.
+GRAPH_COPIES, SOLVER_COPIES = 4, 6
+OUTPUT_COPIES, LABEL_COPIES = 6, 3
+SOLVED_COPIES, SEED_COPIES = 3, 6  # more of those two, where labels are propagated
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
@@ -68,6 +73,7 @@ class _Shape(NamedTuple):
 
     rows: int
     values: float  # stored in a row, over all ways of encoding it
+    labelled: int
     sparse_width: int = 0  # the most columns that a regression has a weight for
 
     @classmethod
@@ -77,13 +83,14 @@ class _Shape(NamedTuple):
         values = min(row_bytes / 4, len(schema.columns))
         if schema.text is not None:  # a byte brings a new n-gram, until the words start to repeat
             values += min(row_bytes, 160 * sqrt(row_bytes))
-        return cls(rows, values + (EMBEDDING_BYTES / 4 if embedded else 0))
+        values += EMBEDDING_BYTES / 4 if embedded else 0
+        return cls(rows, values, rows if table.has_labels else 0)
 
     @classmethod
     def of(cls, domain: Domain) -> "_Shape":
         values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
         widths = [len(space.columns) for space in domain.unscreened if space.sparse]
-        return cls(domain.n_rows, values, max(widths, default=0))
+        return cls(domain.n_rows, values, len(domain.labels.rows), max(widths, default=0))
 
 
 @dataclass(frozen=True)
@@ -138,6 +145,7 @@ class Plan:
     resources: Resources
     encoder_bytes: int = 0  # which each worker holds from its first text on
     classes: int = TYPICAL_CLASSES
+    has_graphs: bool = True
 
     @property
     def sizes(self) -> list[int]:
@@ -150,15 +158,16 @@ class Plan:
         read = *sources.values(), problem.target
         shapes = problem.workspace.together(*(partial(_Shape.of, domain) for domain in read))
         domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
-        return replace(self, domains=tuple(domains), classes=len(problem.task.names))
+        classes, graphs = len(problem.task.names), problem.may_build_graphs
+        return replace(self, domains=tuple(domains), classes=classes, has_graphs=graphs)
 
-    def thinned(self) -> "Plan":
-        """Return the plan if few of the source's rows have a label, so that most are not used."""
-        *sources, target = self.domains
+    def at_least(self) -> "Plan":
+        """Return the plan at its least: few rows have a label, and no graph is needed."""
+        *sources, target = (replace(d, shape=d.shape._replace(labelled=0)) for d in self.domains)
         fewer = (
             replace(d, shape=d.shape._replace(rows=min(d.rows, Sizes().large))) for d in sources
         )
-        return replace(self, domains=(*fewer, target))
+        return replace(self, domains=(*fewer, target), has_graphs=False)
 
     @property
     def _rows(self) -> int:
@@ -183,10 +192,14 @@ class Plan:
     def _needs(self) -> dict[str, float]:
         """What each kind of task holds, by what would make it less."""
         crossed = max(self.domains[:-1], key=lambda d: d.rows), self.domains[-1]
-        held = sum(d.graph_bytes + d.factor_bytes for d in crossed)
-        scores = SOLVER_COPIES * 4 * self.classes * sum(d.rows for d in crossed)
+        held, rows = (
+            sum(d.graph_bytes + d.factor_bytes for d in crossed),
+            sum(d.rows for d in crossed),
+        )
+        solved = min(self.classes, columns_at_once(rows))
+        scores = 4 * rows * (GRAPH_COPIES * self.classes + SOLVER_COPIES * solved)
         return {
-            "fewer classes" if scores > 2 * held else LOWER: held + scores,
+            "fewer classes" if scores > 2 * held else LOWER: (held + scores) * self.has_graphs,
             "fewer columns, or shorter texts": self._fitting_bytes,
             "a lower --set block_rows=N": max(BLOCK_COPIES * d.block_bytes for d in self.domains),
         }
@@ -208,7 +221,10 @@ class Plan:
     def _waiting_bytes(self) -> float:
         """What the driver holds while tasks run, beyond its libraries: ids, samples and scores."""
         checked = min(Sizes().exact, max(d.rows for d in self.domains))
-        scored = HELD_OUT_COPIES * checked + OUTPUT_COPIES * self.domains[-1].rows
+        target, labelled = self.domains[-1].rows, [d.shape.labelled for d in self.domains]
+        scored = HELD_OUT_COPIES * checked + OUTPUT_COPIES * target + LABEL_COPIES * sum(labelled)
+        if self.has_graphs:
+            scored += SOLVED_COPIES * target + SEED_COPIES * max(labelled)
         listed = 100 * self._rows + DRIVER_COLUMN * self._columns
         return listed + self._kernel_bytes + self._fitting_bytes + 4 * self.classes * scored
 
@@ -216,7 +232,7 @@ class Plan:
     def driver_bytes(self) -> float:
         """After an eigensolve it also holds one graph and its eigenvectors."""
         solving = max(2 * d.graph_bytes + 1.5 * d.factor_bytes for d in self.domains)
-        return PROCESS_BYTES + self._waiting_bytes + solving
+        return PROCESS_BYTES + self._waiting_bytes + solving * self.has_graphs
 
     @property
     def driving_worker_bytes(self) -> float:
@@ -226,6 +242,8 @@ class Plan:
     @property
     def peak_bytes(self) -> float:
         """Over all processes. The driver keeps an eigensolve's memory while workers propagate."""
+        if self.resources.layout == "threads":  # which reuse what the allocator has kept
+            return self.driver_bytes + self.resources.threads * self.task_bytes - self._kernel_bytes
         processes = self.driver_bytes + self.resources.workers * self.worker_bytes
         if self.resources.layout != "local":
             return processes
@@ -245,7 +263,11 @@ class Plan:
     def check(self) -> None:
         """Refuse a job that cannot fit."""
         have, less = self.resources, max(self._needs, key=self._needs.__getitem__)
-        if self.worker_bytes > have.worker_bytes:
+        if have.layout == "threads":
+            self._check_machine(
+                self.peak_bytes, f"--workers 1, or {less}" if have.threads > 1 else less
+            )
+        elif self.worker_bytes > have.worker_bytes:
             more = "fewer --workers" if have.layout == "local" else "a higher --memory-limit"
             if self.encoder_bytes > have.threads * self.task_bytes:
                 less = "a smaller --encoder"
@@ -272,9 +294,18 @@ class Plan:
                 f"{_size(self.resources.driver_bytes)}. Use {mend}."
             )
 
+    def _shared_out(self) -> str:
+        if (have := self.resources).layout == "threads":
+            return f"in one process, which can use {_size(have.driver_bytes)}"
+        return (
+            f"over all processes; at most {_size(self.worker_bytes)} in each of {have.workers} "
+            f"workers, which can use {_size(have.worker_bytes)}, and {_size(self.driver_bytes)} "
+            "in the driver"
+        )
+
     def describe(self) -> str:
         """Return what `--dry-run` prints."""
-        blocks, have = sum(d.blocks for d in self.domains), self.resources
+        blocks = sum(d.blocks for d in self.domains)
         slabs = sum(ceil(1.2 * d.settings.rank / SLAB) for d in self.domains)
         stages = {
             "ingest, screening": f"{blocks} blocks of rows",
@@ -296,9 +327,7 @@ class Plan:
                 ),
                 "Stages:",
                 *(f"  {stage:21}{work}" for stage, work in stages.items()),
-                f"Memory: about {_size(self.peak_bytes)} over all processes; at most "
-                f"{_size(self.worker_bytes)} in each of {have.workers} workers, which can use "
-                f"{_size(have.worker_bytes)}, and {_size(self.driver_bytes)} in the driver.",
+                f"Memory: about {_size(self.peak_bytes)} {self._shared_out()}.",
                 f"Disk: about {_size(self.disk_bytes)} in work.zarr, at its largest.",
             ]
         )

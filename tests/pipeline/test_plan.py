@@ -37,5 +37,5 @@ def test_a_source_that_may_be_thinned_is_not_refused_before_its_labels_are_read(
 @pytest.mark.parametrize("rows", [1000, 300_000, 5_000_000])
 def test_thinning_the_source_leaves_its_blocks_and_never_adds_memory(tmp_path, rows):
     plan = planned(tmp_path, rows)
-    assert plan.thinned().domains[0].block_bytes == plan.domains[0].block_bytes
-    assert plan.thinned().peak_bytes <= plan.peak_bytes
+    assert plan.at_least().domains[0].block_bytes == plan.domains[0].block_bytes
+    assert plan.at_least().peak_bytes <= plan.peak_bytes
