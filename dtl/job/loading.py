@@ -51,7 +51,7 @@ def _check_ties(source: SourceSettings, settings: JobSettings) -> bool:
     """Refuse a bad file before the cluster is up. Return whether the source is paired."""
     if source.pairs and source.pair_on:
         raise InputError("Give either --pairs or the setting `pair_on`, not both.")
-    paired = bool(source.pairs or source.pair_on or source.parallel)
+    paired = source.is_paired
     if settings.method == "induction" and not paired:
         raise InputError(
             "--method induction needs pairs. Give --pairs FILE, --parallel or --set "

@@ -28,7 +28,8 @@ def plan_for(
 ) -> Plan:
     """Return the plan of a job that may fit. It is checked again once the labels are read."""
     plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
-    (plan.at_least() if settings.blends else plan).check()
+    paired = any(source.is_paired for source in settings.sources)
+    (plan.at_least(paired) if settings.blends else plan).check()
     return plan
 
 

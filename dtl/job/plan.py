@@ -161,13 +161,13 @@ class Plan:
         classes, graphs = len(problem.task.names), problem.may_build_graphs
         return replace(self, domains=tuple(domains), classes=classes, has_graphs=graphs)
 
-    def at_least(self) -> "Plan":
-        """Return the plan at its least: few rows have a label, and no graph is needed."""
+    def at_least(self, paired: bool) -> "Plan":
+        """Return the plan at its least: few rows have a label, and only pairs need graphs."""
         *sources, target = (replace(d, shape=d.shape._replace(labelled=0)) for d in self.domains)
         fewer = (
             replace(d, shape=d.shape._replace(rows=min(d.rows, Sizes().large))) for d in sources
         )
-        return replace(self, domains=(*fewer, target), has_graphs=False)
+        return replace(self, domains=(*fewer, target), has_graphs=paired)
 
     @property
     def _rows(self) -> int:

@@ -69,3 +69,7 @@ class SourceSettings(DomainSettings):
     pair_on: Name | None = None
     parallel: tuple[str, str] | None = None
     dictionary: str | None = None
+
+    @property
+    def is_paired(self) -> bool:
+        return bool(self.pairs or self.pair_on or self.parallel)

@@ -65,3 +65,13 @@ def test_a_costly_candidate_gets_its_other_folds_only_if_it_would_count():
     assert if_promising(partial(costly, 5), [rival], evidence) == [] and sizes == [60]
     (kept,) = if_promising(partial(costly, 0.2), [rival], evidence)
     assert kept.held_out.shape == (300, 3)
+
+
+@pytest.mark.parametrize("most_labels", [100, 20_000])
+def test_a_graph_is_built_only_where_the_plan_foresees_one(most_labels):
+    task = data.blobs(pairs=0)
+    renamed = replace(task, target=task.source[::-1, ::-1] * 2)
+    problem = renamed.problem(sizes=Sizes(exact=50, fitted=most_labels))
+    transfer(problem)
+    built = problem.workspace.costs["knn"].seconds > 0
+    assert built == problem.may_build_graphs == (most_labels > len(task.labels))

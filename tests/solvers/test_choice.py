@@ -80,6 +80,13 @@ def test_a_table_wider_than_it_is_long_gets_the_same_line_with_no_square_of_its_
     np.testing.assert_allclose(fit.held_out, refitted, atol=1e-6)
 
 
+def test_a_stretched_line_on_one_column_is_least_squares_whatever_the_penalty():
+    rng, rows = np.random.default_rng(0), np.arange(30)
+    X, Y = rng.normal(2, size=(30, 1)), rng.normal(size=(30, 2))
+    (fit,) = linear_ridge(X, Y, [500.0], rows, rows, stretched=True)
+    np.testing.assert_allclose([fit.weights[0], fit.bias], np.polyfit(X[:, 0], Y, 1))
+
+
 def test_a_system_that_is_not_positive_definite_is_refused():
     with pytest.raises(np.linalg.LinAlgError):
         Ridge(np.array([[1.0, 3.0], [3.0, 1.0]]), 0.1)

@@ -112,6 +112,16 @@ def test_the_squared_loss_is_solved_to_its_tolerance(kind, gamma, tolerance):
     assert np.linalg.norm(found.scores - exact) <= 3 * tolerance * np.linalg.norm(exact)
 
 
+def test_many_classes_are_solved_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(propagation, "MOST_SOLVED", 1)
+    (laplacian, L), weights = joined(), np.abs(some_signs()[:, 0])
+    targets = weights[:, None] * np.random.default_rng(0).normal(size=(len(L), 37))
+    assert propagation.columns_at_once(len(L)) == 16
+    found = squared_loss(laplacian, targets, weights, 1.0, 1e-8)
+    exact = np.linalg.solve(np.diag(weights) + L, targets)
+    np.testing.assert_allclose(found.scores, exact, atol=1e-6)
+
+
 def logistic_optimum(L, signs, gamma):
     def objective(f):
         losses = np.logaddexp(0, -signs * f) * np.abs(signs)
