@@ -74,6 +74,7 @@ class _Shape(NamedTuple):
     rows: int
     values: float  # stored in a row, over all ways of encoding it
     labelled: int
+    known: int  # rows that have a label or a pair, all of which a learner may be fitted on
     sparse_width: int = 0  # the most columns that a regression has a weight for
 
     @classmethod
@@ -84,13 +85,14 @@ class _Shape(NamedTuple):
         if schema.text is not None:  # a byte brings a new n-gram, until the words start to repeat
             values += min(row_bytes, 160 * sqrt(row_bytes))
         values += EMBEDDING_BYTES / 4 if embedded else 0
-        return cls(rows, values, rows if table.has_labels else 0)
+        return cls(rows, values, rows if table.has_labels else 0, rows)
 
     @classmethod
-    def of(cls, domain: Domain) -> "_Shape":
+    def of(cls, domain: Domain, paired: int) -> "_Shape":
         values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
         widths = [len(space.columns) for space in domain.unscreened if space.sparse]
-        return cls(domain.n_rows, values, len(domain.labels.rows), max(widths, default=0))
+        labelled = len(domain.labels.rows)
+        return cls(domain.n_rows, values, labelled, labelled + paired, max(widths, default=0))
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ class _Domain:
     def sample_bytes(self) -> float:
         """The rows that regressions are fitted on."""
         values, sizes = self.shape.values, Sizes()
-        shard = max(most_fitted(values, sizes), MOST_VALUES / max(values, 1))
+        shard = max(most_fitted(values, sizes), min(self.shape.known, MOST_VALUES / max(values, 1)))
         sampled, fitted = (min(self.rows, n) for n in (sizes.exact, shard))
         return values * max(SAMPLED_VALUE * sampled, FITTED_VALUE * fitted)
 
@@ -155,15 +157,17 @@ class Plan:
     def knowing(self, problem: Problem) -> "Plan":
         """Return the plan with what was guessed put right, once the tables have been read."""
         sources = {each.source.table.name: each.source for each in problem.crossings}
-        read = *sources.values(), problem.target
-        shapes = problem.workspace.together(*(partial(_Shape.of, domain) for domain in read))
+        read, paired = (*sources.values(), problem.target), len(problem.known_rows)
+        shapes = problem.workspace.together(*(partial(_Shape.of, each, paired) for each in read))
         domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
         classes, graphs = len(problem.task.names), problem.may_build_graphs
         return replace(self, domains=tuple(domains), classes=classes, has_graphs=graphs)
 
     def at_least(self, paired: bool) -> "Plan":
         """Return the plan at its least: few rows have a label, and only pairs need graphs."""
-        *sources, target = (replace(d, shape=d.shape._replace(labelled=0)) for d in self.domains)
+        *sources, target = (
+            replace(d, shape=d.shape._replace(labelled=0, known=0)) for d in self.domains
+        )
         fewer = (
             replace(d, shape=d.shape._replace(rows=min(d.rows, Sizes().large))) for d in sources
         )

@@ -53,3 +53,15 @@ def test_a_job_on_threads_is_planned_as_one_process(tmp_path):
     assert "in one process, which can use 2.0 GiB" in plan.describe()
     with pytest.raises(dtl.InputError, match=r"on this machine.*--workers 1"):
         planned(tmp_path, 3000, Resources(1, 2, GIB // 2, GIB // 2, "threads"))
+
+
+def test_shards_are_planned_only_for_rows_that_have_a_label_or_a_pair(tmp_path):
+    plan = planned(tmp_path, 100_000)
+
+    def peak(known):
+        domains = (
+            replace(d, shape=d.shape._replace(values=400, known=known)) for d in plan.domains
+        )
+        return replace(plan, domains=tuple(domains)).peak_bytes
+
+    assert peak(100) == peak(20_000) < peak(40_000) < peak(50_000) == peak(100_000)
