@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-import Stemmer
 import stopwordsiso
 from pydantic import Field, field_validator
 
+from dtl.settings.stemmers import snowball_stemmer
 from dtl.settings.tables import Name, TableSettings
 
 TIES = ("pairs", "pair_on", "parallel", "dictionary")  # of a source to the target
@@ -48,11 +48,9 @@ class DomainSettings(TableSettings):
     @field_validator("stemming")
     @classmethod
     def _has_stemmer(cls, language: str | None) -> str | None:
-        try:
-            return language and Stemmer.Stemmer(language.lower()) and language.lower()
-        except KeyError:
-            known = ", ".join(Stemmer.algorithms())
-            raise ValueError(f"give one of {known}, or its two-letter code") from None
+        if language:
+            snowball_stemmer(language.lower())
+        return language and language.lower()
 
     @field_validator("stop_words")
     @classmethod

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 import scipy.sparse as sp
-import Stemmer
 import stopwordsiso
 
 from dtl.numerics.arrays import FEW_VALUES, IntArray, Sparse, TextArray
 from dtl.numerics.compiled import compiled
+from dtl.settings.stemmers import snowball_stemmer
 
 _UNSPACED = (
     r"[[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Line_Break=Complex_Context}]&&[\p{L}\p{M}]]"
@@ -94,7 +94,7 @@ def _stop_list(language: str | None) -> frozenset[str]:
 
 def stemmer(language: str | None, plain_letters: bool = True) -> Callable[[str], str]:
     """A stemmer needs the word's own letters, so they are made plain after it."""
-    stem: Callable[[str], str] = Stemmer.Stemmer(language).stemWord if language else str
+    stem: Callable[[str], str] = snowball_stemmer(language) if language else str
     return (lambda run: _in_plain_letters(stem(_undotted(run)))) if plain_letters else stem
 
 

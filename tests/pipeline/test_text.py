@@ -1,3 +1,4 @@
+import sys
 import unicodedata
 from collections import Counter
 
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dtl
 from dtl.spaces.text import count_grams, count_runs, count_words
 
 
@@ -37,7 +39,15 @@ def test_both_normal_forms_give_the_same_words(text):
 
 
 def test_stemming_and_stop_words():
+    pytest.importorskip("Stemmer")
     assert words("The connected connections", "en", "en") == {"connect": 2}
+
+
+def test_only_stemming_needs_its_library(monkeypatch):
+    monkeypatch.setitem(sys.modules, "Stemmer", None)
+    assert words("The connections", None, "en") == {"connections": 1}
+    with pytest.raises(dtl.InputError, match="pip install PyStemmer"):
+        words("The connections", "en")
 
 
 def test_character_grams_are_counted_within_padded_words():
