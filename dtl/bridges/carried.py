@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,15 @@ from dtl.learners.candidates import Candidate
 from dtl.learners.lesson import Lesson, Taught
 from dtl.learners.maths.blending import Prior
 from dtl.learners.maths.scorer import Scorer, summed
-from dtl.numerics.arrays import FloatArray, Matrix
+from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
 from dtl.numerics.components import leading_axes
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import Strangeness, beside_known
+from dtl.spaces.codebook import Encoded
 from dtl.spaces.space import Space
+
+SPREAD_ROWS = 300  # enough to tell a variance to a tenth
+TOO_WIDE = 2  # times the expected deviation. Up to it, the target's labels may truly vary more
 
 
 class Carried(NamedTuple):
@@ -41,6 +46,29 @@ def restored(
     scaled = [each.scaled(1 / (ratio or 1)) for each in scorers]
     scaled[0] = scaled[0].shifted(usual + (kept * (mean - usual) - mean) / (ratio or 1))
     return Carried(scaled, min(ratio, 1))
+
+
+def reined(
+    scorers: Sequence[Scorer], on_target: FloatArray, on_source: FloatArray, warranted: float
+) -> Carried:
+    """Draw in scores whose variance is far over `warranted`. The excess is taken for noise.
+
+    A close fit may lean on a faint difference between columns, which a slight drift swamps.
+    """
+    if (variance := float(on_target.var(axis=0).sum())) <= TOO_WIDE**2 * warranted:
+        return Carried(scorers, 1.0)
+    factor = float(np.sqrt(warranted / variance))
+    scaled = [each.scaled(factor) for each in scorers]
+    scaled[0] = scaled[0].shifted((1 - factor) * on_source.mean(axis=0))
+    return Carried(scaled, factor**2)
+
+
+def _widening(own: Matrix, known: Matrix) -> float:
+    """Return the most by which a column's variance has grown, and at least 1."""
+    both = own.astype(np.float64), known.astype(np.float64)
+    ours, theirs = (squared_norms(X.T) / X.shape[0] - X.mean(axis=0) ** 2 for X in both)
+    varies = theirs > 1e-6 * abs(theirs).max()
+    return float(np.max(ours[varies] / theirs[varies], initial=1))
 
 
 def _beside(own: Matrix, known: Matrix, seed: int) -> FloatArray:
@@ -66,20 +94,36 @@ class CarriedLink(Link):
     odds: float = 1.0  # of this reading, beside the bridge's others
     drift: float | None = None  # where scores fade in crossing, as texts' do: see `restored`
 
-    def _carried(self, scorers: Sequence[Scorer], on_source: FloatArray) -> Carried:
+    @cached_property
+    def _few_rows(self) -> Encoded:
+        target = self.crossing.target
+        return target.encoded(sample(target.sample_rows, SPREAD_ROWS, target.seed))
+
+    def _warranted_variance(self, truth: FloatArray) -> float:
+        """Scores may vary as the labels do, and more only as far as the rows themselves do."""
+        source = self.lesson.source
+        rows = source.encoded(sample(source.sample_rows, SPREAD_ROWS, source.seed))
+        widening = _widening(self.view.apply(self._few_rows), self.lesson.space.apply(rows))
+        return widening * float(truth.var(axis=0).sum())
+
+    def _carried(
+        self, scorers: Sequence[Scorer], on_source: FloatArray, warranted: float
+    ) -> Carried:
         if self.drift is None:
-            return Carried(scorers, self.retention)
-        on_target = summed(scorers, self.crossing.target.sample, np.float32)
-        found = restored(scorers, on_target, on_source, self.drift)
+            on_target = summed(scorers, self._few_rows, np.float32)
+            found = reined(scorers, on_target, on_source, warranted)
+        else:
+            on_target = summed(scorers, self.crossing.target.sample, np.float32)
+            found = restored(scorers, on_target, on_source, self.drift)
         return found._replace(retention=self.retention * found.retention)
 
-    def learnt(self, taught: Taught, evidence: Evidence) -> Learnt:
+    def learnt(self, taught: Taught, evidence: Evidence, warranted: float = np.inf) -> Learnt:
         """The learners have not seen the evidence, so their scores there are held out already."""
         target, truth = self.crossing.target, taught.check.truth
         checked, candidates, retentions = target.encoded(evidence.checked_rows), [], []
         for fitted, skill in zip(taught.fitted, taught.skills, strict=True):
             on_source = fitted.held_out[: len(truth)]
-            scorers, retention = self._carried(fitted.scorers(self.view), on_source)
+            scorers, retention = self._carried(fitted.scorers(self.view), on_source, warranted)
             prior = expected_of(self, float(skill), retention, self.odds)
             detail = ", ".join(filter(None, [self.reading, fitted.learner.name]))
             held_out = summed(scorers, checked, np.float32)
@@ -90,7 +134,9 @@ class CarriedLink(Link):
         return Learnt(candidates, source, target, taught.check, retention, faded, self._strange)
 
     def learn(self, evidence: Evidence) -> Learnt:
-        return self.learnt(self.lesson.alone, evidence)
+        taught = self.lesson.alone
+        warranted = self._warranted_variance(taught.check.truth) if self.drift is None else np.inf
+        return self.learnt(taught, evidence, warranted)
 
     def _strange(self) -> Strangeness:
         """Say how far the target's sample lies from the source's labelled rows."""

@@ -76,6 +76,7 @@ class Grounds(NamedTuple):
     possible: BoolArray  # the classes that may occur
     given_prior: FloatArray | None
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+    has_check: bool = False  # whether a filled sheet will judge the result
 
     def on(self, rows: BoolArray) -> "Grounds":
         return self._replace(scores=self.scores[rows], evidence=self.evidence.checking(rows))
@@ -164,7 +165,7 @@ class Task(Protocol):
     ) -> Calibrated:
         """Make the rows' confidence agree with the error. `gaps` are some held-out residuals."""
 
-    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
         """Return the error of a constant guess on rows that have these predictions and error."""
 
     def in_measure(self, error: float) -> float:

@@ -84,6 +84,7 @@ def assessed(trial: Trial, scored: Predictions) -> Assessment:
         problem.possible,
         problem.given_prior,
         scores[sample(everyone if len(everyone) else typical, 10 * TYPICAL_ROWS, target.seed)],
+        has_check=bool(problem.check and len(problem.check.rows)),
     )
     alike = trial.leading.crossing.source.codebook.like_counts and target.codebook.like_counts
     # Carried scores come from a model like the one that labels the pairs, and share its errors.

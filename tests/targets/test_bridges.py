@@ -69,3 +69,37 @@ def test_beside_an_unrelated_source_the_targets_labels_are_no_gain(kind):
     model = ESTIMATORS[kind]().fit(task.target, y, source=source)
     assert model.verdict_ == "no_gain"
     assert model.score(task.target[80:], task.truth[80:]) > 0.75
+
+
+def drifted_spectra(seed):
+    """The wanted substance is far the faintest, and the new instrument's peaks have moved."""
+    rng, grid = np.random.default_rng([seed, 0]), np.linspace(0, 1, 60)
+    amounts, peaks = rng.normal(size=(400, 5)), rng.uniform(size=(5, 1))
+    amounts_seen = amounts * [0.03, 1, 1, 1, 1]
+    old, new = (
+        pd.DataFrame(
+            amounts_seen @ np.exp(-(((grid - peaks - drift) / 0.1) ** 2))
+            + rng.normal(10, 0.005, (400, 60)),
+            columns=[f"at {each} nm" for each in range(60)],
+        )
+        for drift in (0, 0.03)
+    )
+    return old[:200], new[200:], amounts[:200, 0]
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("number", 9), ("number", 31), ("classes", 9)])
+def test_a_fit_that_a_drift_swamps_is_drawn_in_and_not_called_good(kind, seed):
+    old, new, known = drifted_spectra(seed)
+    if kind == "number":
+        model = dtl.TransferRegressor().fit(new, source=dtl.Domain(old, known))
+        assert model.predict(new).std() < 3 * known.std()
+    else:
+        model = dtl.TransferClassifier().fit(new, source=dtl.Domain(old, known > 0))
+    assert model.verdict_ == "unreliable" or model.evidence_["poor"]
+
+
+def test_values_beyond_the_source_s_are_kept_where_the_rows_spread_as_widely():
+    middle = np.abs(CAUSES[:, 0]) < 0.6
+    source = dtl.Domain(TABLE[middle], CAUSES[middle, 0])
+    model = dtl.TransferRegressor().fit(TABLE, source=source)
+    assert model.transduction_.std() > 1.5 * CAUSES[middle, 0].std()

@@ -81,9 +81,10 @@ class Classes:
             calibration = calibration.matching(grounds.everyone, prior).among(grounds.possible)
         return found._replace(calibration=calibration)
 
-    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
         """That a target has only one class is a finding, which no constant guess would know."""
-        return float(1 - min(predicted.mean(axis=0).max(), source.truth.mean(axis=0).max()))
+        shares = predicted.mean(axis=0), grounds.source.truth.mean(axis=0)
+        return float(1 - min(each.max() for each in shares))
 
     def in_measure(self, error: float) -> float:
         return 1 - error

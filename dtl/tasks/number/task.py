@@ -103,9 +103,14 @@ class Number:
     ) -> Calibrated:
         return finished(found, error, gaps)
 
-    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
-        """The labels vary as much as the predictions and their errors together."""
-        return float(predicted.var() + min(error, source.truth.var()))
+    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
+        """The labels vary as much as the predictions and their errors together.
+
+        Only target rows can show that they vary more than the source's do.
+        """
+        usual = float(grounds.source.truth.var())
+        found = float(predicted.var()) + min(error, usual)
+        return found if len(grounds.scores) or grounds.has_check else min(found, usual)
 
     def in_measure(self, error: float) -> float:
         """The root mean squared error, in the label's unit."""

@@ -94,7 +94,7 @@ class Tags:
     ) -> Calibrated:
         return found
 
-    def constant_error(self, predicted: FloatArray, error: float, source: SourceCheck) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
         shares = predicted.mean(axis=0, dtype=np.float64)[None]
         return 1 - self.quality(shares, shares)
 

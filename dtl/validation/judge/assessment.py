@@ -138,5 +138,5 @@ def assess(task: Task, given: Grounds, rivals: Rivals, alike: bool) -> Assessmen
         easier = Reading.between(0, hardest.value).widened(np.sqrt(hardest.variance))
         error = scale.combined([easier, steadying])
     found = task.finished(found, error, grounds, gaps)
-    constant = task.constant_error(found.calibration(grounds.typical), error.value, source)
+    constant = task.constant_error(found.calibration(grounds.typical), error.value, grounds)
     return Assessment(found, predicted, error, constant, basis, bool(overruled))
