@@ -2,7 +2,7 @@
 
     python -m jobs.public_data DATA_FOLDER OUT_FOLDER [NAME ...]
 
-docs/benchmarks.md lists the files that DATA_FOLDER may hold, with their origins and credits.
+benchmarks/README.md lists the files that DATA_FOLDER may hold, with their origins and credits.
 """
 
 import argparse
@@ -22,7 +22,7 @@ def _existing(folder: Path, *names: str) -> Path:
     for name in names:
         if (folder / name).exists():
             return folder / name
-    raise FileNotFoundError(f"{folder} has no {' or '.join(names)}; see docs/benchmarks.md.")
+    raise FileNotFoundError(f"{folder} has no {' or '.join(names)}; see benchmarks/README.md.")
 
 
 def arrays(folder: Path, name: str) -> dict[str, np.ndarray]:

@@ -103,7 +103,12 @@ def test_printed_commands_are_valid(path):
 
 @pytest.mark.parametrize(
     "path",
-    [*PAGES, ROOT / "deploy/README.md", *ROOT.glob("notebooks/*.ipynb")],
+    [
+        *PAGES,
+        ROOT / "deploy/README.md",
+        ROOT / "benchmarks/README.md",
+        *ROOT.glob("notebooks/*.ipynb"),
+    ],
     ids=lambda p: p.name,
 )
 def test_links_lead_somewhere(path):
