@@ -39,7 +39,6 @@ def test_both_normal_forms_give_the_same_words(text):
 
 
 def test_stemming_and_stop_words():
-    pytest.importorskip("Stemmer")
     assert words("The connected connections", "en", "en") == {"connect": 2}
 
 
