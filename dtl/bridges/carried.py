@@ -99,31 +99,32 @@ class CarriedLink(Link):
         target = self.crossing.target
         return target.encoded(sample(target.sample_rows, SPREAD_ROWS, target.seed))
 
-    def _warranted_variance(self, truth: FloatArray) -> float:
+    @cached_property
+    def _warranted_variance(self) -> float:
         """Scores may vary as the labels do, and more only as far as the rows themselves do."""
-        source = self.lesson.source
+        source, truth = self.lesson.source, self.lesson.alone.check.truth
         rows = source.encoded(sample(source.sample_rows, SPREAD_ROWS, source.seed))
         widening = _widening(self.view.apply(self._few_rows), self.lesson.space.apply(rows))
         return widening * float(truth.var(axis=0).sum())
 
-    def _carried(
-        self, scorers: Sequence[Scorer], on_source: FloatArray, warranted: float
-    ) -> Carried:
-        if self.drift is None:
-            on_target = summed(scorers, self._few_rows, np.float32)
-            found = reined(scorers, on_target, on_source, warranted)
-        else:
+    def _carried(self, scorers: Sequence[Scorer], on_source: FloatArray, pooled: bool) -> Carried:
+        if self.drift is not None:
             on_target = summed(scorers, self.crossing.target.sample, np.float32)
             found = restored(scorers, on_target, on_source, self.drift)
+        elif pooled:  # their held-out scores come from the fit, and would not be drawn in with them
+            found = Carried(scorers, 1.0)
+        else:
+            on_target = summed(scorers, self._few_rows, np.float32)
+            found = reined(scorers, on_target, on_source, self._warranted_variance)
         return found._replace(retention=self.retention * found.retention)
 
-    def learnt(self, taught: Taught, evidence: Evidence, warranted: float = np.inf) -> Learnt:
-        """The learners have not seen the evidence, so their scores there are held out already."""
+    def learnt(self, taught: Taught, evidence: Evidence, pooled: bool = False) -> Learnt:
+        """Unless `pooled` with the evidence, the learners' scores there are held out already."""
         target, truth = self.crossing.target, taught.check.truth
         checked, candidates, retentions = target.encoded(evidence.checked_rows), [], []
         for fitted, skill in zip(taught.fitted, taught.skills, strict=True):
             on_source = fitted.held_out[: len(truth)]
-            scorers, retention = self._carried(fitted.scorers(self.view), on_source, warranted)
+            scorers, retention = self._carried(fitted.scorers(self.view), on_source, pooled)
             prior = expected_of(self, float(skill), retention, self.odds)
             detail = ", ".join(filter(None, [self.reading, fitted.learner.name]))
             held_out = summed(scorers, checked, np.float32)
@@ -134,9 +135,7 @@ class CarriedLink(Link):
         return Learnt(candidates, source, target, taught.check, retention, faded, self._strange)
 
     def learn(self, evidence: Evidence) -> Learnt:
-        taught = self.lesson.alone
-        warranted = self._warranted_variance(taught.check.truth) if self.drift is None else np.inf
-        return self.learnt(taught, evidence, warranted)
+        return self.learnt(self.lesson.alone, evidence)
 
     def _strange(self) -> Strangeness:
         """Say how far the target's sample lies from the source's labelled rows."""

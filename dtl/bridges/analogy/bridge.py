@@ -38,7 +38,7 @@ class AnalogyLink(CarriedLink):
         if len(evidence.rows):
             own = evidence.at_most(target.most_fitted // 2, target.seed).for_learning()
             taught = self.lesson.taught(Placed(self.view.apply(target.encoded(own.rows)), own))
-            learnt, first = self.learnt(taught, evidence), len(taught.check.truth)
+            learnt, first = self.learnt(taught, evidence, pooled=True), len(taught.check.truth)
             parts = zip(learnt.candidates, taught.fitted, strict=True)
             pooled = [replace(each, held_out=fit.held_out[first:]) for each, fit in parts]
             learnt = learnt._replace(candidates=pooled)
