@@ -7,7 +7,7 @@ ESTIMATOR_CHECKS := tests/pipeline/test_estimators.py
 TESTS ?= -n 2 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools encoders
+.PHONY: demo test lowest demo-lowest test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools encoders
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
@@ -15,12 +15,21 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest $(TESTS)
 
-# The tests, on the lowest version that pyproject.toml allows of each dependency.
-test-lowest: | $(BIN)/uv
+# A second environment, with the lowest version that pyproject.toml allows of each dependency.
+lowest: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest --no-deps \
 		--extra anndata --extra s3 -o $(LOWEST)/versions.txt pyproject.toml
-	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt -e '.[dev]'
+	$(INSTALL_LOWEST) -e .
+
+# Its numba gets a cache of its own, or each version would overwrite the other's compiled loops.
+demo-lowest test-lowest: export NUMBA_CACHE_DIR = $(abspath $(LOWEST))/compiled
+
+demo-lowest: lowest
+	$(LOWEST)/bin/dtl demo --out $(LOWEST)/demo
+
+test-lowest: lowest
+	$(INSTALL_LOWEST) -e '.[dev]'
 	$(LOWEST)/bin/pytest $(TESTS) --ignore=$(ESTIMATOR_CHECKS)
 	SCIPY_ARRAY_API=1 $(LOWEST)/bin/pytest $(ESTIMATOR_CHECKS)
 
@@ -54,6 +63,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --disable-pip-version-check 'uv>=0.9,<0.14'
 
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt
+INSTALL_LOWEST = $(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL) -e .
