@@ -262,7 +262,9 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = command("explain", _explain, "say which columns or words gave rows their answers")
     _add_new_rows(explain)
-    explain.add_argument("--rows", metavar="ID,...", help="the rows to explain (default: all)")
+    explain.add_argument(
+        "--rows", metavar="ID,...", help="their ids (default: the first five rows)"
+    )
     _add_set(explain)
 
     evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")

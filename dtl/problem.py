@@ -148,10 +148,14 @@ class Problem:
         return replace(narrowed, batches=(), check=check)
 
     def refuse_if_unfit(self) -> None:
-        sizes = [("labelled source", len(each.source.labels.rows)) for each in self.crossings]
-        for kind, n_rows in (*sizes, ("target", self.target.n_own_rows)):
-            if n_rows < MIN_ROWS:
-                raise InputError(f"A transfer needs {MIN_ROWS} {kind} rows or more, not {n_rows}.")
+        for each in self.crossings:
+            if (n_rows := len(each.source.labels.rows)) < MIN_ROWS:
+                raise InputError(
+                    f"A source needs {MIN_ROWS} labelled rows or more, and {each.name!r} has "
+                    f"{n_rows}. Label more of its rows, or use another source."
+                )
+        if (n_rows := self.target.n_own_rows) < MIN_ROWS:
+            raise InputError(f"A transfer needs {MIN_ROWS} target rows or more, not {n_rows}.")
         names = set(self.task.names)
         if (prior := self.settings.prior) is not None and set(prior) != names:
             odd = min(set(prior) ^ names)

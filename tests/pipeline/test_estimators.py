@@ -205,6 +205,12 @@ def test_refusals_name_the_cause(change, message):
         dtl.KernelInduction().fit(TASK.target, **TASK.given | change)
 
 
+def test_a_source_with_too_few_labels_is_named():
+    few = dtl.Domain(TASK.source, ["a", "b", "a"] + [None] * 237, name="pilot")
+    with pytest.raises(dtl.InputError, match="4 labelled rows or more, and 'pilot' has 3"):
+        dtl.TransferClassifier().fit(TASK.target, source=[TASK.given["source"], few])
+
+
 def test_a_misspelt_setting_names_the_nearest():
     with pytest.raises(dtl.InputError, match=r"Did you mean 'target\.neighbors'"):
         TASK.fit(settings={"target.neighbours": 5})

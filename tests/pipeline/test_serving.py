@@ -134,6 +134,12 @@ def test_the_command_explains_the_rows_that_are_asked_for(folders, models, tmp_p
     assert "no row with the id 'q'" in Command(tmp_path, *words, "q").ends(2)
 
 
+def test_the_command_explains_the_first_rows_of_a_long_table_where_none_is_named(folders, tmp_path):
+    NEW.sample(12_000, replace=True, random_state=0).to_parquet(tmp_path / "n.parquet", index=False)
+    printed = dtl_in(tmp_path, "explain", str(folders[0]), "n.parquet", "--json")
+    assert [row["id"] for row in json.loads(printed)] == list("01234")
+
+
 def test_threads_get_the_answers_of_one(models):
     rows = [NEW[i : i + 1] for i in range(40)]
     with ThreadPoolExecutor(4) as pool:

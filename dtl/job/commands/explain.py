@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from dtl.spaces.codebook import tokenised
 from dtl.store.secrets import refuse_secrets
 
 BLOCK_ROWS = 4096
-MOST_ROWS = 10_000  # each is scored once for each of its features
+FIRST_ROWS = 5  # that are explained where none is named
 SHOWN = 5
 
 
@@ -30,7 +31,7 @@ def _explained(
     model: Model, new: NewRows, wanted: Sequence[str] | None
 ) -> Iterator[dict[str, Any]]:
     start = 0
-    for rows in new.read(BLOCK_ROWS):
+    for rows in new.read(FIRST_ROWS if wanted is None else BLOCK_ROWS):
         numbers = start + np.arange(count_rows(rows))
         ids, start = rows.get("ids", numbers.astype(str).astype(object)), start + len(numbers)
         if len(own := np.flatnonzero(np.isin(ids, ids if wanted is None else list(wanted)))):
@@ -48,19 +49,14 @@ def _line(row: dict[str, Any]) -> str:
 
 
 def explain_file(model_path: str, settings: JobSettings, listed: str | None, as_json: bool) -> str:
-    """Return what to print. `listed` has ids, with commas between them."""
+    """Return what to print. `listed` has ids, with commas between them; None is the first few."""
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     model = open_model(absolute(model_path)).with_encoder_at(settings.encoder)
     new = NewRows.open(model, settings.target)
     wanted = (
         None if listed is None else [each.strip() for each in listed.split(",") if each.strip()]
     )
-    if wanted is None and new.table.estimated_rows > MOST_ROWS:
-        raise InputError(
-            f"{new.table.path} has about {new.table.estimated_rows:,} rows, and at most "
-            f"{MOST_ROWS:,} are explained at once. Name some with --rows ID,..."
-        )
-    found = list(_explained(model, new, wanted))
+    found = list(islice(_explained(model, new, wanted), FIRST_ROWS if wanted is None else None))
     if wanted is not None:
         if lost := sorted(set(wanted) - {row["id"] for row in found}):
             raise InputError(f"{new.table.path} has no row with the id {listing(lost)}.")
