@@ -66,7 +66,7 @@ class StructuralAnalogy(ClassifyingEstimator):
     analogy_ : a frame of `source_feature`, `target_feature` and `confidence`, surest first.
     similarity_ : the structural similarity of the matched features, the paper's eq. 7.
     target_features_ : the names of the columns that `translate` returns.
-    classifier_ : the fitted clone, or None. Its classes are positions in `classes_`.
+    classifier_ : the fitted clone, or None. Its classes count those of `classes_` that it saw.
     """
 
     def __init__(
@@ -125,7 +125,7 @@ class StructuralAnalogy(ClassifyingEstimator):
             raise InputError(
                 "A classifier of your own takes one class a row. Leave it out for tags."
             )
-        return [OwnLearner.of(self.classifier, exclusive=True, alone=True)]
+        return [OwnLearner.of(self.classifier, self.classes_.tolist(), alone=True)]
 
     def _transfer(self, problem: Problem) -> Outcome:
         crossing, *more = problem.crossings

@@ -63,7 +63,8 @@ class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
 
     def _own_learners(self, task: Task) -> list[Learner]:
         learner = getattr(self, "learner", None)
-        return [] if learner is None else [OwnLearner.of(learner, isinstance(task, Classes))]
+        classes = self.classes_.tolist() if isinstance(task, Classes) else []
+        return [] if learner is None else [OwnLearner.of(learner, classes)]
 
     def _label_settings(self) -> dict[str, Any]:
         prior, classes = self.prior, self.classes_.tolist()

@@ -1,6 +1,6 @@
 """The caller's own scikit-learn estimator, as one more learner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 
 from dtl.errors import InputError
+from dtl.inputs.columns.names import listing
 from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training
 from dtl.learners.maths.predictors import Predictor
 from dtl.numerics.arrays import FloatArray, Matrix, one_hot
@@ -26,14 +27,22 @@ def _accepted(X: Any) -> Matrix:
 
 
 def _probabilities(classifier: Any, X: Matrix, n_classes: int) -> FloatArray:
+    """Return shape (n_rows, n_classes), from a classifier of the classes 0 to `n_classes` - 1."""
     if hasattr(classifier, "predict_proba"):
-        own = classifier.predict_proba(X)
-    elif hasattr(classifier, "decision_function"):
+        return classifier.predict_proba(X)
+    if hasattr(classifier, "decision_function"):
         margins = classifier.decision_function(X)
-        own = softmax(np.c_[-margins, margins] / 2 if margins.ndim == 1 else margins, axis=1)
-    else:
-        return one_hot(classifier.predict(X), n_classes)
-    return own @ one_hot(np.asarray(classifier.classes_), n_classes)
+        return softmax(np.c_[-margins, margins] / 2 if margins.ndim == 1 else margins, axis=1)
+    return one_hot(classifier.predict(X), n_classes)
+
+
+def _class_weights(estimator: Any) -> dict[str, Mapping[Any, float]]:
+    """Return the parameters that weigh classes by name, those of a pipeline's steps among them."""
+    return {
+        name: weights
+        for name, weights in estimator.get_params().items()
+        if name.endswith("class_weight") and isinstance(weights, Mapping)
+    }
 
 
 @dataclass(frozen=True)
@@ -43,13 +52,15 @@ class Estimators(Predictor):
     kind = "scikit-learn"
     fitted: Sequence[Any]  # one for all the classes, or one a target; a constant for one that is
     n_targets: int
+    seen: Sequence[int] = ()  # where one has all the classes, the positions of those that it saw
 
     def __call__(self, X: Matrix, precision: Any = np.float64) -> FloatArray:
         scores, X = np.zeros((X.shape[0], self.n_targets)), _accepted(X)
         if not len(scores):
             return scores
-        if len(self.fitted) < self.n_targets:
-            return _probabilities(self.fitted[0], X, self.n_targets)
+        if self.seen:
+            scores[:, self.seen] = _probabilities(self.fitted[0], X, len(self.seen))
+            return scores
         for column, each in zip(scores.T, self.fitted, strict=True):
             if isinstance(each, float):
                 column[:] = each
@@ -63,40 +74,53 @@ class Estimators(Predictor):
 @dataclass(frozen=True)
 class OwnLearner(Learner):
     estimator: Any
-    exclusive: bool  # whether a row has one class
+    classes: Sequence[Any]  # as the user gave them, where a row has one class; otherwise empty
     alone: bool = False  # no other learner stands in where it does not suit
 
     @classmethod
-    def of(cls, estimator: Any, exclusive: bool, alone: bool = False) -> "OwnLearner":
+    def of(cls, estimator: Any, classes: Sequence[Any] = (), alone: bool = False) -> "OwnLearner":
         if isinstance(estimator, type) or not all(
             hasattr(estimator, n) for n in ("fit", "predict")
         ):
             raise InputError(
                 f"{estimator!r} is no scikit-learn estimator. Give an instance of one."
             )
-        return cls(type(estimator).__name__, estimator, exclusive, alone)
+        for name, weights in _class_weights(estimator).items() if classes else ():
+            if strange := [each for each in weights if each not in classes]:
+                raise InputError(
+                    f"Your estimator's {name} names {strange[0]!r}, which is none of the classes: "
+                    f"{listing(classes, spell=repr)}. Name each class as the labels do."
+                )
+        return cls(type(estimator).__name__, estimator, classes, alone)
 
     def suits(self, shape: Shape) -> bool:
         takes_rows = not shape.sparse or get_tags(self.estimator).input_tags.sparse
         return self.alone or (takes_rows and shape.rows >= FEWEST_ROWS)
 
-    def _clone(self, X: Matrix, y: np.ndarray, seed: int) -> Any:
-        fresh = clone(self.estimator)
+    def _clone(self, X: Matrix, y: np.ndarray, seed: int, **parameters: Any) -> Any:
+        fresh = clone(self.estimator).set_params(**parameters)
         unset = [
             k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None
         ]
         return fresh.set_params(**dict.fromkeys(unset, seed)).fit(_accepted(X), y)
 
+    def _fit_classes(self, X: Matrix, Y: FloatArray, seed: int) -> Estimators:
+        """Number the classes that these rows have from 0, since XGBoost refuses a gap."""
+        seen, y = np.unique(Y.argmax(axis=1), return_inverse=True)
+        if len(seen) == 1:
+            return Estimators(one_hot(seen, Y.shape[1])[0].tolist(), Y.shape[1])
+        weights = {
+            name: {number: given.get(self.classes[at], 1) for number, at in enumerate(seen)}
+            for name, given in _class_weights(self.estimator).items()
+        }
+        return Estimators([self._clone(X, y, seed, **weights)], Y.shape[1], seen.tolist())
+
     def _fit(self, X: Matrix, Y: FloatArray, seed: int) -> Estimators:
         """A classifier takes a guess for its likeliest class."""
         if is_classifier(self.estimator):
-            Y = (
-                one_hot(Y.argmax(axis=1), Y.shape[1])
-                if self.exclusive
-                else (Y > 1 / 2).astype(np.float32)
-            )
-            if self.exclusive and Y.any(axis=0).sum() > 1:
-                return Estimators([self._clone(X, Y.argmax(axis=1), seed)], Y.shape[1])
+            if self.classes:
+                return self._fit_classes(X, Y, seed)
+            Y = (Y > 1 / 2).astype(np.float32)
         fitted = [self._clone(X, y, seed) if np.ptp(y) else float(y[0]) for y in Y.T]
         return Estimators(fitted, Y.shape[1])
 

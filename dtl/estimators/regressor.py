@@ -79,7 +79,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
     def _own_learners(self, task: Task) -> list[Learner]:
         if self.learner is None:
             return []
-        learner = OwnLearner.of(self.learner, exclusive=False)
+        learner = OwnLearner.of(self.learner)
         if is_classifier(self.learner):
             raise InputError(
                 "learner is a classifier, and the labels are numbers. Give a regressor."

@@ -8,11 +8,19 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 from numba.extending import get_cython_function_address
 
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, IntArray
 
 _PREFIXES = {"float32": "s", "float64": "d"}
+
+
+@cache
+def _integer() -> type:
+    """Return the type of LAPACK's integers, which depends on how SciPy was built."""
+    blas = scipy.show_config(mode="dicts")["Build Dependencies"]["blas"]
+    return np.int64 if blas.get("cython blas ilp64") else np.int32
 
 
 @cache
@@ -24,7 +32,8 @@ def _routine(library: str, name: str, n_arguments: int) -> Any:
 def _call(library: str, name: str, dtype: np.dtype, *arguments: bytes | int | np.ndarray) -> None:
     """Fortran takes each argument by its address, and matrices column by column."""
     held = [
-        np.array(each, np.int32 if isinstance(each, int) else None, copy=None) for each in arguments
+        np.array(each, _integer() if isinstance(each, int) else None, copy=None)
+        for each in arguments
     ]
     assert all(each.flags.f_contiguous for each in held)
     _routine(library, _PREFIXES[dtype.name] + name, len(held))(*(each.ctypes.data for each in held))
@@ -32,7 +41,8 @@ def _call(library: str, name: str, dtype: np.dtype, *arguments: bytes | int | np
 
 def cholesky(A: FloatArray, shift: float) -> FloatArray:
     """Return L, such that L L' is the symmetric A plus `shift` times I, in the precision of A."""
-    root, failed = np.asfortranarray(np.triu(A).T), np.zeros(1, np.int32)
+    root = np.asfortranarray(np.triu(A).T)
+    failed: IntArray = np.zeros(1, _integer())
     root[np.diag_indices(n := len(A))] += shift
     _call("lapack", "potrf", root.dtype, b"L", n, root, max(n, 1), failed)
     if failed or not np.isfinite(root.diagonal()).all():
@@ -42,7 +52,7 @@ def cholesky(A: FloatArray, shift: float) -> FloatArray:
 
 def inverse(L: FloatArray) -> FloatArray:
     found, n = np.array(L, order="F"), len(L)
-    _call("lapack", "trtri", L.dtype, b"L", b"N", n, found, max(n, 1), np.zeros(1, np.int32))
+    _call("lapack", "trtri", L.dtype, b"L", b"N", n, found, max(n, 1), np.zeros(1, _integer()))
     return found
 
 

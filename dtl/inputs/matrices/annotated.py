@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from typing import IO, Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -53,13 +54,17 @@ def feature_names(
 ) -> tuple[list[str], dict[str, list[str]]]:
     """Return the names of a matrix's columns, and the other columns of names that `var` has."""
     var = library(file).read_elem(root["raw/var" if key == RAW else "var"])
-    others = {
-        str(n): cells.astype(str).tolist() for n, cells in var.items() if cells.dtype.kind == "O"
-    }
+    texts = (name for name, dtype in var.dtypes.items() if dtype.kind == "O")
+    others = {str(name): _names_in(var[name]) for name in texts}
     if var_column is None:
         return var.index.astype(str).tolist(), others
     header = Header(others, f"The `var` of {file.name}")
     return others[header.require(var_column, "which `var_column` names")], {}
+
+
+def _names_in(column: pd.Series) -> list[str]:
+    """Return a column of `var` as text. A feature that it does not name keeps its index's name."""
+    return [str(index if pd.isna(name) else name) for index, name in column.items()]
 
 
 def read_annotations(root: Any, file: File, wanted: set[str]) -> dict[str, pa.Array]:
@@ -112,8 +117,9 @@ def write_with_obs(path: str, out: IO[bytes], columns: pa.Table) -> list[str]:
                     name = f"predicted_{name}"
                 taken.add(fold(name))
                 names.append(name)
-                obs[name] = _storable(cells)
-            anndata_io.write_elem(root, "obs", obs)
+                anndata_io.write_elem(root["obs"], name, _storable(cells))
+            # The other columns stay as they are: anndata will not write all that it can read.
+            root["obs"].attrs["column-order"] = [*obs.columns, *names]
         with open(copy_path, "rb") as copy:
             shutil.copyfileobj(copy, out)
     return names
@@ -126,4 +132,7 @@ def _storable(cells: pa.ChunkedArray) -> Any:
     if pa.types.is_null(cells.type):
         cells = cells.cast(pa.float32())
     values = cells.to_pandas()
-    return values.to_numpy() if values.dtype.kind in "biuf" else values.astype("category").array
+    if values.dtype.kind in "biuf":
+        return values.to_numpy()
+    codes, words = pd.factorize(values, sort=True)
+    return pd.Categorical.from_codes(codes, words.astype(object))  # not pandas' nullable strings

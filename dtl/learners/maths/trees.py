@@ -1,7 +1,10 @@
 """Boosted trees: scikit-learn grows them, and they are kept as arrays."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +31,7 @@ def _grow(X: FloatArray, y: FloatArray, seed: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingRegressor  # its import takes a second
 
     few = len(X) <= FEW_ROWS
-    return HistGradientBoostingRegressor(
+    model = HistGradientBoostingRegressor(
         max_iter=30 if few else 120,
         learning_rate=0.2 if few else 0.1,
         max_leaf_nodes=int(np.clip(np.sqrt(len(X)) / 3, 4, 127)),
@@ -38,7 +41,9 @@ def _grow(X: FloatArray, y: FloatArray, seed: int) -> Any:
         max_bins=63 if few else 255,
         early_stopping=False,
         random_state=seed,
-    ).fit(X, y)
+    )
+    with threadpool_limits(1, "openmp"):  # after the import: it limits only what is loaded
+        return model.fit(X, y)
 
 
 def as_arrays(models: Sequence[Any], directions: FloatArray) -> tuple[Trees, FloatArray]:
@@ -57,12 +62,43 @@ def as_arrays(models: Sequence[Any], directions: FloatArray) -> tuple[Trees, Flo
     return Trees(*arrays, directions), bias
 
 
+@cache
+def _trees_can_be_read() -> bool:
+    """Return whether `as_arrays` copies this scikit-learn's trees, which are private, rightly."""
+    X = np.random.default_rng(0).integers(5, size=(60, 2)).astype(np.float32)
+    model = _grow(X, X[:, 0] * X[:, 1], seed=0)
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        trees, bias = as_arrays([model], np.eye(1))
+        if np.allclose((trees(X) + bias)[:, 0], model.predict(X)):
+            return True
+    warnings.warn(
+        "This version of scikit-learn keeps its boosted trees in a form that dtl cannot read, so "
+        "none are tried. Upgrade dtl, or install an earlier scikit-learn.",
+        stacklevel=2,
+    )
+    return False
+
+
+def _with_thresholds_between_values(trees: Trees, X: FloatArray) -> Trees:
+    """Return trees that part the rows of X as these do, but midway between two of their values.
+
+    scikit-learn's thresholds are quantiles, so one falls on any value that many rows share, such
+    as that of a filled cell. The least drift would then send all those rows the other way.
+    """
+    thresholds, columns = trees.values.copy(), trees.nodes[:, 0]
+    for column in np.unique(columns[columns >= 0]):
+        values, splits = np.unique(X[:, column]).astype(np.float64), columns == column
+        above = np.searchsorted(values, thresholds[splits], "right")
+        thresholds[splits] = (values[above - 1] + values[above]) / 2
+    return replace(trees, values=thresholds)
+
+
 def _boost(X: FloatArray, Y: FloatArray, seed: int) -> tuple[Trees, FloatArray]:
+    X = X.astype(np.float32, copy=False)  # as `Trees` compares them
     directions, mean = _directions(Y), Y.mean(axis=0, dtype=np.float64)
-    with threadpool_limits(1, "openmp"):
-        models = [_grow(X, y, seed) for y in directions @ (Y - mean).T]
+    models = [_grow(X, y, seed) for y in directions @ (Y - mean).T]
     trees, bias = as_arrays(models, directions)
-    return trees, bias + mean
+    return _with_thresholds_between_values(trees, X), bias + mean
 
 
 def _averaged(forests: Sequence[Trees]) -> Trees:
@@ -80,7 +116,7 @@ def _averaged(forests: Sequence[Trees]) -> Trees:
 class BoostedTrees(Learner):
     def suits(self, shape: Shape) -> bool:
         small = shape.columns <= MOST_COLUMNS and shape.targets <= MOST_TARGETS
-        return small and not shape.sparse and shape.rows >= FEWEST_ROWS
+        return small and not shape.sparse and shape.rows >= FEWEST_ROWS and _trees_can_be_read()
 
     def fit(self, given: Training) -> Fit:
         """The predictor is the mean of the folds' fits, which spares one on all the rows."""
