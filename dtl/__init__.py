@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dtl.bridges.analogy.sorting.match import match_features
     from dtl.errors import InputError
     from dtl.estimators.analogy import StructuralAnalogy
     from dtl.estimators.classifiers import KernelInduction, TransferClassifier
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from dtl.estimators.regressor import TransferRegressor
     from dtl.estimators.supervision import Domain
     from dtl.job.run import run_job
+    from dtl.sorting.match import match_features
 
     __version__: str
 
@@ -44,7 +44,7 @@ _HOMES = {
     "TransferRegressor": "estimators.regressor",
     "hsic_scores": "estimators.kernels",
     "load_model": "estimators.predictor",
-    "match_features": "bridges.analogy.sorting.match",
+    "match_features": "sorting.match",
     "nearest_neighbors": "estimators.kernels",
     "run_job": "job.run",
     "top_eigenpairs": "estimators.kernels",

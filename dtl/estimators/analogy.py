@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
 from dtl.bridges.analogy.bridge import AnalogyLink
-from dtl.bridges.analogy.sorting.match import checked_kernel
 from dtl.bridges.analogy.translation import Glossary
 from dtl.errors import InputError
 from dtl.estimators.classifying import ClassifyingEstimator
@@ -20,6 +19,7 @@ from dtl.inputs.memory import held_features
 from dtl.learners.maths.learner import Learner
 from dtl.numerics.arrays import FloatArray, Matrix, stack_rows
 from dtl.problem import Problem
+from dtl.sorting.match import checked_kernel
 from dtl.spaces.codebook import FEATURES, tokenised
 from dtl.spaces.table import StoredTable
 from dtl.tasks.classes.task import Classes

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dtl.report import geometry, links
+from dtl.report.columns import linked_sources
 from dtl.report.measures import amount, measure_of
 from dtl.report.wording import account
 from dtl.settings.job import JobSettings
@@ -87,6 +88,7 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
         shape=figures["bridges"].get("shape"),
         summary=summary,
         evidence=summary["evidence"],
+        linked_sources=linked_sources(summary["evidence"]),
         classes=summary["classes"],
         measure=measure_of(summary),
         told=account(summary),

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dtl.constants import MATERIAL, ROW_COVERAGE
+from dtl.report.columns import column_lines
 from dtl.report.links import is_foreign, link_lines, resting_line, untestable, words_for
 from dtl.report.measures import Measure, measure_of
 
@@ -235,6 +236,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
         *(f"  - {line}" for line in told.evidence),
         *(f"  Batch {line}" for line in told.batches),
         *filter(None, [told.estimate, told.accepted, told.changes]),
+        *column_lines(summary["evidence"]),
         *(f"Note: {line}" for line in told.cautions),
         f"Next: {told.advice}",
         "",

@@ -6,13 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from dtl.bridges.carried import CarriedLink
 from dtl.bridges.link import Link
 from dtl.bridges.own_labels import OwnLabels
 from dtl.bridges.trial import Trial
+from dtl.columns.account import column_account, feature_importance
+from dtl.columns.linking import link_columns
 from dtl.constants import SIGNIFICANCE
 from dtl.learners.candidates import Blend
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation
+from dtl.spaces.space import Space
 from dtl.tasks.estimate import Estimate
 from dtl.tasks.task import Task
 from dtl.validation.judge.assessment import Assessment
@@ -81,6 +85,22 @@ def _dictionary(trial: Trial) -> dict[str, int] | None:
     return {"entries": n_entries, "used": min(used, n_entries)}
 
 
+def _columns(trial: Trial) -> list[dict[str, Any]]:
+    """Return each source's account of the columns, as its weightiest link has read them."""
+    entries = []
+    for crossing in trial.problem.crossings:
+        own = [k for k in trial.links if (k.crossing.name, k.bridge) == (crossing.name, "columns")]
+        link = max(own, key=lambda each: trial.weight_of([each]), default=None)
+        linked, rescaled = None, np.zeros(0, bool)
+        if isinstance(link, CarriedLink) and isinstance(link.lesson.space, Space):
+            linked = link_columns(link.crossing)
+            rescaled = ~np.isclose(link.view.weights, link.lesson.space.weights)
+        if len(crossing.source.codebook.owners) + len(crossing.target.codebook.owners):
+            importance = feature_importance(crossing.source)
+            entries += column_account(crossing, linked, rescaled, importance)
+    return entries
+
+
 def _deciding_link(trial: Trial, refuted: bool) -> dict[str, Any]:
     """Pairs if they were tried or have failed, and else the link that counts for most."""
     given = [each for each in trial.links if each.given and (refuted or each in trial.learnt)]
@@ -131,6 +151,7 @@ def facts_of(trial: Trial, assessment: Assessment, refuted: bool) -> dict[str, A
         **_of_held_out(trial, assessment.held_out),
         "bridges": _bridges(trial),
         "sources": _sources(trial),
+        "columns": _columns(trial),
         "dictionary": _dictionary(trial),
         "retention": trial.retention,
         "reach": assessment.found.reach if trial.evidence.weights.any() else None,

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dtl.bridges.analogy.sorting.dependence import structural_similarity
-from dtl.bridges.analogy.sorting.match import MAX_FEATURES, match_features
-from dtl.bridges.analogy.sorting.search import attempt
 from dtl.errors import InputError
+from dtl.sorting.dependence import structural_similarity
+from dtl.sorting.match import MAX_FEATURES, match_features
+from dtl.sorting.search import attempt
 
 
 def mixing(rng, width):

@@ -8,11 +8,11 @@ import pytest
 from scipy.stats import spearmanr
 
 import dtl
-from dtl.bridges.analogy.sorting.kernels import square_root
-from dtl.bridges.names import find_links
 from dtl.bridges.shared.columns import by_columns
-from dtl.bridges.shared.maths import structure
+from dtl.columns import structure
+from dtl.columns.names import find_links
 from dtl.inputs.columns.names import are_numbered
+from dtl.sorting.kernels import square_root
 from tests import data
 from tests.bridges.cases import NAMES, accuracy, bridge, only_first_round, patients
 
@@ -65,7 +65,8 @@ def test_rare_levels_that_mean_nothing_do_not_drown_faint_numbers(coded):
 
 def test_shared_columns_anchor_renamed_ones_and_recoded_levels():
     target, truth = patients(1)
-    target = target.assign(grams=target.pop("weight") * 1000, ward=target["ward"].str[0])
+    wards = target["ward"].map({"east": "B", "west": "A"})
+    target = target.assign(grams=target.pop("weight") * 1000, ward=wards)
     model = fitted(target)
     assert bridge(model, "columns")["anchored"] == 3 and accuracy(model, truth) > 0.85
 

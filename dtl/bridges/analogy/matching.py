@@ -10,18 +10,18 @@ import scipy.sparse as sp
 from dtl.bridges.analogy.profiles import Profiles, feature_kernel, take_profiles
 from dtl.bridges.analogy.searches import Sorting, best_match, chance_test, extended, stability
 from dtl.bridges.analogy.selection import MANY_WORDS, choose_features, known_links
-from dtl.bridges.analogy.sorting.dependence import (
-    MIN_FEATURES,
-    row_agreement,
-    structural_similarity,
-)
-from dtl.bridges.analogy.sorting.match import check_published
 from dtl.bridges.analogy.translation import Glossary, Renaming, Translation
 from dtl.constants import COVERAGE
 from dtl.domain import Domain
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
 from dtl.problem import Crossing
+from dtl.sorting.dependence import (
+    MIN_FEATURES,
+    row_agreement,
+    structural_similarity,
+)
+from dtl.sorting.match import check_published
 
 EXCERPT = 40
 MISFIT = 4.0  # times the median pair's

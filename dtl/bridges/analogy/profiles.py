@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.bridges.analogy.sorting.kernels import ProfileSums, square_root
 from dtl.domain import Domain
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, stack_rows
 from dtl.numerics.sampling import sample
+from dtl.sorting.kernels import ProfileSums, square_root
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.table import rows_by_block, split_like

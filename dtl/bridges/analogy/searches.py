@@ -7,19 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from dtl.bridges.analogy.profiles import FeatureKernel, Profiles
-from dtl.bridges.analogy.sorting import chance
-from dtl.bridges.analogy.sorting.extension import extend
-from dtl.bridges.analogy.sorting.kernels import (
+from dtl.execution.workspace import Workspace
+from dtl.numerics.arrays import FloatArray, IntArray, Sparse
+from dtl.numerics.sampling import sample
+from dtl.sorting import chance
+from dtl.sorting.extension import extend
+from dtl.sorting.kernels import (
     ProfileSums,
     affinity,
     correlations_with,
     frequency_affinity,
 )
-from dtl.bridges.analogy.sorting.published import sort_as_published
-from dtl.bridges.analogy.sorting.search import Match, attempt, default_starts, objective
-from dtl.execution.workspace import Workspace
-from dtl.numerics.arrays import FloatArray, IntArray, Sparse
-from dtl.numerics.sampling import sample
+from dtl.sorting.published import sort_as_published
+from dtl.sorting.search import Match, attempt, default_starts, objective
 
 LEAST_SHARE = 0.01  # of a word, that a soft match keeps
 RESAMPLES = (4, 32)  # for large matches, and for small ones

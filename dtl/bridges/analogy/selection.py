@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtl.bridges.analogy.profiles import Chosen, word_energy
-from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
-from dtl.bridges.analogy.sorting.match import check_size
-from dtl.bridges.names import Finder, linked
+from dtl.columns.names import Finder, linked
 from dtl.domain import Domain
 from dtl.errors import InputError
 from dtl.labels import Labels
@@ -16,6 +14,8 @@ from dtl.numerics.arrays import FloatArray, IntArray, dense, squared_norms
 from dtl.problem import Crossing
 from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.ranking import Ranking
+from dtl.sorting.dependence import MIN_FEATURES
+from dtl.sorting.match import check_size
 from dtl.spaces.codebook import FEATURES
 
 DEFAULT_WIDTH = 1000

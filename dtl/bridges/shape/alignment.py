@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES
-from dtl.bridges.analogy.sorting.search import attempt
 from dtl.constants import SIGNIFICANCE
 from dtl.graph.maths.topk import Nearest, lowest
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot, unit_rows
 from dtl.numerics.kernels import correlation
 from dtl.numerics.sampling import sample
+from dtl.sorting.dependence import MIN_FEATURES
+from dtl.sorting.search import attempt
 
 SORTINGS, CLUSTERS, CLUSTERED_WIDTH = 32, 20, 32
 ROUNDS, ROUND_ROWS, PARTNERS = 30, 1000, 8

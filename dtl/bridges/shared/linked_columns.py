@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.bridges.names import Links
 from dtl.bridges.shared.maths.shift import Scaling, Shift, read_shift
+from dtl.columns.names import Links
 from dtl.domain import Domain
 from dtl.numerics.arrays import FloatArray, IntArray, dense
 from dtl.numerics.sampling import sample

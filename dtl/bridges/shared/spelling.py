@@ -12,7 +12,7 @@ from dtl.bridges.carried import CarriedLink
 from dtl.bridges.link import Link, Test
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
-from dtl.bridges.shared.maths.structure import MOSTLY
+from dtl.columns.structure import MOSTLY
 from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue

@@ -7,10 +7,10 @@ be aligned in many equally good ways, and true analogues in one.
 
 import numpy as np
 
-from dtl.bridges.analogy.sorting.annealing import LAST_SHARPNESS
-from dtl.bridges.analogy.sorting.dependence import centred, hollow, standardised
-from dtl.bridges.analogy.sorting.search import FORBIDDEN, attempt
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.sorting.annealing import LAST_SHARPNESS
+from dtl.sorting.dependence import centred, hollow, standardised
+from dtl.sorting.search import FORBIDDEN, attempt
 
 # Leads shrink as kernels grow, so a null on fewer features errs on the side of caution.
 NULL_FEATURES = 64

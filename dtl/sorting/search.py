@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dtl.bridges.analogy.sorting.annealing import anneal, signature_affinity
-from dtl.bridges.analogy.sorting.dependence import alignment, centred, hollow, standardised
-from dtl.bridges.analogy.sorting.exchanges import improve
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.sorting.annealing import anneal, signature_affinity
+from dtl.sorting.dependence import alignment, centred, hollow, standardised
+from dtl.sorting.exchanges import improve
 
 NO_KNOWN = np.empty((0, 2), np.int64)
 FORBIDDEN = -1e4

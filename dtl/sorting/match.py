@@ -8,15 +8,15 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dtl.bridges.analogy.sorting.dependence import (
+from dtl.errors import InputError
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.sorting.dependence import (
     MIN_FEATURES,
     row_agreement,
     structural_similarity,
 )
-from dtl.bridges.analogy.sorting.published import sort_as_published
-from dtl.bridges.analogy.sorting.search import attempt, default_starts, objective
-from dtl.errors import InputError
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.sorting.published import sort_as_published
+from dtl.sorting.search import attempt, default_starts, objective
 
 MAX_FEATURES = 5000
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from dtl.bridges.analogy.sorting.dependence import centred
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.sorting.dependence import centred
 
 # The paper leaves the step, the start and the stopping rule open.
 STEP = 0.5

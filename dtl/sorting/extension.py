@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from dtl.bridges.analogy.sorting.annealing import soft_match
-from dtl.bridges.analogy.sorting.dependence import centred
 from dtl.numerics.arrays import FloatArray, unit_rows
+from dtl.sorting.annealing import soft_match
+from dtl.sorting.dependence import centred
 
 SHARPNESS = 4.0
 

@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import chdtri
 
-from dtl.bridges.analogy.sorting import chance
-from dtl.bridges.analogy.sorting.dependence import MIN_FEATURES, standardised
-from dtl.bridges.analogy.sorting.kernels import ProfileSums, affinity, square_root
-from dtl.bridges.analogy.sorting.search import attempt, objective
-from dtl.constants import STRICT
+from dtl.constants import SIGNIFICANCE, STRICT
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
+from dtl.sorting import chance
+from dtl.sorting.dependence import MIN_FEATURES, standardised
+from dtl.sorting.kernels import ProfileSums, affinity, square_root
+from dtl.sorting.search import attempt, objective
 
 SHUFFLES = 499
-FEW_EXCHANGES, RIVALS, NULL_SEARCHES = 0.04, 8, 100
+RIVALS, NULL_SEARCHES = 8, 100
+FEW_EXCHANGES = 0.04
 MOSTLY = 0.7  # of the links
-ALIKE = 0.75  # the cosine of two profiles that makes their columns counterparts
-CLEAR = 3.0  # times the squared length that sampling alone gives a profile
+FEWEST_ANCHORS = 5  # fewer links cannot be shuffled in 1 / SIGNIFICANCE ways
 
 
 class Agreement(NamedTuple):
@@ -98,31 +99,43 @@ def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
     return chance.p_value(lead, chance.null_leads(S, T, range(NULL_SEARCHES), seed))
 
 
-def _clear(profiles: FloatArray, n_rows: int) -> BoolArray:
-    return np.square(profiles).sum(axis=1) > CLEAR * np.count_nonzero(profiles, axis=1) / n_rows
-
-
-def contradicted(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
-    """Mark the links whose column has clearly lost its dependence on the others, in the target.
+def false_friends(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
+    """Mark the links that keep significantly less than half of the dependence that most links keep.
 
     So it is with a column of another meaning, or one that leaked the label in the source alone.
+    S and T are the linked columns' correlations. A false friend also spoils those of sound
+    columns, so the worst goes first, with any that are within a standard error of it.
     """
-    sizes = np.square(S).sum(axis=1).clip(1e-12)
-    kept = (S * T).sum(axis=1) / sizes
-    noise = np.sqrt((1 / n_rows[0] + 1 / n_rows[1]) / sizes)
-    return kept + STRICT * noise < np.median(kept) / 2
+    wrong = np.zeros(len(S), bool)
+    while len(S) > FEWEST_ANCHORS and 4 * wrong.sum() <= len(S):
+        sizes = np.square(S[:, ~wrong]).sum(axis=1).clip(1e-12)
+        kept = (S * T)[:, ~wrong].sum(axis=1) / sizes
+        error = np.sqrt((1 / n_rows[0] + 1 / n_rows[1]) / sizes)
+        loss = np.where(wrong, 0, (np.median(kept[~wrong]) / 2 - kept) / error)
+        if loss.max() <= STRICT:
+            return wrong
+        wrong |= loss > max(loss.max() - 1, STRICT)
+    return np.zeros(len(S), bool)  # too few sound links are left to tell the false ones by
+
+
+def _depends(profiles: FloatArray, n_rows: int) -> BoolArray:
+    """Mark the rows of correlations that are not all zero, by a chi-squared test."""
+    degrees = np.count_nonzero(profiles, axis=1).clip(1)
+    return n_rows * np.square(profiles).sum(axis=1) > chdtri(degrees, SIGNIFICANCE)
 
 
 def counterparts(
     S: FloatArray, T: FloatArray, n_rows: tuple[int, int], possible: BoolArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Match columns by their profiles: their correlations with the anchors.
+    """Return the rows of S and T that match, and how alike they are, up to 1.
 
-    Returns the rows of S and T that match, and how alike they are.
+    Each row is a column's profile: its correlations with the linked columns. Two match if their
+    squared distance is under half of their mean squared length.
     """
-    sizes = np.add.outer(np.square(S).sum(axis=1), np.square(T).sum(axis=1))
-    likeness = 2 * (S @ T.T) / (sizes + 1e-12)
-    likeness *= possible & _clear(S, n_rows[0])[:, None] & _clear(T, n_rows[1])
-    left, right = linear_sum_assignment(-np.square((likeness - ALIKE).clip(0)))
-    kept = likeness[left, right] > ALIKE
-    return left[kept], right[kept], likeness[left, right][kept]
+    sizes = np.add.outer(np.square(S).sum(axis=1), np.square(T).sum(axis=1)) / 2
+    distance = 2 - 2 * (S @ T.T) / (sizes + 1e-12)  # squared, and as a share of `sizes`
+    margin = (1 - 2 * distance).clip(0)
+    margin *= possible & _depends(S, n_rows[0])[:, None] & _depends(T, n_rows[1])
+    left, right = linear_sum_assignment(np.square(margin), maximize=True)
+    found = margin[left, right] > 0
+    return left[found], right[found], 1 - distance[left, right][found] / 2

@@ -7,8 +7,8 @@ is m by n: its rows sum to 1 and its columns to at most 1.
 import numpy as np
 from scipy.special import ndtri
 
-from dtl.bridges.analogy.sorting.dependence import centred
 from dtl.numerics.arrays import FloatArray, ranked
+from dtl.sorting.dependence import centred
 
 STEPS = 20
 # Sharpness is the pull of the kernels, in standard deviations of their gradient.

@@ -1,0 +1,1 @@
+"""Which columns of a source and the target are linked, and an account of each column."""
