@@ -2,7 +2,8 @@
 name: dtl
 
 x-dtl: &dtl
-  build: {context: .., dockerfile: deploy/Dockerfile}
+  image: dtl:0.2.0  # the scheduler builds it for all, so that their versions agree
+  pull_policy: never
   init: true
   user: "${DTL_USER:-1000}"
   volumes: ["${DATA:?set DATA to the folder of your tables}:/data"]
@@ -10,6 +11,7 @@ x-dtl: &dtl
 services:
   scheduler:
     <<: *dtl
+    build: {context: .., dockerfile: deploy/Dockerfile}
     command: [dask, scheduler, --port, "8786", --dashboard-address, ":8787"]
     # Whoever reaches a scheduler can run code on it, so only the dashboard is published.
     ports: ["127.0.0.1:8787:8787"]

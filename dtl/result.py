@@ -7,10 +7,10 @@ from typing import Any
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.model.model import Model
-from dtl.model.record import save_model
+from dtl.model.record import GivenLabels, save_model
 from dtl.report.figures import figures
 from dtl.report.page import render
-from dtl.store.files import new_file
+from dtl.store.files import whole_file
 from dtl.transfer import Outcome
 
 
@@ -77,9 +77,9 @@ class Result:
         """Add what is known of the run itself: its `method`, `settings`, `stages` and so on."""
         return Result({**self.summary, **run}, self.figures, self.model)
 
-    def save(self, url: str) -> None:
-        save_model(self.model, url)
+    def save(self, url: str, labels: GivenLabels | None = None) -> None:
+        save_model(self.model, url, self.summary["evidence"], labels)
 
     def report(self, url: str) -> None:
-        with new_file(url) as file:
+        with whole_file(url) as file:
             file.write(render(self.summary, self.figures).encode())

@@ -23,7 +23,6 @@ from dtl.inputs.columns.names import made_distinct
 from dtl.inputs.labelling.coding import Coded
 from dtl.inputs.memory import HeldTable, held_table, taken_out
 from dtl.learners.maths.learner import Learner
-from dtl.model.record import refuse_other_content
 from dtl.problem import Problem
 from dtl.report.page import render_verdict
 from dtl.result import Result, stage_costs
@@ -203,8 +202,7 @@ class TransferEstimator(Scoring, BaseEstimator):
                 "Your own estimator has a weight in this model, and only a pickle could hold it, "
                 "which a stored model never does. Fit without it, or pickle the whole yourself."
             )
-        refuse_other_content(url := absolute(str(path)))
-        self._result.save(url)
+        self._result.save(absolute(str(path)), self._given_labels())
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write the page that a job calls report.html."""

@@ -16,7 +16,7 @@ from dtl.labels import Predictions
 from dtl.model import watching
 from dtl.model.explanation import explanations
 from dtl.model.model import Model
-from dtl.model.record import open_model
+from dtl.model.record import GivenLabels, open_saved
 from dtl.model.watch import FEWEST_ROWS
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.sampling import sample
@@ -39,6 +39,17 @@ def _probabilities_of(model: Model, predictions: Predictions) -> FloatArray:
 def numbers_of(model: Model, predictions: Predictions) -> FloatArray:
     columns = model.task.columns(predictions, model.cutoffs)
     return np.column_stack([columns[name] for name in NUMBER_COLUMNS])
+
+
+def no_batches_note(model: Model, other_mend: str) -> str:
+    """Return the warning for rows that name no batch, where batches have models of their own."""
+    column = model.reading.get("batch_column")
+    lack = f"lack the column {column!r}" if column else "name no batch"
+    mend = "Add that column." if column else other_mend
+    return (
+        f"The rows {lack}, so they get the model for unknown batches, which may do much worse "
+        f"than their own batch's. {mend}"
+    )
 
 
 def _warn(message: str) -> None:
@@ -82,6 +93,7 @@ class Scoring:
     """Scores new target rows. A row's result does not depend on the rows beside it."""
 
     verdict_: str
+    evidence_: Any  # a dictionary, or None for a model of format 1 to 3
     _model: Model
     _named: bool  # whether the model's columns have names of the user's own
     _given: Schema | None = None  # the columns that `fit` had, some of which it may have left out
@@ -89,6 +101,10 @@ class Scoring:
 
     def _check_fitted(self) -> None:
         """A stored model always is."""
+
+    def _given_labels(self) -> GivenLabels | None:
+        """Return what a stored model needs, to answer in the caller's own labels."""
+        return None
 
     def _table(self, X: Any, batches: Any = None) -> HeldTable:
         """A few columns that count for little may be lacking."""
@@ -106,7 +122,10 @@ class Scoring:
             columns: Any = watching.widened(cast(Any, table.columns), fewer, schema)
             table = replace(table, schema=schema, columns=columns, spared=error.names)
         table = table.cleaned(model.reading.get("missing", ()))
-        return table.with_cells("batches", own if batches is None else batches)
+        batches = own if batches is None else batches
+        if batches is None and model.batches and not self._in_a_task:
+            _warn(no_batches_note(model, "Use `predict_frame(X, batches=...)`."))
+        return table.with_cells("batches", batches)
 
     def _watch(self, table: HeldTable) -> None:
         """Compare a sample of the rows with those that the model was judged on."""
@@ -175,6 +194,9 @@ class Predictor(Scoring):
     classes_: np.ndarray
     _as_matrix = False  # whether tags are returned as an indicator matrix
 
+    def _given_labels(self) -> GivenLabels:
+        return GivenLabels(self.classes_, self._as_matrix)
+
     def predict_proba(self, X: Any) -> Any:
         """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
         table = self._table(X)
@@ -236,9 +258,13 @@ def _predictor_of(model: Model) -> Predictor | NumberPredictor:
 def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
     """Open a model.zarr, or the one in a run's folder.
 
-    The result has `predict`, `predict_frame`, `explain` and `verdict_`.
-    For classes and tags it has `predict_proba`, and
-    `classes_` as strings; for a number, `predict_interval`. `encoder` says where the run's encoder
-    is, if it has moved.
+    The result has `predict`, `predict_frame`, `explain`, `verdict_` and `evidence_`. For classes
+    and tags it has `predict_proba`, and `classes_` as they were given; for a number,
+    `predict_interval`. `encoder` says where the run's encoder is, if it has moved.
     """
-    return _predictor_of(open_model(absolute(str(path))).with_encoder_at(encoder_name(encoder)))
+    model, evidence, labels = open_saved(absolute(str(path)))
+    predictor = _predictor_of(model.with_encoder_at(encoder_name(encoder)))
+    predictor.evidence_ = evidence
+    if isinstance(predictor, Predictor):
+        predictor.classes_, predictor._as_matrix = labels
+    return predictor

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
 from typing import Any
 
 from dtl.execution.workspace import Workspace
@@ -15,7 +14,6 @@ from dtl.job.folder.sheets import write_sheets
 from dtl.job.loading import load_problem
 from dtl.job.plan import Plan, Resources, make_plan
 from dtl.job.work import block_sizes, work
-from dtl.model.record import save_model
 from dtl.result import Result
 from dtl.settings.job import JobSettings
 from dtl.store.folder import MODEL, RunFolder
@@ -58,12 +56,11 @@ def run_pipeline(
         outcome = transfer(problem)
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
-            result, *_ = workspace.together(
-                partial(Result.of, outcome, notes),
-                partial(write_outputs, folder, outcome, ids, settings.csv),
-                partial(write_sheets, folder, settings, outcome, ids, tables[-1]),
-                partial(save_model, outcome.model, folder.staged(MODEL)),
-            )
+            # In this thread: another would go on writing after a signal had cleared the outputs.
+            result = Result.of(outcome, notes)
+            write_outputs(folder, outcome, ids, settings.csv)
+            write_sheets(folder, settings, outcome, ids, tables[-1])
+            result.save(folder.staged(MODEL))
         for each in (each for each in (*outcome.sources, outcome.target) if each.chosen):
             graphs[each.table.name] = each.graph.rows.blocks, each.graph.spectrum
         memory, changes = round(known.peak_bytes), since_last_run(folder, result.summary)

@@ -1,8 +1,11 @@
 """A model as it is stored. The names here are the format, which docs/formats.md describes."""
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from dtl.errors import InputError, StoreError
 from dtl.learners.maths.predictors import Predictor
@@ -15,12 +18,12 @@ from dtl.spaces.codebook import Codebook
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.space import Space
-from dtl.store import records
-from dtl.store.files import locate, names_in, read_json
+from dtl.store.archive import may_replace, read_archive, write_archive
+from dtl.store.files import locate
 from dtl.store.records import Block
 from dtl.tasks.catalogue import TASKS
 
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 # Each stored name, and the attribute that holds it. Rename an attribute on the right only.
 _CODEBOOK = {
     "numbers": "numbers",
@@ -68,6 +71,37 @@ _NOVELTY = {
 }
 
 
+class GivenLabels(NamedTuple):
+    """The form in which a Python caller gave the labels. A task knows only their names."""
+
+    classes: np.ndarray
+    as_matrix: bool  # whether tags came as an indicator matrix
+
+
+class Saved(NamedTuple):
+    model: Model
+    evidence: dict[str, Any] | None  # formats 1 to 3 have none
+    labels: GivenLabels
+
+
+def _labels_record(labels: GivenLabels) -> Block | None:
+    """Return None for classes that only a pickle could hold. They come back as their names."""
+    classes: Any = labels.classes
+    if classes.dtype == object:
+        classes = [each.item() if isinstance(each, np.generic) else each for each in classes]
+        if not all(isinstance(each, str | int | float) for each in classes):
+            return None
+    return {"classes": classes, "as_matrix": labels.as_matrix}
+
+
+def _labels(head: Block) -> GivenLabels:
+    given = head["labels"] or {"classes": head["classes"], "as_matrix": False}
+    classes = given["classes"]
+    return GivenLabels(
+        np.array(classes, object) if isinstance(classes, list) else classes, given["as_matrix"]
+    )
+
+
 def _fields(value: Any, names: Mapping[str, str]) -> dict[str, Any]:
     return {stored: getattr(value, attribute) for stored, attribute in names.items()}
 
@@ -104,17 +138,15 @@ def _records(model: Model, **more: Any) -> Iterator[Block]:
         yield {**_with_space(scorer, _SCORER), "predictor": scorer.predictor.record()}
 
 
-def refuse_other_content(url: str) -> None:
-    """Saving replaces whatever is at the place, which may only be a model."""
-    filesystem, path = locate(url)
-    if not filesystem.exists(path) or not (filesystem.isfile(path) or names_in(url)):
-        return
-    stored = {} if filesystem.isfile(path) else read_json(f"{url}/zarr.json").get("attributes", {})
-    if stored.get("format") != "dtl-model":
+def save_model(
+    model: Model,
+    url: str,
+    evidence: Mapping[str, Any] | None = None,
+    labels: GivenLabels | None = None,
+) -> None:
+    """Replace any model at `url` in one step, and refuse to replace anything else."""
+    if not may_replace(url, "dtl-model"):
         raise InputError(f"{url} exists, and is not a model. Give a new name, such as model.zarr.")
-
-
-def save_model(model: Model, url: str) -> None:
     encoder = model.codebook.encoder
     common = {
         "task": model.task.kind,
@@ -127,12 +159,14 @@ def save_model(model: Model, url: str) -> None:
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
         "reading": model.reading,
         "batches": list(model.batches),
+        "evidence": json.dumps(evidence),
+        "labels": labels and _labels_record(labels),
     }
     content = [
         *_records(model, **common),
         *(r for m in model.batches.values() for r in _records(m)),
     ]
-    records.write_records(url, content, format="dtl-model", format_version=MODEL_FORMAT)
+    write_archive(url, content, format="dtl-model", format_version=MODEL_FORMAT)
 
 
 def _scorer(record: Block) -> Scorer:
@@ -174,13 +208,13 @@ def _model(stored: list[Block]) -> Model:
     return replace(next_model(), batches={name: next_model() for name in common["batches"]})
 
 
-def open_model(url: str) -> Model:
-    """Open a model.zarr, or the one in a run's folder."""
+def open_saved(url: str) -> Saved:
+    """Return all that a model.zarr holds, or the one in a run's folder."""
     filesystem, path = locate(url)
     if filesystem.exists(f"{path}/model.zarr"):
         url += "/model.zarr"
     try:
-        attributes = records.read_attributes(url)
+        attributes, stored = read_archive(url)
         if attributes.get("format") != "dtl-model":
             raise InputError(f"{url} is not a model. Give the model.zarr in a run's folder.")
         if (version := attributes["format_version"]) not in range(1, MODEL_FORMAT + 1):
@@ -188,6 +222,13 @@ def open_model(url: str) -> Model:
                 f"{url} has format version {version}, and this dtl reads up to version "
                 f"{MODEL_FORMAT}. Upgrade dtl."
             )
-        return _model(upgraded(version, records.blocks_of(url, attributes)))
+        if not stored:
+            raise StoreError(f"{url} is damaged: its records are missing.")
+        stored = upgraded(version, stored)
+        return Saved(_model(stored), json.loads(stored[0]["evidence"]), _labels(stored[0]))
     except StoreError as error:
         raise InputError(f"{error} Give a whole model.zarr, or run the job again.") from error
+
+
+def open_model(url: str) -> Model:
+    return open_saved(url).model

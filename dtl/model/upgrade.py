@@ -56,7 +56,11 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
     return [{**head, **added}, *map(scorer, scorers)]
 
 
+def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
+    return [{**head, "evidence": "null", "labels": None}, *rest]
+
+
 def upgraded(version: int, records: Sequence[Block]) -> list[Block]:
-    for upgrade in (_from_format_1, _from_format_2)[version - 1 :]:
+    for upgrade in (_from_format_1, _from_format_2, _from_format_3)[version - 1 :]:
         records = upgrade(records[0], records[1:])
     return list(records)

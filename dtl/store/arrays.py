@@ -37,18 +37,18 @@ def fetched(url: str, name: str) -> dict[str, Any]:
     return {name: default_buffer_prototype().buffer.from_bytes(files.read_bytes(f"{url}/{name}"))}
 
 
-def _has_many_zeros(array: np.ndarray) -> bool:
+def has_many_zeros(array: np.ndarray) -> bool:
     """Other numbers hardly shrink, and would only be slower to read."""
     some = array[:: max(1, len(array) // 64)]
     return array.ndim == 2 and bool(np.count_nonzero(some) < 0.75 * some.size)
 
 
-def write_array(url: str, array: np.ndarray, compress: bool = False) -> None:
+def write_array(url: str, array: np.ndarray) -> None:
     """Write over any array at `url`, each file whole."""
     n_chunks = max(1, -(-array.nbytes // CHUNK_BYTES))  # of one size: the last is stored in full
     rows = max(1, -(-len(array) // n_chunks))
     compressors: list[Any] = [Crc32cCodec()]
-    if compress and array.nbytes > SMALL_BYTES and _has_many_zeros(array):
+    if array.nbytes > SMALL_BYTES and has_many_zeros(array):
         compressors.insert(0, BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle"))
     with drafted(url) as store:
         stored = zarr.create_array(

@@ -71,7 +71,7 @@ def keep_private(url: str, inputs: Iterable[str]) -> None:
         return
     path = locate(url)[1]
     try:
-        privacy.close(path, privacy.closed_by(_on_disk(inputs), os.stat(path).st_gid))
+        privacy.close(path, privacy.closed_by(_on_disk(inputs), path))
     except PermissionError as error:
         raise InputError(
             f"An input is private, and {url} cannot be made so: {error.strerror}. Give an --out "
@@ -91,7 +91,7 @@ def remove_folders(urls: Sequence[str]) -> None:
     filesystem, folders = locate(urls[0])[0], [locate(url)[1] for url in urls]
     if isinstance(filesystem, LocalFileSystem):
         for folder in folders:
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError):  # another process is deleting it too
                 filesystem.rm(folder, recursive=True)
         return
     paths = [path for folder in folders for path in filesystem.find(folder)]
@@ -146,10 +146,11 @@ def new_file(url: str, mode: str = "wb") -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def whole_file(url: str, inputs: Sequence[str] = ()) -> Iterator[IO[bytes]]:
+def whole_file(url: str, inputs: Sequence[str] = (), durable: bool = True) -> Iterator[IO[bytes]]:
     """Write beside `url`, and take its place only if the block ends without an error.
 
-    The file is no more open than the `inputs`.
+    The file is no more open than the `inputs`. A `durable` one is on the disk before it takes that
+    place, so that a power cut cannot leave an empty file there.
     """
     draft = f"{url}.{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
@@ -157,6 +158,9 @@ def whole_file(url: str, inputs: Sequence[str] = ()) -> Iterator[IO[bytes]]:
             if inputs:
                 keep_private(draft, [url, *inputs])
             yield file
+            if durable and is_local(url):
+                file.flush()
+                os.fsync(file.fileno())
         move_file(draft, url)
     except BaseException:
         with suppress(OSError):
@@ -166,7 +170,7 @@ def whole_file(url: str, inputs: Sequence[str] = ()) -> Iterator[IO[bytes]]:
 
 def write_bytes(url: str, content: bytes | memoryview) -> None:
     """An object appears whole by itself, so only a disk needs a draft."""
-    with (whole_file if is_local(url) else new_file)(url) as file:
+    with whole_file(url, durable=False) if is_local(url) else new_file(url) as file:
         file.write(content)
 
 

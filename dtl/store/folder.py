@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dtl.errors import InputError
-from dtl.store import files, privacy
+from dtl.store import files
 from dtl.store.lock import OWN_FILE
 from dtl.store.sheets import EDITS, RECORD, SHEETS, Sheets
 from dtl.store.upgrade import from_format_1
@@ -83,26 +83,24 @@ class RunFolder:
                 f"{self.url} is not empty and is not a run's folder: it holds {held}. {mend}"
             )
 
-    def recover(self) -> None:
-        """Finish or undo what a killed driver left. Only the lock's holder calls this."""
+    def recover(self) -> bool:
+        """Finish or undo a publication that was cut short, and return whether it was finished.
+
+        Only the lock's holder calls this.
+        """
         if staged := files.read_json(self.staged(SUMMARY)):
             self._move_into_place(staged["files"])
-        self.discard_staged()
+        files.remove_folder(f"{self.url}/{STAGING}")
         for name in filter(_DRAFT.fullmatch, files.names_in(self.url)):
             files.remove_file(f"{self.url}/{name}")
-
-    def discard_staged(self) -> None:
-        """Delete new outputs, unless they are whole and only wait to be moved."""
-        if not files.read_json(self.staged(SUMMARY)):
-            files.remove_folder(f"{self.url}/{STAGING}")
+        return bool(staged)
 
     def publish(self, summary: Mapping[str, Any]) -> dict[str, Any]:
         """Replace the outputs with the staged ones, and return the summary as written."""
         names = sorted(files.names_in(f"{self.url}/{STAGING}") & {*OUTPUT_FILES, MODEL})
         content: dict[str, Any] = {**MARK, **summary, "files": names}
         files.write_json(self.staged(SUMMARY), content)
-        self._move_into_place(names)
-        self.discard_staged()
+        self.recover()
         return content
 
     def _move_into_place(self, names: list[str]) -> None:
@@ -120,22 +118,8 @@ class RunFolder:
                 files.move_file(self.staged(name), f"{self.url}/{name}")
             elif outdated:
                 files.remove_file(f"{self.url}/{name}")
-        if files.read_json(self.staged(f"{MODEL}/zarr.json")):
-            self._replace_model(MODEL in present)
-        files.move_file(self.staged(SUMMARY), f"{self.url}/{SUMMARY}")
+        if MODEL in waiting:
+            from dtl.store.archive import move_archive  # which imports the numerical libraries
 
-    def _replace_model(self, present: bool) -> None:
-        filesystem, path = files.locate(f"{self.url}/{MODEL}")
-        staged = files.locate(self.staged(MODEL))[1]
-        if files.is_local(self.url):
-            if present:
-                privacy.close(staged, privacy.closed_on(path))
-                privacy.rename(path, f"{staged}.old")
-            privacy.rename(staged, path)
-            return
-        # Object storage has no rename, so the completion mark goes first and comes back last.
-        files.remove_file(f"{self.url}/{MODEL}/zarr.json")
-        files.remove_folder(f"{self.url}/{MODEL}")
-        chunks = [name for name in filesystem.find(staged) if name != f"{staged}/zarr.json"]
-        filesystem.copy(chunks, [path + name.removeprefix(staged) for name in chunks])
-        files.move_file(self.staged(f"{MODEL}/zarr.json"), f"{self.url}/{MODEL}/zarr.json")
+            move_archive(self.staged(MODEL), f"{self.url}/{MODEL}")
+        files.move_file(self.staged(SUMMARY), f"{self.url}/{SUMMARY}")

@@ -5,9 +5,14 @@
 
 import os
 import stat
+import struct
 from collections.abc import Iterable
+from pathlib import Path
 
 OUTSIDERS = (stat.S_IRWXG, stat.S_IRWXO)
+# Linux keeps an access control list as a version of 4 bytes, and then (tag, permissions, id).
+_ACL, _ACL_ENTRY = "system.posix_acl_access", "<HHI"
+_USER, _OWNING_GROUP, _GROUP = 2, 4, 8
 
 
 def closed_on(path: str) -> int:
@@ -20,12 +25,41 @@ def closed_on(path: str) -> int:
     return sum(bits for bits in OUTSIDERS if not mode & bits & way_in)
 
 
-def closed_by(inputs: Iterable[str], group: int) -> int:
-    """Return whom an output of this group must shut out."""
-    closed = 0
-    for path in inputs:
-        closed |= (own := closed_on(path))
-        if own and os.stat(path).st_gid != group:  # its readers are other people
+def _named(path: str) -> dict[tuple[int, int], bool]:
+    """Return the users and groups that the group's bits stand for, and whether each may enter.
+
+    That is the owning group alone, unless there is an access control list. With one, those bits
+    only cap its entries: a file of mode 0600 that is shared with one user shows as 0640.
+    """
+    status = os.stat(path)
+    try:
+        entries = struct.iter_unpack(_ACL_ENTRY, os.getxattr(path, _ACL)[4:])
+    except (OSError, AttributeError):  # it has no list, or this is not Linux
+        return {(_GROUP, status.st_gid): True}
+    way_in = 1 if stat.S_ISDIR(status.st_mode) else 4
+    return {
+        (_GROUP, status.st_gid) if tag == _OWNING_GROUP else (tag, who): bool(allowed & way_in)
+        for tag, allowed, who in entries
+        if tag in (_USER, _OWNING_GROUP, _GROUP)
+    }
+
+
+def _gates(inputs: Iterable[str], output: str) -> set[str]:
+    """Return the inputs and the folders above them, bar those that guard the output as well."""
+    paths = {Path(each).resolve() for each in inputs}
+    above = {folder for path in paths for folder in path.parents}
+    return set(map(str, paths | (above - set(Path(output).resolve().parents))))
+
+
+def closed_by(inputs: Iterable[str], output: str) -> int:
+    """Return whom the output must shut out, to be no more open than the way to its inputs."""
+    closed, readers = 0, _named(output)
+    for path in filter(os.path.exists, _gates(inputs, output)):
+        own, admitted = closed_on(path), _named(path)
+        if not all(admitted.values()):  # someone is barred, who may be any of the others
+            own |= stat.S_IRWXO
+        closed |= own
+        if own and not all(admitted.get(who) for who in readers if readers[who]):
             closed |= stat.S_IRWXG
     return closed
 
@@ -44,5 +78,6 @@ def make_folders(path: str) -> None:
 
 def rename(origin: str, path: str) -> None:
     """Take the place of `path` in one step, and be no more open than it was."""
-    close(origin, closed_on(path))
+    if os.path.exists(path):
+        close(origin, closed_by([path], origin))
     os.replace(origin, path)

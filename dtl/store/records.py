@@ -6,7 +6,7 @@ the layout.
 """
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
@@ -19,54 +19,76 @@ from zarr.storage import MemoryStore
 
 from dtl.errors import StoreError
 from dtl.store.arrays import DAMAGE, SMALL_BYTES, drafted, fetched, read_array, write_array
-from dtl.store.files import remove_folder
 from dtl.store.fingerprints import fingerprint, text_buffers
 
 Block: TypeAlias = Mapping[str, Any]
+Keep: TypeAlias = Callable[[str, np.ndarray], str]  # stores the array of a path; returns its digest
+Fetch: TypeAlias = Callable[[str, str], np.ndarray]  # returns the array of a path and a digest
 PACK = "(pack)"  # the field that describes a record's small arrays, where they are stored as one
 
 
-class _Writer:
-    """Writes one record. A compact one packs its small arrays, and compresses some large ones."""
+def described(record: Block, keep: Keep, prefix: str = "") -> dict[str, Any]:
+    """Return a record's fields as JSON. Each array goes to `keep`, and its digest stands for it."""
+    return {name: _described(f"{prefix}{name}", value, keep) for name, value in record.items()}
 
-    def __init__(self, url: str, compact: bool, apart: Collection[str]) -> None:
-        self.url, self.compact, self.apart = url, compact, apart
-        self._pack = bytearray()
-        self._places: dict[str, Any] = {}
 
-    def record(self, record: Block) -> dict[str, Any]:
-        fields = {name: self._field(name, value) for name, value in record.items()}
-        if self._places:
-            pack = np.frombuffer(self._pack, np.uint8)
-            if len(pack):
-                write_array(f"{self.url}.pack", pack)
-            fields[PACK] = {"digest": fingerprint(pack), "arrays": self._places}
-        return fields
+def _described(path: str, value: Any, keep: Keep) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {"kind": "record", "fields": described(value, keep, f"{path}.")}
+    if sp.issparse(value):
+        kind, matrix = "csr", sp.csr_array(value)
+        arrays = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
+    elif not isinstance(value, np.ndarray):
+        plain = value.item() if isinstance(value, np.generic) else value
+        return {"kind": "value", "value": plain}
+    elif value.dtype == object:
+        kind, arrays = "text", dict(zip(("utf8", "offsets"), text_buffers(value), strict=True))
+    else:
+        kind, arrays = "array", {"values": value}
+    digests = {name: keep(f"{path}.{name}", array) for name, array in arrays.items()}
+    return {"kind": kind, "shape": [int(size) for size in value.shape], "digests": digests}
 
-    def _array(self, path: str, array: np.ndarray) -> str:
-        if self.compact and array.nbytes <= SMALL_BYTES and path.split(".")[0] not in self.apart:
-            self._places[path] = [len(self._pack), array.dtype.str, list(array.shape)]
-            self._pack += array.tobytes()
+
+def restored(fields: Mapping[str, Any], fetch: Fetch, prefix: str = "") -> dict[str, Any]:
+    """Return the record that `described` gave these fields for."""
+    return {name: _restored(f"{prefix}{name}", field, fetch) for name, field in fields.items()}
+
+
+def _restored(path: str, field: Mapping[str, Any], fetch: Fetch) -> Any:
+    if field["kind"] == "value":
+        return field["value"]
+    if field["kind"] == "record":
+        return restored(field["fields"], fetch, f"{path}.")
+    arrays = {part: fetch(f"{path}.{part}", digest) for part, digest in field["digests"].items()}
+    shape = tuple(field["shape"])
+    if field["kind"] == "csr":
+        return sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
+    if field["kind"] == "text":
+        offsets, data = pa.py_buffer(arrays["offsets"]), pa.py_buffer(arrays["utf8"])
+        texts = pa.LargeStringArray.from_buffers(len(arrays["offsets"]) - 1, offsets, data)
+        return texts.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
+    return arrays["values"]
+
+
+def _write_record(url: str, record: Block, apart: Collection[str]) -> dict[str, Any]:
+    """Return the record's fields, once its arrays are written. The small ones are packed as one."""
+    packed, places = bytearray(), {}
+
+    def keep(path: str, array: np.ndarray) -> str:
+        if array.nbytes <= SMALL_BYTES and path.split(".")[0] not in apart:
+            places[path] = [len(packed), array.dtype.str, list(array.shape)]
+            packed.extend(array.tobytes())
         else:
-            write_array(f"{self.url}.{path}", array, compress=self.compact)
+            write_array(f"{url}.{path}", array)
         return fingerprint(array)
 
-    def _field(self, path: str, value: Any) -> dict[str, Any]:
-        if isinstance(value, Mapping):
-            fields = {name: self._field(f"{path}.{name}", item) for name, item in value.items()}
-            return {"kind": "record", "fields": fields}
-        if sp.issparse(value):
-            kind, matrix = "csr", sp.csr_array(value)
-            arrays = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr}
-        elif not isinstance(value, np.ndarray):
-            plain = value.item() if isinstance(value, np.generic) else value
-            return {"kind": "value", "value": plain}
-        elif value.dtype == object:
-            kind, arrays = "text", dict(zip(("utf8", "offsets"), text_buffers(value), strict=True))
-        else:
-            kind, arrays = "array", {"values": value}
-        digests = {name: self._array(f"{path}.{name}", array) for name, array in arrays.items()}
-        return {"kind": kind, "shape": [int(size) for size in value.shape], "digests": digests}
+    fields = described(record, keep)
+    if places:
+        pack = np.frombuffer(packed, np.uint8)
+        if len(pack):
+            write_array(f"{url}.pack", pack)
+        fields[PACK] = {"digest": fingerprint(pack), "arrays": places}
+    return fields
 
 
 _recent_pack = lru_cache(maxsize=4)(read_array)  # a record's fields are read one after another
@@ -96,19 +118,13 @@ class StoredBlock(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         field, path = self.fields[name], self.prefix + name
-        if field["kind"] == "value":
-            return field["value"]
         if field["kind"] == "record":
             return StoredBlock(self.url, field["fields"], self.pack, f"{path}.")
-        arrays = {part: self._array(f"{path}.{part}", d) for part, d in field["digests"].items()}
-        shape = tuple(field["shape"])
-        if field["kind"] == "csr":
-            return sp.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape=shape)
-        if field["kind"] == "text":
-            offsets, data = pa.py_buffer(arrays["offsets"]), pa.py_buffer(arrays["utf8"])
-            texts = pa.LargeStringArray.from_buffers(len(arrays["offsets"]) - 1, offsets, data)
-            return texts.to_numpy(zero_copy_only=False, writable=True).reshape(shape)
-        return arrays["values"]
+        return _restored(path, field, self._array)
+
+    def loaded(self) -> Block:
+        """Return the whole record in memory, where it no longer depends on the storage."""
+        return restored(self.fields, self._array, self.prefix)
 
     def __contains__(self, name: object) -> bool:
         return name in self.fields
@@ -158,22 +174,10 @@ def blocks_of(url: str, attributes: Mapping[str, Any]) -> list[StoredBlock]:
     return [StoredBlock.at(f"{url}/{i}", fields) for i, fields in enumerate(attributes["records"])]
 
 
-def _write(
-    url: str, records: Iterable[Block], attributes: Block, compact: bool, apart: Collection[str]
+def write_records(
+    url: str, records: Iterable[Block], apart: Collection[str] = (), **attributes: Any
 ) -> list[StoredBlock]:
-    fields = [_Writer(f"{url}/{i}", compact, apart).record(each) for i, each in enumerate(records)]
+    """Write over whatever is at `url`, a record at a time. The fields `apart` are never packed."""
+    fields = [_write_record(f"{url}/{i}", each, apart) for i, each in enumerate(records)]
     write_attributes(url, attributes := {**attributes, "records": fields})
     return blocks_of(url, attributes)
-
-
-def write_records(url: str, records: Iterable[Block], **attributes: Any) -> list[StoredBlock]:
-    """Replace whatever is at `url` with the records, holding one in memory at a time."""
-    remove_folder(url)
-    return _write(url, records, attributes, False, ())
-
-
-def write_compactly(
-    url: str, records: Iterable[Block], apart: Collection[str], **attributes: Any
-) -> list[StoredBlock]:
-    """Write over whatever is at `url`, in few files. The fields `apart` are never packed."""
-    return _write(url, records, attributes, True, apart)

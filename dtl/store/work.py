@@ -94,7 +94,7 @@ class WorkStore:
 
     def keep(self, name: str, blocks: Iterable[Block]) -> Sequence[Block]:
         """Nothing is deleted first, so two tasks of one name can write the same bytes at once."""
-        return records.write_compactly(f"{self.url}/{name}", blocks, OPEN_FIELDS, task=name)
+        return records.write_records(f"{self.url}/{name}", blocks, OPEN_FIELDS, task=name)
 
     def discard(self, names: Iterable[str]) -> None:
         files.remove_folders([f"{self.url}/{name}" for name in names])

@@ -9,8 +9,9 @@ from dtl.report import page
 from dtl.store.fingerprints import code_fingerprint
 from dtl.versions import versions
 
-for command in ("cli", "job.control", "job.detached", "job.predict", "job.run", "job.screen"):
-    import_module(f"dtl.{command}")
+import_module("dtl.cli")
+for command in ("folder.control", "cluster.detached", "commands.predict", "commands.screen", "run"):
+    import_module(f"dtl.job.{command}")
 for module in ("dask_ml.wrappers", "distributed.http.scheduler.prometheus", "pytest", "s3fs"):
     import_module(module)
 for remembered in (get_versions, versions, code_fingerprint):

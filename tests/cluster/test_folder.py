@@ -91,7 +91,7 @@ def test_damaged_chunks_and_metadata_are_computed_again(job):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_model_is_refused(job, damage):
     job.copy_clean_run()
-    DAMAGE[damage](max(job.out.glob("model.zarr/*/c.*"), key=lambda path: path.stat().st_size))
+    DAMAGE[damage](job.out / "model.zarr/records.zip")
     with pytest.raises(dtl.InputError, match="damaged"):
         dtl.load_model(job.out)
 

@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +15,15 @@ from dask.utils import parse_bytes
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 JOB = yaml.safe_load((DEPLOY / "daskjob.yaml").read_text())["spec"]
+
+
+def test_every_recipe_names_the_one_image_of_this_version():
+    version = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())["project"]["version"]
+    services = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]
+    assert {service["image"] for service in services.values()} == {f"dtl:{version}"}
+    assert ["build" in service for service in services.values()].count(True) == 1
+    for name in ("daskjob.yaml", "README.md"):
+        assert set(re.findall(r"\bdtl:(\d\S*)", (DEPLOY / name).read_text())) == {version}
 
 
 def test_a_worker_is_told_its_pods_memory():

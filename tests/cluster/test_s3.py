@@ -1,12 +1,16 @@
 """Inputs and the run's folder in object storage, on a mock server with dummy credentials."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
+import fsspec
 import pandas as pd
 import s3fs
 
+from dtl.model.record import open_model
 from tests.cluster.machines import Cluster, predictions
+from tests.stores.test_publishing import assert_writers_are_safe
 
 KEY, SECRET = "dummy-key-id", "dummy-secret-0123456789"
 
@@ -65,6 +69,18 @@ def test_a_run_on_s3_gives_the_same_result_and_leaks_no_secret(job, endpoint):
     reused, blocks = (sum(stage[key] for stage in stages) for key in ("blocks_reused", "blocks"))
     assert 5 < reused < blocks - 5
     assert storage.ls("") == ["bucket"]
+
+
+def test_a_model_on_s3_is_whole_beside_two_writers(first_job, endpoint, tmp_path, monkeypatch):
+    options = {"key": KEY, "secret": SECRET, "endpoint_url": endpoint}
+    monkeypatch.setitem(fsspec.config.conf, "s3", options)
+    (storage := s3fs.S3FileSystem(**options)).mkdir("models")
+    model = open_model(str(first_job.out))
+    models = model, replace(model, scorers=[each.scaled(-1.0) for each in model.scorers])
+    try:
+        assert_writers_are_safe("s3://models/model.zarr", models, tmp_path, rounds=4)
+    finally:
+        storage.rm("models", recursive=True)
 
 
 def test_a_password_in_a_url_is_refused_and_not_repeated(job):

@@ -2,7 +2,7 @@
 
     python -m tests.stores.keep
 
-It never replaces an archive, since what users stored does not change either.
+It writes the archive anew, unless a release has those formats: what users stored does not change.
 """
 
 import shutil
@@ -22,6 +22,7 @@ from tests import data
 from tests.targets import made
 
 RUN = "run", "--source=source.parquet", "--target=target.parquet", "--pairs=pairs.parquet"
+RELEASED = "run1-model1-work1", "run1-model2-work2", "run2-model3-work2"
 SMALL = "--out=run", "--workers=1", "--set=rank=8"
 
 
@@ -46,10 +47,23 @@ def _keep(folder, task, *flags):
     dtl_in(folder, "predict", "run", "target.parquet", "--out=scored.parquet")
 
 
+def keep_batches(folder):
+    """A saved estimator, whose classes are integers and whose two sites have a model each."""
+    folder.mkdir()
+    task = data.blobs(rows=80, pairs=40)
+    target = pd.DataFrame(task.target).add_prefix("x").assign(site=np.resize(["n", "s"], 80))
+    task = replace(task, target=target, labels=pd.Series(pd.factorize(task.labels)[0] * 10))
+    task = replace(task, labels=task.labels.where(task.labels >= 0).astype("Int64"))
+    model = task.fit(settings={"target.batch_column": "site", "rank": 8})
+    model.save(folder / "model.zarr")
+    target.to_parquet(folder / "target.parquet")
+    model.predict_frame(target).to_parquet(folder / "scored.parquet")
+
+
 def main():
     name = Path(__file__).with_name(f"run{RUN_FORMAT}-model{MODEL_FORMAT}-work{WORK_FORMAT}")
-    if name.with_suffix(".tar.xz").exists():
-        sys.exit(f"{name.name} is kept already.")
+    if name.name in RELEASED:
+        sys.exit(f"{name.name} is released. Raise the version of the format that has changed.")
     text = data.documents(rows=60, pairs=30)
     short = np.array([each[:50] for each in text.target], object)
     with TemporaryDirectory() as scratch:
@@ -57,6 +71,7 @@ def main():
         _keep(Path(scratch, "text"), replace(text, target=short))
         _keep(Path(scratch, "number"), made.measured(rows=60, pairs=30), "--task=number")
         _keep(Path(scratch, "tags"), made.tagged(rows=90, pairs=40), "--task=tags")
+        keep_batches(Path(scratch, "batches"))
         for kind in ("text", "number", "tags"):
             shutil.rmtree(Path(scratch, kind, "run/work.zarr"))
         shutil.make_archive(str(name), "xztar", scratch)

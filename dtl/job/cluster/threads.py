@@ -6,6 +6,7 @@ A cluster's processes would each import the libraries again, which takes longer 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import Context, copy_context
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,10 +48,17 @@ class _Threads:
         """The threads see what the driver does."""
 
 
+def _inherit(context: Context) -> None:
+    """Give a new thread its job's context, by which its warnings reach that job's summary."""
+    for variable, value in context.items():
+        variable.set(value)
+
+
 @contextmanager
 def threads(count: int | None) -> Iterator[_Threads]:
     count = count or min(CPU_COUNT, MOST_THREADS)
-    with one_blas_thread, ThreadPoolExecutor(count, "dtl task") as executor:
+    executor = ThreadPoolExecutor(count, "dtl task", _inherit, (copy_context(),))
+    with one_blas_thread, executor:
         try:
             yield _Threads(executor, count)
         finally:

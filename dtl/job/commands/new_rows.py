@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from dtl.errors import LackingColumns
+from dtl.estimators.predictor import no_batches_note
+from dtl.inputs.columns.names import fold
 from dtl.inputs.tables import Part, Table, open_table
 from dtl.job.commands.inspect import table_line
 from dtl.job.notes import collected_notes, tell
@@ -37,6 +39,9 @@ class NewRows(NamedTuple):
                 tell([watching.spared_note(spared)])
             say(table_line(table))
             tell(table.notes)
+            column = reading.batch_column
+            if model.batches and not (column and fold(column) in map(fold, table.columns)):
+                tell([no_batches_note(model, "Name their column with --set batch_column=NAME.")])
             if model.verdict == "unreliable":
                 tell(["This model's verdict was `unreliable`, and so are its predictions."])
         return cls(table, schema, spared)

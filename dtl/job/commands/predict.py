@@ -1,6 +1,7 @@
 """`dtl predict`: a stored model, a table of new target rows, and a file of predictions."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -70,8 +71,8 @@ def _answered(model: Model, block: RowBlock) -> _Answered:
     return _Answered(block.get("ids"), block.get("batches"), answers, profiles)
 
 
-def _predict_part(model_url: str, size: int, schema: Schema, part: Part) -> list[_Answered]:
-    model = open_model(model_url)
+def _predict_part(model: Model, size: int, schema: Schema, part: Part) -> list[_Answered]:
+    """The model comes with the task, since its store may be replaced while the rows are scored."""
     read = rows_in(part, size, schema, model.codebook.schema)
     return [_answered(model, tokenised(rows)) for rows in read]
 
@@ -155,7 +156,7 @@ def predict_file(
                 for block in embedded_blocks(workspace, model, new.read(min(size, CUT_ROWS))):
                     yield _answered(model, block)
             return
-        predict = partial(_predict_part, url, size, table.schema)
+        predict = partial(_predict_part, model, size, table.schema)
         for parts in _batches(table.parts, pool):
             tasks = Tasks.calling("predict", [partial(predict, part) for part in parts])
             for blocks in runner(tasks, "predictions", "predict"):
@@ -175,6 +176,7 @@ def predict_file(
 
     with writing_to(out), whole_file(out, inputs) as file, open_pool(settings, local) as pool:
         pool.check_storage([table.path])
-        with (progress := Progress()).shown():
+        with (progress := Progress()).shown(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # which is the model
             write(file, tables(pool, pool.runner(progress)))
     return _told(model, new, tally, out, as_json)

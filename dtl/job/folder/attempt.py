@@ -101,7 +101,10 @@ class Attempt:
     def record_failure(self, error: BaseException) -> None:
         if self.published or not self.lock.held():
             return
-        self.folder.discard_staged()  # on a full disk, this makes room for the summary
+        with suppress(OSError):  # the status is worth writing even so
+            # Whole outputs are moved into place. Others are deleted, which makes room on a disk.
+            if self.folder.recover():
+                return
         if isinstance(error, Cancelled | KeyboardInterrupt):
             self.record("cancelled")
         elif isinstance(error, DtlError):

@@ -74,6 +74,7 @@ def cancel(path: str) -> str:
         holder = holder_of(folder.url)
     if folder.summary()["status"] == "running":  # no driver is there to say so itself
         lock = Lock.take(folder.url, Holder.this_process(job), say, inherit=holder is not None)
-        folder.write_summary(folder.summary() | {"status": "cancelled"})
+        if not folder.recover():
+            folder.write_summary(folder.summary() | {"status": "cancelled"})
         lock.release()
     return status(path)

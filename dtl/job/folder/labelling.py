@@ -20,6 +20,7 @@ from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.job import JobSettings
 from dtl.store.files import names_in
 from dtl.store.folder import RunFolder
+from dtl.store.secrets import redacted_settings
 from dtl.store.sheets import ANALOGY, CHECK_NEXT, PAIR_NEXT, Sheets
 
 
@@ -66,6 +67,19 @@ def _note_unused_edits(settings: JobSettings, sheets: Sheets) -> None:
             _note(f"{path} is not read. To use its labels, add --labels {path}")
 
 
+def _note_dropped_files(settings: JobSettings) -> None:
+    """Warn of the last round's files of labels that this one lacks, since none is ever copied."""
+    last = (RunFolder(str(settings.out)).result() or {}).get("settings", {})
+    given = redacted_settings(settings.model_dump(mode="json"))["labels"]
+    then = {"labels": last.get("labels", ()), "out": last.get("out")}
+    for path in outside_labels(settings.model_copy(update=then)):
+        if not any(lies_in(path, each) for each in given):
+            _note(
+                f"The last run in this folder had the labels in {path}, and this one does not. "
+                f"To keep them, add --labels {path}"
+            )
+
+
 def merged_labels(
     settings: JobSettings, ids: TextArray, cells: TextArray, glimpses: Glimpses
 ) -> tuple[MergedLabels, LabelTable | None]:
@@ -81,6 +95,7 @@ def merged_labels(
 
     sheets = run_sheets(settings)
     _note_unused_edits(settings, sheets)
+    _note_dropped_files(settings)
     tables, check = list(_label_tables(settings, sheets)), filled_check(settings, sheets)
     if check and (find_ids(check.ids, ids) < 0).all():
         raise other_rows(f"{check.columns.path} has no labelled id that is in the target")
