@@ -56,8 +56,8 @@ def closed_by(inputs: Iterable[str], output: str) -> int:
     closed, readers = 0, _named(output)
     for path in filter(os.path.exists, _gates(inputs, output)):
         own, admitted = closed_on(path), _named(path)
-        if not all(admitted.values()):  # someone is barred, who may be any of the others
-            own |= stat.S_IRWXO
+        if any(readers.get(who, True) for who in admitted if not admitted[who]):
+            own = sum(OUTSIDERS)  # someone is barred by name, and may be in either class
         closed |= own
         if own and not all(admitted.get(who) for who in readers if readers[who]):
             closed |= stat.S_IRWXG

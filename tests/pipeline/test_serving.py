@@ -115,7 +115,7 @@ def test_the_features_that_explain_names_count_for_more_than_random_ones(models,
         others = rng.choice(
             sorted(set(row[0].split())) if kind else NAMES, len(named), replace=False
         )
-        answer = list(model.classes_).index(told["label"])
+        answer = list(map(str, model.classes_)).index(told["label"])
         chances = [model.predict_proba(without(row, own))[0, answer] for own in ([], named, others)]
         falls.append(chances[0] - np.array(chances[1:]))
     by_named, by_random = np.mean(falls, axis=0)

@@ -61,7 +61,7 @@ def test_a_folder_above_an_input_counts(tmp_path, folder, expected):
 def test_a_folder_that_guards_the_output_too_changes_nothing(tmp_path):
     given = table(tmp_path / "home/data/in.csv")
     (tmp_path / "home").chmod(0o700)
-    assert written(tmp_path / "home/out.csv", given) == 0o644
+    assert written(tmp_path / "home/data/out.csv", given) == 0o644
 
 
 @pytest.mark.parametrize(
