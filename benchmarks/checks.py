@@ -1,23 +1,26 @@
-"""What a check and some random labels are worth, over small trials with traps. It needs no data."""
+"""What a check and some random labels are worth, over simulated sheets and small trials."""
 
 import argparse
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import dask
 import numpy as np
-from scipy.stats import binomtest
 from sklearn import datasets
 
-import dtl
 from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.paired_tasks import Rng, Task, two_views
-from dtl.problem import Problem
-from dtl.transfer import Outcome
+from benchmarks.sheets import (
+    GUARANTEE_CASES,
+    INTERVAL_CASES,
+    VERDICT_CASES,
+    guarantee_rates,
+    interval_rates,
+    verdict_rates,
+)
 
-CHECKED, LABELS = 60, (0, 10, 40, 160)
+LABELS = (0, 10, 40, 160)
 GOOD = 0.6  # of a constant guess's errors, that a good run avoids
 
 
@@ -63,23 +66,6 @@ def draw(seed: int) -> Task:
     return traps[seed % 5 - 1](task, rng) if seed % 5 else task
 
 
-def checked(seed: int) -> list[float]:
-    """Return whether the interval holds, and its width; then the same of Wilson's."""
-    unknown = np.arange((task := draw(seed)).pairs, len(task.truth))
-    rows, cells = np.random.default_rng(seed).permutation(unknown)[:CHECKED], task.truth * 0 - 1
-    cells[rows] = task.truth[rows]
-
-    class Checked(dtl.TransferClassifier):
-        def _transfer(self, problem: Problem) -> Outcome:
-            return super()._transfer(replace(problem, check=problem.task.labels(cells)))
-
-    right = (model := task.fit(Checked)).transduction_ == task.truth
-    own = model.evidence_["checked"]
-    wilson = binomtest(int(right[rows].sum()), CHECKED).proportion_ci(method="wilson")
-    ends, accuracy = ((own["low"], own["high"]), wilson), right[unknown].mean()
-    return [each for low, high in ends for each in (low <= accuracy <= high, high - low)]
-
-
 def labelled(seed: int, count: int) -> list[float]:
     """Return the accuracy on rows that never get a label, whether it is good, and if doubted."""
     task, last = draw(seed), slice(-100, None)
@@ -91,11 +77,23 @@ def labelled(seed: int, count: int) -> list[float]:
     return [accuracy, good, good and (model.verdict_ == "unreliable" or model.evidence_["poor"])]
 
 
-def check(seeds: range) -> None:
-    found = np.array([checked(seed) for seed in seeds])
-    names = {"The check's": found[:, :2], "Wilson's": found[:, 2:]}
-    rows = ([name, int(own[:, 0].sum()), own[:, 1].mean()] for name, own in names.items())
-    print_table([f"Interval, on {CHECKED} rows", f"Holds, of {len(seeds)}", "Mean width"], rows)
+def intervals(seeds: range) -> None:
+    rows = ([name, *interval_rates(case, seeds)] for name, case in INTERVAL_CASES.items())
+    print_table(["Sheets of 100 rows", "The 95% interval holds", "Median width"], rows)
+
+
+def guarantee(seeds: range) -> None:
+    rows = ([name, *guarantee_rates(case, seeds)] for name, case in GUARANTEE_CASES.items())
+    print_table(["Case", "Holds for every class", "Sheets that accept", "Rows accepted"], rows)
+
+
+def verdicts(seeds: range) -> None:
+    rows = (
+        [name, n_rows, *verdict_rates(case, n_rows, seeds)]
+        for name, case in VERDICT_CASES.items()
+        for n_rows in (5, 20, 40)
+    )
+    print_table(["Case", "Rows", "Shown to beat a constant", "Shown not to be fair"], rows)
 
 
 def labels(seeds: range) -> None:
@@ -107,11 +105,11 @@ def labels(seeds: range) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"check": check, "labels": labels}
+    parts = {"intervals": intervals, "guarantee": guarantee, "verdicts": verdicts, "labels": labels}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--trials", type=int, help="200 for `labels`, and 1,000 for the others")
     arguments = parse_with_parts(parser, parts)
     warnings.simplefilter("ignore")
     with dask.config.set(scheduler="synchronous"):  # these tasks are too small for threads
         for name in arguments.parts:
-            parts[name](range(arguments.trials))
+            parts[name](range(arguments.trials or (200 if name == "labels" else 1000)))

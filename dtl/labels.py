@@ -33,6 +33,17 @@ class Labels(NamedTuple):
         return both.where(np.argsort(both.rows))
 
 
+class Draw(NamedTuple):
+    """The target rows that have no label or pair, in the random order in which they are checked."""
+
+    order: IntArray
+    n_listed: int  # how many of the first are on the sheet
+
+    @property
+    def listed(self) -> IntArray:
+        return self.order[: self.n_listed]
+
+
 class Predictions(NamedTuple):
     values: FloatArray  # (n_rows, len(task.names)): calibrated targets
     supported: BoolArray  # False where no evidence reaches the row

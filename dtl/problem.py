@@ -11,7 +11,7 @@ from dtl.errors import InputError
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Propagation
-from dtl.labels import Labels
+from dtl.labels import Draw, Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.screening.hsic import MIN_ROWS
 from dtl.settings.method import Settings
@@ -100,6 +100,7 @@ class Problem:
     batches: Sequence[Batch] = ()  # of the target
     doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
     check: Labels | None = None  # of random target rows, which only judge
+    draw: Draw | None = None  # of the rows to check, where there is a sheet
 
     @property
     def target(self) -> Domain:
@@ -133,6 +134,17 @@ class Problem:
         """The target rows that have a label or a pair."""
         paired = [each.pairs[1] for each in self.crossings if each.pairs]
         return np.unique(np.concatenate([self.target.labels.rows, *paired]))
+
+    @property
+    def target_groups(self) -> IntArray:
+        """A number for the group of each of the target's own rows. A row in none is alone."""
+        groups, n_rows = self.target.groups, self.target.n_own_rows
+        return np.arange(n_rows) if groups is None else groups[:n_rows]
+
+    @property
+    def rows_to_check(self) -> IntArray:
+        """The rows of the check's sheet, filled or not. None of them is asked for to teach."""
+        return self.draw.listed if self.draw else np.zeros(0, np.int64)
 
     @property
     def may_build_graphs(self) -> bool:

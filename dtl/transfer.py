@@ -1,5 +1,6 @@
 """The whole recipe, for the job and the estimators alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from dtl.bridges.trial import Trial, find_links, try_links
 from dtl.domain import MOST_LISTED, Domain
+from dtl.judge.check import Finding, apply_check
 from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
@@ -15,7 +17,7 @@ from dtl.model.surveying import surveyed
 from dtl.numerics.arrays import FloatArray, IntArray, TextArray
 from dtl.problem import Problem
 from dtl.validation.grounds import assessed, settled, typical_rows, without_lent_rows
-from dtl.validation.judgement import Judgement, judge, over_batches
+from dtl.validation.judgement import Judgement, checked_grounds, judge, over_batches, with_finding
 from dtl.validation.next_rows import NextRows, next_rows
 from dtl.validation.novelty import fit_novelty, novelty_of_rows
 from dtl.validation.support import readable, scripts_read
@@ -100,7 +102,9 @@ def _transfer_whole(problem: Problem) -> Outcome:
         predictions, prior = settled(problem, scored, assessment.found.calibration)
         (novelty, levels), worth_labelling, (scorers, imitation) = problem.workspace.together(
             partial(_novelty, trial, target, predictions),
-            partial(next_rows, target, problem.known_rows, predictions.values),
+            partial(
+                next_rows, target, problem.known_rows, problem.rows_to_check, predictions.values
+            ),
             partial(
                 stage("model")(distil),
                 target,
@@ -136,18 +140,56 @@ def _transfer_whole(problem: Problem) -> Outcome:
     )
 
 
+def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:
+    """Return the outcome in which each batch's rows have the answers of its own part."""
+    if not parts:
+        return whole
+    answers = Answers.joined([whole.answers])
+    for name, rows in whole.problem.batches:
+        for ours, theirs in zip(answers, parts[name].answers, strict=True):
+            ours[rows] = theirs[rows]
+    judgements = {name: part.judgement for name, part in parts.items()}
+    judgement = over_batches(whole.problem, whole.judgement, judgements, answers)
+    models = {name: part.model for name, part in parts.items()}
+    model = replace(whole.model, verdict=judgement.verdict, batches=models)
+    return replace(whole, answers=answers, judgement=judgement, model=model)
+
+
+def _checked(whole: Outcome, parts: Mapping[str, Outcome], check: Labels) -> Outcome:
+    """Return the joined outcome as a filled check leaves it."""
+    problem, task, joined = whole.problem, whole.problem.task, _joined(whole, parts)
+    found = apply_check(
+        joined.model,
+        joined.answers,
+        check,
+        problem.draw,
+        groups=problem.target_groups,
+        batches=joined.batches,
+        source_targets=problem.crossings[0].source.labels.targets,
+        labelled=problem.target.labels.rows,
+        precision=problem.settings.precision,
+    )
+
+    def updated(part: Outcome, model: Model, finding: Finding | None) -> Outcome:
+        """The model's profile holds its confidences, so it is taken again."""
+        judgement = with_finding(task, part.judgement, finding)
+        model = surveyed(replace(model, verdict=judgement.verdict, batches={}), part.target)
+        return replace(part, answers=found.answers, judgement=judgement, model=model)
+
+    models, findings = found.model.batches, found.batches
+    parts = {name: updated(part, models[name], findings.get(name)) for name, part in parts.items()}
+    outcome = _joined(updated(whole, found.model, found.whole), parts)
+    grounds = outcome.judgement.grounds | task.findings(found.answers.values)
+    if found.whole:
+        grounds |= checked_grounds(task, found.whole) | {"precision": found.precision}
+    return replace(outcome, judgement=outcome.judgement._replace(grounds=grounds))
+
+
 def transfer(problem: Problem) -> Outcome:
     """A target in batches is transferred to as a whole, for new batches, and then to each."""
     problem.refuse_if_unfit()
     whole = _transfer_whole(problem)
-    if not problem.batches:
-        return whole
-    answers, judgements, models = Answers.joined([whole.answers]), {}, {}
-    for batch in problem.batches:
-        part = _transfer_whole(problem.within(batch))
-        for ours, theirs in zip(answers, part.answers, strict=True):
-            ours[batch.rows] = theirs[batch.rows]
-        judgements[batch.name], models[batch.name] = part.judgement, part.model
-    judgement = over_batches(problem, whole.judgement, judgements, answers)
-    model = replace(whole.model, verdict=judgement.verdict, batches=models)
-    return replace(whole, answers=answers, judgement=judgement, model=model)
+    parts = {batch.name: _transfer_whole(problem.within(batch)) for batch in problem.batches}
+    if problem.check and len(problem.check.rows):
+        return _checked(whole, parts, problem.check)
+    return _joined(whole, parts)

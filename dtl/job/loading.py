@@ -17,8 +17,9 @@ from dtl.inputs.links.dictionary import read_dictionary
 from dtl.inputs.links.pairs import open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.tables import Table, open_table, unshared_names
 from dtl.job.commands.inspect import table_line
+from dtl.job.folder.check_sheet import checked_rows, drawn_rows
 from dtl.job.folder.glimpses import Glimpses
-from dtl.job.folder.labelling import checked_rows, merged_labels
+from dtl.job.folder.labelling import merged_labels
 from dtl.job.folder.own_inputs import outside_labels
 from dtl.job.notes import tell
 from dtl.job.progress import say
@@ -191,7 +192,8 @@ def load_problem(
     problem = replace(
         assemble(workspace, sides, ties, task, settings, encoder), doubted=merged.doubted
     )
+    draw = drawn_rows(settings, problem, target.ids, text_column(target.blocks, "groups"), check)
     if check:
         said = code_more(task, renamed(check.labels, maps[-1], settings.task), check.place)
-        problem = replace(problem, check=checked_rows(check, said, target.ids, problem.known_rows))
-    return problem, target.ids
+        problem = replace(problem, check=checked_rows(check, said, target.ids, draw))
+    return replace(problem, draw=draw), target.ids

@@ -18,8 +18,10 @@ from dtl.spaces.scripts import written_in
 from dtl.tasks.task import Calibration, Task
 
 
-def accepted(answers: Answers, threshold: float) -> BoolArray:
-    sure = answers.values.max(axis=1) >= threshold
+def accepted(answers: Answers, threshold: float | FloatArray) -> BoolArray:
+    """Mark the rows that need no review. The threshold may be one for each predicted class."""
+    thresholds = np.broadcast_to(threshold, answers.values.shape[1])
+    sure = answers.values.max(axis=1) >= thresholds[answers.values.argmax(axis=1)]
     return sure & answers.supported & (answers.novelty <= NOVEL)
 
 
@@ -34,7 +36,8 @@ class Model:
     reading: Mapping[str, Any]  # the settings that say how the target's table is read
     novelty: Novelty | None  # format 1 has none
     cutoffs: FloatArray
-    threshold: float | None  # of confidence, where a precision was asked for
+    # Of confidence, where a precision was asked for: one for all classes, or one for each.
+    threshold: float | FloatArray | None
     scripts: Sequence[str] | None = None  # the only ones that it can read
     profile: Profile | None = None  # of the rows that it was judged on; formats 1 and 2 have none
     importance: FloatArray | None = None  # each feature's share in telling the answers apart

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
+from dtl.judge.acceptance import running_precision
 from dtl.model.novelty import NOVEL
 from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.drawing import histogram, plain
 from dtl.numerics.sampling import sample
 from dtl.report.rows import first_ids, predicted_rows
 from dtl.transfer import Outcome
-from dtl.validation.judge.acceptance import running_precision
 
 MOST_GROUPED, LISTED_GROUPS, IDS_A_GROUP = 1000, 6, 5
 PERCENTS = np.arange(5, 101, 5)

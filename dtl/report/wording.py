@@ -1,10 +1,10 @@
 """A run's summary in plain words, for the terminal and the page alike."""
 
-import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dtl.constants import MATERIAL, ROW_COVERAGE
+from dtl.inputs.columns.names import listing
 from dtl.report.columns import column_lines
 from dtl.report.links import is_foreign, link_lines, resting_line, untestable, words_for
 from dtl.report.measures import Measure, measure_of
@@ -39,6 +39,7 @@ _HEADLINES = {
     "target_labels_suffice": "The target's own labels work, and the source is not shown to add.",
 }
 _CHECKED = "The {link} the {labels} across, and a check on {rows:,} true labels bears that out."
+_WAS_CHECKED = "That was checked on {:,} true labels."
 _POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
 _UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
 _TOO_FEW = "The target's labels outweigh the source, but are too few to show that they work."
@@ -57,10 +58,6 @@ _BASES = {
     "labels": "It rests on held-out true labels.",
     "agreement": "It rests on agreement with the source model, which only true labels can confirm.",
     "expectation": "No target row has checked it: it rests on the source's rows and the shift.",
-}
-_BACKING = {
-    "check": f"The check guarantees that, with {ROW_COVERAGE:.0%} confidence.",
-    "labels": "That allows for the estimate's doubt. A check can guarantee it.",
 }
 _CHECK = "Fill in labels from the top of check_next.csv and run again, to check the result."
 _IMPROVE = (
@@ -134,25 +131,43 @@ def _accepted_line(grounds: Mapping[str, Any]) -> str | None:
     if not (precision := grounds["precision"]):
         return None
     asked, backing = f"at a precision of {100 * precision['asked']:g}%", precision["backed_by"]
-    if backing is None:
+    if backing == "check":
+        return _certified_line(precision, grounds["checked"], asked)
+    if backing is None and not precision["accepted_share"]:
         return f"No row is accepted {asked}, as the transfer is unreliable."
-    if backing == "check" and precision["threshold"] is None:
-        needed = math.ceil(math.log(1 - ROW_COVERAGE) / math.log(precision["asked"]))
-        return (
-            f"No row is accepted {asked}: the check's surest {needed} rows must be right, at least."
-        )
     share = f"{precision['accepted_share']:.0%} of the unlabelled rows are accepted {asked}."
-    return f"{share} {_BACKING.get(backing, _BACKING['labels'])}"
+    return f"{share} That allows for the estimate's doubt. A check can guarantee it."
+
+
+def _certified_line(precision: Mapping[str, Any], checked: Mapping[str, Any], asked: str) -> str:
+    if checked["shows"] == "not_fair" and not precision["accepted_share"]:
+        return f"No row is accepted {asked}, as the check rules out a fair result."
+    needs = (
+        f"A class needs at least {precision['rows_a_class']:,} rows or groups of check_next.csv "
+        "that were predicted as it, and more if any is wrong or skipped."
+    )
+    if not (share := precision["accepted_share"]):
+        return f"No row is accepted {asked}. {needs}"
+    line = (
+        f"{100 * share:.3g}% of the unlabelled rows are accepted {asked}. The check guarantees "
+        f"that for each class, with {ROW_COVERAGE:.0%} confidence."
+    )
+    if lacking := [name for name, own in precision["thresholds"].items() if own is None]:
+        line += f" No row of {listing(lacking)} is accepted. {needs}"
+    return line
 
 
 def _settling(checked: Mapping[str, Any]) -> str:
-    if (more := checked["rows_to_settle"]) == 0:
-        return "The check settles whether the result is poor. To improve it, fill in pair_next.csv."
-    if more is None:
+    if skipped := checked.get("skipped"):
         return (
-            "The result lies on the edge of poor, which no check can settle. Fill in pair_next.csv."
+            f"Fill in the {skipped:,} empty rows near the top of check_next.csv. They were skipped "
+            "or added since, and until they are filled the bounds allow for the worst."
         )
-    return f"About {more:,} more rows of check_next.csv would settle whether the result is poor."
+    if (more := checked["rows_to_settle"]) == 0:
+        return "The check settles the verdict. To improve the result, fill in pair_next.csv."
+    if more is None:
+        return "The result is too near a constant guess for a check to tell. Fill in pair_next.csv."
+    return f"About {more:,} more rows of check_next.csv would settle the verdict."
 
 
 def _rests_on_own_labels(grounds: Mapping[str, Any]) -> bool:
@@ -164,6 +179,7 @@ def _rests_on_own_labels(grounds: Mapping[str, Any]) -> bool:
 def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[str, str]:
     grounds = summary["evidence"]
     reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
+    confirmed = bool(checked) and checked.get("shows") == "beats_constant"
     words, headline = words_for(link["test"]), _HEADLINES[reason]
     advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
     if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
@@ -172,14 +188,16 @@ def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[
         headline, advice = _TOO_FEW, words_for("labels").advice
     elif reason == "link_fails_test" and is_foreign(link):
         headline, advice = _FOREIGN, _FOREIGN_ADVICE
-    elif reason == "passes" and (grounds["poor"] or checked):
+    elif reason == "passes" and (grounds["poor"] or confirmed):
         headline = _POOR if grounds["poor"] else _CHECKED
-    if checked and summary["verdict"] != "unreliable":
+    if checked and checked.get("shows") != "not_fair":
         advice = _settling(checked)
     names = {"link": words.carry, "labels": measure.labels, "constant": measure.constant}
     headline = headline.format(**names, rows=checked and checked["rows"])
-    if checked and reason != "passes":
-        headline += f" That was checked on {checked['rows']:,} true labels."
+    if checked and not (confirmed and reason == "passes"):
+        n_rows, is_open = checked["rows"], checked.get("shows") == "too_few_rows"
+        said = "A check on {:,} true labels cannot tell yet." if is_open else _WAS_CHECKED
+        headline += " " + said.format(n_rows)
     if batches := grounds["batches"]:
         headline = f"In the worst of {len(batches)} batches, {batches[0]['name']!r}: {headline}"
     return headline, advice
@@ -221,7 +239,7 @@ def account(summary: Mapping[str, Any]) -> Account:
         _cautions(grounds, summary["target"]["rows"]) if usable else [],
         _accepted_line(grounds),
         usable and grounds["poor"],
-        bool(grounds["checked"]),
+        bool(checked := grounds["checked"]) and checked.get("shows") != "too_few_rows",
         batches,
         _changes_line(summary, measure),
     )

@@ -5,7 +5,7 @@ an edit: it either stays where it is, or moves to `edits/` just before a new she
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,7 +16,9 @@ from dtl.store import files
 PAIR_NEXT, CHECK_NEXT = "pair_next.csv", "check_next.csv"
 ANALOGY, NEW_ANALOGY = "analogy.csv", "analogy.new.csv"
 SHEETS = (PAIR_NEXT, CHECK_NEXT, ANALOGY, NEW_ANALOGY)
+OUTGROWN = "check_next.shorter.csv"  # the name in `edits/` of a check that has gained rows
 RECORD, EDITS = "sheets.json", "edits"
+_OF_CHECK = ("drawn", "recipe", "outgrown")
 _NO_ROWS = b"id,score\r\n"  # the first release's pair_next.csv, where every row had a pair
 
 
@@ -39,21 +41,29 @@ class Sheets:
     offered: Collection[str] = ()  # every id that pair_next.csv has listed
     given: Collection[str] = ()  # the sheets that are the user's inputs
     shown: Mapping[str, Any] = field(default_factory=dict)  # some cells of each listed id's row
+    drawn: Sequence[str] = ()  # the ids that belong in check_next.csv, in their random order
+    recipe: Sequence[Any] = ()  # the settings by which they were drawn
+    outgrown: str | None = None  # the digest of a filled check that a longer copy is to replace
 
     @classmethod
     def recorded(cls, url: str, record: str) -> "Sheets":
         """With no record, as in an earlier release's folder, every sheet counts as edited."""
         found = files.read_json(record)
         written, offered, given = (found.get(key, ()) for key in ("written", "offered", "given"))
-        return cls(url, written, offered, given, found.get("shown", {}))
+        check = {key: found[key] for key in _OF_CHECK if key in found}
+        return cls(url, written, offered, given, found.get("shown", {}), **check)
 
     def save(self, record: str) -> None:
         lists = {"written": self.written, "offered": self.offered, "given": self.given}
         content = {key: sorted(set(values)) for key, values in lists.items()}
-        files.write_json(record, {**content, "shown": self.shown})
+        check = {key: getattr(self, key) for key in _OF_CHECK}
+        files.write_json(record, {**content, "shown": self.shown, **check})
+
+    def digest_of(self, name: str) -> str | None:
+        return _digest_of(f"{self.url}/{name}")
 
     def edited(self, name: str) -> bool:
-        found = _digest_of(f"{self.url}/{name}")
+        found = self.digest_of(name)
         return found not in (None, digest(_NO_ROWS)) and found not in self.written
 
     def has_corrected_analogy(self) -> bool:
@@ -61,10 +71,14 @@ class Sheets:
         return bool(self.written) and self.edited(ANALOGY)
 
     def stays(self, name: str) -> bool:
-        """A dictionary serves round after round. So does a check, until its labels teach."""
+        """A dictionary serves round after round. So does a check, until its labels teach.
+
+        A longer copy of a check replaces it, unless it was edited again after the copy was made.
+        """
         if name == ANALOGY:
             return name in self.given
-        return name == CHECK_NEXT and name not in self.given and self.edited(name)
+        is_check = name == CHECK_NEXT and name not in self.given
+        return is_check and self.edited(name) and self.digest_of(name) != self.outgrown
 
     def _kept(self, name: str) -> dict[int, str]:
         folder, pattern = f"{self.url}/{EDITS}", re.escape(name.removesuffix("csv")) + r"(\d+)\.csv"
@@ -79,7 +93,10 @@ class Sheets:
         """Move an edit to `edits/`. A kill may leave it in both places, so look there first."""
         if not self.edited(name):
             return
-        url, kept = f"{self.url}/{name}", self._kept(name)
+        url = f"{self.url}/{name}"
+        if name == CHECK_NEXT and name not in self.given:  # under its own name, it would teach
+            name = OUTGROWN
+        kept = self._kept(name)
         if _digest_of(url) not in map(_digest_of, kept.values()):
             number = max(kept, default=0) + 1
             files.make_folder(folder := f"{self.url}/{EDITS}")

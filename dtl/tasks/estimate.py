@@ -89,10 +89,6 @@ class Scale(ABC):
         """Return a sample's reading with a variance that few rows cannot understate."""
 
     @abstractmethod
-    def row_variance(self, value: float) -> float:
-        """Return how much one row's error usually varies, about this mean."""
-
-    @abstractmethod
     def least_doubt(self, value: float, chance: float) -> float:
         """Return the deviation of an error that no target row has checked, at the least."""
 
@@ -107,10 +103,6 @@ class Scale(ABC):
     @abstractmethod
     def interval(self, reading: Reading, n_predicted: int) -> Estimate:
         """The predicted rows are a sample too."""
-
-    @abstractmethod
-    def of_sample(self, value: float, variance_of_row: float, n_rows: int) -> Estimate:
-        """Return an interval that assumes nothing but a random draw of so many rows."""
 
     def measured(self, errors: Errors, groups: IntArray, weights: FloatArray) -> Reading:
         return self.steadied(sampled(errors, groups, weights), effective_rows(groups, weights))
@@ -142,9 +134,6 @@ class Share(Scale):
         squares += Z**2 * (1 / 4 + (1 / 2 - centre) ** 2)
         return Reading((n_rows * value + 1 / 2) / (n_rows + 1), squares / size**2)
 
-    def row_variance(self, value: float) -> float:
-        return value * (1 - value)
-
     def least_doubt(self, value: float, chance: float) -> float:
         return LEAST_DOUBT * chance
 
@@ -158,15 +147,6 @@ class Share(Scale):
         reach = Z * np.sqrt(reading.variance + value * (1 - value) / max(n_predicted, 1))
         return Estimate(value, float(max(value - reach, 0)), float(min(value + reach, 1)))
 
-    def of_sample(self, value: float, variance_of_row: float, n_rows: float) -> Estimate:
-        """Wilson's interval, for as many rows as would have this variance."""
-        value = float(np.clip(value, 0, 1))
-        if variance_of_row > 0 and 0 < value < 1:
-            n_rows *= value * (1 - value) / variance_of_row
-        centre = (value + (extra := Z**2 / n_rows) / 2) / (1 + extra)
-        reach = np.sqrt(extra * value * (1 - value) + extra**2 / 4) / (1 + extra)
-        return Estimate(value, float(max(centre - reach, 0)), float(min(centre + reach, 1)))
-
 
 class Square(Scale):
     """A mean square. Such errors are compared in ratio."""
@@ -174,9 +154,6 @@ class Square(Scale):
     def steadied(self, reading: Reading, n_rows: float) -> Reading:
         """Squares vary at least as those of normal errors do."""
         return Reading(reading.value, max(reading.variance, 2 * reading.value**2 / max(n_rows, 1)))
-
-    def row_variance(self, value: float) -> float:
-        return 2 * value**2
 
     def least_doubt(self, value: float, chance: float) -> float:
         """The root of the error is in doubt by that part of the root of chance's."""
@@ -194,8 +171,3 @@ class Square(Scale):
             Z * np.sqrt(min(self.normal(reading).variance + 2 / max(n_predicted, 1), 25))
         )
         return Estimate(reading.value, float(reading.value / ratio), float(reading.value * ratio))
-
-    def of_sample(self, value: float, variance_of_row: float, n_rows: int) -> Estimate:
-        return self.interval(
-            self.steadied(Reading(value, variance_of_row / n_rows), n_rows), n_rows
-        )

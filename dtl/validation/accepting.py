@@ -5,22 +5,10 @@ from typing import Any
 import numpy as np
 
 from dtl.constants import Z
+from dtl.judge.acceptance import NEVER, Acceptance, expected_threshold
 from dtl.labels import Answers
 from dtl.model.model import accepted
-from dtl.numerics.arrays import FloatArray
 from dtl.tasks.estimate import Estimate
-from dtl.validation.judge.acceptance import (
-    NEVER,
-    Acceptance,
-    certified_threshold,
-    expected_threshold,
-)
-
-
-def by_check(asked: float, checked: Answers, truth: FloatArray) -> Acceptance:
-    rows, right = accepted(checked, 0), checked.values.argmax(axis=1) == truth.argmax(axis=1)
-    confidence = checked.values.max(axis=1)
-    return Acceptance(certified_threshold(asked, confidence[rows], right[rows]), "check")
 
 
 def by_estimate(asked: float, typical: Answers, error: Estimate, basis: str) -> Acceptance:

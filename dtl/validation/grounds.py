@@ -17,7 +17,6 @@ from dtl.spaces.space import ROW_CHUNK
 from dtl.tasks.estimate import Estimate, Reading
 from dtl.tasks.task import Calibration, Grounds, calibrated_in_turns
 from dtl.validation.judge.assessment import Assessment, Rivals, assess
-from dtl.validation.judge.check import Check
 from dtl.validation.judge.verdict import Case
 
 TYPICAL_ROWS, RIVAL_ROWS = 2500, 500
@@ -105,7 +104,7 @@ def without_lent_rows(trial: Trial) -> Trial:
     return trial.weighed_on(replace(evidence, weights=1.0 * own))
 
 
-def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check | None) -> Case:
+def case_of(trial: Trial, assessment: Assessment, error: Estimate) -> Case:
     evidence, source = trial.evidence, trial.source_check
     from_sources = [each for each in trial.links if not isinstance(each, OwnLabels)]
     vouched = {each.crossing.name for each in from_sources if each.given}
@@ -132,7 +131,6 @@ def case_of(trial: Trial, assessment: Assessment, error: Estimate, check: Check 
         alone,
         error,
         assessment.constant,
-        check,
     )
 
 

@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtl.bridges.trial import Trial
-from dtl.constants import LEAST_SKILL
+from dtl.judge.acceptance import NEVER, Acceptance
+from dtl.judge.check import Finding
+from dtl.judge.comparison import Shown
 from dtl.labels import Answers
 from dtl.model.model import accepted
 from dtl.model.novelty import NOVEL
 from dtl.numerics.arrays import IntArray
 from dtl.problem import Problem
 from dtl.tasks.estimate import Estimate, Reading
-from dtl.validation.accepting import acceptance_facts, by_check, by_estimate
+from dtl.tasks.task import Task
+from dtl.validation.accepting import acceptance_facts, by_estimate
 from dtl.validation.facts import facts_of, in_measure
 from dtl.validation.grounds import case_of
-from dtl.validation.judge.acceptance import NEVER, Acceptance
 from dtl.validation.judge.assessment import Assessment
-from dtl.validation.judge.check import Check
 from dtl.validation.judge.verdict import VERDICTS, reason_for
 
 
@@ -46,33 +47,20 @@ def _with_unsupported(problem: Problem, assessment: Assessment, answers: Answers
     return assessment.error.mixed(share, Reading(assessment.constant, assessment.error.variance))
 
 
-def _check(problem: Problem, assessment: Assessment, answers: Answers) -> Check | None:
-    if not (check := problem.check) or not len(check.rows):
-        return None
-    values, cutoffs = answers.values, assessment.found.cutoffs
-    return Check.of(
-        problem.task, values[check.rows], check.targets, values[_unknown(problem)], cutoffs
-    )
-
-
 def judge(trial: Trial, assessment: Assessment, answers: Answers, typical: IntArray) -> Judgement:
     problem, task, constant = trial.problem, trial.problem.task, assessment.constant
     error = task.scale.interval(_with_unsupported(problem, assessment, answers), len(typical))
-    basis, checked = assessment.basis, None
-    if check := _check(problem, assessment, answers):
-        error, basis = check.error, "check"
-        more = check.rows_to_settle(task, (1 - LEAST_SKILL) * constant)
-        checked = {"rows": len(check.truth), **in_measure(task, error), "rows_to_settle": more}
-    reason = reason_for(task, case := case_of(trial, assessment, error, check))
+    basis = assessment.basis
+    reason = reason_for(task, case := case_of(trial, assessment, error))
     verdict, own = VERDICTS.get(reason, "unreliable"), problem.target.own_rows
-    estimated = verdict != "unreliable" or basis in ("check", "labels")
+    estimated = verdict != "unreliable" or basis == "labels"
     grounds = {
         "reason": reason,
         "poor": bool(task.is_poor(error.value, constant)),
         "estimated_accuracy": None,
         task.keys.estimate: in_measure(task, error) if estimated else None,
         "basis": basis,
-        "checked": checked,
+        "checked": None,
         **facts_of(trial, assessment, case.refuted),
         "labels_overrule": assessment.overruled,
         **task.findings(answers.values[own]),
@@ -84,12 +72,31 @@ def judge(trial: Trial, assessment: Assessment, answers: Answers, typical: IntAr
         return Judgement(verdict, grounds, None, error, len(typical))
     if verdict == "unreliable":
         acceptance = Acceptance(NEVER, None)
-    elif check and problem.check:
-        acceptance = by_check(asked, answers.where(problem.check.rows), check.truth)
     else:
         acceptance = by_estimate(asked, answers.where(typical), error, basis)
     grounds["precision"] = acceptance_facts(acceptance, answers.where(_unlabelled(problem)), asked)
     return Judgement(verdict, grounds, acceptance.threshold, error, len(typical))
+
+
+def with_finding(task: Task, judgement: Judgement, finding: Finding | None) -> Judgement:
+    """Return the judgement with a check's estimate, and with its verdict if it shows one."""
+    if finding is None:
+        return judgement
+    reason, (shown, _, constant) = judgement.grounds["reason"], finding.comparison
+    if shown is Shown.BEATS_CONSTANT and reason not in VERDICTS:
+        reason = "passes"
+    elif shown is Shown.NOT_FAIR:
+        reason = "no_better_than_largest_class"
+    grounds = judgement.grounds | checked_grounds(task, finding) | {"reason": reason}
+    if shown is not Shown.TOO_FEW_ROWS:
+        grounds["poor"] = bool(task.is_poor(finding.error.value, constant))
+    verdict = VERDICTS.get(reason, "unreliable")
+    return judgement._replace(verdict=verdict, grounds=grounds, error=finding.error)
+
+
+def checked_grounds(task: Task, finding: Finding) -> dict[str, Any]:
+    estimate = in_measure(task, finding.error)
+    return {"basis": "check", task.keys.estimate: estimate, "checked": finding.facts(task)}
 
 
 def over_batches(
@@ -117,9 +124,6 @@ def over_batches(
     grounds = whole.grounds | {each: worst.grounds[each] for each in ("reason", "poor", "link")}
     grounds |= {key: worst.grounds[key] and in_measure(task, error), "batches": listed}
     grounds |= task.findings(answers.values) | {"novel_rows": int((answers.novelty > NOVEL).sum())}
-    if whole.grounds["checked"]:
-        grounds[key] = grounds[key] or in_measure(task, error)
-        grounds["checked"] = whole.grounds["checked"] | grounds[key]
     if precision := grounds["precision"]:
         sure = np.zeros(len(answers.values), bool)
         for name, own in batches.items():

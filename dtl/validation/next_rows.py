@@ -1,4 +1,4 @@
-"""The target rows that are most worth pairing or labelling next, and others to check a run on."""
+"""The target rows that are most worth pairing or labelling next."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ from dtl.spaces.space import Space
 from dtl.validation.information import most_informative
 
 LISTED, MOST_KNOWN, MOST_CONSIDERED = 256, 1000, 2000
-MOST_CHECKS = 100  # rows, which measure an accuracy to within 10 points
 
 
 class NextRows(NamedTuple):
@@ -27,16 +26,9 @@ def _rank(rows: Encoded, space: Space, pool: IntArray, doubt: FloatArray) -> Nex
     return NextRows(pool[picks], gains)
 
 
-def check_rows(target: Domain, known: IntArray) -> IntArray:
-    """Return rows with no label or pair, in a random order that is the same in every round."""
-    order = np.random.default_rng([target.seed, 1]).permutation(target.n_own_rows)
-    unknown = order[~np.isin(order, known)]
-    return unknown[: min(MOST_CHECKS, target.n_own_rows // 5, len(unknown) // 2)]
-
-
-def next_rows(target: Domain, known: IntArray, predicted: FloatArray) -> NextRows:
-    """The `known` rows are paired or labelled already. The rows to check on are passed over."""
-    taken = np.union1d(known, check_rows(target, known))
+def next_rows(target: Domain, known: IntArray, spared: IntArray, predicted: FloatArray) -> NextRows:
+    """The `known` rows are paired or labelled already. The `spared` ones are to be checked."""
+    taken = np.union1d(known, spared)
     pool = np.setdiff1d(target.sample_rows, taken)
     if len(pool) < LISTED:
         pool = np.setdiff1d(np.arange(target.n_own_rows), taken)

@@ -70,8 +70,8 @@ def test_three_rounds_lose_no_label_and_raise_the_accuracy(tmp_path):
         labelled += fill(out / "pair_next.csv", task.truth, 60)
     assert accuracies[-1] > accuracies[0] + 0.05
     assert not set(checks) & set(labelled)
-    printed = evaluate(str(out), DomainSettings(path=str(out / "check_next.csv")), as_json=True)
-    assert '"rows": 40,' in printed
+    with pytest.raises(InputError, match="was given the label of all 40 rows"):
+        evaluate(str(out), DomainSettings(path=str(out / "check_next.csv")))
 
     grounds = one_round(flags | {"labels": [str(out / "check_next.csv")]})["evidence"]
     assert grounds["held_out"]["with_true_label"] == 240 + 40 and not grounds["checked"]
@@ -158,7 +158,8 @@ def test_a_filled_check_judges_the_next_run_and_finds_pairs_that_are_out_of_step
     flags = task.write(tmp_path) | {"out": str(out), "precision": 0.9}
     assert one_round(flags)["verdict"] == "reliable"
     before = pd.read_parquet(out / "predictions.parquet")["label"]
-    fill(out / "check_next.csv", truth, 25)
+    checks = fill(out / "check_next.csv", truth, 25)
+    before[checks] = truth[checks]
     grounds = (summary := one_round(flags))["evidence"]
     assert summary["verdict"] == "unreliable" and summary["target"]["labelled_rows"] == 0
     assert grounds["checked"]["rows"] == 25 and grounds["estimated_accuracy"]["high"] < 0.25

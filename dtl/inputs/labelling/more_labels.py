@@ -26,6 +26,7 @@ class LabelTable:
     """The rows of one table whose label is filled in."""
 
     columns: ColumnarFiles
+    id_column: str
     positions: IntArray  # in that table
     ids: TextArray
     labels: TextArray
@@ -76,7 +77,7 @@ def _read(path: str, settings: TableSettings, encoding: str, own: bool) -> Label
     is_sheet, texts = own or bool(header.find("score") and header.find("prediction")), None
     if is_sheet and (text := header.find("text")):
         texts = columns.whole(Layout(text=text))["text"][filled]
-    return LabelTable(columns, filled, named, cells, scored, is_sheet, texts)
+    return LabelTable(columns, ids, filled, named, cells, scored, is_sheet, texts)
 
 
 def read_label_table(path: str, settings: TableSettings, own: bool = False) -> LabelTable | None:

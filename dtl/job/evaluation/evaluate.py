@@ -99,7 +99,8 @@ def _given_rows(url: str, ids: pd.Series, path: str) -> BoolArray | None:
     if given.all():
         raise InputError(
             f"The run was given the label of all {len(ids):,} rows of {path} that it predicts, so "
-            "they cannot test it. Label some other target rows, chosen at random."
+            "they cannot test it. Label some other target rows, chosen at random. If they are its "
+            "check, the run has scored them itself: see `evidence.checked` in summary.json."
         )
     return given
 

@@ -5,7 +5,8 @@ import pandas as pd
 
 from dtl.inputs.labelling.coding import as_values
 from dtl.job.evaluation.class_scores import Scores, share_interval
-from dtl.tasks.estimate import Square
+from dtl.judge.bounds import error_interval, worst_square
+from dtl.tasks.estimate import Errors
 
 FEWEST_ROWS = 2  # for an interval of the error
 
@@ -16,7 +17,9 @@ def score_numbers(predicted: pd.DataFrame, truth: pd.Series) -> Scores:
     errors = predicted["value"].to_numpy() - true
     inside = (predicted["low"] <= true) & (true <= predicted["high"])
     squares = np.square(errors)
-    error, *ends = np.sqrt(Square().of_sample(squares.mean(), squares.var(), len(true))).tolist()
+    alike = np.arange(len(true)), np.ones(len(true))  # each row is a group, and of equal weight
+    found = error_interval(Errors.plain(squares), *alike, worst_square(squares, true))
+    error, *ends = np.sqrt(found).tolist()
     return {
         "error": error,
         "interval": ends if len(errors) >= FEWEST_ROWS else None,

@@ -15,8 +15,7 @@ from dtl.job.folder.glimpses import Glimpse, Glimpses
 from dtl.job.folder.overwrites import lies_in
 from dtl.job.folder.own_inputs import given_sheets, outside_labels
 from dtl.job.progress import say
-from dtl.labels import Labels
-from dtl.numerics.arrays import IntArray, TextArray
+from dtl.numerics.arrays import TextArray
 from dtl.settings.job import JobSettings
 from dtl.store.files import names_in
 from dtl.store.folder import RunFolder
@@ -50,7 +49,7 @@ def _label_tables(settings: JobSettings, sheets: Sheets) -> Iterator[LabelTable]
 
 def filled_check(settings: JobSettings, sheets: Sheets) -> LabelTable | None:
     """Return the filled rows of check_next.csv, unless they are given to teach."""
-    if not sheets.stays(CHECK_NEXT):
+    if CHECK_NEXT in sheets.given or not sheets.edited(CHECK_NEXT):
         return None
     return read_label_table(f"{sheets.url}/{CHECK_NEXT}", settings.target, own=True)
 
@@ -103,14 +102,3 @@ def merged_labels(
         if table.is_sheet:
             refuse_other_rows(table, sheets.shown, look)
     return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered), check
-
-
-def checked_rows(check: LabelTable, said: Labels, ids: TextArray, known: IntArray) -> Labels:
-    """Return a check's labels by the target's rows, bar rows that have since been taught."""
-    if len(check.positions) <= check.positions[-1]:
-        _note(
-            f"{check.columns.path} has empty labels above filled ones. If hard rows were skipped, "
-            "the check flatters: fill it in from the top."
-        )
-    rows, first = np.unique(find_ids(check.ids, ids)[said.rows], return_index=True)
-    return said.where(first)._replace(rows=rows).where((rows >= 0) & ~np.isin(rows, known))

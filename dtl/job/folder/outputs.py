@@ -64,8 +64,10 @@ def write_table(url: str, table: pd.DataFrame) -> None:
 
 
 def _given_rows(problem: Problem) -> IntArray:
-    """Return the target rows that have a label, or are paired with a source row that has one."""
+    """Return the target rows that have a label, a check's included, or a pair that has one."""
     rows = problem.target.labels.rows
+    if problem.check:
+        rows = np.union1d(rows, problem.check.rows)
     for crossing in problem.crossings:
         if pairs := crossing.pairs:
             rows = np.union1d(rows, pairs[1][np.isin(pairs[0], crossing.source.labels.rows)])

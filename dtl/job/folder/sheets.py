@@ -8,17 +8,20 @@ import pyarrow as pa
 
 from dtl.inputs.parts import Table
 from dtl.inputs.spreadsheet import to_csv
+from dtl.job.folder.check_sheet import grown, recipe
 from dtl.job.folder.glimpses import TEXT, Glimpse, Glimpses
-from dtl.job.folder.labelling import run_sheets
+from dtl.job.folder.labelling import filled_check, run_sheets
+from dtl.judge.acceptance import rows_to_certify
+from dtl.judge.draw import lengthened, longest, rows_for_precision
 from dtl.labels import Predictions
-from dtl.numerics.arrays import TextArray
+from dtl.model.model import accepted
+from dtl.numerics.arrays import IntArray, TextArray
 from dtl.settings.job import JobSettings
 from dtl.store.files import new_file
 from dtl.store.folder import RunFolder
 from dtl.store.sheets import ANALOGY, CHECK_NEXT, NEW_ANALOGY, PAIR_NEXT, RECORD, digest
 from dtl.tasks.tags.task import cell_of
 from dtl.transfer import Outcome
-from dtl.validation.next_rows import check_rows
 
 
 def _cell(predicted: str | list[str] | float) -> str:
@@ -26,6 +29,23 @@ def _cell(predicted: str | list[str] | float) -> str:
     if isinstance(predicted, float):
         return f"{predicted:.8g}"
     return predicted if isinstance(predicted, str) else cell_of(predicted)
+
+
+def _rows_to_check(outcome: Outcome) -> IntArray:
+    """Return the check's rows, with more where the verdict or the wanted precision needs them."""
+    problem, grounds = outcome.problem, outcome.judgement.grounds
+    draw, groups, checked = problem.draw, problem.target_groups, grounds["checked"] or {}
+    assert draw
+    wanted = sum(checked.get(key) or 0 for key in ("rows", "skipped", "rows_to_settle"))
+    if (precision := grounds["precision"]) and checked.get("shows") != "not_fair":
+        rows, found = draw.order[: longest(draw)], precision.get("thresholds", {})
+        answers = outcome.answers.where(rows)
+        said = np.where(accepted(answers, 0), answers.values.argmax(axis=1), -1)
+        lacking = np.flatnonzero([found.get(name) is None for name in problem.task.names])
+        is_filled = np.isin(rows, problem.check.rows if problem.check else [])
+        fewest = rows_to_certify(precision["asked"])
+        wanted = max(wanted, rows_for_precision(said, groups[rows], is_filled, lacking, fewest))
+    return lengthened(draw, wanted, groups).listed
 
 
 def _to_label(
@@ -36,7 +56,7 @@ def _to_label(
     A score marks a row as chosen for its doubt, so the rows to check on have none.
     """
     problem, (doubted, gains) = outcome.problem, outcome.next_rows
-    checks = check_rows(problem.target, problem.known_rows)
+    checks = _rows_to_check(outcome)
     rows, scores = np.r_[doubted, checks], np.r_[gains, np.full(len(checks), np.nan)]
     values, supported, _ = outcome.answers.where(rows)
     columns = problem.task.columns(Predictions(values, supported), outcome.model.cutoffs)
@@ -67,11 +87,16 @@ def write_sheets(
         sheets = replace(sheets, given=[*sheets.given, ANALOGY])
     if sheets.stays(ANALOGY) and ANALOGY in tables:
         tables[NEW_ANALOGY] = tables.pop(ANALOGY)
-    written = [*sheets.written]
-    for name, table in tables.items():
-        written.append(digest(content := to_csv(table).encode()))
+    contents = {name: to_csv(table).encode() for name, table in tables.items()}
+    written, outgrown = [*sheets.written, *map(digest, contents.values())], None
+    as_read = sheets.digest_of(CHECK_NEXT)  # before it is read, so that no later edit is replaced
+    if (filled := filled_check(settings, sheets)) and (longer := grown(filled, tables[CHECK_NEXT])):
+        contents[CHECK_NEXT], outgrown = longer, as_read
+    for name, content in contents.items():
         with new_file(folder.staged(name)) as file:
             file.write(content)
+    drawn = tables[CHECK_NEXT]["id"].tolist()
+    sheets = replace(sheets, drawn=drawn, recipe=recipe(settings), outgrown=outgrown)
     offered = [*sheets.offered, *tables[PAIR_NEXT]["id"]]
     sheets = replace(sheets, written=written, offered=offered, shown={**sheets.shown, **shown})
     sheets.save(folder.staged(RECORD))

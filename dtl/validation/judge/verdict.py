@@ -9,7 +9,6 @@ from dtl.evidence import FULL_FOLD, Evidence, Origin
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.tasks.estimate import Estimate, clearly_positive
 from dtl.tasks.task import SourceCheck, Task
-from dtl.validation.judge.check import Check
 
 SHUFFLES = 999
 VERDICTS = {"passes": "reliable", "target_labels_suffice": "no_gain"}
@@ -27,7 +26,6 @@ class Case(NamedTuple):
     alone: FloatArray | None  # the same, from the target's own labels alone
     error: Estimate
     constant: float  # the error of a constant guess
-    check: Check | None
 
 
 def _beats_shuffles(predicted: FloatArray, truth: FloatArray, weights: FloatArray) -> bool:
@@ -68,21 +66,17 @@ def _source_adds(task: Task, case: Case) -> bool:
 
 def reason_for(task: Task, case: Case) -> str:
     """Weak evidence is not evidence against: only rows that rule out a fair result make it red."""
-    source, evidence, check = case.source, case.evidence, case.check
+    source, evidence = case.source, case.evidence
     rows = evidence.truth, evidence.groups, evidence.weights
     works = _beats_constant(task, case.held_out, *rows)
-    confirmed = False
-    if check:
-        own = np.arange(len(check.truth)), np.ones(len(check.truth))
-        works = confirmed = _beats_constant(task, check.predicted, check.truth, *own)
     informative = _beats_constant(
         task, source.predicted, source.truth, source.evidence.groups, source.evidence.weights
     )
-    if not confirmed and (case.refuted or not (case.linked or works)):
+    if case.refuted or not (case.linked or works):
         return "link_fails_test"
-    if not (informative or confirmed or (works and evidence.certain.all())):
+    if not (informative or (works and evidence.certain.all())):
         return "source_uninformative"
-    checked = check or evidence.weights.any()
+    checked = evidence.weights.any()
     if not works and case.error.low > (1 - LEAST_SKILL if checked else 1) * case.constant:
         return "no_better_than_largest_class"
     if case.alone is None or _source_adds(task, case):

@@ -1,0 +1,115 @@
+"""check_next.csv from run to run: it stays a random sample of the present target, and may grow."""
+
+import csv
+import io
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dtl.errors import InputWarning
+from dtl.inputs.formats.delimited import Records
+from dtl.inputs.labelling.more_labels import LabelTable
+from dtl.inputs.links.pairs import find_ids
+from dtl.inputs.spreadsheet import to_csv, unguarded
+from dtl.job.folder.given_labels import given_ids
+from dtl.judge.draw import continued, first_draw, random_order
+from dtl.labels import Draw, Labels
+from dtl.numerics.arrays import BoolArray, TextArray
+from dtl.problem import Problem
+from dtl.settings.job import JobSettings
+from dtl.store.files import locate
+from dtl.store.folder import RunFolder
+
+# Of a sheet's rows are in the record, if it is the recorded one. A sheet lists at most half of the
+# target, so another has at most about half of its rows there.
+MOSTLY = 3 / 4
+
+
+def recipe(settings: JobSettings) -> list[int | str | None]:
+    """Return the settings that decide the order of a new sheet."""
+    return [settings.seed, settings.target.group_column, settings.target.batch_column]
+
+
+def _cells(sheet: LabelTable) -> tuple[pd.DataFrame, TextArray]:
+    """Return every cell of the sheet as text, and its ids."""
+    columns, names = sheet.columns, sheet.columns.header.names
+    parts = [part for piece in columns.pieces for part, _ in piece.batches(names, 1 << 16)]
+    cells = pa.concat_tables(parts).to_pandas().fillna("")
+    return cells, unguarded(cells[sheet.id_column].str.strip().to_numpy(), "csv")
+
+
+def _could_be_drawn(folder: RunFolder, ids: TextArray) -> BoolArray:
+    """Mark the rows that the folder's last run had, and had no label for."""
+    filesystem, path = locate(url := f"{folder.url}/predictions.parquet")
+    try:
+        with filesystem.open(path, "rb") as file:
+            earlier = pq.read_table(file, columns=["id"])["id"].cast(pa.string()).to_numpy()
+    except (OSError, pa.ArrowException):  # its owner has moved it, so only the count can tell
+        result = folder.result()
+        return np.full(len(ids), not result or result["target"]["rows"] == len(ids))
+    given = given_ids(url)
+    return pd.Index(ids).isin(earlier) & ~pd.Index(ids).isin([] if given is None else given)
+
+
+def drawn_rows(
+    settings: JobSettings,
+    problem: Problem,
+    ids: TextArray,
+    group_names: TextArray,
+    filled: LabelTable | None,
+) -> Draw:
+    """Return the order in which the target's rows are checked. It continues the folder's sheet.
+
+    That sheet's order is on record, so sorting it or deleting rows hides no skipped row. One of an
+    earlier release has no record, and its own order is taken.
+    """
+    folder, batches = RunFolder(str(settings.out)), np.zeros(len(ids), np.int64)
+    for number, batch in enumerate(problem.batches, 1):
+        batches[batch.rows] = number
+    rows = np.setdiff1d(np.arange(len(ids)), problem.known_rows, assume_unique=True)
+    order = rows[random_order(ids[rows], group_names[rows], batches[rows], settings.seed)]
+    sheets = folder.sheets()
+    listed = np.array(sheets.drawn if filled or sheets.recipe == recipe(settings) else [], object)
+    if filled and pd.Index(own := _cells(filled)[1]).isin(listed).mean() < MOSTLY:
+        listed = own
+    earlier = pd.unique(find_ids(listed, ids))
+    if len(earlier):
+        order = continued(order, earlier, _could_be_drawn(folder, ids))
+    return first_draw(order, earlier, problem.target_groups)
+
+
+def checked_rows(sheet: LabelTable, said: Labels, ids: TextArray, draw: Draw) -> Labels:
+    """Return a check's labels by the target's rows, without rows that have since been taught."""
+    rows, first = np.unique(find_ids(sheet.ids, ids)[said.rows], return_index=True)
+    check = said.where(first)._replace(rows=rows).where(np.isin(rows, draw.order))
+    if n_others := len(np.setdiff1d(check.rows, draw.listed)):
+        note = (
+            f"{sheet.columns.path} has {n_others:,} labelled rows that were not drawn at random. "
+            "They get their labels, but do not judge the run. To learn from them, give them as "
+            "--labels in a file of their own."
+        )
+        warnings.warn(note, InputWarning, stacklevel=2)
+    return check
+
+
+def grown(sheet: LabelTable, wanted: pd.DataFrame) -> bytes | None:
+    """Return the filled sheet with the `wanted` rows that it lacks, or None if it lacks none.
+
+    The rows are put in the wanted order, with any others last. The user's cells, columns and
+    delimiter stay as they are, since the delimiter tells how their decimals are read.
+    """
+    cells, own = _cells(sheet)
+    places = find_ids(own, wanted["id"].to_numpy(object))
+    if not len(lacking := np.setdiff1d(np.arange(len(wanted)), places)):
+        return None
+    header, *added = csv.reader(io.StringIO(to_csv(wanted.iloc[lacking]), newline=""))
+    more = pd.DataFrame(added, columns=[sheet.id_column, *header[1:]])
+    whole = pd.concat([cells, more.reindex(columns=cells.columns, fill_value="")])
+    order = np.argsort(np.r_[np.where(places < 0, len(wanted), places), lacking], kind="stable")
+    piece = sheet.columns.pieces[0].piece
+    delimiter = piece.dialect.delimiter if isinstance(piece, Records) else ","
+    text = whole.iloc[order].to_csv(index=False, sep=delimiter, lineterminator="\r\n")
+    return text.encode("utf-8-sig")  # the mark tells a spreadsheet that the file is UTF-8

@@ -1,0 +1,1 @@
+"""Judging predictions: functions on arrays, which know no bridge, trial or workspace."""

@@ -1,0 +1,87 @@
+"""The confidence above which a class can be accepted without review, at a given precision."""
+
+from bisect import bisect_left
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from dtl.constants import ROW_COVERAGE
+from dtl.judge.bounds import group_totals
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+
+NEVER = 2.0  # a threshold that no confidence reaches
+STAKES = np.linspace(0, 1, 101)[1::2]  # the middles of 50 equal steps
+
+
+class Acceptance(NamedTuple):
+    threshold: float
+    # "check", "labels", "agreement" or "expectation"; with none, no row is accepted
+    backed_by: str | None
+
+
+def running_precision(confidence: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the confidences, highest first, and how right the rows are down to each."""
+    order = np.argsort(-confidence, kind="stable")
+    return confidence[order], np.cumsum(right[order]) / np.arange(1, len(order) + 1)
+
+
+def _last_of_equals(falling: FloatArray) -> BoolArray:
+    """A threshold takes all rows of one confidence, or none of them."""
+    return np.r_[falling[1:] < falling[:-1], True][: len(falling)]
+
+
+def expected_threshold(asked: float, confidence: FloatArray, chances: FloatArray) -> float:
+    """Accept as many rows as average to the precision, by their `chances` of being right."""
+    confidence, expected = running_precision(confidence, chances)
+    return float(confidence[(expected >= asked) & _last_of_equals(confidence)].min(initial=NEVER))
+
+
+def _shows_precision(asked: float, right: BoolArray, groups: IntArray, weights: FloatArray) -> bool:
+    """Return whether a bet that the rows are right more often than `asked` has paid tenfold.
+
+    A share of the wealth is staked on each group, and the wealth is averaged over all such shares
+    (Waudby-Smith and Ramdas 2023). If the precision is too low, then by Ville's inequality at most
+    one sheet in ten ever gets there, however often its owner looks.
+    """
+    worst_loss = asked * group_totals(weights, groups).max()
+    gains = group_totals(weights * (right - asked), groups) / worst_loss
+    gains, counts = np.unique(gains, return_counts=True)
+    wealth = logsumexp(np.log1p(np.outer(STAKES, gains)) @ counts, b=1 / len(STAKES))
+    return bool(wealth >= -np.log(1 - ROW_COVERAGE))
+
+
+@cache
+def rows_to_certify(asked: float) -> int:
+    """Return how many rows of one predicted class, all of them right, show the precision."""
+
+    def suffice(n_rows: int) -> bool:
+        wealth = logsumexp(n_rows * np.log1p(STAKES * (1 - asked) / asked), b=1 / len(STAKES))
+        return bool(wealth >= -np.log(1 - ROW_COVERAGE))
+
+    return bisect_left(range(2**40), True, key=suffice)
+
+
+def certified_threshold(
+    asked: float, confidence: FloatArray, right: BoolArray, groups: IntArray, weights: FloatArray
+) -> float:
+    """Return the lowest confidence down to which the sampled rows show the precision, or NEVER.
+
+    This is Learn-then-Test (Angelopoulos et al. 2021): the threshold falls until a test fails, so
+    the level holds however many are tried. The first test decides whether there is any threshold,
+    and should have many rows, but sure ones. So it takes the geometric mean of the fewest rows that
+    could pass and of all the rows, which does not depend on the labels.
+    """
+
+    def passes(threshold: float, outcomes: BoolArray) -> bool:
+        rows = confidence >= threshold
+        return _shows_precision(asked, outcomes[rows], groups[rows], weights[rows])
+
+    falling, faultless, found = -np.sort(-confidence), np.ones(len(right), bool), NEVER
+    fewest = 1 + bisect_left(falling, True, key=lambda each: passes(each, faultless))
+    for threshold in np.unique(falling[int(np.ceil(np.sqrt(fewest * len(falling)))) - 1 :])[::-1]:
+        if not passes(threshold, right):
+            break
+        found = float(threshold)
+    return found

@@ -1,0 +1,197 @@
+"""What true labels on randomly drawn rows say of a finished model, and how they change it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dtl.judge.acceptance import NEVER, certified_threshold, rows_to_certify
+from dtl.judge.bounds import error_interval, wildest_square, worst_square
+from dtl.judge.comparison import Comparison, Shown, compare_with_constant
+from dtl.judge.draw import reached_sample
+from dtl.judge.recalibration import adjusted, adjusted_model, conformal_reach, fit_adjustment
+from dtl.labels import Answers, Draw, Labels
+from dtl.model.model import Model, accepted
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
+from dtl.tasks.estimate import Estimate, effective_rows
+from dtl.tasks.task import Task
+
+
+class Finding(NamedTuple):
+    """What the check says of the whole target, or of one batch."""
+
+    error: Estimate
+    comparison: Comparison
+    n_filled: int
+    n_skipped: int  # empty rows above the last filled one
+
+    def facts(self, task: Task) -> dict[str, Any]:
+        """Return the summary's `evidence.checked`."""
+        low, high = sorted(map(task.in_measure, self.error[1:]))
+        return {
+            "rows": self.n_filled,
+            "skipped": self.n_skipped,
+            "value": task.in_measure(self.error.value),
+            "low": low,
+            "high": high,
+            "shows": self.comparison.shown.value,
+            "rows_to_settle": self.comparison.rows_to_settle,
+        }
+
+
+class CheckedRun(NamedTuple):
+    model: Model  # recalibrated, and with the certified thresholds
+    answers: Answers  # likewise, and with the checked rows' true labels
+    whole: Finding | None  # None if no filled row was drawn at random, so that none can judge
+    batches: Mapping[str, Finding]  # of those that have a filled row
+    precision: dict[str, Any] | None  # the summary's `evidence.precision`, if the check decides it
+
+
+class _Sample(NamedTuple):
+    """The rows of the sheet, down to the last filled one."""
+
+    rows: IntArray
+    truth: FloatArray  # NaN in a skipped row
+    groups: IntArray
+    weights: FloatArray
+    batches: IntArray  # positions in the list of models
+
+    @property
+    def filled(self) -> BoolArray:
+        return ~np.isnan(self.truth[:, 0])
+
+    def where(self, kept: BoolArray) -> "_Sample":
+        return _Sample._make(each[kept] for each in self)
+
+
+def _finding(
+    models: list[Model], values: FloatArray, sample: _Sample, usual: FloatArray, rest: IntArray
+) -> Finding:
+    """Return the sample's finding. It speaks for the rows `rest`."""
+    task, (rows, truth, groups, weights, batches), filled = models[0].task, sample, sample.filled
+    cutoffs = np.stack([each.cutoffs for each in models])[batches]
+    errors, worst, wildest = task.errors(values[rows], truth, cutoffs), 1.0, 0.0
+    if task.kind == "number":
+        labels = np.r_[usual[:, 0], truth[filled, 0]]
+        wildest = wildest_square(values[rest, 0], labels, len(rows))
+        worst = max(worst_square(errors.amounts[filled], labels), wildest)
+    comparison = compare_with_constant(task, values[rows], truth, cutoffs, groups, weights, wildest)
+    error = error_interval(errors, groups, weights, worst)
+    return Finding(error, comparison, int(filled.sum()), int((~filled).sum()))
+
+
+def _recalibrated(
+    models: list[Model], values: FloatArray, sample: _Sample
+) -> tuple[list[Model], FloatArray]:
+    """Return the models and the values, recalibrated.
+
+    All batches share one adjustment of their probabilities. With one each, the batches that were
+    lucky in the sample would seem surest, and the same sample could not then certify them.
+    """
+    task, known = models[0].task, sample.where(sample.filled)
+    if task.kind != "number":
+        size = effective_rows(known.groups, known.weights)
+        weights = known.weights * size / known.weights.sum()
+        change = fit_adjustment(task, values[known.rows], known.truth, weights)
+        return [adjusted_model(each, *change) for each in models], adjusted(task, values, *change)
+
+    def reach(own: _Sample, usual: float) -> float:
+        return conformal_reach((values[own.rows] - own.truth)[:, 0], own.groups, own.weights, usual)
+
+    reaches = [pooled := reach(sample, models[0].cutoffs[0])]
+    for batch, model in enumerate(models[1:], 1):
+        reaches.append(reach(sample.where(sample.batches == batch), max(pooled, model.cutoffs[0])))
+    widened = zip(models, reaches, strict=True)
+    return [replace(m, cutoffs=np.r_[own, m.cutoffs[1:]]) for m, own in widened], values
+
+
+def _thresholds(asked: float, answers: Answers, sample: _Sample) -> FloatArray:
+    """Return a threshold for each predicted class. A skipped row counts as wrong."""
+    rows, truth, groups, weights, _ = sample.where(accepted(answers.where(sample.rows), 0))
+    said, confidence = answers.values[rows].argmax(axis=1), answers.values[rows].max(axis=1)
+    right, thresholds = truth[np.arange(len(rows)), said] > 0, np.full(truth.shape[1], NEVER)
+    for name in np.unique(said):
+        own = (each[said == name] for each in (confidence, right, groups, weights))
+        thresholds[name] = certified_threshold(asked, *own)
+    return thresholds
+
+
+def _precision_facts(
+    asked: float, task: Task, thresholds: FloatArray, chosen: BoolArray
+) -> dict[str, Any]:
+    found = {name: float(t) for name, t in zip(task.names, thresholds, strict=True) if t < NEVER}
+    return {
+        "asked": asked,
+        "threshold": min(found.values(), default=None),
+        "thresholds": {name: found.get(name) for name in task.names},
+        "accepted_share": float(chosen.mean()) if len(chosen) else 0.0,
+        "backed_by": "check",
+        "rows_a_class": rows_to_certify(asked),
+    }
+
+
+def apply_check(
+    model: Model,
+    answers: Answers,
+    check: Labels,
+    draw: Draw | None,
+    *,
+    groups: IntArray,
+    batches: TextArray | None,
+    source_targets: FloatArray,
+    labelled: IntArray,
+    precision: float | None,
+) -> CheckedRun:
+    """Return what a check finds, with the model and the answers as they are to be shipped.
+
+    `answers`, `groups` and `batches` have an entry for every target row, and `model` has those of
+    its batches. Without a `draw`, the `check` is taken for a simple random sample. The source's
+    targets show how heavy a number's tail is. The `labelled` rows do not count as accepted.
+
+    Rows are accepted only where the check speaks for them: not in a batch without a filled row or
+    one that the model has not met, nor where the result is shown not to be fair. A model whose
+    verdict was `unreliable` accepts rows only if the check shows that it beats a constant.
+    """
+    names, models = ["", *model.batches], [model, *model.batches.values()]
+    owners = np.zeros(n_rows := len(answers.values), np.int64)
+    for name, _, rows in model.by_batch(batches, n_rows):
+        owners[rows] = names.index(name)
+    draw = draw or Draw(
+        np.r_[check.rows, np.delete(np.arange(n_rows), check.rows)], len(check.rows)
+    )
+    rows, weights = reached_sample(draw, check.rows, owners)
+    truth, filled = np.full((len(rows), len(model.prior)), np.nan), np.isin(rows, check.rows)
+    truth[filled] = check.targets[np.searchsorted(check.rows, rows[filled])]
+    sample = _Sample(rows, truth, groups[rows], weights, owners[rows])
+
+    whole, found, facts, values = None, {}, None, answers.values.copy()
+    if filled.any():
+        whole = _finding(models, values, sample, source_targets, draw.order)
+        for batch in np.setdiff1d(sample.batches[filled], 0).tolist():
+            own, rest = sample.where(sample.batches == batch), np.flatnonzero(owners == batch)
+            found[names[batch]] = _finding(models, values, own, source_targets, rest)
+        models, values = _recalibrated(models, values, sample)
+    shipped = Answers(values, answers.supported.copy(), answers.novelty.copy())
+
+    if whole and precision is not None:
+        findings = found if model.batches else {"": whole}
+        trusted = [i for i, name in enumerate(names) if _is_trusted(models[i], findings.get(name))]
+        thresholds = _thresholds(precision, shipped, sample.where(np.isin(sample.batches, trusted)))
+        models = [
+            replace(each, threshold=thresholds if i in trusted else NEVER)
+            for i, each in enumerate(models)
+        ]
+        chosen = accepted(shipped, thresholds) & np.isin(owners, trusted)
+        chosen = np.delete(chosen, np.r_[labelled, check.rows])
+        facts = _precision_facts(precision, model.task, thresholds, chosen)
+    shipped.values[check.rows] = check.targets
+    shipped.supported[check.rows], shipped.novelty[check.rows] = True, 0
+    model = replace(models[0], batches=dict(zip(names[1:], models[1:], strict=True)))
+    return CheckedRun(model, shipped, whole, found, facts)
+
+
+def _is_trusted(model: Model, finding: Finding | None) -> bool:
+    shown = finding.comparison.shown if finding else None
+    is_open = shown is Shown.TOO_FEW_ROWS and model.verdict != "unreliable"
+    return is_open or shown is Shown.BEATS_CONSTANT

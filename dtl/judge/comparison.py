@@ -1,0 +1,105 @@
+"""The verdict's test: whether predictions beat the best constant guess, on a random sample."""
+
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.constants import LEAST_SKILL
+from dtl.judge.bounds import ONE_SIDED, group_totals, p_value_of_gain, worst_square
+from dtl.judge.draw import MOST_LISTED, USUAL_GROUPS
+from dtl.numerics.arrays import FloatArray, IntArray, one_hot
+from dtl.tasks.estimate import Errors
+from dtl.tasks.task import Task
+
+RIVALS = 5  # of the sample's best constant guesses are tested; the others are easier to beat
+
+
+class Shown(Enum):
+    BEATS_CONSTANT = "beats_constant"
+    NOT_FAIR = "not_fair"  # it avoids under a quarter of the constant's errors
+    TOO_FEW_ROWS = "too_few_rows"
+
+
+class Comparison(NamedTuple):
+    shown: Shown
+    rows_to_settle: int | None  # 0 once settled; None if no sheet is likely to be long enough
+    constant_error: float  # of the best constant guess on the sample
+
+
+def _constant_guesses(task: Task, mean: FloatArray) -> FloatArray:
+    """Return the sample's best constant predictions, best first, shape (guesses, columns)."""
+    if task.kind == "number":
+        return mean[None]
+    order = np.argsort(-mean, kind="stable")
+    if task.kind == "classes":
+        return one_hot(order[:RIVALS], len(mean))
+    counts = np.arange(1, len(mean) + 1)  # the best set of tags is some number of the commonest
+    f1 = np.cumsum(mean[order]) / (counts + mean.sum())
+    return 1.0 * (np.argsort(order) < counts[np.argsort(-f1, kind="stable")[:RIVALS], None])
+
+
+def _linearised(errors: Errors, weights: FloatArray) -> FloatArray:
+    """Return one value a row, whose mean varies as the ratio of the errors' two sums does."""
+    mean, size = errors.mean(weights), np.average(errors.sizes, weights=weights) or 1
+    return mean + (errors.amounts - mean * errors.sizes) / size
+
+
+def compare_with_constant(
+    task: Task,
+    predicted: FloatArray,
+    truth: FloatArray,
+    cutoffs: FloatArray,
+    groups: IntArray,
+    weights: FloatArray,
+    wildest: float = 0.0,
+) -> Comparison:
+    """Return what the sample shows, in the task's own measure, at a one-sided level of 2.5%.
+
+    `predicted` and `truth` have shape (rows, columns). The truth may be probabilities, and is NaN
+    in a skipped row, which counts against whichever claim is tested. For a number, the worst error
+    is taken to be the largest of the sample's own, the constant's mean, and the `wildest` that is
+    foreseen. An outlying label needs no more allowance, as it costs the constant about as much.
+
+    The test is that of `bounds.py`, on the differences between two errors of each row. For classes
+    it is McNemar's exact test. Every rival must be beaten, so the level holds for whichever is
+    truly best (Berger 1982). To fall short of one is enough, so that level is shared among them.
+    """
+    unknown = np.isnan(truth).any(axis=1)
+    if not (known := ~unknown & (weights > 0)).any():
+        return Comparison(Shown.TOO_FEW_ROWS, USUAL_GROUPS, np.nan)
+    own_weights, mean = weights[known], np.average(truth[known], axis=0, weights=weights[known])
+
+    def errors_of(guess: FloatArray) -> FloatArray:
+        every = task.errors(np.broadcast_to(guess, truth.shape), truth, cutoffs)
+        return _linearised(Errors(every.amounts[known], every.sizes[known]), own_weights)
+
+    own, rivals = errors_of(predicted), [errors_of(each) for each in _constant_guesses(task, mean)]
+    constant = float(np.average(rivals[0], weights=own_weights))
+    most, their_worst, fair = 1.0, 1.0, 1 - LEAST_SKILL
+    if task.kind == "number":
+        most = max(float(own.max()), constant, wildest)
+        their_worst = worst_square(rivals[0], truth[known, 0])
+    largest_group = group_totals(weights, groups).max()
+
+    def p_value(gains: FloatArray, worst_loss: float, repeats: float) -> float:
+        every = np.full(len(truth), -(worst_loss := max(worst_loss, -gains.min())))
+        every[known] = gains
+        totals = group_totals(weights * every, groups)
+        return p_value_of_gain(totals, worst_loss * largest_group, repeats)
+
+    def shown(repeats: float) -> Shown:
+        if all(p_value(each - own, most, repeats) <= ONE_SIDED for each in rivals):
+            return Shown.BEATS_CONSTANT
+        shortfall = p_value(own - fair * rivals[0], fair * their_worst, repeats)
+        is_short = shortfall * (np.count_nonzero(mean) or 1) <= ONE_SIDED
+        return Shown.NOT_FAIR if is_short else Shown.TOO_FEW_ROWS
+
+    if (found := shown(1)) is not Shown.TOO_FEW_ROWS:
+        return Comparison(found, 0, constant)
+    n_rows, more = int(known.sum()), 5
+    while n_rows + more <= MOST_LISTED and shown(1 + more / n_rows) is found:
+        more += 5 * (1 + more // 25)  # in steps of about a fifth
+    if n_rows + more <= MOST_LISTED:
+        return Comparison(found, more, constant)
+    return Comparison(found, USUAL_GROUPS - n_rows if n_rows < USUAL_GROUPS else None, constant)
