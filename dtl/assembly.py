@@ -1,6 +1,6 @@
 """Blocks of rows to the problem, for the job and the estimators alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns import leaving_out
 from dtl.inputs.columns.names import are_numbered
+from dtl.inputs.columns.units import unlike_units
 from dtl.inputs.parts import join
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
@@ -36,6 +37,7 @@ class Side(NamedTuple):
     schema: Schema
     cells: np.ndarray  # each row's label, as the task codes it
     corpus: Sequence[RowBlock] = ()  # its half of any parallel corpus
+    units: Mapping[str, str] = {}  # of the columns whose cells were written with one
 
 
 class Ties(NamedTuple):
@@ -121,7 +123,7 @@ def without_suspects(
                 workspace.map(_narrowed, each, schema=side.schema, kept=schema)
                 for each in (side.blocks, side.corpus)
             )
-            side = Side(blocks, schema, side.cells, corpus)
+            side = side._replace(blocks=blocks, schema=schema, corpus=corpus)
         kept.append(side)
     return kept
 
@@ -154,6 +156,8 @@ def assemble(
     with workspace.stage("screening"):
         paired = [*ours, np.concatenate(theirs)]
         sides = without_suspects(workspace, sides, settings.domains, paired, seed)
+    *of_sources, of_target = (side.units for side in sides)
+    leaving_out.warn_of(settings.target.path or "The target", unlike_units(of_sources, of_target))
     domains = []
     for name, side, own in zip(table_names(len(ties)), sides, settings.domains, strict=True):
         blocks = [
@@ -161,6 +165,7 @@ def assemble(
             for each in (side.blocks, side.corpus)
             for block in with_embeddings(workspace, each, encoder)
         ]
+        own = own.model_copy(update={"units": dict(side.units)})  # a model holds new rows to them
         table = survey(workspace, name, blocks, side.schema, own, seed, encoder)
         table = replace(table, corpus_rows=n_rows_in(side.corpus))
         groups = groups_in(side.blocks, table.codebook.n_rows)

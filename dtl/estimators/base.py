@@ -16,12 +16,13 @@ from dtl.assembly import Side, Ties, assemble, table_names
 from dtl.errors import InputError, InputWarning
 from dtl.estimators.custom import Estimators
 from dtl.estimators.links import corpus_halves, given_dictionary
+from dtl.estimators.pipelines import warn_if_transformed_alone
 from dtl.estimators.predictor import BLOCK_ROWS, Scoring
 from dtl.estimators.supervision import Domain, paired_rows, renamed_labels
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columns.names import made_distinct
 from dtl.inputs.labelling.coding import Coded
-from dtl.inputs.memory import HeldTable, held_table, taken_out
+from dtl.inputs.memory import HeldTable, as_pandas, held_table, taken_out
 from dtl.learners.maths.learner import Learner
 from dtl.problem import Problem
 from dtl.report.page import render_verdict
@@ -62,7 +63,9 @@ def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
         if column and own is None and cells[key] is None:
             raise InputError(f"{name} has no column {column!r}, which should name its {key}.")
         cells[key] = own if cells[key] is None else cells[key]
-    table = held_table(X, name, text_column=settings.text_column)
+    table = held_table(X, name, settings=settings)
+    for note in table.notes:
+        warnings.warn(note, InputWarning, stacklevel=4)
     return table.with_cells("groups", cells["groups"]).with_cells("batches", cells["batches"])
 
 
@@ -140,9 +143,11 @@ class TransferEstimator(Scoring, BaseEstimator):
             check_lengths(corpus, ["parallel[0]", "parallel[1]"])
             ties.append(Ties(name, pairs, corpus, given_dictionary(source.dictionary)))
         sides = [
-            Side(blocks(table, own), table.schema, cells)
+            Side(blocks(table, own), table.schema, cells, units=table.units)
             for table, own, cells in zip(tables, settings.domains, coded.cells, strict=True)
         ]
+        if not any(each.pairs or each.corpus[0] or each.dictionary for each in ties):
+            warn_if_transformed_alone(sides[-1].blocks, [each.blocks for each in sides[:-1]])
         learners = self._own_learners(coded.task)
         problem = assemble(workspace, sides, ties, coded.task, settings, encoder)
         return problem.with_crossings(learners=learners), tables
@@ -168,7 +173,7 @@ class TransferEstimator(Scoring, BaseEstimator):
         `source_feature` and `target_feature`. Those three are the first source's. `groups` marks
         target rows that depend on each other, and `batches` their sites, each judged on its own.
         """
-        started = time.perf_counter()
+        started, X = time.perf_counter(), as_pandas(X)
         sources = _sources(
             source, paired_with=paired_with, parallel=parallel, dictionary=dictionary
         )

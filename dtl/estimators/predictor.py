@@ -113,12 +113,15 @@ class Scoring:
         X, own = taken_out(as_pandas(X), model.reading.get("batch_column"))
         X, _ = taken_out(X, model.reading.get("group_column"))
         try:
-            table = held_features(X, name, schema, self._given or schema, self._named)
+            table = held_features(
+                X, name, schema, self._given or schema, self._named, model.reading
+            )
         except LackingColumns as error:
             if not watching.can_spare(model, error.names):
                 raise
             _warn(watching.spared_note(error.names))
-            table = held_features(X, name, fewer := schema.without(error.names), fewer, True)
+            fewer = schema.without(error.names)
+            table = held_features(X, name, fewer, fewer, True, model.reading)
             columns: Any = watching.widened(cast(Any, table.columns), fewer, schema)
             table = replace(table, schema=schema, columns=columns, spared=error.names)
         table = table.cleaned(model.reading.get("missing", ()))

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -161,6 +161,7 @@ def _find(fs: Any, path: str, inner: str, otherwise: str | None) -> list[File]:
     if info["type"] != "directory":
         if info["size"] == 0:
             raise InputError(f"{path} is empty. Export it again.")
+        _refuse_cell_ranger(fs, path, [inner])
         hashed = (info["size"] or 0) <= HASHED_BYTES
         return [_describe(fs, url_of(inner), inner, info, path, hashed, otherwise)]
     found = fs.find(inner, detail=True)
@@ -179,6 +180,7 @@ def _members(
     """Keep a folder's data files: Spark and Dask leave marks and checksums beside them."""
     below = {name: name[len(root) :].strip("/").split("/") for name in found}
     _refuse_versioned(fs, path, found)
+    _refuse_cell_ranger(fs, path, found)
     names = [
         name
         for name, info in found.items()
@@ -204,6 +206,17 @@ def _members(
             "Choose among them with a glob, as in 'folder/*.parquet'."
         )
     return files
+
+
+def _refuse_cell_ranger(fs: Any, path: str, names: Iterable[str]) -> None:
+    """Its matrix would be read with genes for rows, and only the barcodes beside it tell."""
+    for name in names:
+        matrix = re.fullmatch(r"(.*)matrix\.mtx(\.gz)?", name)
+        if matrix and any(fs.exists(f"{matrix[1]}barcodes.tsv{end}") for end in ("", ".gz")):
+            raise InputError(
+                f"{path} is Cell Ranger's output, whose matrix has a row for each gene. Convert it "
+                "to AnnData, with scanpy.read_10x_mtx(FOLDER).write('cells.h5ad'), and give that."
+            )
 
 
 def _refuse_versioned(fs: Any, path: str, found: dict[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, cast
 
@@ -13,10 +13,10 @@ import scipy.sparse as sp
 
 from dtl.errors import InputError, LackingColumns
 from dtl.inputs.columns.cells import CellError, as_categories, is_list, plain
-from dtl.inputs.columns.kinds import kind_of_type
+from dtl.inputs.columns.kinds import SAMPLE_ROWS, are_codes, kind_of_type
 from dtl.inputs.columns.layout import Layout
 from dtl.inputs.columns.leaving_out import narrowed
-from dtl.inputs.columns.missing import without_codes
+from dtl.inputs.columns.missing import without_codes, without_words
 from dtl.inputs.columns.names import Header, listing
 from dtl.inputs.columns.numbers import find_unusable, fits_float32
 from dtl.inputs.columns.roles import Roles
@@ -26,6 +26,8 @@ from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
 TEXT = "text"
+_DEFAULTS = TableSettings()
+_ANY_NUMBERS = pa.chunked_array([[0.0]])  # stands in for a column whose type says enough
 
 
 def is_dask_array(X: Any) -> bool:
@@ -40,6 +42,8 @@ class HeldTable:
     n_rows: int
     columns: dict[str, Any]  # as in `Rows`, but numbers may still be a Dask array
     spared: Sequence[str] = ()  # columns that it lacked, and has as empty ones
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns whose cells have one
+    notes: Sequence[str] = ()  # what the user should be told
 
     @property
     def lazy_numbers(self) -> Any:
@@ -120,6 +124,8 @@ def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
         cells = spelt(column)
     if kind_of_type(plain(cells[:0]).type) == "other" or pa.types.is_null(cells.type):
         cells = spelt(column)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        cells = cells.dictionary_encode()  # even where its levels had to be spelt
     return pa.chunked_array([cells]) if isinstance(cells, pa.Array) else cells
 
 
@@ -129,6 +135,8 @@ def as_pandas(X: Any) -> Any:
         raise InputError("X is None. Give rows: an array, a frame, a list of dicts, or texts.")
     if hasattr(X, "__dask_graph__") and not is_dask_array(X):
         X = X.compute()
+    if hasattr(X, "collect_schema") and hasattr(X, "collect"):  # Polars' LazyFrame
+        X = X.collect()
     if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
         return pd.DataFrame(list(map(dict, X)))
     if isinstance(X, Mapping) and not sp.issparse(X):
@@ -161,8 +169,21 @@ def _are_missing_texts(X: Any, expected: Schema | None) -> bool:
     return only_text and isinstance(X, list | tuple) and bool(X) and all(each is None for each in X)
 
 
+def _features_of(roles: Roles) -> Layout:
+    """Return the features that a file would have, though a frame keeps those beside a text."""
+    header, settings = roles.header, roles.settings
+    changes: dict[str, Any] = {"columns": settings.columns or ("*",)}
+    if not any(header.find(str(n)) for n in (settings.text_column, *settings.text_columns)):
+        changes["text_column"] = TEXT  # the setting is for another table
+    ids, labels = header.find(settings.id_column), header.find(settings.label_column)
+    if labels is not None:
+        roles.notes.append(f"{header.path}: left out {labels!r}, as labels are given in `y`.")
+    roles = replace(roles, settings=settings.model_copy(update=changes))
+    return replace(roles.features(Layout(ids, labels)), ids=None, labels=None)
+
+
 def _from_frame(
-    frame: pd.DataFrame, expected: Schema | None, name: str, text_column: Any = TEXT
+    frame: pd.DataFrame, expected: Schema | None, name: str, settings: TableSettings = _DEFAULTS
 ) -> HeldTable:
     frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
@@ -171,10 +192,15 @@ def _from_frame(
     numeric = {c for c, dtype in frame.dtypes.items() if pd.api.types.is_numeric_dtype(dtype)}
     cells = cache(lambda column: _as_arrow(frame[column]))
 
+    @cache
     def sample(column: str) -> pa.ChunkedArray:
-        return pa.chunked_array([[0.0]]) if column in numeric else cells(column)
+        if column in numeric:
+            return _ANY_NUMBERS
+        first = without_words(cells(column)[:SAMPLE_ROWS], settings.missing)
+        # A CSV has only text, but a frame's owner chose it over numbers.
+        return first.dictionary_encode() if are_codes(first) else first
 
-    roles = Roles(Header(frame.columns, name), sample, TableSettings(text_column=text_column))
+    roles = Roles(Header(frame.columns, name), sample, settings)
     if expected and (lacking := roles.lacking(expected)):
         raise LackingColumns(
             f"{name} lacks columns that the model was fitted on: {listing(lacking)}. "
@@ -183,7 +209,8 @@ def _from_frame(
         )
     if frame.empty:
         raise InputError(f"{name} is empty: it has shape {frame.shape}.")
-    layout = roles.expected_features(Layout(), expected) if expected else roles.every_feature()
+    layout = roles.expected_features(Layout(), expected) if expected else _features_of(roles)
+    layout = roles.with_spelling(layout)
     schema = expected or layout.schema
     numbers = frame[[column for column, _ in layout.numbers]]
     columns: dict[str, Any] = {}
@@ -201,7 +228,7 @@ def _from_frame(
     except CellError as error:
         place = f"{name}, position {error.index}, column {error.column!r}"
         raise InputError(f"{place}: {error.problem}") from None
-    return HeldTable(schema, True, len(frame), columns)
+    return HeldTable(schema, True, len(frame), columns, units=dict(layout.units), notes=roles.notes)
 
 
 def _by_position(X: pd.DataFrame | pd.Series, name: str) -> Any:
@@ -210,7 +237,7 @@ def _by_position(X: pd.DataFrame | pd.Series, name: str) -> Any:
     others = frame.select_dtypes(exclude="number")
     if any(kind_of_type(_as_arrow(others[c]).type) == "embedding" for c in others):
         table = _from_frame(frame, None, name)
-        if not table.schema.categories:
+        if not table.schema.categories and not table.notes:
             return table.columns["numbers"]
     return X.to_numpy()
 
@@ -224,7 +251,11 @@ def _in_whole_rows(X: Any, name: str) -> Any:
 
 
 def held_table(
-    X: Any, name: str, expected: Schema | None = None, by_name: bool = True, text_column: Any = TEXT
+    X: Any,
+    name: str,
+    expected: Schema | None = None,
+    by_name: bool = True,
+    settings: TableSettings = _DEFAULTS,
 ) -> HeldTable:
     """Take an array, a sparse matrix, a frame, a Dask array, or a sequence of texts.
 
@@ -237,10 +268,11 @@ def held_table(
         first, *others = (expected and expected.texts) or [TEXT]
         # As objects, since pandas' own strings refuse a text that was cut within an emoji.
         X = pd.DataFrame({first: np.array(X, object)} | dict.fromkeys(others, ""), dtype=object)
-    elif isinstance(X, pd.Series) or (isinstance(X, pd.DataFrame) and not by_name):
+        return _from_frame(X, expected, name)
+    if isinstance(X, pd.Series) or (isinstance(X, pd.DataFrame) and not by_name):
         X = _by_position(X, name)
     if isinstance(X, pd.DataFrame):
-        return _from_frame(X, expected, name, text_column)
+        return _from_frame(X, expected, name, settings)
     X = _in_whole_rows(X, name) if is_dask_array(X) and X.ndim == 2 else checked_numbers(X)
     names = [f"x{i}" for i in range(X.shape[1])]
     if expected and (expected.text or expected.categories):
@@ -253,11 +285,22 @@ def held_table(
     return HeldTable(expected or Schema(tuple(names)), False, X.shape[0], {"numbers": X})
 
 
-def held_features(X: Any, name: str, used: Schema, given: Schema, by_name: bool) -> HeldTable:
-    """Return the `used` columns. Rows that go by position have all that `fit` was `given`."""
+def held_features(
+    X: Any,
+    name: str,
+    used: Schema,
+    given: Schema,
+    by_name: bool,
+    reading: Mapping[str, Any] | None = None,
+) -> HeldTable:
+    """Return the `used` columns. Rows that go by position have all that `fit` was `given`.
+
+    `reading` has the settings that a model keeps for new rows.
+    """
+    settings = _DEFAULTS.model_copy(update=reading)
     if by_name and hasattr(X, "columns"):
-        return held_table(X, name, used)
-    return held_table(X, name, given, by_name).narrowed(used)
+        return held_table(X, name, used, settings=settings)
+    return held_table(X, name, given, by_name, settings).narrowed(used)
 
 
 def taken_out(X: Any, column: str | None) -> tuple[Any, Any]:

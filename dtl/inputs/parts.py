@@ -10,7 +10,7 @@ from dtl.numerics.arrays import stack_rows
 from dtl.spaces.rows import Rows, Schema
 
 # Raise it when the same file would be read differently, so that no run resumes across the change.
-READER_VERSION = 3
+READER_VERSION = 4
 
 
 class Segment(Protocol):
@@ -60,6 +60,7 @@ class Table:
     label_column: str | None = None
     exact_rows: bool = False
     other_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by column of `var`
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns whose cells have one
 
     @property
     def has_ids(self) -> bool:

@@ -188,7 +188,10 @@ def load_problem(
         ties.append(
             Ties(name, _pairs(its, settings, source, target), corpus, _dictionary(its, settings))
         )
-    sides = [Side(s.blocks, s.table.schema, cells) for s, cells in zip(read, labels, strict=True)]
+    sides = [
+        Side(each.blocks, each.table.schema, cells, units=each.table.units)
+        for each, cells in zip(read, labels, strict=True)
+    ]
     problem = replace(
         assemble(workspace, sides, ties, task, settings, encoder), doubted=merged.doubted
     )

@@ -73,7 +73,7 @@ def _nest(flat: Flat) -> dict[str, Any]:
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
     def is_path(key: tuple[str, ...]) -> bool:
-        return {"prior", "analogy", "label_map"}.isdisjoint(key[:-1]) and key[-1] in _PATHS
+        return {"prior", "analogy", "label_map", "units"}.isdisjoint(key[:-1]) and key[-1] in _PATHS
 
     def anchored(value: Any) -> Any:
         if isinstance(value, list):
@@ -125,7 +125,8 @@ def _assignment(text: str) -> Flat:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set {text} has no value. Write it as KEY=VALUE, such as seed=1.")
-    deep = name.startswith(("analogy.", *(f"{side}.label_map." for side in SIDES)))
+    groups = (f"{side}.{group}." for side in SIDES for group in ("label_map", "units"))
+    deep = name.startswith(("analogy.", *groups))
     key = tuple(name.strip().split(".", 2 if deep else 1))
     if "label_map" in key[:-1]:
         return {key: value}

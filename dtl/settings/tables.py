@@ -58,6 +58,9 @@ class TableSettings(Group):
     missing: Names = Field(
         default=(), description="Cells that mean not measured, such as -99 or a full stop."
     )
+    units: dict[str, str] = Field(
+        default={}, description="The one unit that a column's cells may have; found if unset."
+    )
     encoding: str = Field(default="utf-8", description="The encoding of text files.")
     delimiter: str | None = Field(
         default=None, description="The character between a CSV's cells, or `tab`; found if unset."
@@ -101,9 +104,8 @@ class TableSettings(Group):
             "task",
             "unlabeled",
         }
-        return self.model_dump(
-            mode="json", include={*kept, "group_column", "var_column"}, exclude_none=True
-        )
+        kept |= {"group_column", "var_column", *(["units"] if self.units else [])}
+        return self.model_dump(mode="json", include=kept, exclude_none=True)
 
     @field_validator("encoding")
     @classmethod

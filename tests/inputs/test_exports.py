@@ -59,7 +59,7 @@ def test_a_code_among_labels_that_are_numbers_is_named(read, write):
     assert read(path, task="number", missing="-999").labels.count("") == 5
 
 
-@pytest.mark.parametrize("cell", ["12.01.24", "12-Jan-24", "3 Feb 24", "45299"])
+@pytest.mark.parametrize("cell", ["12.01.24", "12-Jan-24", "3 Feb 24", "5:30 PM"])
 def test_dates_are_left_out(read, write, cell):
     found = read(write(f"count,Order date\n45299,{cell}\n45300,{cell}\n"))
     assert found.table.schema.columns == ("count",) and "as dates" in found.notes

@@ -1,6 +1,7 @@
-"""A frame is read as its file is, but all columns are used and labels keep their type."""
+"""A frame is read as its file is, but its labels keep their type."""
 
 from decimal import Decimal
+from types import SimpleNamespace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -14,6 +15,7 @@ from numpy.testing import assert_array_equal
 from dtl.errors import InputError
 from dtl.estimators.supervision import class_positions, find_classes, known_labels, source_classes
 from dtl.inputs.memory import held_table
+from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Schema
 
 FRAME = pd.DataFrame({"x": [1.5, None, 3], "n": [4, 5, 6], "city": [" Köln", None, "Bonn"]})
@@ -70,19 +72,36 @@ def test_a_frame_gives_a_model_what_its_file_does(read, tmp_path):
     assert_array_equal(held.columns["numbers"], stored.numbers)
 
 
-def test_all_of_a_frames_columns_are_used():
-    others = {
-        "label": [f"name {i}" for i in range(60)],
+def test_a_frame_has_the_features_of_its_file():
+    columns = {
+        "id": range(60),
+        "label": ["a", "b"] * 30,
+        "patient": [f"name {i}" for i in range(60)],
         "day": pd.date_range("2024-01-01", periods=60),
+        "spelt day": pd.date_range("2024-01-01", periods=60).strftime("%d.%m.%Y"),
+        "amount": ["1.5", "2"] * 30,
         "digits": ["1", "2"] * 30,
         "codes": pd.Categorical([1, 2] * 30),
-        "range": pd.cut(np.arange(60), 2),
-        "mixed": [1.0, "1", {"a": 1}] * 20,
+        "range": pd.cut(np.arange(60), 2, right=False),
+        "mixed": ["a", 1.0, {"a": 1}] * 20,
+        "text": "cut \ud83d",
     }
-    found = held_table(pd.DataFrame({"id": range(60), "text": "cut \ud83d", **others}), "X")
-    assert found.schema == Schema(("id",), tuple(others), "text")
-    assert found.columns["categories"][:3, -1].tolist() == ["1", "1", "{'a': 1}"]
-    assert [len(set(cells)) for cells in found.columns["categories"].T] == [60, 60, 2, 2, 2, 2]
+    found = held_table(pd.DataFrame(columns), "X")
+    assert found.schema == Schema(("amount",), ("digits", "codes", "range", "mixed"), "text")
+    assert found.columns["categories"][:3, -1].tolist() == ["a", "1", "{'a': 1}"]
+    label, dates, names = found.notes
+    assert "left out 'label'" in label and "'day', 'spelt day', as dates" in dates
+    assert "'patient', as nearly every value differs" in names
+
+
+def test_the_settings_choose_a_frames_columns():
+    settings = TableSettings(ignore="x", categorical="n")
+    assert held_table(FRAME, "X", settings=settings).schema == Schema((), ("n", "city"))
+
+
+def test_a_lazy_frame_is_collected():
+    lazy = SimpleNamespace(collect_schema=dict, collect=lambda: SpeaksArrow(pa.table(FRAME)))
+    assert held_table(lazy, "X").schema == Schema(("x", "n"), ("city",))
 
 
 def test_embeddings_are_numbers():

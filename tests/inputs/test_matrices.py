@@ -149,6 +149,17 @@ def test_a_copy_gets_the_predictions_and_loses_nothing(cells, matrix, tmp_path):
         write_with_obs(str(matrix), io.BytesIO(), pa.table(predicted))
 
 
+@pytest.mark.parametrize("prefix", ["", "sample1_"])
+def test_cell_rangers_genes_are_never_read_as_rows(read, write, tmp_path, prefix):
+    content = "%%MatrixMarket matrix coordinate integer general\n3 2 1\n1 2 7\n"
+    matrix = write(content, f"cells/{prefix}matrix.mtx")
+    assert read(matrix).numbers.shape == (3, 2)
+    write("AAAC-1\nAAAG-1\n", f"cells/{prefix}barcodes.tsv")
+    for path in (matrix, tmp_path / "cells", tmp_path / "cells/*.mtx"):
+        with pytest.raises(InputError, match=r"Cell Ranger.*read_10x_mtx"):
+            read(path)
+
+
 def test_repeated_feature_names_are_made_distinct(read, write, matrix):
     found = read(matrix, feature_names_file=write("CD4\nCD4\nCD4-1\n", "genes.txt"))
     assert found.names == ("CD4", "CD4-2", "CD4-1")

@@ -31,7 +31,15 @@ def frame(X, **more):
 
 
 RISING = np.random.default_rng(0).integers(1, 90_000, 240).cumsum() + 10**7
+TIMES = pd.Timestamp("2021-11-05") + pd.to_timedelta(RISING % 9973 * 7001, unit="s")
+SECONDS = (TIMES - pd.Timestamp("1970-01-01")).total_seconds().to_numpy()
 SUSPECTS = {
+    "dates or times": [
+        np.where(CODES == 0, 99999999, TIMES.strftime("%Y%m%d").astype(int)),
+        TIMES.strftime("%Y%m%d%H%M%S"),
+        SECONDS,
+        SECONDS * 1000,
+    ],
     "a row's or record's number": [RISING, np.random.default_rng(0).permutation(240)],
     "a copy of the label": [np.where(CODES < 0, np.nan, 7 * CODES), TASK.labels],
     "empty in the paired rows": [np.where(CODES < 0, np.nan, TASK.source[:, 0] + 1)],
@@ -55,6 +63,20 @@ def test_sorted_measurements_and_strong_features_are_kept():
     source = frame(TASK.source, sorted=np.sort(RISING % 300), is_a=TASK.labels == "a")
     source["fractions"] = np.sort(TASK.source[:, 0])
     assert used(source)[0] == set(source)
+
+
+@pytest.mark.parametrize("name", ["Order date", "visitDate"])
+@pytest.mark.parametrize("cells", [[45299, 45300.5], [20230714, 20230801], [3.2e8, 1.7e9]])
+def test_few_or_small_numbers_are_dates_only_in_a_column_that_is_called_so(name, cells):
+    rows = {"numbers": np.c_[cells, cells, [3, 40]]}
+    assert suspects.dates(rows, Schema((name, "candidate", "days to date"))) == [name]
+
+
+def test_large_amounts_are_no_dates():
+    rng = np.random.default_rng(0)
+    centres = np.repeat([4e4, 2e7, 1.5e9, 1.5e12, 2e13], 40)
+    rows = {"numbers": (centres * rng.lognormal(0, 0.4, (100, len(centres)))).round()}
+    assert suspects.dates(rows, Schema(tuple(map(str, range(len(centres)))))) == []
 
 
 def test_chance_alone_makes_no_copy_among_many_columns():
@@ -90,3 +112,27 @@ def test_a_code_for_not_measured_is_named_in_every_column_and_can_be_read():
 
 def test_samples_in_columns_are_asked_about():
     assert "transpose" in used(frame(TASK.source).assign(c0=np.arange(240) / 2 + 1100))[2]
+
+
+def long_form(table, groups=None):
+    words = table.select_dtypes(exclude="number")
+    numbers = table.drop(columns=list(words))
+    rows = {"numbers": numbers.to_numpy(float), "categories": words.to_numpy(object)}
+    rows |= {} if groups is None else {"groups": groups.to_numpy(object)}
+    return suspects.long_form(rows, Schema(tuple(numbers), tuple(words)))
+
+
+def test_a_long_table_gets_a_hint_to_pivot():
+    wide = frame(TASK.source[:40, :6], who=[f"p{i}" for i in range(40)], age=RISING[:40] % 60)
+    long = wide.melt(["who", "age"], var_name="assay")
+    said = used(long)[2]
+    assert "a row for each 'who' and 'assay'" in said and "pivot the table" in said
+    assert long_form(long.drop(columns=["who", "age"]), long["who"]) == ("group", "assay")
+    assert long_form(long.assign(second=long["value"] ** 2)) is None  # visits, with their measures
+
+
+def test_categories_that_meet_by_chance_make_no_long_table():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({k: rng.integers(k, size=150) for k in (3, 12, 50)}).astype(str)
+        assert long_form(table.add_prefix("c").assign(x=rng.random(150))) is None

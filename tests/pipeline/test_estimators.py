@@ -1,4 +1,5 @@
 import pickle
+import warnings
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -11,6 +12,7 @@ import scipy.sparse as sp
 from dask_ml.wrappers import ParallelPostFit
 from distributed import Client
 from sklearn.base import clone
+from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -113,6 +115,22 @@ def test_in_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), dtl.TransferClassifier())
     given = {f"transferclassifier__{name}": value for name, value in TASK.given.items()}
     assert pipeline.fit(TASK.target, **given).score(TASK.target, TASK.truth) > 0.9
+
+
+@pytest.mark.parametrize("step", [PCA(10), TruncatedSVD(6), StandardScaler()], ids=repr)
+def test_a_pipeline_that_transforms_the_target_alone_is_warned_of(step):
+    source = data.blobs(rows=120, pairs=0)
+    pipeline = make_pipeline(step, data.Posing())
+    with (
+        pytest.warns(UserWarning, match="A Pipeline transforms X alone"),
+        pytest.raises(data.Posed),
+    ):
+        pipeline.fit(TASK.target, posing__source=dtl.Domain(source.target, source.truth))
+    with warnings.catch_warnings(action="error"):
+        both = TASK.target, source.target
+        for X, rows in (both, map(clone(step).fit_transform, both)):
+            with pytest.raises(data.Posed):
+                data.Posing().fit(X, source=dtl.Domain(rows, source.truth))
 
 
 def test_cross_validation_slices_the_pairs_and_not_the_source():

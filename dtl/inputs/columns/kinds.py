@@ -1,6 +1,5 @@
 """What a column holds, judged from a sample. Reading then holds every cell to that."""
 
-import re
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
@@ -9,8 +8,8 @@ import pyarrow.compute as pc
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import is_number, is_text, plain
-from dtl.inputs.columns.names import fold
 from dtl.inputs.columns.numbers import Notation, is_filled
+from dtl.inputs.columns.units import count_units
 from dtl.inputs.columns.vectors import is_vector
 
 Kind = Literal["number", "embedding", "category", "date", "name", "other"]
@@ -23,11 +22,13 @@ _NUMERIC = (
 _DATE = (
     r"^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
     r"|[0-3]\d[-.][0-3]\d[-.]\d\d|\d\d?\.?[ /-]\pL{3,9}\.?[ /-](\d\d){1,2}|\pL{3,9} \d\d?, \d{4})"
-    r"([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d:\d\d"
+    r"([T ]\d\d?:\d\d.*)?$|^\d\d?:\d\d(:\d\d| ?[AaPp][Mm]$)"
 )
 _SENTENCE = r"(\S+\s+){3}\S|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]{8}"
+SAMPLE_ROWS = 5_000
 _FEWEST_NAMES = 50
 _MOST_PHRASES = 20  # so few are the answers that a form offers
+_MOST_UNITS = 4  # with more, the endings are rather those of codes, as in seat 12F
 
 
 def kind_of_type(kind: pa.DataType) -> Kind:
@@ -49,21 +50,31 @@ def kind_of(column: pa.ChunkedArray) -> Kind:
         column = column.cast(pa.string())  # Impala and Hive store their text as bytes
     except pa.ArrowInvalid:
         return "other"
+    return "number" if _are_bare_numbers(column) else _kind_of_words(filled_cells(column))
+
+
+def _are_bare_numbers(column: pa.ChunkedArray) -> bool:
     try:
         column.cast(pa.float64())
     except pa.ArrowInvalid:
-        return _kind_of_words(filled_cells(column))
-    return "number"
+        return False
+    return True
 
 
-def are_day_numbers(name: str, column: pa.ChunkedArray) -> bool:
-    """A spreadsheet counts days from 1900, and only the column's name tells them from numbers."""
-    if not is_text(column.type) or not re.search(
-        r"(^|[\W_])(date|datum|fecha)([\W_]|$)", fold(name)
-    ):
+def unit_of(column: pa.ChunkedArray) -> str:
+    """Return the commonest unit in a column of numbers, or "" where most of them are bare."""
+    if not is_text(column.type) or _are_bare_numbers(column.cast(pa.string())):
+        return ""
+    units = count_units(filled_cells(column))
+    return units.most_common(1)[0][0] if units else ""
+
+
+def are_codes(column: pa.ChunkedArray) -> bool:
+    """Whether text holds only whole numbers that recur, as postcodes do."""
+    if not is_text(column.type):
         return False
     cells = filled_cells(column)
-    return 0 < len(cells) == _count(cells, r"^[1-5]\d{4}([.,]\d+)?$")
+    return 0 < 2 * len(cells.unique()) <= len(cells) == _count(cells, r"^\d+$")
 
 
 def holds_sentences(column: pa.ChunkedArray) -> bool:
@@ -72,8 +83,7 @@ def holds_sentences(column: pa.ChunkedArray) -> bool:
         return False
     cells = filled_cells(column)
     distinct = cells.unique()
-    varied = len(distinct) > min(_MOST_PHRASES, len(cells) / 2)
-    return varied and 2 * _count(distinct, _SENTENCE) > len(distinct)
+    return _are_varied(cells) and 2 * _count(distinct, _SENTENCE) > len(distinct)
 
 
 def filled_cells(column: pa.ChunkedArray) -> pa.Array:
@@ -81,10 +91,22 @@ def filled_cells(column: pa.ChunkedArray) -> pa.Array:
     return cells.filter(is_filled(cells))
 
 
+def _are_varied(cells: pa.Array) -> bool:
+    return len(cells.unique()) > min(_MOST_PHRASES, len(cells) / 2)
+
+
+def _are_quantities(cells: pa.Array) -> bool:
+    """Whether cells are amounts with units. A form's few answers, `2 days` or `1 year`, are not."""
+    units = count_units(cells)
+    if list(units.values()) == [len(cells)]:
+        return True
+    return 2 * units.total() > len(cells) and len(units) <= _MOST_UNITS and _are_varied(cells)
+
+
 def _kind_of_words(cells: pa.Array) -> Kind:
     if 2 * _count(cells, _DATE) > len(cells):
         return "date"
-    if 2 * _count(cells, _NUMERIC) >= len(cells):
+    if 2 * _count(cells, _NUMERIC) >= len(cells) or _are_quantities(cells):
         return "number"
     # Measurements, though most cells hold a word of the user's own for "missing".
     if (numbers := _count(distinct := cells.unique(), _NUMERIC)) > 3 * (len(distinct) - numbers):

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dtl.inputs.columns import cells
 from dtl.inputs.columns.missing import without_codes, without_words
 from dtl.inputs.columns.numbers import Notation, as_matrix, find_unusable
+from dtl.inputs.columns.units import without_unit
 from dtl.inputs.labelling.label_cells import as_label_cells
 from dtl.spaces.rows import Rows, Schema
 
@@ -33,6 +34,7 @@ class Layout:
     missing: tuple[str, ...] = ()
     groups: str | None = None
     batches: str | None = None
+    units: tuple[tuple[str, str], ...] = ()  # each column whose numbers have one, with that unit
 
     @property
     def columns(self) -> list[str]:
@@ -90,15 +92,21 @@ class Layout:
             columns = [_convert(batch, name, cells.as_categories) for name in self.categories]
             rows["categories"] = np.stack(columns, axis=1)
         if self.numbers:
-            if self.missing:
-                batch = pa.table(
-                    {n: without_words(batch[n], self.missing) for n, _ in self.numbers}
-                )
+            if self.missing or self.units:
+                batch = self._amounts(batch)
             numbers = as_matrix(batch, self.numbers, self.dtype, self.notation)
             rows["numbers"] = numbers if self.order is None else numbers[:, list(self.order)].copy()
             if fault := find_unusable(rows["numbers"]):
                 raise cells.CellError(fault[0], fault[2], self.number_names[fault[1]])
         return without_codes(rows, self.missing)
+
+    def _amounts(self, batch: pa.Table) -> pa.Table:
+        """Return the columns of numbers, without their units and their words for "missing"."""
+        amounts = {name: without_words(batch[name], self.missing) for name, _ in self.numbers}
+        for name, unit in self.units:
+            with cells.in_column(name):
+                amounts[name] = without_unit(amounts[name], unit)
+        return pa.table(amounts)
 
     def _refuse_header(self, rows: Rows) -> None:
         """Files joined end to end repeat their header, which would pass for one more class."""

@@ -14,13 +14,15 @@ from dtl.numerics.sampling import sample
 from dtl.spaces.rows import Rows, Schema
 
 RECORD_NUMBER, LABEL_COPY = "a row's or record's number", "a copy of the label"
+DATES = "dates or times"
 UNPAIRED = "empty in the paired rows, though filled in others"
 _SAMPLE_ROWS, _SAMPLE_CELLS = 1_000, 1_000_000
 
 
 def feature_cells(block: Rows, rows: IntArray) -> Rows:
     cells: Any = block
-    return cast(Rows, {key: cells[key][rows] for key in ("numbers", "categories") if key in cells})
+    keys = ("numbers", "categories", "groups")
+    return cast(Rows, {key: cells[key][rows] for key in keys if key in cells})
 
 
 def labelled_rows(labels: np.ndarray) -> IntArray:
@@ -61,7 +63,16 @@ def find_suspects(
         found |= {name: UNPAIRED for name in filled if name not in in_pairs}
     found |= dict.fromkeys(suspects.label_copies(cells(known), schema, labels[known]), LABEL_COPY)
     counters = suspects.record_numbers(cells(spread), schema, whole=len(spread) == n_rows)
-    return found | dict.fromkeys(counters, RECORD_NUMBER), suspects.remarks(cells(first), schema)
+    found |= dict.fromkeys(counters, RECORD_NUMBER)
+    found |= dict.fromkeys(suspects.dates(cells(spread), schema), DATES)
+    remarks = suspects.remarks(cells(first), schema)
+    if long := suspects.long_form(cells(spread), schema):
+        remarks.append(
+            f"there seems to be a row for each {long[0]!r} and {long[1]!r}. dtl predicts each row "
+            f"from its own cells alone, so pivot the table: give each {long[0]!r} one row, and "
+            f"each {long[1]!r} a column."
+        )
+    return found, remarks
 
 
 def to_leave_out(

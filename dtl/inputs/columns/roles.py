@@ -10,16 +10,16 @@ from dtl.errors import InputError
 from dtl.inputs.columns.cells import is_number, plain
 from dtl.inputs.columns.kinds import (
     Kind,
-    are_day_numbers,
     filled_cells,
     find_notation,
     holds_sentences,
     kind_of,
-    kind_of_type,
+    unit_of,
 )
 from dtl.inputs.columns.layout import Layout, spread
 from dtl.inputs.columns.names import Header, is_unnamed, listing
 from dtl.inputs.columns.numbers import Notation
+from dtl.inputs.columns.units import amounts_in
 from dtl.inputs.columns.vectors import is_vector, lengths_of
 from dtl.inputs.sizes import check_width
 from dtl.settings.tables import TableSettings
@@ -78,7 +78,10 @@ class Roles:
     def features(self, layout: Layout) -> Layout:
         """Add the feature columns that the settings choose."""
         header, settings = self.header, self.settings
-        chosen = header.matching(settings.columns, "columns")
+        # A lone `*` keeps the usual features, also beside a text. What it leaves out must be named.
+        usual_too = "*" in settings.columns
+        named = [name for name in settings.columns if not usual_too or header.find(name)]
+        chosen = header.matching(named, "columns")
         categorical = header.matching(settings.categorical, "categorical")
         ignored = header.matching(settings.ignore, "ignore")
         taken = {layout.ids, layout.labels, layout.keys, layout.groups, layout.batches} | ignored
@@ -91,9 +94,9 @@ class Roles:
                 kinds[name] = "category"
             elif name in chosen:
                 kinds[name] = self._kind(name, chosen=True)
-            elif chosen or (is_unnamed(name) and self._is_empty(name)):
+            elif (chosen and not usual_too) or (is_unnamed(name) and self._is_empty(name)):
                 continue
-            elif self._is_index(name) or texts:
+            elif self._is_index(name) or (texts and not usual_too):
                 kinds[name] = "index" if is_unnamed(name) else "beside text"
             else:
                 kinds[name] = self._kind(name, chosen=False)
@@ -113,21 +116,6 @@ class Roles:
             raise InputError(f"{header.path} has no feature columns. {why}")
         self.notes += notes
         return self._with_features(layout, kinds, texts)
-
-    def every_feature(self) -> Layout:
-        """Use all of a frame's columns, each as its type says."""
-        kinds = {name: kind_of_type(self.sample(name).type) for name in self.header.names}
-        kinds |= {name: "category" for name in kinds if kinds[name] not in _FEATURES}
-        given = self.settings.text_column
-        if given != _DEFAULTS.text_column and not kinds.keys().isdisjoint(
-            [given, *self.settings.text_columns]
-        ):
-            texts = self._named_texts()
-        else:
-            texts = [name for name in _DEFAULTS.text_columns if kinds.get(name) == "category"]
-        if texts:
-            texts += self._more_sentences(kinds, set(texts))
-        return self._with_features(Layout(), kinds, texts)
 
     def lacking(self, expected: Schema) -> list[str]:
         """Return the columns that a model was fitted on, and the table does not have."""
@@ -169,10 +157,20 @@ class Roles:
             categories=tuple(self.header.require(name, why) for name in expected.categories),
         )
 
+    def with_spelling(self, layout: Layout, semicolons: bool = False) -> Layout:
+        """Add how the features are written: their decimal mark, units and codes for "missing"."""
+        names = [name for name, _ in layout.numbers]
+        stated = {self.header.find(name): unit for name, unit in self.settings.units.items()}
+        found = ((name, unit_of(self.sample(name))) for name in names)
+        units = {name: stated.get(name, unit) for name, unit in found if unit}
+        notation, missing = self.notation(names, semicolons), self.settings.missing
+        return replace(layout, notation=notation, missing=missing, units=tuple(units.items()))
+
     def notation(self, names: Sequence[str], semicolons: bool) -> Notation:
         if self.settings.decimal:
             return Notation(self.settings.decimal, stated=True)
         columns = {name: self.sample(name) for name in names}
+        columns |= {name: amounts_in(cells) for name, cells in columns.items() if unit_of(cells)}
         return find_notation(columns, self.header.path, semicolons)
 
     def _named_texts(self) -> list[str]:
@@ -186,7 +184,7 @@ class Roles:
 
     def _more_sentences(self, kinds: Mapping[str, str], settled: set[str]) -> list[str]:
         """Beside a text, a feature that holds sentences is more of that text."""
-        words = (name for name in kinds if kinds[name] == "category" and name not in settled)
+        words = (n for n in kinds if kinds[n] in ("category", "name") and n not in settled)
         if found := [name for name in words if holds_sentences(self.sample(name))]:
             note = f"the sentences in {listing(found)} are read as more of the text."
             self.notes.append(f"{self.header.path}: {note}")
@@ -233,8 +231,6 @@ class Roles:
                 f"Name it in the header, or leave it out with --set 'ignore={name}'."
             )
         kind = kind_of(self.sample(name))
-        if kind == "number" and not chosen and are_day_numbers(name, self.sample(name)):
-            return "date"
         if kind == "other" or (kind == "date" and chosen):
             raise InputError(
                 f"{place} {name!r} holds values such as "

@@ -5,11 +5,13 @@ Each function takes a sample of rows in the table's order, and returns the names
 
 import re
 from collections.abc import Iterator
+from itertools import permutations
 
 import numpy as np
+import pandas as pd
 from scipy.special import gammaln
 
-from dtl.inputs.columns.names import listing
+from dtl.inputs.columns.names import fold, listing
 from dtl.inputs.labelling.labels import factorize
 from dtl.numerics.arrays import FloatArray
 from dtl.spaces.rows import Rows, Schema
@@ -17,6 +19,9 @@ from dtl.spaces.rows import Rows, Schema
 FEWEST_ROWS = 10  # with fewer, chance alone would make suspects
 BY_CHANCE = 1e-3  # that any of a table's columns follows the classes exactly
 ROUNDING = 0.01  # of the labels' deviation: a column that is this close to them in every row
+NEARLY_ALL = 0.9  # of a column's distinct values: the others may be codes for "unknown"
+MOST_LONG_COLUMNS = 8  # a long table has a subject, a measure, a value and little else
+_DATE_NAME = r"(^|[\W_])(date|datum|fecha|timestamp|datetime)([\W_]|$)"
 
 
 def _columns(rows: Rows, schema: Schema) -> Iterator[tuple[str, FloatArray]]:
@@ -42,6 +47,61 @@ def _counts_rows(values: FloatArray, whole: bool) -> bool:
 def record_numbers(rows: Rows, schema: Schema, whole: bool) -> list[str]:
     """Whole numbers that only rise; or, if the rows are the `whole` table, that fill a range."""
     return [name for name, values in _of_numbers(rows, schema) if _counts_rows(values, whole)]
+
+
+def _are_dates(name: str, values: FloatArray) -> bool:
+    """Whether values are dates such as 20230714, or times since 1970 in seconds or their parts.
+
+    Few values could be so by chance, and a spreadsheet's days since 1900 look like any count. Those
+    are dates only where the column is called one.
+    """
+    values = np.unique(values[values > 0])
+    if not len(values) or values[-1] < 10_000:
+        return False
+    named = re.search(_DATE_NAME, fold(re.sub("(?<=[a-z])(?=[A-Z])", "_", name))) is not None
+    if not named and (len(values) < FEWEST_ROWS or (values != np.rint(values)).any()):
+        return False
+    days = np.where(values > 1e13, values // 1e6, values)  # 20230714093000 has a time of day too
+    year, month, day = days // 10_000, days // 100 % 100, days % 100
+    dated = (year >= 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    for ticks in (1, 1e3, 1e6, 1e9):  # from 2001 to 2036; or if named, from 1973
+        dated |= (values / ticks >= (1e8 if named else 1e9)) & (values / ticks < 2.1e9)
+    return bool(np.mean(dated | (named & (values >= 10_000) & (values < 60_000))) >= NEARLY_ALL)
+
+
+def dates(rows: Rows, schema: Schema) -> list[str]:
+    return [name for name, values in _of_numbers(rows, schema) if _are_dates(name, values)]
+
+
+def _pairs_alike(*columns: FloatArray) -> float:
+    """Return how many pairs of rows agree in all these columns."""
+    counts = pd.DataFrame(np.column_stack(columns)).value_counts().to_numpy()
+    return float(counts @ (counts - 1) / 2)
+
+
+def long_form(rows: Rows, schema: Schema) -> tuple[str, str] | None:
+    """Return the columns of the subject and the measure, if there is a row for each of the two.
+
+    Rows of one subject then hardly ever have one measure, though by chance many pairs would. Just
+    one column of numbers differs within a subject: the value.
+    """
+    if len(schema.columns) > MOST_LONG_COLUMNS:
+        return None
+    columns = dict(_columns(rows, schema))
+    if "groups" in rows:
+        columns["group"] = factorize(rows["groups"])[1].astype(float)
+    for subject, measure in permutations(columns, 2):
+        if measure not in schema.categories:
+            continue
+        subjects, measures = columns[subject], columns[measure]
+        in_subject, in_measure = _pairs_alike(subjects), _pairs_alike(measures)
+        by_chance = in_subject * in_measure / max(len(subjects) * (len(subjects) - 1) / 2, 1)
+        if in_subject > in_measure or _pairs_alike(subjects, measures) + 2 > by_chance / 10:
+            continue
+        numbers = (columns[name] for name in schema.numbers if name in columns)
+        if sum(_pairs_alike(subjects, each) < in_subject / 2 for each in numbers) == 1:
+            return subject, measure
+    return None
 
 
 def axis(rows: Rows, schema: Schema) -> str | None:

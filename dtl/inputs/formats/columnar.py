@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import CellError, as_ids, is_list, is_number
-from dtl.inputs.columns.kinds import evident_mark, kind_of
+from dtl.inputs.columns.kinds import SAMPLE_ROWS, evident_mark, kind_of
 from dtl.inputs.columns.layout import Layout
 from dtl.inputs.columns.missing import without_words
 from dtl.inputs.columns.names import Header, fold, listing, quoted
@@ -29,7 +29,6 @@ from dtl.settings.tables import TableSettings
 from dtl.spaces.rows import Rows, Schema
 
 COLUMNAR_FORMATS = ("parquet", "csv", "jsonl", "xlsx")
-SAMPLE_ROWS = 5_000
 _SAMPLE_CELLS = 1_000_000
 
 
@@ -125,10 +124,8 @@ class ColumnarFiles:
             layout = self.roles.expected_features(layout, expected)
         names = [name for name, _ in layout.numbers]
         layout = replace(
-            self._with_label_notation(layout),
+            self.roles.with_spelling(self._with_label_notation(layout), self.scans[0].semicolons),
             dtype="float32" if self._wide.isdisjoint(names) else "float64",
-            notation=self.roles.notation(names, self.scans[0].semicolons),
-            missing=self.settings.missing,
         )
         if self.scans[0].file.format in ("csv", "xlsx"):
             self._refuse_second_header(layout)
@@ -151,6 +148,7 @@ class ColumnarFiles:
             layout.ids,
             layout.labels,
             exact,
+            units=dict(layout.units),
         )
 
     def _refuse_second_header(self, layout: Layout) -> None:

@@ -31,7 +31,8 @@ def check_ids(ids: TextArray, path: str) -> None:
         raise InputError(
             f"{path}: duplicate id {quoted(ids[second])}, in data rows {codes[second] + 1} and "
             f"{second + 1} ({len(ids) - len(names):,} repeated in all). Give each row its own id, "
-            "or name another column with the `id_column` setting."
+            "or name another column with the `id_column` setting. If each row is one measure of "
+            "its id, pivot the table, so that each measure is a column."
         )
 
 
