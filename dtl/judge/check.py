@@ -1,6 +1,6 @@
 """What true labels on randomly drawn rows say of a finished model, and how they change it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -81,6 +81,15 @@ def _finding(
     return Finding(error, comparison, int(filled.sum()), int((~filled).sum()))
 
 
+def _until_batches_settle(whole: Finding, batches: Iterable[Finding]) -> Finding:
+    """Return the finding with enough further rows to settle each batch, which gets its share."""
+    more = whole.comparison.rows_to_settle
+    for each in batches:
+        if own := each.comparison.rows_to_settle:
+            more = max(more or 0, own * whole.n_filled // each.n_filled)
+    return whole._replace(comparison=whole.comparison._replace(rows_to_settle=more))
+
+
 def _recalibrated(
     models: list[Model], values: FloatArray, sample: _Sample
 ) -> tuple[list[Model], FloatArray]:
@@ -104,6 +113,13 @@ def _recalibrated(
         reaches.append(reach(sample.where(sample.batches == batch), max(pooled, model.cutoffs[0])))
     widened = zip(models, reaches, strict=True)
     return [replace(m, cutoffs=np.r_[own, m.cutoffs[1:]]) for m, own in widened], values
+
+
+def _is_trusted(model: Model, finding: Finding | None) -> bool:
+    """Return whether the model may accept rows, where the check finds this of its own rows."""
+    shown = finding.comparison.shown if finding else None
+    is_open = shown is Shown.TOO_FEW_ROWS and model.verdict != "unreliable"
+    return is_open or shown is Shown.BEATS_CONSTANT
 
 
 def _thresholds(asked: float, answers: Answers, sample: _Sample) -> FloatArray:
@@ -157,9 +173,8 @@ def apply_check(
     owners = np.zeros(n_rows := len(answers.values), np.int64)
     for name, _, rows in model.by_batch(batches, n_rows):
         owners[rows] = names.index(name)
-    draw = draw or Draw(
-        np.r_[check.rows, np.delete(np.arange(n_rows), check.rows)], len(check.rows)
-    )
+    if draw is None:
+        draw = Draw(np.r_[check.rows, np.delete(np.arange(n_rows), check.rows)], len(check.rows))
     rows, weights = reached_sample(draw, check.rows, owners)
     truth, filled = np.full((len(rows), len(model.prior)), np.nan), np.isin(rows, check.rows)
     truth[filled] = check.targets[np.searchsorted(check.rows, rows[filled])]
@@ -171,6 +186,7 @@ def apply_check(
         for batch in np.setdiff1d(sample.batches[filled], 0).tolist():
             own, rest = sample.where(sample.batches == batch), np.flatnonzero(owners == batch)
             found[names[batch]] = _finding(models, values, own, source_targets, rest)
+        whole = _until_batches_settle(whole, found.values())
         models, values = _recalibrated(models, values, sample)
     shipped = Answers(values, answers.supported.copy(), answers.novelty.copy())
 
@@ -189,9 +205,3 @@ def apply_check(
     shipped.supported[check.rows], shipped.novelty[check.rows] = True, 0
     model = replace(models[0], batches=dict(zip(names[1:], models[1:], strict=True)))
     return CheckedRun(model, shipped, whole, found, facts)
-
-
-def _is_trusted(model: Model, finding: Finding | None) -> bool:
-    shown = finding.comparison.shown if finding else None
-    is_open = shown is Shown.TOO_FEW_ROWS and model.verdict != "unreliable"
-    return is_open or shown is Shown.BEATS_CONSTANT

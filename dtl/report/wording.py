@@ -179,6 +179,8 @@ def _rests_on_own_labels(grounds: Mapping[str, Any]) -> bool:
 def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[str, str]:
     grounds = summary["evidence"]
     reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
+    if grounds["batches"]:  # the headline is the worst batch's
+        checked = grounds["batches"][0]["checked"]
     confirmed = bool(checked) and checked.get("shows") == "beats_constant"
     words, headline = words_for(link["test"]), _HEADLINES[reason]
     advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
@@ -190,8 +192,8 @@ def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[
         headline, advice = _FOREIGN, _FOREIGN_ADVICE
     elif reason == "passes" and (grounds["poor"] or confirmed):
         headline = _POOR if grounds["poor"] else _CHECKED
-    if checked and checked.get("shows") != "not_fair":
-        advice = _settling(checked)
+    if grounds["checked"] and (checked or {}).get("shows") != "not_fair":
+        advice = _settling(grounds["checked"])
     names = {"link": words.carry, "labels": measure.labels, "constant": measure.constant}
     headline = headline.format(**names, rows=checked and checked["rows"])
     if checked and not (confirmed and reason == "passes"):
