@@ -12,7 +12,7 @@ from dtl.judge.check import Finding, apply_check
 from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.model import Model
-from dtl.model.novelty import Novelty
+from dtl.model.novelty import NOVEL, Novelty
 from dtl.model.surveying import surveyed
 from dtl.numerics.arrays import FloatArray, IntArray, TextArray
 from dtl.problem import Problem
@@ -180,6 +180,7 @@ def _checked(whole: Outcome, parts: Mapping[str, Outcome], check: Labels) -> Out
     parts = {name: updated(part, models[name], findings.get(name)) for name, part in parts.items()}
     outcome = _joined(updated(whole, found.model, found.whole), parts)
     grounds = outcome.judgement.grounds | task.findings(found.answers.values)
+    grounds["novel_rows"] = int((found.answers.novelty > NOVEL).sum())
     if found.whole:
         grounds |= checked_grounds(task, found.whole) | {"precision": found.precision}
     return replace(outcome, judgement=outcome.judgement._replace(grounds=grounds))

@@ -198,5 +198,5 @@ def load_problem(
     draw = drawn_rows(settings, problem, target.ids, text_column(target.blocks, "groups"), check)
     if check:
         said = code_more(task, renamed(check.labels, maps[-1], settings.task), check.place)
-        problem = replace(problem, check=checked_rows(check, said, target.ids, draw))
+        problem = replace(problem, check=checked_rows(task, check, said, target.ids, draw))
     return replace(problem, draw=draw), target.ids

@@ -88,7 +88,8 @@ def worst_square(squares: FloatArray, labels: FloatArray) -> float:
     index = min(np.log(falling[:count] / falling[count]).mean(), 1)  # beyond 1 there is no mean
     extended = falling[0], falling[count] * (count / (1 - ROW_COVERAGE)) ** index
     top, rest = _top_and_rest(np.square(labels - labels.mean()), max(len(squares), 2))
-    return float(max(*extended, squares.mean() * top / (rest or np.inf)))
+    guessing = top if len(squares) == 1 else 0  # one row shows nothing of how the errors vary
+    return float(max(*extended, squares.mean() * top / (rest or np.inf), guessing))
 
 
 def wildest_square(predicted: FloatArray, labels: FloatArray, n_rows: int) -> float:

@@ -147,6 +147,14 @@ def _precision_facts(
     }
 
 
+def _give_labels(task: Task, answers: Answers, check: Labels) -> None:
+    """Write the true labels into the answers. A row of a class that the task lacks is novel."""
+    is_foreign = (check.targets.sum(axis=1) == 0) & (task.kind == "classes")
+    rows, targets, _ = check.where(~is_foreign)
+    answers.values[rows], answers.supported[rows] = targets, True
+    answers.novelty[check.rows] = is_foreign
+
+
 def apply_check(
     model: Model,
     answers: Answers,
@@ -201,7 +209,6 @@ def apply_check(
         chosen = accepted(shipped, thresholds) & np.isin(owners, trusted)
         chosen = np.delete(chosen, np.r_[labelled, check.rows])
         facts = _precision_facts(precision, model.task, thresholds, chosen)
-    shipped.values[check.rows] = check.targets
-    shipped.supported[check.rows], shipped.novelty[check.rows] = True, 0
+    _give_labels(model.task, shipped, check)
     model = replace(models[0], batches=dict(zip(names[1:], models[1:], strict=True)))
     return CheckedRun(model, shipped, whole, found, facts)

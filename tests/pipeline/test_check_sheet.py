@@ -100,11 +100,24 @@ def test_a_deleted_row_is_skipped_and_an_edit_during_the_run_is_not_replaced(tmp
     unasked = np.setdiff1d(job.target["id"], rows["id"])[:1]
     by_hand = pd.DataFrame({"id": unasked, "label": "a"})
     job.save(pd.concat([rows.drop([3, 7]).sort_values("label"), by_hand]))
-    with pytest.warns(InputWarning, match="1 labelled rows that were not drawn"):
+    with pytest.warns(InputWarning, match="1 labelled rows of .* were not drawn"):
         checked = job.run(meanwhile=lambda: job.save(rows.assign(note="later")))["checked"]
     assert (checked["rows"], checked["skipped"]) == (28, 2)
     assert (job.rows()["note"] == "later").all()
     assert job.run()["checked"]["rows"] == 30
+
+
+def test_a_class_that_no_source_has_counts_as_wrong_and_is_never_accepted(tmp_path):
+    job = Job(tmp_path, table(300, 0), "precision=0.6")
+    job.run()
+    before, rows = job.predicted["label"], job.filled(60)
+    rows.loc[:3, "label"] = "c"
+    job.save(rows)
+    with pytest.warns(InputWarning, match="4 labelled rows of .* a class that no source has"):
+        assert job.run()["checked"]["value"] <= 56 / 60
+    theirs = job.predicted.loc[rows["id"][:4]]
+    assert theirs["label"].equals(before[theirs.index]) and (theirs["novelty"] == 1).all()
+    assert job.predicted["accepted"].mean() > 0.9 and not theirs["accepted"].any()
 
 
 def test_a_sheet_with_no_record_of_its_draw_still_judges_and_so_it_does_under_another_seed(

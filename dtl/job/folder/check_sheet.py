@@ -22,6 +22,7 @@ from dtl.problem import Problem
 from dtl.settings.job import JobSettings
 from dtl.store.files import locate
 from dtl.store.folder import RunFolder
+from dtl.tasks.task import Task
 
 # Of a sheet's rows are in the record, if it is the recorded one. A sheet lists at most half of the
 # target, so another has at most about half of its rows there.
@@ -81,17 +82,18 @@ def drawn_rows(
     return first_draw(order, earlier, problem.target_groups)
 
 
-def checked_rows(sheet: LabelTable, said: Labels, ids: TextArray, draw: Draw) -> Labels:
+def checked_rows(task: Task, sheet: LabelTable, said: Labels, ids: TextArray, draw: Draw) -> Labels:
     """Return a check's labels by the target's rows, without rows that have since been taught."""
     rows, first = np.unique(find_ids(sheet.ids, ids)[said.rows], return_index=True)
     check = said.where(first)._replace(rows=rows).where(np.isin(rows, draw.order))
-    if n_others := len(np.setdiff1d(check.rows, draw.listed)):
-        note = (
-            f"{sheet.columns.path} has {n_others:,} labelled rows that were not drawn at random. "
-            "They get their labels, but do not judge the run. To learn from them, give them as "
-            "--labels in a file of their own."
-        )
-        warnings.warn(note, InputWarning, stacklevel=2)
+    foreign = np.sum(~check.targets.any(axis=1)) if task.kind == "classes" else 0
+    for count, what in (
+        (len(np.setdiff1d(check.rows, draw.listed)), "were not drawn at random, so do not judge"),
+        (foreign, "are of a class that no source has, so count as wrong and are marked as novel"),
+    ):
+        if count:
+            note = f"{count:,} labelled rows of {sheet.columns.path} {what}. To learn from them"
+            warnings.warn(f"{note}, give them as --labels.", InputWarning, stacklevel=2)
     return check
 
 
