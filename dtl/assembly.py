@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.batches import groups_in, source_batches, target_batches, with_groups_of_pairs
+from dtl.columns.gaps import with_telling_gaps
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
@@ -76,6 +77,14 @@ def thinned(source: Domain, pairs: Pairs | None) -> tuple[Domain, Pairs | None]:
     groups = None if source.groups is None else source.groups[rows]
     fewer = replace(source, table=table, labels=labels, groups=groups, _memory={})
     return fewer, pairs and (np.searchsorted(rows, pairs[0]), pairs[1])
+
+
+def _without_blank_labels(source: Domain) -> Domain:
+    """A blank row can teach nothing, and would distort the source's means and spreads."""
+    if not source.table.n_blank:
+        return source
+    filled = np.isin(source.labels.rows, source.filled_rows)
+    return replace(source, labels=source.labels.where(filled))
 
 
 def _fetch(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> Rows:
@@ -171,7 +180,11 @@ def assemble(
         groups = groups_in(side.blocks, table.codebook.n_rows)
         domains.append(Domain(workspace, table, task, task.labels(side.cells), seed, groups=groups))
 
-    *sources, target = domains
+    sources, target = [_without_blank_labels(each) for each in domains[:-1]], domains[-1]
+    if settings.blends:
+        entries = [each.dictionary.entries if each.dictionary else () for each in ties]
+        with workspace.stage("screening"):
+            *sources, target = with_telling_gaps(sources, target, entries, settings.shared)
     crossings, first = [], target.n_own_rows
     for source, side, (name, pairs, _, dictionary) in zip(sources, sides, ties, strict=False):
         pairs, first = _with_corpus(pairs, source, first), first + source.table.corpus_rows

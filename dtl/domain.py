@@ -23,7 +23,7 @@ from dtl.spaces.catalogue import SPACES
 from dtl.spaces.codebook import EMBEDDING, FEATURES, Codebook, Encoded, take
 from dtl.spaces.parts import Parts, parts_of, together
 from dtl.spaces.space import Space
-from dtl.spaces.table import StoredTable, gather
+from dtl.spaces.table import StoredTable, blank_rows, gather
 from dtl.store.fingerprints import fingerprint
 from dtl.tasks.task import Task
 
@@ -96,9 +96,16 @@ class Domain:
         return self.batch.rows if self.batch else np.arange(self.n_own_rows)
 
     @property
+    def filled_rows(self) -> IntArray:
+        """Its own rows without the blank ones, unless too few would be left to work with."""
+        blank = self._remembered("blank", lambda: blank_rows(self.workspace, self.table))
+        rows = np.setdiff1d(self.own_rows, blank, assume_unique=True)
+        return rows if len(rows) >= MIN_ROWS else self.own_rows
+
+    @property
     def sample_rows(self) -> IntArray:
         key = "rows", self.batch and self.batch.name
-        return self._remembered(key, lambda: sample(self.own_rows, self.sizes.exact, self.seed))
+        return self._remembered(key, lambda: sample(self.filled_rows, self.sizes.exact, self.seed))
 
     @property
     def sample(self) -> Encoded:

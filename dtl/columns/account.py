@@ -147,6 +147,8 @@ class _Account:
             reason = "The dictionary links it."
         elif pair in self.added:
             reason = "It goes with the other columns alike in both tables."
+        if any(a >= ours.n_numbers > i for a, _ in self.used[pair]):
+            reason += " Whether it is empty tells the label, and is learnt too."
         if max(i - ours.n_numbers, j - theirs.n_numbers) >= 0:
             levels = [f"{ours.features[a]} is {theirs.features[b]}" for a, b in self.used[pair]]
             if any(ours.features[a] != theirs.features[b] for a, b in self.used[pair]):

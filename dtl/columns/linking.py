@@ -162,12 +162,13 @@ def link_columns(crossing: Crossing) -> LinkedColumns | None:
         return None
 
     # An entry that links two levels says which way round their column is.
-    settled = {(a, b) for a, b in given.pairs if a >= len(source.numbers)}
-    settled |= {(a, b) for a, b in given.pairs if b >= len(target.numbers)}
+    of_levels = (given.source >= len(source.numbers)) | (given.target >= len(target.numbers))
+    settled = set(given.where(of_levels).pairs)
     reversible = np.array(
         [pair not in settled and _is_reversible(crossing, *pair) for pair in named.pairs]
     )
-    numbered = are_numbered(source.names[named.source].tolist()) and not n_given
+    names = source.names[np.setdiff1d(named.source, list(source.gaps.values())).astype(int)]
+    numbered = are_numbered(names.tolist()) and not n_given
     mostly_given = 2 * len(given.source) > len(named.source)
     ours, theirs = (
         _Sample(each.sample[FEATURES], each.codebook.owners, each.codebook.frequency)

@@ -82,7 +82,7 @@ class Finder:
         self.codebook, self.names = codebook, codebook.names
         self._levels: dict[str, dict[str, int]] = defaultdict(dict)
         first = len(codebook.numbers)
-        shares = codebook.frequency[first : first + len(codebook.levels)]
+        shares = codebook.frequency[first : first + len(codebook.levels) - len(codebook.gaps)]
         for level in np.argsort(-shares, kind="stable").tolist():
             column, _, value = codebook.levels[level].partition("=")
             self._levels[fold(codebook.categories[int(column)])][fold(value)] = first + level
@@ -169,7 +169,8 @@ def column_names(codebook: Codebook) -> list[str]:
 
 def _varying(finder: Finder) -> Named:
     """Return the numbers and levels that vary. Words are linked by another bridge."""
-    positions = np.flatnonzero(finder.codebook.varying[: len(finder.codebook.owners)])
+    book = finder.codebook
+    positions = np.flatnonzero(book.varying[: len(book.owners) - len(book.gaps)])
     return dict(zip(finder.names[positions], positions.tolist(), strict=True))
 
 
@@ -197,7 +198,10 @@ def find_links(
             if ours.levels(left[i]) or theirs.levels(right[j]):
                 recoded = _same_levels(ours.codes(left[i]), theirs.codes(right[j]))
                 pairs += [(a, b) for a, b in recoded if a not in taken[0] and b not in taken[1]]
-    links = Links.of(pairs)
+    gaps = [
+        (source.gaps[a], target.gaps[b]) for a, b in pairs if a in source.gaps and b in target.gaps
+    ]
+    links = Links.of(pairs + gaps)
     usable = [
         book.varying[own] & (own < len(book.owners))
         for book, own in zip((source, target), links, strict=True)

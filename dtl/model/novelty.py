@@ -12,6 +12,7 @@ import numpy as np
 from dtl.graph.maths.search import nearest_among
 from dtl.numerics.arrays import FloatArray, IntArray, dense, squared_norms
 from dtl.numerics.strangeness import GRAIN, NEAREST
+from dtl.spaces.blank import are_blank
 from dtl.spaces.codebook import FEATURES, Codebook, RowBlock, filled
 from dtl.spaces.space import ROW_CHUNK, Space
 
@@ -35,7 +36,8 @@ def placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) ->
         lost = np.log((whole - squared_norms(X)).clip(0) + GRAIN**2) / 2
     if space.directions:  # it also loses a row's size
         lost += np.log(squared_norms(dense(encoded[FEATURES]).astype(float)) + 1e-300) / 2
-    return Placed(X, np.where(filled({FEATURES: encoded[FEATURES]}), lost, np.nan))
+    held = filled({FEATURES: encoded[FEATURES]}) & ~are_blank(block, rows, codebook.blank)
+    return Placed(X, np.where(held, lost, np.nan))
 
 
 @dataclass(frozen=True)

@@ -155,6 +155,7 @@ def save_model(
         "encoder": _fields(model.codebook, _CODEBOOK),
         "more_text": list(model.codebook.more_text),
         "plain_letters": model.codebook.plain_letters,
+        "blank": model.codebook.blank,
         "ordinary": _fields(model.codebook.ordinary, _RANGE),
         "text_encoder": encoder and _fields(encoder, _TEXT_ENCODER),
         "reading": model.reading,
@@ -182,6 +183,7 @@ def _model(stored: list[Block]) -> Model:
         **_arguments(common["encoder"], _CODEBOOK),
         more_text=tuple(common["more_text"]),
         plain_letters=common["plain_letters"],
+        blank=common["blank"],
         ordinary=Range(**_arguments(common["ordinary"], _RANGE)),
         encoder=encoder and Encoder(**_arguments(encoder, _TEXT_ENCODER)),
     )

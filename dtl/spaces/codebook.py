@@ -1,6 +1,6 @@
 """Raw rows to one matrix of named features: numbers, then categories' levels, then words."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, Sparse, TextArray, dense
+from dtl.spaces.blank import Blank
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.extremes import Range
 from dtl.spaces.rows import Rows, Schema
@@ -99,13 +100,13 @@ class Codebook:
     numbers: TextArray
     categories: TextArray
     text: str | None
-    levels: TextArray
+    levels: TextArray  # see `level_keys` and `with_gaps`
     words: TextArray
     spellings: TextArray  # of each stem, its commonest form; empty without stemming
     stemming: str | None
     stop_words: str | None
     n_rows: int
-    mean: FloatArray  # 0 for words
+    mean: FloatArray  # which also fills an empty cell; 0 for words
     deviation: FloatArray  # 1 for words
     frequency: FloatArray  # the share of rows in which the feature is not zero
     sparse: bool
@@ -114,6 +115,7 @@ class Codebook:
     encoder: Encoder | None = None  # that gave its blocks their embeddings
     more_text: tuple[str, ...] = ()
     plain_letters: bool = True  # whether `ı` is read as `i`, and the like
+    blank: Blank = "none"  # which dense rows hold nothing
 
     @property
     def schema(self) -> Schema:
@@ -136,8 +138,9 @@ class Codebook:
     @property
     def names(self) -> TextArray:
         """Readable names of the features."""
+        columns = np.r_[self.categories, self.numbers]
         keys = (level.partition("=") for level in self.levels)
-        levels = np.array([f"{self.categories[int(c)]}={value}" for c, _, value in keys], object)
+        levels = np.array([f"{columns[int(c)]}={v or '(empty)'}" for c, _, v in keys], object)
         return np.concatenate(
             [self.numbers, levels, self.spellings if self.stemming else self.words]
         )
@@ -145,12 +148,35 @@ class Codebook:
     @property
     def owners(self) -> IntArray:
         """The column that each number and level comes from, with the numbers first."""
-        categories = [int(level.partition("=")[0]) for level in self.levels]
-        return np.r_[np.arange(n := len(self.numbers)), n + np.array(categories, np.int64)]
+        keys = np.array([int(level.partition("=")[0]) for level in self.levels], np.int64)
+        n_numbers, n_categories = len(self.numbers), len(self.categories)
+        of_levels = np.where(keys < n_categories, keys + n_numbers, keys - n_categories)
+        return np.r_[np.arange(n_numbers), of_levels]
+
+    @cached_property
+    def gaps(self) -> dict[int, int]:
+        """For each column of numbers whose emptiness is a feature, that feature's position."""
+        n = len(self.numbers)
+        return {own: n + at for at, own in enumerate(self.owners[n:].tolist()) if own < n}
+
+    def with_gaps(self, shares: Mapping[int, float]) -> "Codebook":
+        """Return it with a level for the empty cells of these columns of numbers.
+
+        Such levels come last. Their value is empty, and their columns count on from the categories.
+        """
+        keys = np.array([f"{len(self.categories) + column}=" for column in shares], object)
+        at, share = len(self.owners), np.array(list(shares.values()))
+        return replace(
+            self,
+            levels=np.r_[self.levels, keys],
+            mean=np.insert(self.mean, at, share),
+            deviation=np.insert(self.deviation, at, np.sqrt(share * (1 - share))),
+            frequency=np.insert(self.frequency, at, share),
+        )
 
     @cached_property
     def _levels(self) -> pa.Array:
-        return pa.array(self.levels, pa.large_string())
+        return pa.array(self.levels[: len(self.levels) - len(self.gaps)], pa.large_string())
 
     @cached_property
     def _words(self) -> pa.Array:
@@ -185,6 +211,9 @@ class Codebook:
             parts.append(self._numbers(block["numbers"][rows]))
         if len(self.categories):
             parts.append(_in_order(level_keys(block["categories"][rows]), self._levels))
+        if self.gaps:
+            empty = np.isnan(dense(block["numbers"][rows][:, list(self.gaps)]))
+            parts.append(empty.astype(np.float32))
         if self.text is not None:
             counts = block["run_counts"][rows]
             used = np.flatnonzero(np.bincount(counts.indices, minlength=counts.shape[1]))

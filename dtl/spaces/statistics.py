@@ -14,6 +14,7 @@ from dtl.errors import InputError, InputWarning
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, TextArray
 from dtl.numerics.compiled import compiled
 from dtl.settings.domain import DomainSettings
+from dtl.spaces.blank import Blank, are_blank
 from dtl.spaces.codebook import Codebook, RowBlock, level_keys
 from dtl.spaces.extremes import Range
 from dtl.spaces.rows import Schema
@@ -32,6 +33,7 @@ class Tally(TypedDict):
 
 class Statistics(TypedDict):
     n_rows: int
+    n_blank: int  # of those rows, which count in nothing else
     sparse: bool
     empty_levels: int
     n_extreme: int
@@ -103,9 +105,17 @@ def _first(numbers: Matrix, extreme: BoolArray, start: int) -> list[Any]:
 
 
 def take_statistics(
-    block: RowBlock, start: int, ordinary: Range, stemming: str | None, stop_words: str | None
+    block: RowBlock,
+    start: int,
+    ordinary: Range,
+    blank: Blank,
+    stemming: str | None,
+    stop_words: str | None,
 ) -> Statistics:
     numbers, tallies, empty_levels = block.get("numbers", np.zeros((0, 0))), {}, 0
+    is_blank = are_blank(block, np.arange(block["n_rows"]), blank)
+    if is_blank.any() and "numbers" in block:
+        numbers = np.where(is_blank[:, None], np.nan, numbers)
     extreme = ordinary.exceeded(numbers)
     if "categories" in block:
         categories = block["categories"]
@@ -118,6 +128,7 @@ def take_statistics(
             tallies["runs"] = _tally(runs)
     return {
         "n_rows": block["n_rows"],
+        "n_blank": int(is_blank.sum()),
         "sparse": "runs" in block or sp.issparse(numbers),
         "empty_levels": empty_levels,
         "n_extreme": int(extreme.sum()),
@@ -137,6 +148,7 @@ def add_statistics(parts: Sequence[Statistics]) -> Statistics:
     tallies = [part["tallies"] for part in parts]
     return {
         "n_rows": sum(part["n_rows"] for part in parts),
+        "n_blank": sum(part["n_blank"] for part in parts),
         "sparse": any(part["sparse"] for part in parts),
         "empty_levels": sum(part["empty_levels"] for part in parts),
         "n_extreme": sum(part["n_extreme"] for part in parts),
@@ -194,7 +206,7 @@ def warn_of_extremes(found: Statistics, schema: Schema, name: str) -> None:
 def fit_codebook(
     found: Statistics, schema: Schema, ordinary: Range, settings: DomainSettings, name: str
 ) -> Codebook:
-    n_rows, moments = found["n_rows"], found["moments"]
+    n_rows, moments = max(found["n_rows"] - found["n_blank"], 1), found["moments"]
     levels, words = _levels(found, schema, name), _commonest(found, "words")
     words = words[words["documents"] >= settings.min_documents][: settings.max_words]
     if len(schema.numbers) + len(levels) + len(words) == 0:
@@ -213,7 +225,7 @@ def fit_codebook(
         spellings=_spellings(found, vocabulary, settings.stemming),
         stemming=settings.stemming,
         stop_words=settings.stop_words,
-        n_rows=n_rows,
+        n_rows=found["n_rows"],
         mean=np.r_[moments[MEAN], shares, np.zeros(len(words))],
         deviation=np.sqrt(
             np.r_[moments[SQUARES].clip(0) / n_rows, shares * (1 - shares), np.ones(len(words))]

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from dtl.execution.workspace import Workspace
-from dtl.numerics.arrays import IntArray, Matrix, TextArray, stack_rows
+from dtl.numerics.arrays import BoolArray, IntArray, Matrix, TextArray, stack_rows
 from dtl.numerics.sampling import sample
 from dtl.settings.domain import DomainSettings
+from dtl.spaces.blank import Blank, are_blank, blank_rule
 from dtl.spaces.codebook import (
     EMBEDDING,
     FEATURES,
@@ -47,6 +48,7 @@ class StoredTable:
     codebook: Codebook
     settings: DomainSettings
     missing_cells: int = 0
+    n_blank: int = 0  # rows that hold nothing
     corpus_rows: int = 0  # its last rows are those of a parallel corpus
     unused_rows: int = 0  # that were read, and are not among the blocks
 
@@ -111,13 +113,19 @@ def _numbers(block: RowBlock, rows: IntArray) -> Matrix:
     return block["numbers"][rows]
 
 
-def _ordinary_range(
-    workspace: Workspace, blocks: Sequence[RowBlock], width: int, seed: int
-) -> Range:
+class _Usual(NamedTuple):
+    ordinary: Range
+    blank: Blank
+
+
+def _usual(workspace: Workspace, blocks: Sequence[RowBlock], width: int, seed: int) -> _Usual:
+    """Return what a sample shows of the table's numbers."""
     if not width:
-        return Range.unlimited(0)
+        return _Usual(Range.unlimited(0), "empty")
     rows = sample(int(block_starts(blocks)[-1]), RANGE_ROWS, seed)
-    return ordinary_range(stack_rows(workspace.map(_numbers, *rows_by_block(blocks, rows))))
+    X = stack_rows(workspace.map(_numbers, *rows_by_block(blocks, rows)))
+    kept = ~are_blank({"numbers": X}, np.arange(len(rows)), blank := blank_rule(X))
+    return _Usual(ordinary_range(X[kept] if kept.any() else X), blank)
 
 
 def survey(
@@ -135,12 +143,28 @@ def survey(
     """
     with workspace.stage("ingest"):
         text = {"stemming": settings.stemming, "stop_words": settings.stop_words}
-        ordinary = workspace.once(_ordinary_range, workspace, blocks, len(schema.numbers), seed)
+        ordinary, blank = workspace.once(_usual, workspace, blocks, len(schema.numbers), seed)
+        blank = blank if schema.text is None else "none"
         starts, title = block_starts(blocks)[:-1].tolist(), settings.path or f"The {name}"
-        parts = workspace.map(take_statistics, blocks, starts, ordinary=ordinary, **text)
+        parts = workspace.map(
+            take_statistics, blocks, starts, ordinary=ordinary, blank=blank, **text
+        )
         warn_of_extremes(found := workspace.reduce(add_statistics, parts), schema, title)
-        codebook = replace(fit_codebook(found, schema, ordinary, settings, title), encoder=encoder)
-    return StoredTable(name, blocks, codebook, settings, missing_cells(found))
+        codebook = fit_codebook(found, schema, ordinary, settings, title)
+    codebook = replace(codebook, encoder=encoder, blank=blank)
+    return StoredTable(name, blocks, codebook, settings, missing_cells(found), found["n_blank"])
+
+
+def _blank_in_block(block: RowBlock, blank: Blank) -> BoolArray:
+    return are_blank(block, np.arange(block["n_rows"]), blank)
+
+
+def blank_rows(workspace: Workspace, table: StoredTable) -> IntArray:
+    """Return the dense rows that hold nothing."""
+    if not table.n_blank:
+        return np.zeros(0, np.int64)
+    marks = workspace.map(_blank_in_block, table.blocks, blank=table.codebook.blank)
+    return np.flatnonzero(np.concatenate(marks))
 
 
 def some_rows(workspace: Workspace, blocks: Sequence[RowBlock], rows: IntArray) -> list[RowBlock]:

@@ -9,6 +9,7 @@ import numpy as np
 from dtl.labels import Predictions
 from dtl.learners.maths.predictors import Predictor
 from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.spaces.blank import are_blank
 from dtl.spaces.codebook import Codebook, Encoded, RowBlock, filled
 from dtl.spaces.space import ROW_CHUNK, Space
 
@@ -78,6 +79,6 @@ def summed_scores(
     for start in range(0, len(rows), ROW_CHUNK):
         cut = slice(start, start + ROW_CHUNK)
         encoded = codebook.encode(block, rows[cut], wanted)
-        supported[cut] = filled(encoded)
+        supported[cut] = filled(encoded) & ~are_blank(block, rows[cut], codebook.blank)
         scores[cut] = summed(scorers, encoded, precision)
     return Predictions(scores, supported)

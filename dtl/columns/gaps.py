@@ -1,0 +1,93 @@
+"""Empty cells that tell the label, as those of a test that is only ordered for the ill."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri
+
+from dtl.columns.names import find_links
+from dtl.constants import SIGNIFICANCE
+from dtl.domain import Domain
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, one_hot
+from dtl.numerics.sampling import sample
+from dtl.spaces.codebook import Codebook, RowBlock
+from dtl.spaces.table import rows_by_block
+
+
+def _empty_in_block(block: RowBlock, rows: IntArray, columns: IntArray) -> BoolArray:
+    return np.isnan(dense(block["numbers"][rows][:, columns]))
+
+
+def _empty_cells(domain: Domain, rows: IntArray, columns: IntArray) -> BoolArray:
+    blocks, within = rows_by_block(domain.table.blocks, rows)
+    return np.vstack(domain.workspace.map(_empty_in_block, blocks, within, columns=columns))
+
+
+def tell_the_label(empty: BoolArray, strata: IntArray) -> BoolArray:
+    """Mark the columns whose emptiness depends on the stratum, by Pearson's chi-squared test.
+
+    `empty` is (rows, columns). The columns that have an empty cell share one level of significance.
+    """
+    names, codes, sizes = np.unique(strata, return_inverse=True, return_counts=True)
+    share = empty.mean(axis=0)
+    excess = one_hot(codes, len(names)).T @ (empty - share)
+    statistic = (np.square(excess) / sizes[:, None]).sum(axis=0) / (share * (1 - share) + 1e-12)
+    return statistic > chdtri(len(names) - 1, SIGNIFICANCE / max(np.count_nonzero(share), 1))
+
+
+def _telling(
+    source: Domain, target: Domain, entries: Sequence[tuple[str, str]], by_name: bool
+) -> tuple[dict[int, float], dict[int, float], FloatArray]:
+    """Return each table's share of empty cells, where they tell, and the source's fill values."""
+    ours, theirs = source.codebook, target.codebook
+    has_gaps = source.table.missing_cells and target.table.missing_cells
+    if not (has_gaps and len(source.labels.rows)) or (ours.sparse and ours.text is None):
+        return {}, {}, ours.mean
+    links = find_links(ours, theirs, entries, by_name)[0]
+    links = links.where((links.source < len(ours.numbers)) & (links.target < len(theirs.numbers)))
+    if not len(links.source):
+        return {}, {}, ours.mean
+    rows, Y, _ = source.labels.where(
+        sample(len(source.labels.rows), source.sizes.exact, source.seed)
+    )
+    empty = _empty_cells(source, rows, links.source)
+    in_target = _empty_cells(target, target.sample_rows, links.target).mean(axis=0)
+    kept = tell_the_label(empty, source.task.strata(Y)) & (in_target > 0)
+    left, right = links.where(kept)
+
+    # Means that lie further apart are rescaled onto each other, and the fill values with them.
+    near = np.abs(ours.mean[left] - theirs.mean[right]) < ours.deviation[left]
+    fills = ours.mean.copy()
+    fills[left[near]] = theirs.mean[right[near]]
+    return (
+        dict(zip(left.tolist(), empty.mean(axis=0)[kept], strict=True)),
+        dict(zip(right.tolist(), in_target[kept], strict=True)),
+        fills,
+    )
+
+
+def _recoded(domain: Domain, codebook: Codebook, shares: dict[int, float]) -> Domain:
+    if not shares:
+        return domain
+    table = replace(domain.table, codebook=codebook.with_gaps(shares))
+    return replace(domain, table=table, _memory={})
+
+
+def with_telling_gaps(
+    sources: Sequence[Domain],
+    target: Domain,
+    entries: Sequence[Sequence[tuple[str, str]]],
+    by_name: bool,
+) -> list[Domain]:
+    """Return the sources and then the target, ready to learn from the emptiness of linked columns.
+
+    Where it tells a source's label, emptiness becomes a level of the column in both tables, and
+    both fill it with one value. `entries` has each source's dictionary.
+    """
+    recoded, in_target = [], dict[int, float]()
+    for source, own in zip(sources, entries, strict=True):
+        ours, theirs, fills = _telling(source, target, own, by_name)
+        recoded.append(_recoded(source, replace(source.codebook, mean=fills), ours))
+        in_target |= theirs
+    return [*recoded, _recoded(target, target.codebook, in_target)]
