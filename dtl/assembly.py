@@ -39,6 +39,7 @@ class Side(NamedTuple):
     cells: np.ndarray  # each row's label, as the task codes it
     corpus: Sequence[RowBlock] = ()  # its half of any parallel corpus
     units: Mapping[str, str] = {}  # of the columns whose cells were written with one
+    left_out: tuple[tuple[str, str], ...] = ()  # see `StoredTable`
 
 
 class Ties(NamedTuple):
@@ -133,6 +134,7 @@ def without_suspects(
                 for each in (side.blocks, side.corpus)
             )
             side = side._replace(blocks=blocks, schema=schema, corpus=corpus)
+            side = side._replace(left_out=tuple(left_out.items()))
         kept.append(side)
     return kept
 
@@ -176,7 +178,7 @@ def assemble(
         ]
         own = own.model_copy(update={"units": dict(side.units)})  # a model holds new rows to them
         table = survey(workspace, name, blocks, side.schema, own, seed, encoder)
-        table = replace(table, corpus_rows=n_rows_in(side.corpus))
+        table = replace(table, corpus_rows=n_rows_in(side.corpus), left_out=side.left_out)
         groups = groups_in(side.blocks, table.codebook.n_rows)
         domains.append(Domain(workspace, table, task, task.labels(side.cells), seed, groups=groups))
 

@@ -214,6 +214,12 @@ def column_account(
 
     # Suggestions would be noise where the tables share no column at all.
     entries = [entry(p, account.finding(p, spare if linked else ())) for p in pairs[:MOST_ENTRIES]]
+    left_out = dict(crossing.source.table.left_out), dict(crossing.target.table.left_out)
+    for name, what in list((left_out[1] | left_out[0]).items())[:MOST_ENTRIES]:
+        mend = "To keep it, name it in the setting `columns`."
+        found = _Finding("dropped", f"It was left out, as {what}.", mend)
+        source, target = (name if name in own else None for own in left_out)
+        entries.append(entry((None, None), found) | {"source": source, "target": target})
     for use, count in Counter(map(account.use, pairs[MOST_ENTRIES:])).items():
         entries.append(entry((None, None), _Finding(use, f"{count:,} more columns."), count))
     return entries

@@ -33,7 +33,7 @@ def tell_the_label(empty: BoolArray, strata: IntArray) -> BoolArray:
     share = empty.mean(axis=0)
     excess = one_hot(codes, len(names)).T @ (empty - share)
     statistic = (np.square(excess) / sizes[:, None]).sum(axis=0) / (share * (1 - share) + 1e-12)
-    return statistic > chdtri(len(names) - 1, SIGNIFICANCE / max(np.count_nonzero(share), 1))
+    return statistic > chdtri(len(names) - 1, SIGNIFICANCE / max(int(share.astype(bool).sum()), 1))
 
 
 def _telling(

@@ -17,7 +17,7 @@ from dtl.problem import Crossing
 from dtl.spaces.codebook import FEATURES
 
 MOST_TESTED, MOST_FREE = 150, 1000  # links, and unlinked columns, whose correlations are taken
-SAME_SHAPE = 0.93  # about how well the percentiles of a normal and an exponential column correlate
+SAME_SHAPE = 0.93  # how well percentiles 2 to 98 of a normal and an exponential column correlate
 
 
 @dataclass(frozen=True, eq=False)

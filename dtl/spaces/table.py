@@ -51,6 +51,7 @@ class StoredTable:
     n_blank: int = 0  # rows that hold nothing
     corpus_rows: int = 0  # its last rows are those of a parallel corpus
     unused_rows: int = 0  # that were read, and are not among the blocks
+    left_out: tuple[tuple[str, str], ...] = ()  # columns that are no features, and what each is
 
 
 def block_starts(blocks: Sequence[Block]) -> IntArray:

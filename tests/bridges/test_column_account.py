@@ -177,6 +177,13 @@ def test_each_column_of_either_table_has_one_entry():
     assert "top,crown" in printed(model) and "sleep" not in printed(model)
 
 
+def test_a_column_that_was_left_out_is_accounted_for():
+    with pytest.warns(UserWarning, match="left out 'grade'"):
+        model = fitted(TARGET, (SOURCE[0].assign(grade=SOURCE[1]), SOURCE[1]))
+    found = entries(model)["grade"]
+    assert (found["use"], found["target"]) == ("dropped", None) and "label" in found["reason"]
+
+
 def test_a_wide_table_is_counted_and_one_line_says_that_all_of_it_was_rescaled(monkeypatch):
     monkeypatch.setattr(account, "MOST_ENTRIES", 3)
     source, y = patients(0)

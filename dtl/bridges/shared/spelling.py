@@ -12,7 +12,6 @@ from dtl.bridges.carried import CarriedLink
 from dtl.bridges.link import Link, Test
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
-from dtl.columns.structure import MOSTLY
 from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue
@@ -29,6 +28,7 @@ from dtl.spaces.space import Space
 
 (PENALTY,) = catalogue.CAUTIOUS_SPARSE.penalties
 FEWEST_GRAMS = 50
+MOSTLY = 0.7  # of a dictionary's entries
 TESTED_ROWS, TESTED_WORDS = 1200, 3000
 
 
