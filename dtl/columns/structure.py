@@ -15,8 +15,8 @@ from dtl.sorting.search import attempt, objective
 
 SHUFFLES = 499
 RIVALS, NULL_SEARCHES = 8, 100  # starts of a search, and searches on unrelated kernels
-# Half of all exchanges improve arbitrary links, and none improve a search's on its own kernels. This
-# share allows for a search on other kernels: it caught 72 of 72 on tables of 8 to 50 columns.
+# Half of all exchanges improve arbitrary links, and none improve a search's on its own kernels.
+# This share allows for a search on other kernels: it caught 72 of 72 on tables of 8 to 50 columns.
 FEW_EXCHANGES = 0.04
 FEWEST_ANCHORS = 5  # fewer links cannot be shuffled in 1 / SIGNIFICANCE ways
 

@@ -59,10 +59,14 @@ def _source_notes(entries: Sequence[Entry]) -> list[tuple[str, Sequence[str]]]:
 
 
 def column_lines(grounds: Mapping[str, Any]) -> list[str]:
-    """Return lines on the important columns that need a look, and then the dictionary to paste."""
-    lines = []
+    """Return lines on the important columns that need a look, and then the dictionary to paste.
+
+    A source whose linked columns have no weight in the predictions gets none.
+    """
+    lines: list[str] = []
+    used = {b["source"] for b in grounds["bridges"] if b["name"] == "columns" and b["weight"]}
     for source, entries in linked_sources(grounds).items():
-        if notes := _source_notes(entries):
+        if notes := _source_notes(entries) if source in used else []:
             lines.append(f"Columns of {source}:" if grounds["sources"][1:] else "Columns:")
             lines += [f"  - {text}" for text, _ in notes]
         if dictionary := [line for _, own in notes for line in own]:

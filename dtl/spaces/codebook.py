@@ -145,7 +145,7 @@ class Codebook:
             [self.numbers, levels, self.spellings if self.stemming else self.words]
         )
 
-    @property
+    @cached_property
     def owners(self) -> IntArray:
         """The column that each number and level comes from, with the numbers first."""
         keys = np.array([int(level.partition("=")[0]) for level in self.levels], np.int64)
