@@ -10,6 +10,7 @@ from dtl.errors import InputError
 from dtl.inputs.links.dictionary import ANALOGY_MARK, COLUMNS
 from dtl.inputs.memory import HeldTable, held_table
 from dtl.problem import Dictionary
+from dtl.settings.tables import TableSettings
 
 
 def corpus_halves(parallel: Any, tables: Sequence[HeldTable]) -> list[HeldTable]:
@@ -20,7 +21,8 @@ def corpus_halves(parallel: Any, tables: Sequence[HeldTable]) -> list[HeldTable]
     halves = []
     for side, (X, table) in enumerate(zip(parallel, tables, strict=True)):
         try:
-            halves.append(held_table(X, "its table", table.schema, table.named))
+            settings = TableSettings(units=dict(table.units))
+            halves.append(held_table(X, "its table", table.schema, table.named, settings))
         except InputError as error:
             cause = str(error).partition(". ")[0]
             raise InputError(

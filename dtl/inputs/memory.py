@@ -210,7 +210,7 @@ def _from_frame(
     if frame.empty:
         raise InputError(f"{name} is empty: it has shape {frame.shape}.")
     layout = roles.expected_features(Layout(), expected) if expected else _features_of(roles)
-    layout = roles.with_spelling(layout)
+    layout = roles.with_spelling(layout, semicolons=False, new_rows=expected is not None)
     schema = expected or layout.schema
     numbers = frame[[column for column, _ in layout.numbers]]
     columns: dict[str, Any] = {}

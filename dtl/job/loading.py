@@ -114,7 +114,10 @@ def _open_corpus(
     if source.parallel[0] == source.parallel[1] and tables[0].schema == tables[1].schema:
         raise both_sides_in_one(source.parallel[0])
     sides = zip(source.parallel, (source, settings.target), tables, strict=True)
-    return [open_corpus(path, own, table.schema) for path, own, table in sides]
+    return [
+        open_corpus(path, own.model_copy(update={"units": table.units}), table.schema)
+        for path, own, table in sides
+    ]
 
 
 def _read_corpus(

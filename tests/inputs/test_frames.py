@@ -84,7 +84,7 @@ def test_a_frame_has_the_features_of_its_file():
         "codes": pd.Categorical([1, 2] * 30),
         "range": pd.cut(np.arange(60), 2, right=False),
         "mixed": ["a", 1.0, {"a": 1}] * 20,
-        "text": "cut \ud83d",
+        "text": pd.Series(["cut \ud83d"] * 60, dtype=object),
     }
     found = held_table(pd.DataFrame(columns), "X")
     assert found.schema == Schema(("amount",), ("digits", "codes", "range", "mixed"), "text")

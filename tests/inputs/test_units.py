@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 from dtl.errors import InputError
 from dtl.inputs.memory import held_table
+from dtl.spaces.rows import Schema
 
 
 @pytest.fixture
@@ -49,6 +50,13 @@ def test_cells_of_one_unit_are_numbers(read, column, cells, values, unit):
 def test_another_unit_is_refused_wherever_it_comes(read, column, odd, message, n_before):
     with pytest.raises(InputError, match=f"row {n_before + 2}, column 'dose': {message}"):
         read(column([*(f"{i % 90} m" for i in range(n_before)), odd]), block_rows=4000)
+
+
+def test_new_rows_have_no_unit_that_the_fit_did_not_see(read, column):
+    path, fitted = column(["2 h", "3 h"]), Schema(("dose",))
+    with pytest.raises(InputError, match="'2 h' is not a number"):
+        read(path, expected=fitted)
+    assert read(path, expected=fitted, units={"Dose": "h"}).numbers.tolist() == [[2], [3]]
 
 
 def test_a_comma_before_a_unit_is_not_guessed_at(read, column):

@@ -157,12 +157,16 @@ class Roles:
             categories=tuple(self.header.require(name, why) for name in expected.categories),
         )
 
-    def with_spelling(self, layout: Layout, semicolons: bool = False) -> Layout:
-        """Add how the features are written: their decimal mark, units and codes for "missing"."""
+    def with_spelling(self, layout: Layout, semicolons: bool, *, new_rows: bool) -> Layout:
+        """Add how the features are written: their decimal mark, units and codes for "missing".
+
+        New rows may have only the units that the settings state, which are those of the fit.
+        """
         names = [name for name, _ in layout.numbers]
         stated = {self.header.find(name): unit for name, unit in self.settings.units.items()}
         found = ((name, unit_of(self.sample(name))) for name in names)
         units = {name: stated.get(name, unit) for name, unit in found if unit}
+        units = {name: units[name] for name in units if name in stated or not new_rows}
         notation, missing = self.notation(names, semicolons), self.settings.missing
         return replace(layout, notation=notation, missing=missing, units=tuple(units.items()))
 

@@ -122,9 +122,11 @@ class ColumnarFiles:
             layout = self.roles.features(layout)
         else:
             layout = self.roles.expected_features(layout, expected)
-        names = [name for name, _ in layout.numbers]
+        names, semicolons = [name for name, _ in layout.numbers], self.scans[0].semicolons
         layout = replace(
-            self.roles.with_spelling(self._with_label_notation(layout), self.scans[0].semicolons),
+            self.roles.with_spelling(
+                self._with_label_notation(layout), semicolons, new_rows=expected is not None
+            ),
             dtype="float32" if self._wide.isdisjoint(names) else "float64",
         )
         if self.scans[0].file.format in ("csv", "xlsx"):
