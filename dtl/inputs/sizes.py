@@ -1,9 +1,33 @@
-"""Refusals of a table that is past the stated limits."""
+"""The size of a table, and refusals of one that is past the stated limits."""
+
+from functools import lru_cache
+from typing import NamedTuple
 
 from dtl.errors import InputError
+from dtl.inputs.files import File
 from dtl.settings.limits import MAX_FEATURES, MAX_ROWS
 
 STRING_BYTES = 60  # what Python adds to each string, for estimates of memory
+
+
+class Unpacked(NamedTuple):
+    n_bytes: int
+    n_lines: int
+
+
+@lru_cache(maxsize=4096)
+def unpacked(file: File) -> Unpacked:
+    """Return the size of a compressed text, by reading it through once.
+
+    Nothing less would do: a table may shrink to a half of its size, or to a five-hundredth.
+    """
+    n_bytes = line_feeds = returns = 0
+    with file.open() as stream:
+        while chunk := stream.read(2**22):
+            n_bytes, line_feeds = n_bytes + len(chunk), line_feeds + chunk.count(b"\n")
+            returns += 0 if line_feeds else chunk.count(b"\r")  # which alone end an old Mac's lines
+            ends_open = not chunk.rstrip(b"\0").endswith((b"\n", b"\r"))
+    return Unpacked(n_bytes, (line_feeds or returns) + (n_bytes > 0 and ends_open))
 
 
 def check_rows(n_rows: int, path: str, *, exact: bool = True) -> None:

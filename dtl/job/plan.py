@@ -7,6 +7,7 @@ from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
 from dtl.assembly import table_names
+from dtl.bridges.pairs.cooccurrence import MOST_WORD_PAIRS
 from dtl.domain import MOST_VALUES, Domain, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
@@ -17,6 +18,7 @@ from dtl.problem import Problem
 from dtl.settings.domain import DomainSettings
 from dtl.settings.job import JobSettings
 from dtl.settings.sizes import Sizes
+from dtl.spaces.codebook import FEATURES
 from dtl.spaces.encoder.files import find_encoder, weight_bytes
 
 MIB, GIB = 2**20, 2**30
@@ -40,6 +42,8 @@ GRAPH_COPIES, SOLVER_COPIES = 4, 6
 OUTPUT_COPIES, LABEL_COPIES = 6, 3
 SOLVED_COPIES, SEED_COPIES = 3, 6  # more of those two, where labels are propagated
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
+WORD_PAIR_BYTES = 14  # of two words that meet in a pair of rows, while words are being linked
+VALUES_A_WORD = 16  # a word of five letters has about so many n-grams
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
 EMBEDDING_BYTES = 4 * 768  # of a row; its width is not known until the encoder is loaded
@@ -76,23 +80,28 @@ class _Shape(NamedTuple):
     labelled: int
     known: int  # rows that have a label or a pair, all of which a learner may be fitted on
     sparse_width: int = 0  # the most columns that a regression has a weight for
+    words: float = 0  # distinct ones in a row, or any other counts; 0 for dense numbers
 
     @classmethod
     def guessed(cls, table: Table, embedded: bool) -> "_Shape":
         rows, schema = max(table.estimated_rows, 1), table.schema
         row_bytes = table.estimated_bytes / rows
         values = min(row_bytes / 4, len(schema.columns))
+        words = values if values < len(schema.columns) else 0
         if schema.text is not None:  # a byte brings a new n-gram, until the words start to repeat
-            values += min(row_bytes, 160 * sqrt(row_bytes))
+            values += (grams := min(row_bytes, 160 * sqrt(row_bytes)))
+            words = grams / VALUES_A_WORD
         values += EMBEDDING_BYTES / 4 if embedded else 0
-        return cls(rows, values, rows if table.has_labels else 0, rows)
+        return cls(rows, values, rows if table.has_labels else 0, rows, words=words)
 
     @classmethod
     def of(cls, domain: Domain, paired: int) -> "_Shape":
         values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
         widths = [len(space.columns) for space in domain.unscreened if space.sparse]
         labelled = len(domain.labels.rows)
-        return cls(domain.n_rows, values, labelled, labelled + paired, max(widths, default=0))
+        counts = domain.sample[FEATURES].size if domain.codebook.like_counts else 0
+        width, words = max(widths, default=0), counts / len(domain.sample_rows)
+        return cls(domain.n_rows, values, labelled, labelled + paired, width, words)
 
 
 @dataclass(frozen=True)
@@ -148,6 +157,7 @@ class Plan:
     encoder_bytes: int = 0  # which each worker holds from its first text on
     classes: int = TYPICAL_CLASSES
     has_graphs: bool = True
+    pairs: int = 0  # the most that one source has, where words may be linked through them
 
     @property
     def sizes(self) -> list[int]:
@@ -161,7 +171,11 @@ class Plan:
         shapes = problem.workspace.together(*(partial(_Shape.of, each, paired) for each in read))
         domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
         classes, graphs = len(problem.task.names), problem.may_build_graphs
-        return replace(self, domains=tuple(domains), classes=classes, has_graphs=graphs)
+        counts = [len(each.pairs[0]) for each in problem.crossings if each.pairs]
+        pairs = max(counts, default=0) if self.pairs else 0
+        return replace(
+            self, domains=tuple(domains), classes=classes, has_graphs=graphs, pairs=pairs
+        )
 
     def at_least(self, paired: bool) -> "Plan":
         """Return the plan at its least: few rows have a label, and only pairs need graphs."""
@@ -171,7 +185,7 @@ class Plan:
         fewer = (
             replace(d, shape=d.shape._replace(rows=min(d.rows, Sizes().large))) for d in sources
         )
-        return replace(self, domains=(*fewer, target), has_graphs=paired)
+        return replace(self, domains=(*fewer, target), has_graphs=paired, pairs=0)
 
     @property
     def _rows(self) -> int:
@@ -193,6 +207,12 @@ class Plan:
         return max(d.sample_bytes for d in self.domains) + weights
 
     @property
+    def _linking_bytes(self) -> float:
+        """Every word of a row meets every word of its partner, so long texts cost much more."""
+        *sources, target = (d.shape.words for d in self.domains)
+        return WORD_PAIR_BYTES * min(self.pairs * max(sources) * target, MOST_WORD_PAIRS)
+
+    @property
     def _needs(self) -> dict[str, float]:
         """What each kind of task holds, by what would make it less."""
         crossed = max(self.domains[:-1], key=lambda d: d.rows), self.domains[-1]
@@ -204,7 +224,7 @@ class Plan:
         scores = 4 * rows * (GRAPH_COPIES * self.classes + SOLVER_COPIES * solved)
         return {
             "fewer classes" if scores > 2 * held else LOWER: (held + scores) * self.has_graphs,
-            "fewer columns, or shorter texts": self._fitting_bytes,
+            "fewer columns, or shorter texts": max(self._fitting_bytes, self._linking_bytes),
             "a lower --set block_rows=N": max(BLOCK_COPIES * d.block_bytes for d in self.domains),
         }
 
@@ -349,4 +369,7 @@ def make_plan(
     encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None
     shapes = [_Shape.guessed(table, bool(encoder)) for table in tables]
     domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides), shapes)
-    return Plan(tuple(domains), resources, TORCH_BYTES + weight_bytes(encoder) if encoder else 0)
+    encoder_bytes = TORCH_BYTES + weight_bytes(encoder) if encoder else 0
+    links_words = settings.blends and any(source.is_paired for source in settings.sources)
+    pairs = shapes[-1].rows if links_words else 0  # their number is not known until they are read
+    return Plan(tuple(domains), resources, encoder_bytes, pairs=pairs)

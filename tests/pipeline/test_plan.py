@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import dtl
+from dtl.bridges.pairs.cooccurrence import MOST_WORD_PAIRS
+from dtl.inputs.tables import open_table
 from dtl.job.loading import open_tables
 from dtl.job.pipeline import plan_for
 from dtl.job.plan import GIB, Resources
+from dtl.settings.domain import DomainSettings
 from dtl.settings.loading import load_job
 from tests import data
 
@@ -65,3 +69,25 @@ def test_shards_are_planned_only_for_rows_that_have_a_label_or_a_pair(tmp_path):
         return replace(plan, domains=tuple(domains)).peak_bytes
 
     assert peak(100) == peak(20_000) < peak(40_000) < peak(50_000) == peak(100_000)
+
+
+@pytest.mark.parametrize("name", ["rows.csv.gz", "rows.csv.zip", "rows.jsonl.gz"])
+def test_a_file_that_shrinks_well_is_planned_by_its_true_rows(tmp_path, name):
+    rows = pd.DataFrame({"text": ["the same long sentence, again " * 40] * 12_000})
+    if "csv" in name:
+        rows.to_csv(path := tmp_path / name, index=False)
+    else:
+        rows.to_json(path := tmp_path / name, orient="records", lines=True)
+    assert path.stat().st_size < 200_000
+    table = open_table(str(path), DomainSettings())
+    assert table.estimated_rows == 12_000
+    assert table.estimated_bytes >= rows["text"].str.len().sum()
+
+
+def test_long_paired_texts_are_planned_with_the_links_between_their_words(tmp_path):
+    """A sparse matrix holds 8 bytes for each link."""
+    job = load_job(None, data.documents().write(tmp_path))
+    tables = [replace(table, estimated_bytes=200 * 30_000) for table in open_tables(job)]
+    plan = plan_for(None, job, tables, LAPTOP)
+    assert plan.task_bytes > 8 * MOST_WORD_PAIRS > replace(plan, pairs=0).task_bytes
+    assert plan.at_least(True).pairs == 0  # so that a guess refuses no job

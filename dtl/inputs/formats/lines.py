@@ -12,13 +12,13 @@ import pyarrow as pa
 from dtl.errors import InputError
 from dtl.inputs.files import EncodingError, File
 from dtl.inputs.formats import scan
+from dtl.inputs.sizes import unpacked
 from dtl.settings.limits import MAX_CELL_BYTES
 
 WINDOW_BYTES = 1 << 20
 CHUNK_CHARACTERS = 8 << 20
 LONGEST_ROW = 10 * MAX_CELL_BYTES
 _FEWEST_LINES = 10
-_COMPRESSION_RATIO = 4  # a guess, for estimates only
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Span:
 
     @property
     def size(self) -> int:
-        stored = (self.file.size if self.stop is None else self.stop) - self.start
-        return stored * (_COMPRESSION_RATIO if self.file.compression else 1)
+        if self.file.compression:  # such a file is never split
+            return unpacked(self.file).n_bytes
+        return (self.file.size if self.stop is None else self.stop) - self.start
 
     @property
     def is_utf8(self) -> bool:
@@ -100,6 +101,9 @@ class Span:
         sample = "".join(head)
         if len(sample) < WINDOW_BYTES:
             return n_rows
+        if self.file.compression:  # as many rows to a line as in the head, leaving out its header
+            per_line = min(1, (n_rows + 1) / len(head))
+            return n_rows + round(per_line * max(0, unpacked(self.file).n_lines - len(head)))
         return round(n_rows * max(1, self.size / len(sample.encode(self.encoding))))
 
     def split(self, starts_record: Callable[[bytes], bool] = lambda _: True) -> list["Span"]:
