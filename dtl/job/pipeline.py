@@ -12,7 +12,7 @@ from dtl.job.folder.changes import since_last_run
 from dtl.job.folder.outputs import write_outputs
 from dtl.job.folder.sheets import write_sheets
 from dtl.job.loading import load_problem
-from dtl.job.plan import Plan, Resources, make_plan
+from dtl.job.plan import PROSE_GRAMS, Plan, Resources, make_plan
 from dtl.job.work import block_sizes, work
 from dtl.result import Result
 from dtl.settings.job import JobSettings
@@ -25,10 +25,11 @@ def plan_for(
     folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
 ) -> Plan:
     """Return the plan of a job that may fit. It is checked again once the labels are read."""
-    plan = make_plan(tables, settings, have, block_sizes(folder, settings, tables, have))
+    sizes = block_sizes(folder, settings, tables, have)
     paired = any(source.is_paired for source in settings.sources)
-    (plan.at_least(paired) if settings.blends else plan).check()
-    return plan
+    usual = make_plan(tables, settings, have, sizes, PROSE_GRAMS)
+    (usual.at_least(paired) if settings.blends else usual).check()
+    return make_plan(tables, settings, have, sizes)
 
 
 def _timed(folder: RunFolder) -> AbstractContextManager[None]:

@@ -44,6 +44,8 @@ SOLVED_COPIES, SEED_COPIES = 3, 6  # more of those two, where labels are propaga
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
 WORD_PAIR_BYTES = 14  # of two words that meet in a pair of rows, while words are being linked
 VALUES_A_WORD = 16  # a word of five letters has about so many n-grams
+# A long text's distinct n-grams, over the root of its bytes: in prose, and if few words repeat.
+PROSE_GRAMS, VARIED_GRAMS = 160, 400
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
 EMBEDDING_BYTES = 4 * 768  # of a row; its width is not known until the encoder is loaded
@@ -83,13 +85,13 @@ class _Shape(NamedTuple):
     words: float = 0  # distinct ones in a row, or any other counts; 0 for dense numbers
 
     @classmethod
-    def guessed(cls, table: Table, embedded: bool) -> "_Shape":
+    def guessed(cls, table: Table, embedded: bool, variety: float) -> "_Shape":
         rows, schema = max(table.estimated_rows, 1), table.schema
         row_bytes = table.estimated_bytes / rows
         values = min(row_bytes / 4, len(schema.columns))
         words = values if values < len(schema.columns) else 0
         if schema.text is not None:  # a byte brings a new n-gram, until the words start to repeat
-            values += (grams := min(row_bytes, 160 * sqrt(row_bytes)))
+            values += (grams := min(row_bytes, variety * sqrt(row_bytes)))
             words = grams / VALUES_A_WORD
         values += EMBEDDING_BYTES / 4 if embedded else 0
         return cls(rows, values, rows if table.has_labels else 0, rows, words=words)
@@ -362,12 +364,16 @@ def _size(n_bytes: float) -> str:
 
 
 def make_plan(
-    tables: Sequence[Table], settings: JobSettings, resources: Resources, sizes: Sequence[int]
+    tables: Sequence[Table],
+    settings: JobSettings,
+    resources: Resources,
+    sizes: Sequence[int],
+    variety: float = VARIED_GRAMS,
 ) -> Plan:
     sides = settings.domains
     screened = [settings.method == "induction" or side.features is not None for side in sides]
     encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None
-    shapes = [_Shape.guessed(table, bool(encoder)) for table in tables]
+    shapes = [_Shape.guessed(table, bool(encoder), variety) for table in tables]
     domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides), shapes)
     encoder_bytes = TORCH_BYTES + weight_bytes(encoder) if encoder else 0
     links_words = settings.blends and any(source.is_paired for source in settings.sources)

@@ -91,3 +91,12 @@ def test_long_paired_texts_are_planned_with_the_links_between_their_words(tmp_pa
     plan = plan_for(None, job, tables, LAPTOP)
     assert plan.task_bytes > 8 * MOST_WORD_PAIRS > replace(plan, pairs=0).task_bytes
     assert plan.at_least(True).pairs == 0  # so that a guess refuses no job
+
+
+def test_a_long_text_is_planned_for_varied_words_and_not_refused_for_them(tmp_path):
+    """20,000 distinct words of six letters have well over 100,000 distinct n-grams."""
+    job = load_job(None, data.documents().write(tmp_path) | {"pairs": None})
+    tables = [replace(table, estimated_bytes=200 * 140_000) for table in open_tables(job)]
+    plan = plan_for(None, job, tables, Resources(1, 1, 2 * GIB, 2 * GIB, "threads"))
+    assert plan.domains[-1].shape.values > 100_000
+    assert plan.peak_bytes > 2 * GIB
