@@ -136,6 +136,17 @@ def test_a_reader_of_an_earlier_format_gets_the_model_that_replaces_it(
     assert identity(open_model(url)) == expected
 
 
+def test_an_earlier_format_is_replaced_where_files_cannot_be_renamed(models, earlier, tmp_path):
+    url = f"memory://{tmp_path}/model.zarr"
+    for path in filter(Path.is_file, earlier.rglob("*")):
+        files.write_bytes(f"{url}/{path.relative_to(earlier)}", path.read_bytes())
+    allowed = [identity(open_model(url)), next(identities(models, tmp_path))]
+    with reader_beside(url, allowed):
+        save_model(models[0], url)
+    assert identity(open_model(url)) == allowed[1]
+    assert files.names_in(url) == FILES
+
+
 def _write_on_a_full_disk(estimator, method, path):
     limit_file_size(2000)
     try:
