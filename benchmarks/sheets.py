@@ -94,6 +94,12 @@ def useless_number(rng: Rng, skew: float = 0.0) -> Target:
     return target._replace(predicted=target.truth.mean() + 2 * own * (own.T @ true) / (own.T @ own))
 
 
+def far_number(rng: Rng) -> Target:
+    """Every prediction is two standard deviations too high."""
+    target = number(rng)
+    return target._replace(predicted=target.predicted + 2)
+
+
 def wild_number(rng: Rng) -> Target:
     """Nearly all predictions are close, but a few lie so far out that the mean does better."""
     target = number(rng, explained=0.9)
@@ -210,6 +216,8 @@ VERDICT_CASES: dict[str, Case] = {
     "A lognormal number, likewise": partial(useless_number, skew=1.0),
     "A number, 1% of them wild": wild_number,
     "A number, R² .25, just fair": partial(number, explained=0.25),
+    "A lognormal number, just fair": partial(number, explained=0.36, skew=1.0),
+    "A number, far off": far_number,
     "A number, R² .6": number,
     "A number, R² .85": partial(number, explained=0.85),
 }

@@ -5,14 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from dtl.constants import ROW_COVERAGE
 from dtl.judge.bounds import group_totals
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 
 NEVER = 2.0  # a threshold that no confidence reaches
-STAKES = np.linspace(0, 1, 101)[1::2]  # the middles of 50 equal steps
+STEPS = 50  # of the stakes that are averaged over, and of the thresholds that are tried
+STAKES = np.linspace(0, 1, 2 * STEPS + 1)[1::2]  # the middle of each step
 
 
 class Acceptance(NamedTuple):
@@ -38,6 +38,11 @@ def expected_threshold(asked: float, confidence: FloatArray, chances: FloatArray
     return float(confidence[(expected >= asked) & _last_of_equals(confidence)].min(initial=NEVER))
 
 
+def _has_paid(log_wealths: FloatArray) -> bool:
+    """Return whether the wealth, averaged over the stakes, is enough for the guarantee."""
+    return bool(np.logaddexp.reduce(log_wealths) >= np.log(STEPS / (1 - ROW_COVERAGE)))
+
+
 def _shows_precision(asked: float, right: BoolArray, groups: IntArray, weights: FloatArray) -> bool:
     """Return whether a bet that the rows are right more often than `asked` has paid tenfold.
 
@@ -48,19 +53,14 @@ def _shows_precision(asked: float, right: BoolArray, groups: IntArray, weights: 
     worst_loss = asked * group_totals(weights, groups).max()
     gains = group_totals(weights * (right - asked), groups) / worst_loss
     gains, counts = np.unique(gains, return_counts=True)
-    wealth = logsumexp(np.log1p(np.outer(STAKES, gains)) @ counts, b=1 / len(STAKES))
-    return bool(wealth >= -np.log(1 - ROW_COVERAGE))
+    return _has_paid(np.log1p(np.outer(STAKES, gains)) @ counts)
 
 
 @cache
 def rows_to_certify(asked: float) -> int:
     """Return how many rows of one predicted class, all of them right, show the precision."""
-
-    def suffice(n_rows: int) -> bool:
-        wealth = logsumexp(n_rows * np.log1p(STAKES * (1 - asked) / asked), b=1 / len(STAKES))
-        return bool(wealth >= -np.log(1 - ROW_COVERAGE))
-
-    return bisect_left(range(2**40), True, key=suffice)
+    growth = np.log1p(STAKES * (1 - asked) / asked)
+    return bisect_left(range(2**40), True, key=lambda n_rows: _has_paid(n_rows * growth))
 
 
 def certified_threshold(
@@ -80,7 +80,10 @@ def certified_threshold(
 
     falling, faultless, found = -np.sort(-confidence), np.ones(len(right), bool), NEVER
     fewest = 1 + bisect_left(falling, True, key=lambda each: passes(each, faultless))
-    for threshold in np.unique(falling[int(np.ceil(np.sqrt(fewest * len(falling)))) - 1 :])[::-1]:
+    if fewest > len(falling):
+        return NEVER
+    counts = np.ceil(np.linspace(np.sqrt(fewest * len(falling)), len(falling), STEPS)).astype(int)
+    for threshold in np.unique(falling[counts - 1])[::-1]:
         if not passes(threshold, right):
             break
         found = float(threshold)

@@ -79,7 +79,8 @@ def compare_with_constant(
     most, their_worst, fair = 1.0, 1.0, 1 - LEAST_SKILL
     if task.kind == "number":
         most = max(float(own.max()), constant, wildest)
-        their_worst = worst_square(rivals[0], truth[known, 0])
+        # The mean of a few rows fits them too well, so it may miss by as much as the predictions.
+        their_worst = max(worst_square(rivals[0], truth[known, 0]), most)
     largest_group = group_totals(weights, groups).max()
 
     def p_value(gains: FloatArray, worst_loss: float, repeats: float) -> float:

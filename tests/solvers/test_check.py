@@ -103,6 +103,8 @@ def test_one_row_shows_nothing_and_nor_does_one_group():
     values = np.array([[0.0], [1.0], [3.0]])
     exact = compare_with_constant(Number(), values, values, NONE, *alone(3))
     assert exact.shown is Shown.TOO_FEW_ROWS
+    far = compare_with_constant(Number(), values[:1] + 9, values[:1], NONE, *alone(1))
+    assert far.shown is Shown.TOO_FEW_ROWS
     both = [0, 1] * 20
     assert compared(both, both).shown is Shown.BEATS_CONSTANT
     assert compared(both, both, groups=np.zeros(40, int)).shown is Shown.TOO_FEW_ROWS
@@ -142,6 +144,12 @@ def test_the_rows_that_it_asks_for_settle_the_question():
 )
 def test_the_comparison_holds_its_level_and_has_power(name, least, most):
     assert least <= 40 * sheets.verdict_rates(sheets.VERDICT_CASES[name], 40, range(40))[0] <= most
+
+
+@pytest.mark.parametrize("n_rows", [2, 5, 20])
+def test_a_few_rows_do_not_condemn_a_fair_number_whose_large_labels_they_miss(n_rows):
+    case = sheets.VERDICT_CASES["A lognormal number, just fair"]
+    assert sheets.verdict_rates(case, n_rows, range(40))[1] <= 4 / 40
 
 
 def test_recalibration_brings_confidences_and_intervals_to_the_truth_and_changes_no_answer():
