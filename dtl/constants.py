@@ -18,10 +18,9 @@ TWINS = 0.1  # of the usual distance between rows
 
 # Weights
 SKILL_STEP = 0.1  # of explained variance, which multiplies a candidate's prior weight by e
-PULL_ROWS = 3.0  # how many held-out rows the prior weights are worth
-MOST_STRETCH = 4.0  # by which a faint candidate's scores are multiplied, before weighing
+PULL_ROWS = 3  # how many known rows the prior weights are worth
+LEAST_AMPLITUDE = 0.05  # of the labels' variance: the residual's, beside a link that loses nothing
 LEAST_WEIGHT = 0.04  # under which a candidate is dropped
-MANY_CLASSES = 20  # from which weights go by likelihood, and not by squared error
 HALF_LEARNT = 10.0  # known rows a class, at which a learner is expected to reach half its skill
 
 # Self-training

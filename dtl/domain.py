@@ -19,7 +19,7 @@ from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.indicators import rank_by_indicators
 from dtl.screening.ranking import Ranking, rank_features
 from dtl.settings.sizes import Sizes
-from dtl.spaces.catalogue import SPACES
+from dtl.spaces.catalogue import FOR_NEIGHBOURS, SPACES
 from dtl.spaces.codebook import EMBEDDING, FEATURES, Codebook, Encoded, take
 from dtl.spaces.parts import Parts, parts_of, together
 from dtl.spaces.space import Space
@@ -181,6 +181,12 @@ class Domain:
     def space(self) -> Space:
         """The space in which its rows are compared, before any reduction."""
         return self.chosen or self.spaces[0]
+
+    @property
+    def neighbourhoods(self) -> Space:
+        """The space in which neighbours most often share a label, where no label can choose one."""
+        by_name = {each.name: each for each in self.spaces}
+        return next((by_name[name] for name in FOR_NEIGHBOURS if name in by_name), self.spaces[0])
 
     def compared_in(self, space: Space) -> "Domain":
         return replace(self, chosen=space)

@@ -17,12 +17,13 @@ FULL_FOLD = 100  # rows: one smaller fold tells too little alone
 
 
 class Origin(IntEnum):
-    """How a row came to be known. The most trusted comes first."""
+    """How a row came to be known. Only the first three kinds are taken for a random sample."""
 
     LABEL = 0
     PAIR = 1
     CORPUS = 2
-    DOUBTED = 3  # a label too, but of a row that was chosen for its doubt
+    REQUESTED = 3  # a label that a run asked for, in pair_next.csv
+    SELECTED = 4  # a label of a row that may have been chosen for that label, as a correction is
 
 
 def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:
@@ -118,17 +119,16 @@ class Evidence:
                 yield own, rest
 
     @property
-    def turns(self) -> list[BoolArray]:
-        """Parts of the checked rows. Whatever is chosen for one part is chosen on the others."""
-        turns = self.folds
-        if len(np.unique(turns)) < 2:
-            turns = np.unique(self.groups, return_inverse=True)[1] % FOLDS
-        return [turns == turn for turn in np.unique(turns)]
+    def turn_numbers(self) -> IntArray:
+        """The fold of each checked row. Where all are of one fold, their groups take turns."""
+        if len(np.unique(self.folds)) > 1:
+            return self.folds
+        return np.unique(self.groups, return_inverse=True)[1] % FOLDS
 
     def in_turns(self, apply: Callable[[BoolArray, BoolArray], FloatArray]) -> FloatArray:
         """Cross-fit: `apply(others, own)` chooses on some checked rows, and scores the rest."""
         scores = np.empty(self.truth.shape)
-        for own in self.turns:
+        for own in (self.turn_numbers == turn for turn in np.unique(self.turn_numbers)):
             scores[own] = apply(own if own.all() else ~own, own)
         return scores
 

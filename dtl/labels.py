@@ -26,10 +26,14 @@ class Labels(NamedTuple):
     def without(self, rows: IntArray) -> "Labels":
         return self.where(~np.isin(self.rows, rows))
 
+    @classmethod
+    def joined(cls, parts: Iterable["Labels"]) -> "Labels":
+        """Return the parts' rows one after another, which need not be ascending or distinct."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def overriding(self, others: "Labels") -> "Labels":
         """Return both, with these where both have a row."""
-        fields = zip(self, others.without(self.rows), strict=True)
-        both = Labels(*(np.concatenate(each) for each in fields))
+        both = Labels.joined([self, others.without(self.rows)])
         return both.where(np.argsort(both.rows))
 
 
@@ -42,6 +46,16 @@ class Draw(NamedTuple):
     @property
     def listed(self) -> IntArray:
         return self.order[: self.n_listed]
+
+
+def averaged_by_row(labels: Labels) -> Labels:
+    """Return each row once, with the mean of its true labels, or if it has none, of its guesses."""
+    rows, owners = np.unique(labels.rows, return_inverse=True)
+    any_certain = np.bincount(owners, labels.certain) > 0
+    counted = labels.certain == any_certain[owners]
+    sums = np.zeros((len(rows), labels.targets.shape[1]), np.float32)
+    np.add.at(sums, owners[counted], labels.targets[counted])
+    return Labels(rows, sums / np.bincount(owners, counted)[:, None].astype("f"), any_certain)
 
 
 class Predictions(NamedTuple):

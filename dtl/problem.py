@@ -79,12 +79,6 @@ class Crossing:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)
 
-    @property
-    def propagates_analogy(self) -> bool:
-        """Beside more labels than a regression is first fitted on, a graph has nothing to add."""
-        few = len(self.source.labels.rows) <= self.source.sizes.fitted
-        return self.settings.analogy.propagate and (few or not self.settings.blends)
-
     def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
         return max(self.source, self.target, key=lambda each: each.n_rows).side_by_side(*calls)
 
@@ -98,7 +92,10 @@ class Crossing:
 class Problem:
     crossings: Sequence[Crossing]  # one for each source, or for each of its batches
     batches: Sequence[Batch] = ()  # of the target
-    doubted: IntArray | None = None  # labelled target rows that were chosen for their doubt
+    # Labelled target rows that came together, as in one file, and were not those that a run asked
+    # for in that order. With None, all labelled rows are one such set.
+    given_sets: Sequence[IntArray] | None = None
+    requested: Sequence[int] | IntArray = ()  # labelled target rows that pair_next.csv listed
     check: Labels | None = None  # of random target rows, which only judge
     draw: Draw | None = None  # of the rows to check, where there is a sheet
 
@@ -147,8 +144,23 @@ class Problem:
         return self.draw.listed if self.draw else np.zeros(0, np.int64)
 
     @property
+    def label_sets(self) -> list[IntArray]:
+        """The sets of labelled rows of which each may have been selected for its labels."""
+        sets = [self.target.labels.rows] if self.given_sets is None else self.given_sets
+        return [rows for each in sets if len(rows := np.intersect1d(each, self.target.labels.rows))]
+
+    @property
+    def graphs_target(self) -> bool:
+        """Whether the residual has the target's graph. A large one is built only for labels."""
+        target = self.target
+        return self.settings.blends and (
+            len(target.labels.rows) > 0 or target.n_rows <= target.sizes.fitted
+        )
+
+    @property
     def may_build_graphs(self) -> bool:
-        return len(self.known_rows) > 0 or any(each.propagates_analogy for each in self.crossings)
+        propagates = not self.settings.blends and self.settings.analogy.propagate
+        return len(self.known_rows) > 0 or propagates or self.graphs_target
 
     def with_crossings(self, **changes: Any) -> "Problem":
         return replace(self, crossings=[replace(each, **changes) for each in self.crossings])

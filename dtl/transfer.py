@@ -6,37 +6,39 @@ from functools import partial
 
 import numpy as np
 
-from dtl.bridges.trial import Trial, find_links, try_links
+from dtl.bridges.catalogue import find_links
 from dtl.domain import MOST_LISTED, Domain
 from dtl.judge.check import Finding, apply_check
+from dtl.judge.estimate import assess
+from dtl.judge.inputs import alternatives_of, calibrated_predictions, samples_of, typical_rows
+from dtl.judge.judgement import Judgement, checked_grounds, judge, over_batches, with_finding
 from dtl.labels import Answers, Labels, Predictions
 from dtl.model.distillation import distil
+from dtl.model.fit_novelty import fit_novelty, novelty_of_rows
 from dtl.model.model import Model
 from dtl.model.novelty import NOVEL, Novelty
 from dtl.model.surveying import surveyed
-from dtl.numerics.arrays import FloatArray, IntArray, TextArray
+from dtl.numerics.arrays import FloatArray, TextArray
+from dtl.posterior.next_rows import NextRows, next_rows
+from dtl.posterior.posterior import Posterior, find_posterior
+from dtl.posterior.support import score_target, scripts_read
 from dtl.problem import Problem
-from dtl.validation.grounds import assessed, settled, typical_rows, without_lent_rows
-from dtl.validation.judgement import Judgement, checked_grounds, judge, over_batches, with_finding
-from dtl.validation.next_rows import NextRows, next_rows
-from dtl.validation.novelty import fit_novelty, novelty_of_rows
-from dtl.validation.support import readable, scripts_read
 
 
 @dataclass(frozen=True)
 class Outcome:
-    trial: Trial
+    posterior: Posterior
     sources: list[Domain]  # as their links used them, one for each table
     target: Domain
     answers: Answers  # for every row of the target's own
-    held_out: FloatArray  # the predictions of the evidence's checked rows
+    held_out: FloatArray  # the predictions of the known rows, each without its own label
     judgement: Judgement
     next_rows: NextRows
     model: Model
 
     @property
     def problem(self) -> Problem:
-        return self.trial.problem
+        return self.posterior.problem
 
     @property
     def batches(self) -> TextArray | None:
@@ -49,14 +51,13 @@ class Outcome:
         return names
 
 
-def _sources(trial: Trial) -> list[Domain]:
-    """Each is as the link left it that counts for most."""
-    used = {each.source.table.name: each.source for each in reversed(trial.problem.crossings)}
-    for link in sorted(trial.learnt, key=lambda each: trial.weight_of([each])):
-        if (learnt := trial.learnt[link]).check:
-            used[learnt.source.table.name] = learnt.source
-    names = dict.fromkeys(each.source.table.name for each in trial.problem.crossings)
-    return [used[name].ranked() for name in names]
+def _sources(posterior: Posterior) -> list[Domain]:
+    """Return each source table, screened and compared as it was by its weightiest link."""
+    crossings, fits = posterior.problem.crossings, posterior.sources.fits
+    used = {each.source.table.name: each.source for each in reversed(crossings)}
+    for link in sorted(fits, key=lambda each: posterior.weight_of([each])):
+        used[fits[link].source.table.name] = fits[link].source
+    return [used[name].ranked() for name in dict.fromkeys(c.source.table.name for c in crossings)]
 
 
 def _ranked(target: Domain, predicted: FloatArray) -> Domain:
@@ -68,57 +69,35 @@ def _ranked(target: Domain, predicted: FloatArray) -> Domain:
     return replace(target, ranking=target.ranked_by(said, MOST_LISTED))
 
 
-def _scored(trial: Trial, rows: IntArray) -> Predictions:
-    """Return scores for every row of the table; those of other batches are left at 0."""
-    target = trial.problem.target
-    scores, supported = trial.blend.scores(target, rows)
-    supported = supported & readable(target, scripts_read(trial))[rows]
-    if len(rows) == target.n_rows:
-        return Predictions(scores, supported)
-    whole = np.zeros((target.n_rows, scores.shape[1]), scores.dtype), np.zeros(target.n_rows, bool)
-    whole[0][rows], whole[1][rows] = scores, supported
-    return Predictions(*whole)
-
-
-def _novelty(trial: Trial, target: Domain, predictions: Predictions) -> tuple[Novelty, FloatArray]:
-    novelty = fit_novelty(trial, target, predictions)
-    return novelty, novelty_of_rows(target, novelty)
+def _novelty(posterior: Posterior, predictions: Predictions) -> tuple[Novelty, FloatArray]:
+    novelty = fit_novelty(posterior, predictions)
+    return novelty, novelty_of_rows(posterior.target, novelty)
 
 
 def _transfer_whole(problem: Problem) -> Outcome:
-    stage, rows = problem.workspace.stage, problem.target.own_rows
+    """Return the outcome for all the problem's rows as one batch, before any check."""
+    stage, task = problem.workspace.stage, problem.task
     with stage("bridge"):
-        trial = try_links(problem, find_links(problem))
+        posterior = find_posterior(problem, find_links(problem))
     with stage("predictions"):
-        scored = _scored(trial, rows)
+        scored, target = score_target(posterior), posterior.target
     with stage("calibration"):
-        if overruled := (assessment := assessed(trial, scored)).overruled:
-            scored = _scored(trial := without_lent_rows(trial), rows)
-            assessment = assessed(trial, scored)
-        target, typical = (
-            trial.learnt[trial.leading].target,
-            typical_rows(problem, scored.supported),
-        )
-        predictions, prior = settled(problem, scored, assessment.found.calibration)
+        typical = typical_rows(problem, scored.supported)
+        samples = samples_of(posterior, scored, typical)
+        alternatives = alternatives_of(posterior, scored.values, typical)
+        assessment = assess(task, samples, alternatives)
+        calibration = assessment.found.calibration
+        predictions, prior = calibrated_predictions(problem, scored, calibration)
+        imitated = target, posterior.blend, scored, predictions, calibration, typical
         (novelty, levels), worth_labelling, (scorers, imitation) = problem.workspace.together(
-            partial(_novelty, trial, target, predictions),
-            partial(
-                next_rows, target, problem.known_rows, problem.rows_to_check, predictions.values
-            ),
-            partial(
-                stage("model")(distil),
-                target,
-                trial.blend,
-                scored,
-                predictions,
-                assessment.found.calibration,
-                typical,
-            ),
+            partial(_novelty, posterior, predictions),
+            partial(next_rows, posterior),
+            partial(stage("model")(distil), *imitated),
         )
         answers = Answers(*predictions, levels)
-        judgement = judge(trial, assessment._replace(overruled=overruled), answers, typical)
+        judgement = judge(posterior, samples, alternatives, assessment, answers, typical)
         model = Model(
-            task=problem.task,
+            task=task,
             codebook=target.codebook.for_new_rows(),
             scorers=scorers,
             calibration=imitation,
@@ -128,16 +107,14 @@ def _transfer_whole(problem: Problem) -> Outcome:
             novelty=novelty,
             cutoffs=assessment.found.cutoffs,
             threshold=judgement.threshold,
-            scripts=scripts_read(trial),
+            scripts=scripts_read(posterior),
         )
     with stage("screening"):
-        sources, target = _sources(trial), _ranked(target, predictions.values)
+        sources, target = _sources(posterior), _ranked(target, predictions.values)
     with stage("model"):
         model = surveyed(model, target)
-    answers = answers.where(slice(target.n_own_rows))
-    return Outcome(
-        trial, sources, target, answers, assessment.held_out, judgement, worth_labelling, model
-    )
+    answers, held_out = answers.where(slice(target.n_own_rows)), assessment.held_out
+    return Outcome(posterior, sources, target, answers, held_out, judgement, worth_labelling, model)
 
 
 def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:

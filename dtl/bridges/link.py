@@ -1,73 +1,108 @@
-"""A link is one reading of how a source and the target correspond. A bridge gives links."""
+"""A link says how a source and the target may correspond. It is plain data, from a bridge."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
+from dtl.bridges.analogy.matching import Analogy
+from dtl.columns.linking import LinkedColumns
 from dtl.constants import SIGNIFICANCE
-from dtl.domain import Domain
-from dtl.evidence import Evidence
 from dtl.labels import Labels
-from dtl.learners.candidates import Candidate
-from dtl.numerics.strangeness import Strangeness
+from dtl.learners.source_fit import TrainingSet
+from dtl.learners.source_model import SourceModel
+from dtl.numerics.arrays import BoolArray, IntArray
 from dtl.problem import Crossing
-from dtl.tasks.task import SourceCheck
+from dtl.spaces.space import Space
 
 
 class Test(NamedTuple):
-    """Of the link against chance."""
+    """The test of a link against chance. It may pass, refute the link, or decide nothing."""
 
     p_value: float
     facts: dict[str, Any]  # for the summary
     passed: bool
+    refuted: bool
+    objection: str | None = None  # a reason against the link that the p-value does not hold
 
     @classmethod
-    def of(cls, p_value: float, **facts: Any) -> "Test":
-        return cls(p_value, facts, bool(p_value <= SIGNIFICANCE))
+    def of(cls, p_value: float, has_power: bool = True, **facts: Any) -> "Test":
+        """Return the test. One that a sound link might well fail too refutes nothing."""
+        passed = bool(p_value <= SIGNIFICANCE)
+        return cls(p_value, facts, passed, refuted=has_power and not passed)
+
+    def objecting(self, objection: str) -> "Test":
+        """Return the test of a link that is refuted for this reason, which is a whole sentence."""
+        return self._replace(passed=False, refuted=True, objection=objection)
 
     @property
-    def credence(self) -> float:
-        """A test weighs: a link that fails counts for the less, the further it is from passing."""
-        return 1.0 if self.passed else SIGNIFICANCE / max(self.p_value, SIGNIFICANCE)
+    def probability(self) -> float:
+        """The link's prior probability, beside one that nothing speaks against."""
+        if not self.refuted:
+            return 1.0
+        return SIGNIFICANCE if self.objection else SIGNIFICANCE / self.p_value
 
 
-class Learnt(NamedTuple):
-    """What came of trying a link."""
+def has_power(statistic: float, noise: float, sound: float = 1 / 2) -> bool:
+    """Return whether a correlation is shown to be under what a `sound` link's would reach.
 
-    candidates: list[Candidate]
-    source: Domain  # both as the link used them: screened, and compared in some space
-    target: Domain
-    check: SourceCheck | None  # None where it does not use the source
-    retention: float  # the part of the source's skill that is expected to reach the target
-    faded: bool = False  # what is lost is like noise in each row, which other rows can make up
-    strangeness: Callable[[], Strangeness] | None = None  # of target rows, as the source sees them
+    `noise` is how high chance alone takes it, and so also how far it may be out.
+    """
+    return bool(max(statistic, 0) + noise < sound)
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Both tables in one space, so that what is learnt on the source can score the target."""
+
+    training: TrainingSet  # the source's labelled rows in that space
+    space: Space  # brings the target's rows there
+    retention: float = 1.0  # the share of the source's skill that is expected to reach the target
+    odds: float = 1.0  # beside the other views that its bridge gives
+    nearness: float | None = None  # of the tables before any rescaling, beside other sources'
+    drift: float | None = None  # of texts' scores by a change of language alone; see `restored`
+    rescaled: BoolArray | None = None  # which linked columns it gives another unit
+    without: Sequence[tuple[IntArray, Space]] = ()  # known rows, and a space fitted without them
+
+
+class Loan(NamedTuple):
+    """Labels that pairs lend to target rows: what a model of the source says of their partners."""
+
+    labels: Labels
+    model: SourceModel
+    width: int | None  # how many features of the target screening keeps
+    reach: float  # the share of the target's rows that are like any of these
+    off_topic: bool  # the rows are a corpus's, and too unlike the target's to stand for them
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Link(ABC):
+class Link:
+    """It has a `view` or a `loan`. The link of the target's own labels has neither."""
+
     bridge: str
     crossing: Crossing
     test: Test
-    reading: str = ""  # what tells it from its bridge's other links
-    lent: Labels | None = None  # the labels that it gives some target rows, to be learnt from
-    given: bool = False  # the user vouches for it, so the transfer fails if it does
-    screens: bool = False  # the evidence chose its features, so some must then go unchecked
+    variant: str = ""  # what tells it from its bridge's other links
+    view: View | None = None
+    loan: Loan | None = None
+    given: bool = False  # the user vouches for it, so the transfer fails if it is refuted
+    used_labels: bool = False  # the target's unchecked labels helped to find it
     scripts: frozenset[str] | None = None  # of the only texts that it can read
     entries_used: int = 0  # of the dictionary
+    columns: LinkedColumns | None = None
+    analogy: Analogy | None = None
     table: pd.DataFrame | None = None  # of the features that it links, for analogy.csv
     figures: Mapping[str, Any] = field(default_factory=dict)  # for the report, as JSON values
 
     @property
-    def is_carried(self) -> bool:
-        """Whether its candidates are learnt on the source, and not on known target rows."""
-        return self.lent is None
+    def has_source(self) -> bool:
+        return bool(self.view or self.loan)
 
-    @abstractmethod
-    def learn(self, evidence: Evidence) -> Learnt:
-        """Return candidates whose held-out scores are those of the evidence's checked rows."""
+    @property
+    def is_carried(self) -> bool:
+        """Whether its learners are fitted on the source, and not on known target rows."""
+        return bool(self.view or (self.loan and self.loan.off_topic))
 
 
 Bridge: TypeAlias = Callable[[Crossing], Sequence[Link]]

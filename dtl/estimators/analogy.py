@@ -8,7 +8,6 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
-from dtl.bridges.analogy.bridge import AnalogyLink
 from dtl.bridges.analogy.translation import Glossary
 from dtl.errors import InputError
 from dtl.estimators.classifying import ClassifyingEstimator
@@ -144,9 +143,7 @@ class StructuralAnalogy(ClassifyingEstimator):
                 feature_kernels=tuple(map(_precomputed, self.kernel, tables))
             )
         outcome = transfer(problem)
-        analogy = next(
-            each.analogy for each in outcome.trial.links if isinstance(each, AnalogyLink)
-        )
+        analogy = next(each.analogy for each in outcome.posterior.links if each.analogy)
         own = (s.predictor for s in outcome.model.scorers if isinstance(s.predictor, Estimators))
         self.classifier_ = next((each.fitted[0] for each in own), None)
         self.analogy_, self.similarity_ = analogy.table(), analogy.similarity

@@ -196,7 +196,9 @@ def load_problem(
         for each, cells in zip(read, labels, strict=True)
     ]
     problem = replace(
-        assemble(workspace, sides, ties, task, settings, encoder), doubted=merged.doubted
+        assemble(workspace, sides, ties, task, settings, encoder),
+        given_sets=merged.sets,
+        requested=merged.requested,
     )
     draw = drawn_rows(settings, problem, target.ids, text_column(target.blocks, "groups"), check)
     if check:

@@ -7,12 +7,12 @@ from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
 from dtl.assembly import table_names
-from dtl.bridges.pairs.cooccurrence import MOST_WORD_PAIRS
 from dtl.domain import MOST_VALUES, Domain, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
 from dtl.graph.maths.spectral import SLAB
 from dtl.graph.maths.squared_loss import columns_at_once
+from dtl.hypotheses.cooccurrence import MOST_WORD_PAIRS
 from dtl.inputs.tables import Table
 from dtl.problem import Problem
 from dtl.settings.domain import DomainSettings

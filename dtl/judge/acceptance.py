@@ -2,23 +2,17 @@
 
 from bisect import bisect_left
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import ROW_COVERAGE
+from dtl.constants import ROW_COVERAGE, Z
 from dtl.judge.bounds import group_totals
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.estimate import Estimate
 
 NEVER = 2.0  # a threshold that no confidence reaches
 STEPS = 50  # of the stakes that are averaged over, and of the thresholds that are tried
 STAKES = np.linspace(0, 1, 2 * STEPS + 1)[1::2]  # the middle of each step
-
-
-class Acceptance(NamedTuple):
-    threshold: float
-    # "check", "labels", "agreement" or "expectation"; with none, no row is accepted
-    backed_by: str | None
 
 
 def running_precision(confidence: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -41,6 +35,24 @@ def expected_threshold(asked: float, confidence: FloatArray, chances: FloatArray
 def _has_paid(log_wealths: FloatArray) -> bool:
     """Return whether the wealth, averaged over the stakes, is enough for the guarantee."""
     return bool(np.logaddexp.reduce(log_wealths) >= np.log(STEPS / (1 - ROW_COVERAGE)))
+
+
+def thresholds_by_estimate(
+    asked: float, probabilities: FloatArray, error: Estimate, basis: str
+) -> FloatArray:
+    """Return a threshold for each predicted class, above which the rows should be right so often.
+
+    Each row's odds of error are raised, as if the estimate were too kind by a standard error. Half
+    of that is enough for agreement with a source model, as that model errs too.
+    """
+    said, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    doubt = (error.high - error.value) / Z / (2 if basis == "agreement" else 1)
+    usual, worst = np.clip([error.value, error.value + doubt], 1e-6, 1 - 1e-6)
+    odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual
+    chances, classes = confidence / (confidence + odds), range(probabilities.shape[1])
+    return np.array(
+        [expected_threshold(asked, confidence[said == k], chances[said == k]) for k in classes]
+    )
 
 
 def _shows_precision(asked: float, right: BoolArray, groups: IntArray, weights: FloatArray) -> bool:

@@ -133,16 +133,21 @@ def _thresholds(asked: float, answers: Answers, sample: _Sample) -> FloatArray:
     return thresholds
 
 
-def _precision_facts(
-    asked: float, task: Task, thresholds: FloatArray, chosen: BoolArray
+def precision_facts(
+    asked: float,
+    task: Task,
+    thresholds: FloatArray,
+    chosen: BoolArray,
+    backing: str | None = "check",
 ) -> dict[str, Any]:
+    """Return the summary's `evidence.precision`. `chosen` marks the accepted unlabelled rows."""
     found = {name: float(t) for name, t in zip(task.names, thresholds, strict=True) if t < NEVER}
     return {
         "asked": asked,
         "threshold": min(found.values(), default=None),
         "thresholds": {name: found.get(name) for name in task.names},
         "accepted_share": float(chosen.mean()) if len(chosen) else 0.0,
-        "backed_by": "check",
+        "backed_by": backing,
         "rows_a_class": rows_to_certify(asked),
     }
 
@@ -208,7 +213,7 @@ def apply_check(
         ]
         chosen = accepted(shipped, thresholds) & np.isin(owners, trusted)
         chosen = np.delete(chosen, np.r_[labelled, check.rows])
-        facts = _precision_facts(precision, model.task, thresholds, chosen)
+        facts = precision_facts(precision, model.task, thresholds, chosen)
     _give_labels(model.task, shipped, check)
     model = replace(models[0], batches=dict(zip(names[1:], models[1:], strict=True)))
     return CheckedRun(model, shipped, whole, found, facts)

@@ -1,4 +1,4 @@
-"""Ways to score a domain's rows, each with held-out scores on the same evidence, and blends."""
+"""Ways to score a table's rows, and weighted sums of them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,98 +10,64 @@ import numpy as np
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.labels import Predictions
-from dtl.learners.maths.blending import Prior, prior_weights, shares_of_targets, stacked_weights
+from dtl.learners.maths.conditioning import stack
 from dtl.learners.maths.scorer import Scorer, merged, summed
 from dtl.learners.scoring import score_rows
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.estimate import once_a_group
 
 
-class LeftOut(NamedTuple):
-    """For scorers that were fitted on a domain's own rows, and would hand those their answers."""
+class RowScores(NamedTuple):
+    """Scores of some of a table's rows."""
 
     rows: IntArray  # ascending
-    corrections: FloatArray  # what turns their sum on those rows into what the others say
+    scores: FloatArray  # (len(rows), targets)
+
+    def write_into(self, scores: FloatArray, rows: IntArray) -> FloatArray:
+        """Return `scores`, which are of the ascending `rows`, with these in the rows of both."""
+        scores[np.isin(rows, self.rows)] = self.scores[np.isin(self.rows, rows)]
+        return scores
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """Its scores are on the scale of the targets. It has `scorers`, or else `solve`."""
+    """One way to score a table's rows, on the scale of the targets. It has `scorers` or `solve`."""
 
     family: str
     detail: str
-    held_out: FloatArray  # (checked rows, targets)
     scorers: Sequence[Scorer] = ()  # their scores are added
-    solve: Callable[[], Predictions] | None = None  # the scores of all the domain's rows
-    left_out: LeftOut | None = None
-    given_prior: Prior | None = None
+    solve: Callable[[], Predictions] | None = None  # returns the scores of all rows, from a graph
+    held_out: RowScores | None = None  # of rows that it was fitted to, by fits without them
+    additions: RowScores | None = None  # to the scorers' sum, in rows that it has self-trained on
 
-    @property
-    def prior(self) -> Prior:
-        return self.given_prior or Prior(self.family)
-
-    def corrections(self, rows: IntArray) -> FloatArray:
-        found = np.zeros((len(rows), self.held_out.shape[1]), np.float32)
-        if self.left_out:
-            fitted, corrections = self.left_out
-            found[np.isin(rows, fitted)] = corrections[np.isin(fitted, rows)]
-        return found
+    def added(self, rows: IntArray) -> FloatArray | float:
+        if not self.additions:
+            return 0.0
+        width = self.additions.scores.shape[1]
+        return self.additions.write_into(np.zeros((len(rows), width), np.float32), rows)
 
     def scores(self, domain: Domain, rows: IntArray) -> FloatArray:
-        """Score a few ascending rows, on the single node."""
+        """Return the scores of a few ascending rows, computed on the single node."""
         if self.solve:
             return self.solve().values[rows]
-        return summed(self.scorers, domain.encoded(rows), np.float32) + self.corrections(rows)
+        return summed(self.scorers, domain.encoded(rows), np.float32) + self.added(rows)
 
-
-def _filled(candidates: Sequence[Candidate]) -> FloatArray:
-    """Return the held-out scores. Where a candidate does not speak, the others do for it."""
-    each, priors = np.stack([c.held_out for c in candidates]), [c.prior for c in candidates]
-    shares = shares_of_targets(priors, prior_weights(priors), each.shape[2])
-    others = np.einsum("ck,crk->rk", shares, each)
-    for own, prior in zip(each, priors, strict=True):
-        if prior.speaks is not None:
-            own[:, ~prior.speaks] = others[:, ~prior.speaks]
-    return each
+    def held_out_scores(self, domain: Domain, rows: IntArray) -> FloatArray:
+        """Return scores of a few ascending rows, in which no row's own label has had a say."""
+        scores = np.zeros((len(rows), len(domain.task.names)))
+        unseen = ~np.isin(rows, self.held_out.rows if self.held_out else [])
+        if unseen.any():
+            scores[unseen] = self.scores(domain, rows[unseen])
+        return self.held_out.write_into(scores, rows) if self.held_out else scores
 
 
 @dataclass(frozen=True)
 class Blend:
+    """A weighted sum of candidates' scores, plus an offset."""
+
     candidates: Sequence[Candidate]
-    shares: FloatArray  # (candidates, targets): how much each counts for each target
-    held_out: FloatArray  # of each checked row, under weights that its own label did not choose
-
-    @classmethod
-    def expected(cls, candidates: Sequence[Candidate]) -> "Blend":
-        """Weigh the candidates by their priors alone."""
-        each, priors = np.stack([c.held_out for c in candidates]), [c.prior for c in candidates]
-        shares = shares_of_targets(priors, prior_weights(priors), each.shape[2])
-        return cls(candidates, shares, np.einsum("ck,crk->rk", shares, each))
-
-    @classmethod
-    def of(cls, candidates: Sequence[Candidate], evidence: Evidence) -> "Blend":
-        """Held-out rows decide for as much of the target as they reach."""
-        if not len(evidence.checked):
-            return cls.expected(candidates)
-        each, priors, truth = _filled(candidates), [c.prior for c in candidates], evidence.truth
-
-        def shares(rows: BoolArray) -> FloatArray:
-            held = each[:, rows], truth[rows], evidence.groups[rows], evidence.weights[rows]
-            stacked, expected = stacked_weights(priors, *held)
-            weights = evidence.reach * stacked + (1 - evidence.reach) * expected
-            return shares_of_targets(priors, weights, truth.shape[1])
-
-        def blended(others: BoolArray, own: BoolArray) -> FloatArray:
-            return np.einsum("ck,crk->rk", shares(others), each[:, own])
-
-        return cls(candidates, shares(np.ones(len(truth), bool)), evidence.in_turns(blended))
-
-    @property
-    def weights(self) -> FloatArray:
-        return self.shares.sum(axis=1) / self.shares.sum()
-
-    @property
-    def members(self) -> list[tuple[Candidate, float]]:
-        return [(c, float(w)) for c, w in zip(self.candidates, self.weights, strict=True) if w]
+    shares: FloatArray  # (candidates, targets): the weight of each for each target
+    offset: FloatArray  # (targets,)
 
     @property
     def _counting(self) -> list[tuple[Candidate, FloatArray]]:
@@ -109,25 +75,48 @@ class Blend:
 
     @cached_property
     def scorers(self) -> list[Scorer]:
-        return merged([s.scaled(share) for each, share in self._counting for s in each.scorers])
+        """The part of the sum that can score new rows. Any offset is in it, if there is one."""
+        found = merged([s.scaled(share) for each, share in self._counting for s in each.scorers])
+        return [found[0].shifted(self.offset), *found[1:]] if found else []
 
     def on_graphs(self) -> Predictions | None:
-        """Return the part of all rows' scores that has no scorer."""
+        """Return the other part of the sum, for all rows; None if the scorers are the whole."""
         solved = [(share, *each.solve()) for each, share in self._counting if each.solve]
         if not solved:
             return None
         parts = (share.astype(np.float32) * scores for share, scores, _ in solved)
         reached = np.logical_or.reduce([reached for _, _, reached in solved])
-        return Predictions(sum(parts, np.zeros(1, np.float32)), reached)
+        offset = self.offset.astype(np.float32) * (not self.scorers)
+        return Predictions(sum(parts, offset), reached)
 
     def scores(self, domain: Domain, rows: IntArray) -> Predictions:
-        """Score the ascending rows."""
+        """Return the scores of the ascending rows, computed on the workers."""
         parts = [score_rows(domain, self.scorers, rows)] if self.scorers else []
         if solved := self.on_graphs():
             parts.append(solved.where(rows))
         scores, supported = zip(*parts, strict=True)
         total = sum(scores[1:], scores[0])
         for each, share in self._counting:
-            if each.left_out:
-                total += share.astype(np.float32) * each.corrections(rows)
+            total += share.astype(np.float32) * each.added(rows)
         return Predictions(total, np.logical_or.reduce(supported))
+
+
+def stacked(
+    candidates: Sequence[Candidate], domain: Domain, evidence: Evidence
+) -> tuple[Blend, FloatArray]:
+    """Return the blend that fits the checked rows best, and its held-out scores on those rows.
+
+    No row's held-out score comes from weights that its own label helped to choose.
+    """
+    mean, even = evidence.truth.mean(axis=0), np.full(len(candidates), 1 / len(candidates))
+    scores = np.stack([c.held_out_scores(domain, evidence.checked_rows) for c in candidates]) - mean
+    truth, counts = evidence.truth - mean, once_a_group(evidence.groups, evidence.weights)
+
+    def held_out(others: BoolArray, own: BoolArray) -> FloatArray:
+        found = stack(even, scores[:, others], truth[others], counts[others])
+        return mean + found.offset + np.tensordot(found.weights, scores[:, own], 1)
+
+    weights, offset, *_ = stack(even, scores, truth, counts)
+    weights = weights if weights.any() else even * 1e-6  # a blend of nothing reaches no row
+    blend = Blend(candidates, np.outer(weights, mean * 0 + 1), offset + (1 - weights.sum()) * mean)
+    return blend, evidence.in_turns(held_out)

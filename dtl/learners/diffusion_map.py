@@ -10,7 +10,7 @@ from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.laplacian import reached
 from dtl.graph.propagation import StoredGraph
 from dtl.labels import Predictions
-from dtl.learners.candidates import Candidate
+from dtl.learners.candidates import Candidate, RowScores
 from dtl.learners.maths.diffusion_map import MapFit, fit_on_map, scores_on_map
 from dtl.learners.maths.smooth_field import Field, fit_field
 from dtl.numerics.arrays import IntArray
@@ -37,7 +37,12 @@ def _whole_spectrum(family: str, domain: Domain, evidence: Evidence) -> Candidat
     scores, held_out = domain.workspace.once(_fit_field, domain.graph, evidence)
     seeded = np.isin(np.arange(len(scores)), evidence.rows)
     found = Predictions(scores, reached([domain.graph.spectrum["component"]], None, seeded))
-    return Candidate(family, "whole spectrum", held_out, solve=lambda: found)
+    return Candidate(
+        family,
+        "whole spectrum",
+        solve=lambda: found,
+        held_out=RowScores(evidence.checked_rows, held_out),
+    )
 
 
 def diffusion_map(family: str, domain: Domain, evidence: Evidence) -> Candidate:
@@ -47,4 +52,9 @@ def diffusion_map(family: str, domain: Domain, evidence: Evidence) -> Candidate:
     spectrum, fitted = domain.graph.spectrum, evidence.at_most(domain.sizes.fitted, domain.seed)
     fit = domain.workspace.once(_fit_on_map, spectrum, fitted)
     solve = cache(partial(domain.workspace.once, _score_on_map, spectrum, fit, fitted.rows))
-    return Candidate(family, f"alpha {fit.alpha:g}", fit.held_out, solve=solve)
+    return Candidate(
+        family,
+        f"alpha {fit.alpha:g}",
+        solve=solve,
+        held_out=RowScores(evidence.checked_rows, fit.held_out),
+    )

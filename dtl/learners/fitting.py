@@ -18,7 +18,7 @@ from dtl.spaces.space import ROW_CHUNK, Placement, Space
 from dtl.spaces.table import rows_by_block
 
 
-class Placed(NamedTuple):
+class OtherRows(NamedTuple):
     """Rows of another table that are fitted beside a domain's own, already in their space."""
 
     X: Matrix
@@ -52,7 +52,7 @@ def _fit(
     context: Encoded | None,
     rows: Encoded,
     evidence: Evidence,
-    beside: Placed | None,
+    beside: OtherRows | None,
     sizes: Sizes,
     seed: int,
 ) -> Fit:
@@ -67,7 +67,7 @@ def fit_each(
     evidence: Evidence,
     spaces: Sequence[Placement],
     learners: Sequence[Learner],
-    beside: Placed | None = None,
+    beside: OtherRows | None = None,
 ) -> list[Fitted]:
     """Fit each learner in each space that it suits, on a bounded sample of the evidence."""
     evidence, sizes = evidence.at_most(domain.most_fitted, domain.seed), domain.sizes
@@ -97,7 +97,7 @@ def _refit(
     Y: FloatArray,
     first: Fitted,
     codebook: Codebook,
-    beside: Placed | None,
+    beside: OtherRows | None,
     n_shards: int,
     seed: int,
 ) -> Fit:
@@ -112,7 +112,7 @@ def _refit(
 
 
 def on_all_rows(
-    domain: Domain, labels: Labels, first: Fitted, beside: Placed | None = None
+    domain: Domain, labels: Labels, first: Fitted, beside: OtherRows | None = None
 ) -> Fitted:
     """Fit again on every labelled row, in as many shards as memory asks for.
 

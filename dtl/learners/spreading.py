@@ -1,14 +1,12 @@
 """Candidates that propagate labels over graphs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.graph.propagation import Propagation, Seeds, propagate
-from dtl.labels import Labels
-from dtl.learners.candidates import Blend, Candidate
+from dtl.learners.candidates import Candidate, RowScores, stacked
 from dtl.numerics.arrays import IntArray
 
 WORTH_FOLDS = 0.15  # of the blend
@@ -34,29 +32,33 @@ def on_graphs(
     later = domains[-1].is_large and len(runs) == 1
     found = solve(runs if later else runs + last)
     folds, whole = found[: len(runs)], found[len(runs) :]
-    held_out = evidence.joined([fold.values for fold in folds])
-    return Candidate(family, "graph", held_out, solve=cache(lambda: (whole or solve(last))[0]))
+    held_out = RowScores(evidence.checked_rows, evidence.joined([fold.values for fold in folds]))
+    on_all = cache(lambda: (whole or solve(last))[0])
+    return Candidate(family, "graph", solve=on_all, held_out=held_out)
 
 
 def spreading(
-    family: str, domain: Domain, taught: Labels, evidence: Evidence, propagation: Propagation
+    family: str, domain: Domain, evidence: Evidence, propagation: Propagation
 ) -> Candidate:
-    """Propagate `taught` over the domain's own graph, and check it on `evidence`."""
+    """Return the candidate that propagates the labels over the table's own graph."""
 
     def seeds_without(held_out: IntArray) -> Seeds:
-        kept = taught.without(held_out)
+        kept = evidence.labels.without(held_out)
         return Seeds(kept.rows, kept.targets)
 
     return on_graphs(family, [domain], evidence, seeds_without, propagation)
 
 
 def if_promising(
-    costly: Callable[[Evidence], Candidate], others: Sequence[Candidate], evidence: Evidence
+    costly: Callable[[Evidence], Candidate],
+    others: Sequence[Candidate],
+    domain: Domain,
+    evidence: Evidence,
 ) -> list[Candidate]:
-    """Try a candidate on one fold, and on the rest only if it would count beside the others."""
+    """Return the candidate, unless the table is large and one fold shows that it adds little."""
     first = evidence.folds == evidence.folds.min()
-    tried = costly(fold := evidence.checking(first))
-    if first.all():
-        return [tried]
-    rivals = [replace(each, held_out=each.held_out[first]) for each in others]
-    return [costly(evidence)] if Blend.of([*rivals, tried], fold).weights[-1] >= WORTH_FOLDS else []
+    if first.all() or not domain.is_large:
+        return [costly(evidence)]
+    fold = evidence.checking(first)
+    weights = stacked([*others, costly(fold)], domain, fold)[0].shares.sum(axis=1)
+    return [costly(evidence)] if weights[-1] >= WORTH_FOLDS * weights.sum() else []

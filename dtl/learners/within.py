@@ -1,15 +1,15 @@
 """Candidates from the known rows of one table, in that table's own spaces."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.learners import catalogue
-from dtl.learners.candidates import Blend, Candidate
+from dtl.learners.candidates import Candidate, RowScores, stacked
 from dtl.learners.fitting import Fitted, fit_each, on_all_rows
 from dtl.learners.maths.learner import Learner
 from dtl.numerics.kernels import correlation
@@ -19,14 +19,15 @@ from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 
 
-def as_candidate(family: str, fitted: Fitted) -> Candidate:
-    return Candidate(family, fitted.name, fitted.held_out, fitted.scorers())
+def as_candidate(family: str, fitted: Fitted, evidence: Evidence) -> Candidate:
+    held_out = RowScores(evidence.checked_rows, fitted.held_out)
+    return Candidate(family, fitted.name, fitted.scorers(), held_out=held_out)
 
 
-def _grown(family: str, domain: Domain, evidence: Evidence, first: Fitted) -> Candidate:
-    """The checked rows stay out, so that they judge the very fit that predicts."""
-    grown = as_candidate(family, on_all_rows(domain, evidence.unchecked, first))
-    return replace(grown, held_out=grown.scores(domain, evidence.checked_rows))
+def _on_all_rows(family: str, domain: Domain, evidence: Evidence, first: Fitted) -> Candidate:
+    """Return the learner, fitted again on all rows but the checked ones, which judge that fit."""
+    grown = on_all_rows(domain, evidence.unchecked, first)
+    return Candidate(family, grown.name, grown.scorers())
 
 
 def _promising(domain: Domain, evidence: Evidence) -> list[Space]:
@@ -70,9 +71,10 @@ def learn_within(
         lambda: domain.is_large or domain.compared_in(best).graph,  # which is wanted next
     )
     fitted += in_best + in_components
-    candidates = [as_candidate(family, each) for each in fitted]
+    candidates = [as_candidate(family, each, evidence) for each in fitted]
     if len(evidence.rows) > domain.most_fitted:
-        counting = zip(fitted, Blend.of(candidates, evidence).weights, strict=True)
-        growing = (partial(_grown, family, domain, evidence, f) for f, weight in counting if weight)
+        shares = stacked(candidates, domain, evidence)[0].shares
+        counting = compress(fitted, shares.sum(axis=1))
+        growing = (partial(_on_all_rows, family, domain, evidence, each) for each in counting)
         candidates = domain.side_by_side(*growing, n_rows=len(evidence.rows))
     return candidates, best

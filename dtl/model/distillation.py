@@ -7,12 +7,11 @@ from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels, Predictions
 from dtl.learners import catalogue
-from dtl.learners.candidates import Blend
+from dtl.learners.candidates import Blend, stacked
 from dtl.learners.fitting import Fitted, fit_each
 from dtl.learners.maths.scorer import Scorer, merged
 from dtl.learners.within import as_candidate
 from dtl.numerics.arrays import IntArray
-from dtl.numerics.kernels import slope
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import EMBEDDING, GRAMS
 from dtl.tasks.task import Calibration
@@ -41,14 +40,10 @@ def distil(
         return scorers, calibration
     aim = Labels(rows, on_graphs.values[rows], np.zeros(len(rows), bool))
     evidence = grouped_evidence(target, aim)
-    copy = Blend.of(
-        [as_candidate("model", each) for each in _imitators(target, evidence)], evidence
-    )
-    # Ridge shrinks, which would lower this part's weight beside the others.
-    factor = float(np.clip(slope(copy.held_out, evidence.truth), 1, 3))
-    offset = (1 - factor) * copy.held_out.mean(axis=0)
-    scorers += [scorer.scaled(factor) for scorer in copy.scorers]
-    scorers[-1] = scorers[-1].shifted(offset)
+    imitators = [as_candidate("model", each, evidence) for each in _imitators(target, evidence)]
+    copy, held_out = stacked(imitators, target, evidence)
     checked = evidence.checked_rows
-    imitated = scored.values[checked] - evidence.truth + factor * copy.held_out + offset
-    return merged(scorers), target.task.imitate(imitated, predictions.values[checked])
+    imitated = scored.values[checked] - evidence.truth + held_out
+    return merged(scorers + copy.scorers), target.task.imitate(
+        imitated, predictions.values[checked]
+    )

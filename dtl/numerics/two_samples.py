@@ -12,7 +12,7 @@ from dtl.numerics.kernels import rbf, scaled_sharpness
 BINS = 3
 
 
-class Standing(NamedTuple):
+class Representativeness(NamedTuple):
     """How far known rows stand for others."""
 
     weights: FloatArray  # of each known row, under which they are more like the others
@@ -33,7 +33,9 @@ def _auc(known: FloatArray, others: FloatArray, n_independent: float) -> float |
     )
 
 
-def standing(otherness: FloatArray, distance: FloatArray, n_known: int, n_groups: int) -> Standing:
+def standing(
+    otherness: FloatArray, distance: FloatArray, n_known: int, n_groups: int
+) -> Representativeness:
     """Compare known rows, which come first, with others, by two held-out signs.
 
     If a share of the others lay wholly apart, the AUC of their `distance` to the nearest known row
@@ -44,19 +46,21 @@ def standing(otherness: FloatArray, distance: FloatArray, n_known: int, n_groups
     farther = _auc(distance[:n_known], distance[n_known:], n_groups)
     reach = 1.0 if farther is None else 2 * (1 - farther)
     if _auc(known, others, n_groups) is None:
-        return Standing(np.ones(n_known), reach)
+        return Representativeness(np.ones(n_known), reach)
     edges = np.quantile(known, np.arange(1, BINS) / BINS)
     bins, within = np.searchsorted(edges, known), others[others <= known.max()]
     ours, theirs = (np.bincount(b, minlength=BINS) for b in (bins, np.searchsorted(edges, within)))
     weights = ((theirs + 1) / (ours + 1))[bins]
-    return Standing(weights / weights.mean(), min(reach, len(within) / len(others)))
+    return Representativeness(weights / weights.mean(), min(reach, len(within) / len(others)))
 
 
 class Discrepancy(NamedTuple):
     """The squared distance between two samples' kernel means (Gretton et al. 2012)."""
 
     value: float
+    unmixed: float  # the same, with the source's own mix of strata
     noise: float  # what it is between two such samples of one table
+    target_noise: float  # the part of that which is due to the target's sample
     between: float  # the same distance between a stratum and its table, on average
     weights: FloatArray  # of the source's rows, which give it the mix that is most like the target
 
@@ -74,7 +78,9 @@ def discrepancy(source: FloatArray, strata: IntArray, target: FloatArray) -> Dis
     within, shares = 1 - among.diagonal(), counts / counts.sum()
     return Discrepancy(
         max(float(mix @ among @ mix - 2 * mix @ across + own), 0),
+        max(float(shares @ among @ shares - 2 * shares @ across + own), 0),
         float(np.square(mix) @ (within / counts) + (1 - own) / len(target)) + 1e-9,
+        (1 - own) / len(target) + 1e-9,
         float(shares @ among.diagonal() - shares @ among @ shares),
         means @ mix,
     )

@@ -29,7 +29,7 @@ DAMPING = 0.5  # at 1 a row is its classes' weighted mean, which crowds the midd
 
 def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
     """Return some pairs' probabilities: by the source row, and by the target row when held out."""
-    target, evidence = outcome.problem.target, outcome.trial.evidence
+    target, evidence = outcome.problem.target, outcome.posterior.known
     paired = np.flatnonzero(~np.isin(evidence.checked_rows, target.labels.rows))
     some = sample(paired, DRAWN_PAIRS, target.seed)
     return evidence.truth[some], outcome.held_out[some]
@@ -42,7 +42,7 @@ def _picture(outcome: Outcome) -> Figure:
     classes span only a line, so each domain is then spread at random over a band of its own.
     """
     n_classes, seed = len(outcome.problem.task.names), outcome.problem.target.seed
-    rng, check = np.random.default_rng(seed), outcome.trial.source_check
+    rng, check = np.random.default_rng(seed), outcome.posterior.sources.check
     source, labels = check.predicted, check.truth
     confusion = labels.T @ source / np.maximum(labels.sum(axis=0), 1)[:, None]
     places = np.argsort(alike_adjacent(np.sqrt(confusion + confusion.T)))
@@ -114,13 +114,13 @@ def _predictions(outcome: Outcome) -> Figure:
     return {
         "confidence": histogram(values.max(axis=1)[predicted_rows(outcome)]),
         "class_rows": np.bincount(best, minlength=values.shape[1]).tolist(),
-        "source_shares": plain(outcome.trial.source_check.truth.mean(axis=0)),
+        "source_shares": plain(outcome.posterior.sources.check.truth.mean(axis=0)),
     }
 
 
 def _of_task(outcome: Outcome) -> Figure:
     """Return the figures that only this kind of label has."""
-    task, evidence = outcome.problem.task, outcome.trial.evidence
+    task, evidence = outcome.problem.task, outcome.posterior.known
     if isinstance(task, Number):
         return {"number": number_figures(outcome, task), "curve": None, "precision": None}
     if isinstance(task, Tags):
@@ -143,21 +143,23 @@ def _features(domain: Domain) -> list[Figure]:
 
 def figures(outcome: Outcome) -> Figure:
     """Return the page's data as JSON values. It reads stored blocks, so the cluster must be up."""
-    trial, target = outcome.trial, outcome.target
-    leading = trial.leading.crossing.source.table.name
+    posterior, target = outcome.posterior, outcome.target
+    leading = posterior.leading.crossing.source.table.name
     domains = {
         "source": next(d for d in outcome.sources if d.table.name == leading),
         "target": target,
     }
     # A failed link is drawn only where none has passed. The weightiest has the last word.
-    any_passed = any(each.test.passed for each in trial.links)
-    shown = (k for k in trial.links if k.given or trial.weight_of([k]) or not any_passed)
-    links = sorted(shown, key=lambda each: trial.weight_of([each]))
+    any_passed = any(each.test.passed for each in posterior.links)
+    shown = (k for k in posterior.links if k.given or posterior.weight_of([k]) or not any_passed)
+    links = sorted(shown, key=lambda each: posterior.weight_of([each]))
+    weights = posterior.update.weights / (posterior.update.weights.sum() or 1)
     with target.workspace.stage("calibration"):
         return {
             "blend": [
-                {"name": each.family, "detail": each.detail, "weight": weight}
-                for each, weight in trial.blend.members
+                {"name": each.candidate.family, "detail": each.candidate.detail, "weight": weight}
+                for each, weight in zip(posterior.hypotheses, weights.tolist(), strict=True)
+                if weight
             ],
             **_of_task(outcome),
             "unsupported_ids": first_ids(target, np.flatnonzero(~outcome.answers.supported)),

@@ -17,7 +17,7 @@ def number_figures(outcome: Outcome, task: Number) -> dict[str, Any]:
     some = sample(len(held.truth), DRAWN_ROWS, problem.target.seed)
     points = task.values(held.predicted[some]), task.values(held.truth[some]), held.certain[some]
     own = task.values(outcome.answers.values[predicted_rows(outcome)])
-    theirs = task.values(outcome.trial.leading.crossing.source.labels.targets)
+    theirs = task.values(outcome.posterior.leading.crossing.source.labels.targets)
     edges = np.histogram_bin_edges(np.r_[own, theirs], BINS)
     return {
         "side": held.side,

@@ -47,7 +47,7 @@ def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
 
 def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
     """What the confidences expect, beside what any held-out true labels show."""
-    evidence, held_out, rows = outcome.trial.evidence, outcome.held_out, predicted_rows(outcome)
+    evidence, held_out, rows = outcome.posterior.known, outcome.held_out, predicted_rows(outcome)
     if outcome.judgement.verdict == "unreliable" or not len(rows):
         return None
     confidence, found = outcome.answers.values.max(axis=1)[rows], []

@@ -21,9 +21,9 @@ class Checked(NamedTuple):
 
 def checked(outcome: Outcome) -> Checked:
     """Return the target's held-out rows, or where it has none, the source's."""
-    if len((evidence := outcome.trial.evidence).checked):
+    if len((evidence := outcome.posterior.known).checked):
         return Checked("target", outcome.held_out, evidence.truth, evidence.certain)
-    check = outcome.trial.source_check
+    check = outcome.posterior.sources.check
     return Checked("source", check.predicted, check.truth, check.evidence.certain)
 
 

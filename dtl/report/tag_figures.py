@@ -17,7 +17,7 @@ def tag_figures(outcome: Outcome, task: Tags) -> dict[str, Any]:
     said = task.given(held.predicted, cutoffs)
     hits, n_true, n_said = (each.sum(axis=0) for each in (said * held.truth, held.truth, said))
     given = task.given(outcome.answers.values, cutoffs)[predicted_rows(outcome)]
-    n_given, shares = given.sum(axis=0), outcome.trial.leading.crossing.source_prior
+    n_given, shares = given.sum(axis=0), outcome.posterior.leading.crossing.source_prior
     tags = [
         {
             "position": i,

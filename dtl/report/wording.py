@@ -31,6 +31,7 @@ class Account(NamedTuple):
 
 _HEADLINES = {
     "passes": "The {link} the {labels} across, and the result is expected to be good.",
+    "too_few_target_rows": "Nothing speaks against the transfer, but too few rows speak for it.",
     "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
     "source_uninformative": (
         "The source's features do not predict its own labels, so there is nothing to transfer."
@@ -65,6 +66,7 @@ _IMPROVE = (
 )
 _ADVICE = {
     "passes": f"{_CHECK} {_IMPROVE}",
+    "too_few_target_rows": f"{_CHECK} {_IMPROVE}",
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
     "target_labels_suffice": f"The predictions are usable. {_CHECK} {_IMPROVE}",

@@ -12,3 +12,6 @@ SPACES = (
     numbers.unit_length,
     numbers.log_counts,
 )
+
+# A table's graph is built in the first of these that it has, unless labels choose another.
+FOR_NEIGHBOURS = ("character n-grams", "log counts", "standardised")

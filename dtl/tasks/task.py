@@ -8,7 +8,7 @@ import numpy as np
 from dtl.evidence import Evidence
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Reading, Scale
+from dtl.tasks.estimate import Errors, Measurement, Scale
 from dtl.tasks.keys import Keys
 
 
@@ -63,23 +63,24 @@ class SourceCheck(NamedTuple):
         return bool((self.evidence.labels.present >= other.evidence.labels.present).all())
 
 
-class Grounds(NamedTuple):
-    """All that says what the blend's scores mean."""
+class Samples(NamedTuple):
+    """The scores of three samples of rows, from which the judge learns what scores mean."""
 
     source: SourceCheck
-    scores: FloatArray  # of the evidence's checked rows, held out
-    evidence: Evidence  # only a row with a weight counts
+    known: Evidence  # the known target rows; only one with a weight counts
+    scores: FloatArray  # of those rows, held out
     typical: FloatArray  # the scores of some of the rows to be predicted
-    retention: float  # the part of the source's skill that is expected to reach them
-    anchored: float  # the part of the blend that echoes the known rows' own mix of labels
-    usual: FloatArray  # the mix that is expected for that part
+    unlabelled: FloatArray  # the scores of the same rows, had the target no labels
+    everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+    retention: float  # the share of the source's skill that is expected to reach the target
+    fitted: float  # the share of the scores that was fitted to target rows
+    err_alike: bool  # whether a pair's two rows tend to mislead in the same way
     possible: BoolArray  # the classes that may occur
     given_prior: FloatArray | None
-    everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
-    has_check: bool = False  # whether a filled sheet will judge the result
 
-    def on(self, rows: BoolArray) -> "Grounds":
-        return self._replace(scores=self.scores[rows], evidence=self.evidence.checking(rows))
+    def on(self, rows: BoolArray) -> "Samples":
+        """Return the same with only some of the known rows."""
+        return self._replace(scores=self.scores[rows], known=self.known.checking(rows))
 
 
 class Calibrated(NamedTuple):
@@ -146,26 +147,29 @@ class Task(Protocol):
     def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Calibration:
         """Return a source model's calibration for unlabelled rows that have these scores."""
 
-    def calibrated(self, grounds: Grounds) -> Calibrated:
+    def calibrated(self, samples: Samples) -> Calibrated:
         """Calibrate for the rows to be predicted."""
 
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         """Return each row's error. The truth may be a model's expectation."""
 
+    def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
+        """Return how far two predictions of the same rows differ, from 0 to about 1."""
+
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
         """Return what `errors` misses, where such predictions stand in for the truth."""
 
     def through_guesses(
-        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Reading:
-        """Turn a reading of the errors against guesses into one of those against the truth."""
+        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Measurement:
+        """Turn a measurement of the errors against guesses into one of those against the truth."""
 
     def finished(
-        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
+        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
         """Make the rows' confidence agree with the error. `gaps` are some held-out residuals."""
 
-    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         """Return the error of a constant guess on rows that have these predictions and error."""
 
     def in_measure(self, error: float) -> float:

@@ -1,23 +1,20 @@
 """Across matched features: match, translate, classify, propagate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dtl.bridges.analogy.matching import Analogy, find_analogy
-from dtl.bridges.analogy.propagation import propagated
 from dtl.bridges.analogy.selection import can_match, known_links
 from dtl.bridges.analogy.translation import Glossary, Translated, Translation
-from dtl.bridges.carried import CarriedLink
-from dtl.bridges.link import Learnt, Link, Test
+from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shared.maths.shift import EVEN_SPLIT
-from dtl.evidence import FULL_FOLD, Evidence
+from dtl.evidence import FULL_FOLD
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners import catalogue
-from dtl.learners.fitting import Placed
-from dtl.learners.lesson import Lesson
+from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.problem import Crossing
 from dtl.spaces.codebook import Codebook
@@ -26,28 +23,6 @@ from dtl.spaces.space import Space
 
 NAME = "analogy"
 SUREST, LEAST_SURE = 12, 4  # matches in the report
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class AnalogyLink(CarriedLink):
-    analogy: Analogy
-
-    def learn(self, evidence: Evidence) -> Learnt:
-        """As in the paper, the target's known rows are fitted beside the translated ones."""
-        target = self.crossing.target
-        if len(evidence.rows):
-            own = evidence.at_most(target.most_fitted // 2, target.seed).for_learning()
-            taught = self.lesson.taught(Placed(self.view.apply(target.encoded(own.rows)), own))
-            learnt, first = self.learnt(taught, evidence, pooled=True), len(taught.check.truth)
-            parts = zip(learnt.candidates, taught.fitted, strict=True)
-            pooled = [replace(each, held_out=fit.held_out[first:]) for each, fit in parts]
-            learnt = learnt._replace(candidates=pooled)
-        else:
-            learnt = super().learn(evidence)
-        if not (self.crossing.propagates_analogy and self.reading == ""):
-            return learnt
-        # Fitted on target labels, a checked row's neighbours would hand it its own label back.
-        return propagated(self, self.analogy.translation, super().learn(evidence), learnt, evidence)
 
 
 def _views(translation: Translation, codebook: Codebook) -> dict[str, Space]:
@@ -84,7 +59,7 @@ def _figure(analogy: Analogy) -> dict[str, Any]:
     return figure | {name: float(getattr(analogy, name)) for name in names}
 
 
-def _links(crossing: Crossing, labels: Labels) -> list[AnalogyLink]:
+def _links(crossing: Crossing, labels: Labels) -> list[Link]:
     """A match of many features can be bent to fit `labels`, so no checked row is among them."""
     analogy = find_analogy(crossing, labels)
     (source, target), translation = analogy.domains, analogy.translation
@@ -95,18 +70,19 @@ def _links(crossing: Crossing, labels: Labels) -> list[AnalogyLink]:
             analogy.p_value, matches=len(analogy.confidence), statistic=analogy.similarity
         ),
         "analogy": analogy,
-        "retention": float(np.clip(analogy.retention, 0, 1)),
-        "screens": len(labels.rows) > 0,
+        "used_labels": len(labels.rows) > 0,
         "entries_used": known_links(crossing)[1],
         "table": analogy.table().round(3),
         "figures": {NAME: _figure(analogy)},
     }
     learners, links = [*catalogue.ACROSS, *crossing.learners], []
-    for reading, view in _views(translation, target.codebook).items():
-        if reading:  # only a kernel depends on the columns' units
+    for variant, space in _views(translation, target.codebook).items():
+        if variant:  # only a kernel depends on the columns' units
             learners = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
-        lesson = Lesson(source, crossing.possible_labels, Translated(translation, view), learners)
-        links.append(AnalogyLink(reading=reading, lesson=lesson, view=view, **common))
+        placement = Translated(translation, space)
+        training = TrainingSet(source, crossing.possible_labels, placement, learners)
+        view = View(training, space, float(np.clip(analogy.retention, 0, 1)))
+        links.append(Link(variant=variant, view=view, **common))
     return links
 
 
@@ -118,13 +94,14 @@ def by_published_analogy(crossing: Crossing) -> list[Link]:
     """With a classifier of the user's own, that alone predicts, in the target's units."""
     links = _links(crossing, _unchecked_labels(crossing))
     if not crossing.learners:
-        return list(links)
+        return links
     link, view = links[0], links[0].view
-    if view.offset is not None:
-        view = replace(view, weights=np.ones(view.width), offset=np.zeros(view.width))
-    space = Translated(link.analogy.translation, view)
-    lesson = replace(link.lesson, space=space, learners=crossing.learners)
-    return [replace(link, view=view, lesson=lesson)]
+    assert view and link.analogy
+    if (space := view.space).offset is not None:
+        space = replace(space, weights=np.ones(space.width), offset=np.zeros(space.width))
+    placement = Translated(link.analogy.translation, space)
+    training = replace(view.training, space=placement, learners=crossing.learners)
+    return [replace(link, view=replace(view, training=training, space=space))]
 
 
 def by_analogy(crossing: Crossing) -> list[Link]:
@@ -133,4 +110,4 @@ def by_analogy(crossing: Crossing) -> list[Link]:
         return []
     labels = _unchecked_labels(crossing)
     few = len(labels.rows) < FULL_FOLD or len(labels.rows) < 2 * len(crossing.task.names)
-    return list(_links(crossing, labels.without(labels.rows) if few else labels))
+    return _links(crossing, labels.without(labels.rows) if few else labels)

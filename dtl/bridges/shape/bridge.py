@@ -1,20 +1,18 @@
 """Across the shape of two clouds of rows: the target is turned onto the source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
 
-from dtl.bridges.carried import CarriedLink
-from dtl.bridges.link import Learnt, Link, Test
+from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shape import alignment
 from dtl.bridges.shape.alignment import Anchors
 from dtl.domain import Domain
-from dtl.evidence import Evidence
 from dtl.learners import catalogue
-from dtl.learners.lesson import Lesson
+from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, IntArray, dense, unit_rows
 from dtl.numerics.drawing import plain
 from dtl.numerics.sampling import deal, sample
@@ -102,29 +100,6 @@ class _Clouds:
         return Anchors(partners.astype(np.float32), dense(theirs.apply(target.encoded(rows)))), rows
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ShapeLink(CarriedLink):
-    clouds: _Clouds
-    anchors: Anchors
-    anchored_rows: IntArray
-
-    def learn(self, evidence: Evidence) -> Learnt:
-        """A checked row never helps to fit the map that scores it."""
-        learnt, folds = super().learn(evidence), evidence.held_out_rows
-        if not len(self.anchored_rows) or not folds:
-            return learnt
-        apart = [self.anchors.where(~np.isin(self.anchored_rows, rows)) for rows in folds]
-        turns, candidates = self.clouds.searched([None] * len(folds), apart), []
-        for each in learnt.candidates:
-            parts = []
-            for rows, turn in zip(folds, turns, strict=True):
-                view = self.clouds.view(turn)
-                turned = replace(each, scorers=[replace(s, space=view) for s in each.scorers])
-                parts.append(turned.scores(self.crossing.target, rows))
-            candidates.append(replace(each, held_out=evidence.joined(parts)))
-        return learnt._replace(candidates=candidates)
-
-
 def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
     """Both clouds in the source's first two components, with the target before and after."""
     S, T = (X[sample(len(X), DRAWN_ROWS, 0)] for X in (clouds.S, clouds.T))
@@ -136,28 +111,28 @@ def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
 
 
 def _link(
-    clouds: _Clouds, turn: _Turn, rivals: list[_Turn], anchors: Anchors, rows: IntArray
-) -> ShapeLink:
-    """The test's null is that independent searches agree on no more than half of the rows."""
+    clouds: _Clouds,
+    turn: _Turn,
+    rivals: list[_Turn],
+    without: Sequence[tuple[IntArray, Space]] = (),
+    likeness: float = 1.0,
+) -> Link:
+    """Return the link. Its test's null is that independent searches agree on half of the rows."""
     crossing, n_rows = clouds.crossing, len(clouds.T)
-    agreed = min(
-        alignment.agreement(clouds.T, a.matrix, b.matrix) for a, b in combinations(rivals, 2)
-    )
+    agreed = alignment.agreement(clouds.T, rivals[0].matrix, rivals[1].matrix)
     p_value = max(float(bdtrc(round(agreed * n_rows) - 1, n_rows, 1 / 2)), 1 / n_rows / 10)
+    n_anchors = sum(len(rows) for rows, _ in without)
+    test = Test.of(p_value, matches=clouds.T.shape[1], statistic=agreed, anchors=n_anchors)
     learners = [catalogue.KERNEL, *crossing.learners]
-    return ShapeLink(
+    training = TrainingSet(crossing.source, crossing.possible_labels, clouds.spaces[0], learners)
+    return Link(
         bridge=NAME,
         crossing=crossing,
-        test=Test.of(p_value, matches=clouds.T.shape[1], statistic=agreed, anchors=len(rows)),
-        reading="from known rows" if len(rows) else "blind",
-        lesson=Lesson(crossing.source, crossing.possible_labels, clouds.spaces[0], learners),
-        view=clouds.view(turn),
-        retention=float(np.sqrt(agreed)),
-        given=bool(len(rows) and crossing.pairs),
+        test=test,
+        variant="from known rows" if without else "blind",
+        view=View(training, clouds.view(turn), likeness * float(np.sqrt(agreed)), without=without),
+        given=bool(without and crossing.pairs and test.passed),
         figures={NAME: _figure(clouds, turn)},
-        clouds=clouds,
-        anchors=anchors,
-        anchored_rows=rows,
     )
 
 
@@ -174,15 +149,14 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
     if alike < 1 / 2:  # as with two sides of one thing, and not two descriptions of it
         return []
     distinct, owners = np.unique(rows, return_inverse=True)
-    half = deal(crossing.target.strata(crossing.target.labels)[distinct], 2, crossing.target.seed)[
-        owners
-    ]
+    target = crossing.target
+    half = deal(target.strata(target.labels)[distinct], 2, target.seed)
     whole, *halves = clouds.searched(
-        [None] * 3, [anchors, *(anchors.where(half == i) for i in (0, 1))]
+        [None] * 3, [anchors, *(anchors.where(half[owners] == i) for i in (0, 1))]
     )
     best = min(whole, *halves, key=lambda each: each.misfit)
-    link = _link(clouds, best, halves, anchors, rows)
-    return [replace(link, retention=alike * link.retention)]
+    without = [(distinct[half != i], clouds.view(turn)) for i, turn in enumerate(halves)]
+    return [_link(clouds, best, halves, without, alike)]
 
 
 def by_shape(crossing: Crossing) -> list[Link]:
@@ -194,7 +168,8 @@ def by_shape(crossing: Crossing) -> list[Link]:
     if len(ours) == len(theirs):
         starts.append(alignment.procrustes(theirs.T @ ours))
     found = sorted(clouds.searched(starts, [none] * len(starts)), key=lambda each: each.misfit)
-    link = _link(clouds, found[0], found[:2], none, np.zeros(0, np.int64))
+    link = _link(clouds, found[0], found[:2])
     if alignment.keeps_arrangement(clouds.S, clouds.T, found[0].matrix, crossing.target.seed):
         return [link]
-    return [replace(link, test=Test.of(1.0, **link.test.facts, distorted=True), retention=0.0)]
+    objection = "The target cannot be turned onto the source: their clusters lie differently."
+    return [replace(link, test=link.test.objecting(objection))]

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from dtl.bridges.carried import CarriedLink
-from dtl.bridges.link import Link, Test
+from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shared.maths.coherence import common_directions
 from dtl.domain import Domain
 from dtl.learners import catalogue
-from dtl.learners.lesson import Lesson
+from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import dense
 from dtl.problem import Crossing
 from dtl.spaces.codebook import EMBEDDING
@@ -26,13 +25,8 @@ def by_encoder(crossing: Crossing) -> list[Link]:
     found = target.workspace.once(common_directions, *rows, target.seed)
     facts = {"matches": len(ours.columns), "statistic": found.value, "null_99": found.null_99}
     learners = [catalogue.KERNEL, *crossing.learners]
-    link = CarriedLink(
-        bridge="encoder",
-        crossing=crossing,
-        test=Test.of(found.p_value, **facts),
-        lesson=Lesson(source, crossing.possible_labels, ours, learners),
-        view=theirs,
-        retention=found.value,
-        drift=np.inf,  # each language is centred on its own texts, which hides its class shares
-    )
-    return [link]
+    training = TrainingSet(source, crossing.possible_labels, ours, learners)
+    # Each language is centred on its own texts, which hides its class shares: any move is drift.
+    view = View(training, theirs, retention=found.value, drift=np.inf)
+    test = Test.of(found.p_value, True, **facts)
+    return [Link(bridge="encoder", crossing=crossing, test=test, view=view)]

@@ -8,14 +8,13 @@ import scipy.sparse as sp
 
 from dtl.bridges.analogy.matching import find_analogy
 from dtl.bridges.analogy.selection import can_match
-from dtl.bridges.carried import CarriedLink
-from dtl.bridges.link import Link, Test
+from dtl.bridges.link import Link, Test, View, has_power
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
 from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue
-from dtl.learners.lesson import Lesson
+from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, Matrix, Sparse
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.products import inner_products
@@ -28,6 +27,7 @@ from dtl.spaces.space import Space
 
 (PENALTY,) = catalogue.CAUTIOUS_SPARSE.penalties
 FEWEST_GRAMS = 50
+SOUND_COHERENCE = 0.15  # half of what related languages usually show
 MOSTLY = 0.7  # of a dictionary's entries
 TESTED_ROWS, TESTED_WORDS = 1200, 3000
 
@@ -141,13 +141,13 @@ def by_spelling(crossing: Crossing) -> list[Link]:
     learners = [catalogue.CAUTIOUS_SPARSE, *crossing.learners]
     words = [*source.codebook.words[:TESTED_WORDS], *(right for _, right in entries)]
     only_text = len(target.codebook.words) == target.codebook.n_features
-    link = CarriedLink(
+    training = TrainingSet(source, labels, _Respelt(translated, sharing, space), learners)
+    test = Test.of(found.p_value, has_power(found.value, found.null_99, SOUND_COHERENCE), **facts)
+    link = Link(
         bridge="spellings",
         crossing=crossing,
-        test=Test.of(found.p_value, **facts),
-        lesson=Lesson(source, labels, _Respelt(translated, sharing, space), learners),
-        view=space,
-        drift=drifted,
+        test=test,
+        view=View(training, space, 1 if test.passed else 1 / 2, drift=drifted),
         entries_used=n_used,
         scripts=frozenset(scripts_of(words)) - {""} if only_text else None,
     )

@@ -37,7 +37,7 @@ class LabelTable:
     def place(self, index: int) -> str:
         return self.columns.place(int(self.positions[index]))
 
-    def doubted(self, offered: Collection[str]) -> BoolArray:
+    def requested(self, offered: Collection[str]) -> BoolArray:
         """Mark the rows that pair_next.csv chose: by their score, or without one, by their ids.
 
         A random sample has some offered rows by chance, and would be too easy without them.
@@ -46,6 +46,10 @@ class LabelTable:
             return self.scored
         listed = find_ids(self.ids, np.array(list(offered), object)) >= 0
         return listed & (listed.sum() >= MOSTLY * len(listed))
+
+    def skips_none(self, offered: Collection[str]) -> bool:
+        """Return whether these rows followed one another in pair_next.csv."""
+        return "\0".join(["", *self.ids, ""]) in "\0".join(["", *offered, ""])
 
 
 def _read(path: str, settings: TableSettings, encoding: str, own: bool) -> LabelTable | None:
@@ -136,12 +140,16 @@ class MergedLabels:
     ) -> None:
         self._path, self._origins = path, dict[int, tuple[LabelTable, int]]()
         self.cells = cells.copy() if tables else cells
-        self.doubted: IntArray = np.zeros(0, np.int64)  # the rows that were chosen for their doubt
+        self.requested: IntArray = np.zeros(0, np.int64)  # the rows that pair_next.csv listed
+        # Each of these sets of rows may have been chosen for its labels.
+        self.sets: list[IntArray] = [np.flatnonzero(cells != "")]
         for table in tables:
             rows = _rows_of(table, ids)
             for index, row in enumerate(rows.tolist()):
                 self._fill(row, table, index)
-            self.doubted = np.union1d(self.doubted, rows[table.doubted(offered)])
+            self.requested = np.union1d(self.requested, rows[table.requested(offered)])
+            if not table.skips_none(offered):
+                self.sets.append(rows)
 
     def _fill(self, row: int, table: LabelTable, index: int) -> None:
         label, earlier = table.labels[index], self.cells[row]

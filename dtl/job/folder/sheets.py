@@ -77,12 +77,14 @@ def write_sheets(
 ) -> None:
     """Stage the sheets, and the record by which later edits are known."""
     sheets, (tables, shown) = run_sheets(settings), _to_label(outcome, ids, target)
-    trial, first = outcome.trial, outcome.sources[0].table.name  # which --dictionary is for
+    posterior, first = outcome.posterior, outcome.sources[0].table.name  # which --dictionary is for
     links = [
-        k for k in trial.links if k.table is not None and k.crossing.source.table.name == first
+        k for k in posterior.links if k.table is not None and k.crossing.source.table.name == first
     ]
     if links:
-        tables[ANALOGY] = max(links, key=lambda k: (trial.weight_of([k]), k.test.credence)).table
+        tables[ANALOGY] = max(
+            links, key=lambda k: (posterior.weight_of([k]), k.test.probability)
+        ).table
     if sheets.has_corrected_analogy():
         sheets = replace(sheets, given=[*sheets.given, ANALOGY])
     if sheets.stays(ANALOGY) and ANALOGY in tables:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from dtl.labels import Predictions
-from dtl.learners.maths.predictors import Predictor
-from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.learners.maths.predictors import Kernel, Linear, Predictor
+from dtl.numerics.arrays import FloatArray, IntArray, Matrix
+from dtl.numerics.kernels import scaled_sharpness
 from dtl.spaces.blank import are_blank
 from dtl.spaces.codebook import Codebook, Encoded, RowBlock, filled
 from dtl.spaces.space import ROW_CHUNK, Space
@@ -35,6 +36,16 @@ class Scorer:
 
     def shifted(self, offset: FloatArray) -> "Scorer":
         return replace(self, bias=self.bias + offset)
+
+
+def kernel_scorer(
+    space: Space, X: Matrix, dual: FloatArray, sharpness: float | None = None
+) -> Scorer:
+    """Return the scorer whose scores are a row's `kernel_among` with the rows X, times `dual`."""
+    bias = np.zeros(dual.shape[1])
+    if isinstance(X, np.ndarray):
+        return Scorer.of(space, Kernel(dual, X, sharpness or scaled_sharpness(X, 1.0)), bias)
+    return Scorer.of(space, Linear(np.ascontiguousarray(X.T @ dual, np.float32)), bias)
 
 
 def summed(scorers: Sequence[Scorer], rows: Encoded, precision: Any = np.float64) -> FloatArray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from dtl.constants import SUREST, Z
 from dtl.numerics.arrays import FloatArray
-from dtl.tasks.estimate import Reading
+from dtl.tasks.estimate import Measurement
 from dtl.tasks.task import Guesses
 
 
@@ -19,7 +19,7 @@ def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
     return float(floor + max(floor - chance, 0) * (1 - ceiling) / (ceiling - chance))
 
 
-def through_guesses(reading: Reading, guesses: Guesses) -> Reading:
+def through_guesses(measurement: Measurement, guesses: Guesses) -> Measurement:
     """Were the source row all there is to know, the agreement would be the accuracy.
 
     But the target row knows something too: all of it, by Bayes' rule, if the two sides err
@@ -37,4 +37,6 @@ def through_guesses(reading: Reading, guesses: Guesses) -> Reading:
     owners = np.unique(np.c_[said, answers], axis=0, return_inverse=True)[1]
     others = np.bincount(owners, weights)[owners] - weights
     shared = guesses.mean(others * agreed * (1 - agreed)) / weights.sum()
-    return Reading(float(1 - value), reading.variance + float(shared)).widened((value - floor) / Z)
+    return Measurement(float(1 - value), measurement.variance + float(shared)).widened(
+        (value - floor) / Z
+    )

@@ -8,9 +8,9 @@ from dtl.constants import LEAST_WEIGHT, MATERIAL, PRIOR_ROWS, SIGNIFICANCE
 from dtl.evidence import Origin
 from dtl.numerics.arrays import FloatArray
 from dtl.tasks.classes.calibration import Softmax, calibrate, log_like
-from dtl.tasks.classes.shares import Shift, could_be_drawn_from
+from dtl.tasks.classes.shares import MeanTest, could_be_drawn_from
 from dtl.tasks.estimate import effective_rows
-from dtl.tasks.task import Calibrated, Grounds, SourceCheck
+from dtl.tasks.task import Calibrated, Samples, SourceCheck
 
 NO_CUTOFFS = np.zeros(0)
 
@@ -23,10 +23,10 @@ class _Shares(NamedTuple):
     remixed: bool  # whether the known rows hold the classes in other shares
 
 
-def _shift_from_source(check: SourceCheck, scores: FloatArray) -> Shift:
+def _shift_from_source(check: SourceCheck, scores: FloatArray) -> MeanTest:
     known, groups = check.calibration(check.scores), check.evidence.groups
     ones = np.ones(len(known))
-    return Shift.of(known, ones, effective_rows(groups, ones), check.calibration(scores))
+    return MeanTest.of(known, ones, effective_rows(groups, ones), check.calibration(scores))
 
 
 def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:
@@ -51,14 +51,14 @@ def _leans(known: FloatArray, others: FloatArray, direction: FloatArray, n_rows:
     return bool(own.mean() - theirs.mean() > theirs.std() / np.sqrt(n_rows))
 
 
-def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _Shares:
+def _by_known_rows(samples: Samples, start: Softmax, expected: FloatArray) -> _Shares:
     """Known rows tell the shares, unless their scores show that they were not drawn at random."""
-    scores, evidence, typical = grounds.scores, grounds.evidence, grounds.typical
+    scores, evidence, typical = samples.scores, samples.known, samples.typical
     truth, weights, usual = evidence.truth, evidence.weights, start.temperature
     n_rows, theirs = effective_rows(evidence.groups, weights), weights @ truth / weights.sum()
     known, others = start(scores), start(typical)
     shift, agrees = (
-        Shift.of(known, weights, n_rows, others),
+        MeanTest.of(known, weights, n_rows, others),
         could_be_drawn_from(expected, theirs, n_rows),
     )
     steadied = (n_rows * theirs + expected) / (n_rows + 1)
@@ -68,12 +68,9 @@ def _by_known_rows(grounds: Grounds, start: Softmax, expected: FloatArray) -> _S
         fitted = calibrate(scores, truth, scores, steadied, weights, usual)
         shares = steadied * shift.factors(steadied, fitted(typical))
         prior_rows = PRIOR_ROWS * len(shares)
-        shares += (1 - grounds.anchored) * prior_rows / (prior_rows + n_rows) * (expected - shares)
+        shares += (1 - samples.fitted) * prior_rows / (prior_rows + n_rows) * (expected - shares)
     else:
-        # The less a link loses, the more rows it takes to move its shares.
-        firmness = 1 / max(1 - (1 - grounds.anchored) * grounds.retention, LEAST_WEIGHT)
-        prior, firmness = (expected, firmness) if agrees else (steadied, 1.0)
-        fitted = calibrate(scores, truth, typical, prior, weights, usual, firmness)
+        fitted = calibrate(scores, truth, typical, expected if agrees else steadied, weights, usual)
         shares = fitted(typical).mean(axis=0)
     # Rows that are unlike the known in other ways would pass for another mix.
     shares = expected + evidence.reach**2 * (shares - expected)
@@ -86,26 +83,27 @@ def _facts(shares: _Shares, against: str, compared: bool) -> dict[str, Any]:
     return {"shift": found | {"material": distance > MATERIAL}}
 
 
-def calibrated(grounds: Grounds) -> Calibrated:
+def calibrated(samples: Samples) -> Calibrated:
     """The user's own word on the classes wins."""
-    source, typical, evidence = grounds.source, grounds.typical, grounds.evidence
-    start, usual = carried(source, typical, grounds.retention), source.truth.mean(axis=0)
-    expected = grounds.anchored * grounds.usual + (1 - grounds.anchored) * start(typical).mean(
-        axis=0
-    )
+    source, typical, evidence = samples.source, samples.typical, samples.known
+    # The labels have moved the scores already, and that move must not pass for another mix too.
+    start, usual = carried(source, samples.unlabelled, samples.retention), source.truth.mean(axis=0)
+    expected = samples.fitted * usual + (1 - samples.fitted) * start(typical).mean(axis=0)
     if evidence.weights.any():
-        found = _by_known_rows(grounds, start, expected)
+        found = _by_known_rows(samples, start, expected)
         own = (evidence.origins[evidence.weights > 0] == Origin.LABEL).all()
         facts = _facts(found, "labels" if own else "pairs", found.remixed)
     else:
-        found = _Shares(expected, start, usual, _shift_from_source(source, typical).p_value, False)
+        found = _Shares(
+            expected, start, usual, _shift_from_source(source, samples.unlabelled).p_value, False
+        )
         facts = _facts(found, "source", compared=found.p_value <= SIGNIFICANCE)
     calibration = found.calibration.matching(typical, found.values)
-    if grounds.given_prior is not None:
-        calibration = calibration.matching(grounds.everyone, grounds.given_prior)
-    calibration = calibration.among(grounds.possible)
+    if samples.given_prior is not None:
+        calibration = calibration.matching(samples.everyone, samples.given_prior)
+    calibration = calibration.among(samples.possible)
     shares, truth, weights = calibration(typical).mean(axis=0), evidence.truth, evidence.weights
-    if not (found.remixed or grounds.given_prior is not None or not grounds.possible.all()):
+    if not (found.remixed or samples.given_prior is not None or not samples.possible.all()):
         return Calibrated(calibration, NO_CUTOFFS, facts, truth, weights, evidence.reach)
     moved = truth * shares / found.against.clip(1e-9)
     masses, reach = moved.sum(axis=1), shares[weights @ truth >= 1 / 2].sum()

@@ -109,7 +109,6 @@ def calibrate(
     prior: FloatArray,
     weights: FloatArray | None = None,
     usual: float | None = None,
-    firmness: float = 1.0,
 ) -> Softmax:
     """Fit the temperature to held-out scores, and the bias to class shares.
 
@@ -117,7 +116,7 @@ def calibrate(
     on the `typical` scores of the domain. Few rows leave the temperature near the `usual` one.
     """
     n_rows, n_classes = truth.shape
-    prior_rows = firmness * PRIOR_ROWS * n_classes
+    prior_rows = PRIOR_ROWS * n_classes
     logits = log_like(held_out).astype(np.float64)
     own = weights = np.ones(n_rows) if weights is None else weights
     if typical is not held_out:

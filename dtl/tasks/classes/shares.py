@@ -15,7 +15,7 @@ from dtl.numerics.ridge import Ridge
 ROUNDS = 200
 
 
-class Shift(NamedTuple):
+class MeanTest(NamedTuple):
     """Hotelling's test of two sets' mean probabilities."""
 
     statistic: float
@@ -24,7 +24,7 @@ class Shift(NamedTuple):
     @classmethod
     def of(
         cls, known: FloatArray, weights: FloatArray, n_rows: float, others: FloatArray
-    ) -> "Shift":
+    ) -> "MeanTest":
         gap = others.mean(axis=0) - np.average(known, axis=0, weights=weights)
         covariance = np.cov(np.vstack([known, others]).T) * (1 / n_rows + 1 / len(others))
         # Probabilities add up to 1, and a class that is never predicted does not vary.

@@ -12,9 +12,9 @@ from dtl.numerics.arrays import FloatArray, IntArray, one_hot
 from dtl.tasks.classes.accuracy import through_guesses
 from dtl.tasks.classes.assessment import calibrated, carried
 from dtl.tasks.classes.calibration import Softmax, calibrate
-from dtl.tasks.estimate import Errors, Reading, Scale, Share
+from dtl.tasks.estimate import Errors, Measurement, Scale, Share
 from dtl.tasks.keys import KEYS, Keys
-from dtl.tasks.task import Calibrated, Grounds, Guesses, SourceCheck
+from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
 
 
 @dataclass(frozen=True)
@@ -59,31 +59,34 @@ class Classes:
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         return Errors.plain(1 - truth[np.arange(len(truth)), predicted.argmax(axis=1)])
 
+    def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
+        return float(np.mean(one.argmax(axis=1) != other.argmax(axis=1)))
+
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
         return 0.0
 
     def through_guesses(
-        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Reading:
-        return through_guesses(reading, guesses)
+        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Measurement:
+        return through_guesses(measurement, guesses)
 
     def finished(
-        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
+        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
         assert isinstance(found.calibration, Softmax)
-        typical, confidence = grounds.typical, 1 - error.value
+        typical, confidence = samples.typical, 1 - error.value
         calibration = found.calibration.as_sure_as(confidence, typical)
         if found.facts["shift"]["material"]:  # doubt must not bring back the absent classes
             shares = found.calibration(typical).mean(axis=0)
-            calibration = calibration.matching(typical, shares).among(grounds.possible)
+            calibration = calibration.matching(typical, shares).among(samples.possible)
             calibration = calibration.as_sure_as(confidence, typical)
-        if (prior := grounds.given_prior) is not None:
-            calibration = calibration.matching(grounds.everyone, prior).among(grounds.possible)
+        if (prior := samples.given_prior) is not None:
+            calibration = calibration.matching(samples.everyone, prior).among(samples.possible)
         return found._replace(calibration=calibration)
 
-    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         """That a target has only one class is a finding, which no constant guess would know."""
-        shares = predicted.mean(axis=0), grounds.source.truth.mean(axis=0)
+        shares = predicted.mean(axis=0), samples.source.truth.mean(axis=0)
         return float(1 - min(each.max() for each in shares))
 
     def in_measure(self, error: float) -> float:

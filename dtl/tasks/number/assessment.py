@@ -6,9 +6,9 @@ from scipy.special import stdtrit
 from dtl.constants import ROW_COVERAGE, Z
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation, skill
-from dtl.tasks.estimate import Errors, Reading, Square
-from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Calibrated, Grounds, Guesses, SourceCheck
+from dtl.tasks.estimate import Errors, Measurement, Square
+from dtl.tasks.number.line import Line
+from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
 
 LEAST_LEFT = 1 / 3  # of the sum of squares, where two equally good models err independently
 
@@ -22,35 +22,34 @@ def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) 
     return 1 / max(skill(source.predicted, source.truth), correlation(scores, guesses), 1 / 2)
 
 
-def _line(grounds: Grounds) -> Line:
-    """Take the middle, in ratio, of the stretches that any guesses allow."""
-    source, scores, evidence = grounds.source, grounds.scores, grounds.evidence
-    if not (weights := evidence.weights).any():
-        return Line(source.calibration.temperature, source.calibration.bias)
-    truth, guessed = evidence.truth, (weights > 0) & ~evidence.certain
-    line = fit_line(scores, truth, weights)
-    if guessed.sum() < 2:
+def _line(samples: Samples) -> Line:
+    """Return the map from scores to values. The posterior has fitted their slope and level already.
+
+    Only what it fitted to guesses is stretched: by the middle, in ratio, of what they allow.
+    """
+    known, line = samples.known, Line(1.0, np.zeros(1))
+    if (guessed := (known.weights > 0) & ~known.certain).sum() < 2:
         return line
-    most, share = _most_stretch(source, scores[guessed], truth[guessed]), weights[guessed].sum()
-    return line.stretched(
-        most ** (share / weights.sum() / 2), float(np.average(truth[:, 0], weights=weights))
-    )
+    most = _most_stretch(samples.source, samples.scores[guessed], known.truth[guessed])
+    share = known.weights[guessed].sum() / known.weights.sum()
+    mean = float(np.average(known.truth[:, 0], weights=known.weights))
+    return line.stretched(most ** (share / 2), mean)
 
 
-def calibrated(grounds: Grounds) -> Calibrated:
+def calibrated(samples: Samples) -> Calibrated:
     """The cutoffs are the half-width, then the interval of a row of which nothing is known."""
-    ends = np.quantile(grounds.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
-    evidence = grounds.evidence
+    ends = np.quantile(samples.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
+    evidence = samples.known
     return Calibrated(
-        _line(grounds), np.r_[0, ends], {}, evidence.truth, evidence.weights, evidence.reach
+        _line(samples), np.r_[0, ends], {}, evidence.truth, evidence.weights, evidence.reach
     )
 
 
-def through_guesses(reading: Reading, guesses: Guesses, source: SourceCheck) -> Reading:
+def through_guesses(measurement: Measurement, guesses: Guesses, source: SourceCheck) -> Measurement:
     """These are gaps to a source model's guesses, so add that model's own errors.
 
     The target's rows may know what the source's miss, which takes some off the mean square. Only
-    true labels can tell, so the reading lies half-way, in ratio, and its interval holds both ends.
+    true labels can tell, so the result lies half-way, in ratio, and its interval holds both ends.
     """
     own, said = guesses.predicted, guesses.said
     errors, groups = np.square(source.predicted - source.truth)[:, 0], source.evidence.groups
@@ -58,10 +57,10 @@ def through_guesses(reading: Reading, guesses: Guesses, source: SourceCheck) -> 
     together = max(
         float(guesses.mean((own - guesses.mean(own)) * (said - guesses.mean(said)))[0]), 0
     )
-    most = reading.value + theirs.value or 1e-30
+    most = measurement.value + theirs.value or 1e-30
     left = max(1 - 2 * together * (_most_stretch(source, own, said) - 1) / most, LEAST_LEFT)
-    doubt = np.sqrt(reading.variance + theirs.variance) / most - np.log(left) / 2 / Z
-    return Reading(value := float(most * np.sqrt(left)), float(doubt * value) ** 2)
+    doubt = np.sqrt(measurement.variance + theirs.variance) / most - np.log(left) / 2 / Z
+    return Measurement(value := float(most * np.sqrt(left)), float(doubt * value) ** 2)
 
 
 def half_width(gaps: FloatArray) -> float:
@@ -75,7 +74,7 @@ def half_width(gaps: FloatArray) -> float:
     return float(max(normal, np.abs(gaps).max()))
 
 
-def finished(found: Calibrated, error: Reading, gaps: FloatArray) -> Calibrated:
+def finished(found: Calibrated, error: Measurement, gaps: FloatArray) -> Calibrated:
     """The residuals give the interval its shape, and the error, with its doubt, its size."""
     shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
     reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))

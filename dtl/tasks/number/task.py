@@ -8,11 +8,11 @@ import numpy as np
 from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Reading, Scale, Square
+from dtl.tasks.estimate import Errors, Measurement, Scale, Square
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.number.assessment import calibrated, finished, through_guesses
 from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Calibrated, Grounds, Guesses, Indicators, SourceCheck
+from dtl.tasks.task import Calibrated, Guesses, Indicators, Samples, SourceCheck
 
 # The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
 # restores their spread from their mean, as it does for a class.
@@ -89,28 +89,32 @@ class Number:
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         return Errors.plain(self.loss(predicted, truth))
 
+    def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
+        """Return the mean squared difference, as a share of the labels' variance."""
+        return float(self.loss(one, other).mean()) / DEVIATION**2
+
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
         """A value does not say how sure it is."""
         return float(self.loss(predicted, truth).mean())
 
     def through_guesses(
-        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Reading:
-        return through_guesses(reading, guesses, source)
+        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Measurement:
+        return through_guesses(measurement, guesses, source)
 
     def finished(
-        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
+        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
         return finished(found, error, gaps)
 
-    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         """The labels vary as much as the predictions and their errors together.
 
         Only target rows can show that they vary more than the source's do.
         """
-        usual = float(grounds.source.truth.var())
+        usual = float(samples.source.truth.var())
         found = float(predicted.var()) + min(error, usual)
-        return found if len(grounds.scores) or grounds.has_check else min(found, usual)
+        return found if len(samples.scores) else min(found, usual)
 
     def in_measure(self, error: float) -> float:
         """The root mean squared error, in the label's unit."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from dtl.constants import PRIOR_ROWS, Z
 from dtl.numerics.arrays import FloatArray
-from dtl.tasks.classes.shares import Shift
-from dtl.tasks.estimate import Reading, effective_rows
+from dtl.tasks.classes.shares import MeanTest
+from dtl.tasks.estimate import Measurement, effective_rows
 from dtl.tasks.tags.calibration import Curves, fit_curves
 from dtl.tasks.tags.f1 import best_threshold, f1_errors
-from dtl.tasks.task import Calibrated, Grounds, Guesses
+from dtl.tasks.task import Calibrated, Guesses, Samples
 
 
 def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
@@ -30,14 +30,14 @@ def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
     return chances.clip(predicted / 10, 1 - (1 - predicted) / 10)
 
 
-def _curves(grounds: Grounds) -> Curves:
+def _curves(samples: Samples) -> Curves:
     """The source's held-out rows steady few of the target's, where its model carries the scores.
 
     A pair's target row knows something that the source model's word lacks: all that it knows if
     the two err independently, and nothing if they err alike. So such a row's truth lies half-way.
     """
-    source, scores, evidence = grounds.source, grounds.scores, grounds.evidence
-    steadying = (1 - grounds.anchored) * 2 * PRIOR_ROWS / len(source.truth)
+    source, scores, evidence = samples.source, samples.scores, samples.known
+    steadying = (1 - samples.fitted) * 2 * PRIOR_ROWS / len(source.truth)
     weights = np.r_[evidence.weights, np.full(len(source.truth), steadying)]
 
     def fitted(truth: FloatArray) -> Curves:
@@ -59,34 +59,34 @@ def _factors(
     for own, theirs in zip(known.T, others.T, strict=True):
         own, theirs = np.c_[1 - own, own], np.c_[1 - theirs, theirs]
         base = np.average(own, axis=0, weights=weights)
-        factors.append(Shift.of(own, weights, n_rows, theirs).factors(base, theirs))
+        factors.append(MeanTest.of(own, weights, n_rows, theirs).factors(base, theirs))
     return np.array(factors)
 
 
-def calibrated(grounds: Grounds) -> Calibrated:
+def calibrated(samples: Samples) -> Calibrated:
     """Each tag's share may differ from that of the known rows, as a class's may."""
-    source, evidence = grounds.source, grounds.evidence
+    source, evidence = samples.source, samples.known
     curves, truth = Curves(source.calibration.temperature, source.calibration.bias), evidence.truth
     if (weights := evidence.weights).any():
-        curves, n_rows = _curves(grounds), effective_rows(evidence.groups, weights)
+        curves, n_rows = _curves(samples), effective_rows(evidence.groups, weights)
         without, given = _factors(
-            curves(grounds.scores), weights, n_rows, curves(grounds.typical)
+            curves(samples.scores), weights, n_rows, curves(samples.typical)
         ).T
         curves = Curves(curves.temperature, curves.bias + np.log(given / without))
         masses = truth * given + (1 - truth) * without
         truth, weights = truth * given / masses, weights * masses.prod(axis=1)
-    typical = curves(grounds.typical)
+    typical = curves(samples.typical)
     cutoffs = np.array([best_threshold(typical, typical)])
     return Calibrated(curves, cutoffs, {}, truth, weights, evidence.reach)
 
 
-def through_guesses(reading: Reading, guesses: Guesses, cutoffs: FloatArray) -> Reading:
+def through_guesses(measurement: Measurement, guesses: Guesses, cutoffs: FloatArray) -> Measurement:
     """Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
 
-    The reading lies half-way, and its interval reaches both. Translations cannot err wholly apart.
+    The result lies half-way, and its interval reaches both. Translations cannot err wholly apart.
     """
     predicted, said, weights, alike = guesses
     own = predicted if alike else _unblurred(predicted, said)
     apart = f1_errors(predicted >= cutoffs, _joined(own, said)).mean(weights)
-    doubt = np.sqrt(reading.variance) + abs(apart - reading.value) / 2 / Z
-    return Reading((reading.value + apart) / 2, float(doubt) ** 2)
+    doubt = np.sqrt(measurement.variance) + abs(apart - measurement.value) / 2 / Z
+    return Measurement((measurement.value + apart) / 2, float(doubt) ** 2)

@@ -10,12 +10,12 @@ import pyarrow as pa
 from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Reading, Scale, Share
+from dtl.tasks.estimate import Errors, Measurement, Scale, Share
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.tags.assessment import calibrated, through_guesses
 from dtl.tasks.tags.calibration import Curves, fit_curves
 from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
-from dtl.tasks.task import Calibrated, Grounds, Guesses, Indicators, SourceCheck
+from dtl.tasks.task import Calibrated, Guesses, Indicators, Samples, SourceCheck
 
 SEPARATOR = "|"  # between the tags of a cell; alone, it is a row with no tag
 
@@ -81,20 +81,23 @@ class Tags:
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         return f1_errors(self.given(predicted, cutoffs), truth)
 
+    def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
+        return f1_errors(one >= cutoffs, 1.0 * (other >= cutoffs)).mean()
+
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
         return 0.0
 
     def through_guesses(
-        self, reading: Reading, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Reading:
-        return through_guesses(reading, guesses, cutoffs)
+        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+    ) -> Measurement:
+        return through_guesses(measurement, guesses, cutoffs)
 
     def finished(
-        self, found: Calibrated, error: Reading, grounds: Grounds, gaps: FloatArray
+        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
         return found
 
-    def constant_error(self, predicted: FloatArray, error: float, grounds: Grounds) -> float:
+    def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         shares = predicted.mean(axis=0, dtype=np.float64)[None]
         return 1 - self.quality(shares, shares)
 

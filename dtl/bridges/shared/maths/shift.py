@@ -1,11 +1,15 @@
-"""Readings of how linked columns have moved between two tables, which have them in one order."""
+"""The ways in which linked columns may have moved between two tables, which have them in one order.
+
+The difference between the tables may be real, as between two populations. It may be an artefact,
+as between two instruments. No test on the features can tell, so each is kept as a variant.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import WITHIN_NOISE
-from dtl.numerics.arrays import FloatArray
+from dtl.constants import SIGNIFICANCE, WITHIN_NOISE
+from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.sampling import sample
 from dtl.numerics.two_samples import Discrepancy, discrepancy
 from dtl.tasks.task import Task
@@ -13,6 +17,8 @@ from dtl.tasks.task import Task
 EVEN_SPLIT = 0.5  # the deviation of a column of as many ones as zeros
 COMPARED = 1000  # rows of each table
 GRAIN = 0.05  # of a deviation: a column that varies less in the target is not blown up
+FAR = 3  # standard deviations, and also a ratio of two of them, which populations seldom differ by
+MOST_REGRESSORS = 200
 
 
 class Scaling(NamedTuple):
@@ -24,10 +30,16 @@ class Scaling(NamedTuple):
     def __call__(self, X: FloatArray) -> FloatArray:
         return ((X - self.offset) * self.weights).astype(np.float32)
 
+    def where(self, marked: BoolArray, other: "Scaling") -> "Scaling":
+        """Return this scaling of the `marked` columns, and the other of the rest."""
+        return Scaling(*(np.where(marked, *both) for both in zip(self, other, strict=True)))
 
-class Reading(NamedTuple):
-    scaling: Scaling  # of the target's rows
-    distance: Discrepancy  # that is left
+
+class Variant(NamedTuple):
+    """One way to bring the target's columns to the source's standard units."""
+
+    scaling: Scaling
+    distance: Discrepancy  # that is then left between the tables
 
     @property
     def fits(self) -> bool:
@@ -35,31 +47,44 @@ class Reading(NamedTuple):
         return self.distance.value <= WITHIN_NOISE * self.distance.noise
 
     @property
+    def nearness(self) -> float:
+        """About 1 for two samples of one population, and falling to a floor as they differ.
+
+        Among sources that are all of other populations, the distance says little of their worth.
+        """
+        excess = max(self.distance.unmixed - self.distance.noise, 0)
+        return SIGNIFICANCE + (1 + excess / self.distance.target_noise) ** -2
+
+    @property
     def retention(self) -> float:
         """A shift matters as far as it is large beside the differences between the labels."""
-        value, noise, between, _ = self.distance
-        return between / (between + max(value - WITHIN_NOISE * noise, 0) + 1e-12)
+        excess = max(self.distance.value - WITHIN_NOISE * self.distance.noise, 0)
+        return self.distance.between / (self.distance.between + excess + 1e-12)
 
 
 class Shift(NamedTuple):
     standard: Scaling  # of the source's rows
-    copied: Reading
-    remixed: Reading
-    rescaled: Reading
+    as_they_are: Variant  # but for the columns that plainly have another unit
+    rescaled_for_mix: Variant
+    rescaled: Variant
+    other_unit: BoolArray  # marks those columns
     distinct: bool  # whether other links would have let the tables be told apart
 
 
 def _standard(S: FloatArray) -> Scaling:
-    """Divided by its own deviation, a rare level or a silent gene would be the loudest column."""
+    """Return the scaling that gives the source's columns a mean of 0 and a deviation of about 1.
+
+    Divided by its own deviation, a rare level or a silent gene would be the loudest column.
+    """
     mean, deviation = S.mean(axis=0, dtype=np.float64), S.std(axis=0, dtype=np.float64)
-    deviation[np.isclose(deviation**2, mean * (1 - mean), rtol=1e-4, atol=0)] = EVEN_SPLIT
+    deviation[np.isclose(deviation**2, mean * (1 - mean), rtol=1e-6, atol=0)] = EVEN_SPLIT
     if S.shape[1] > len(S) / 2:
         deviation += np.median(deviation)
     return Scaling(mean, 1 / np.where(deviation > 1e-9 * np.abs(mean), deviation, np.inf))
 
 
 def _onto(standard: Scaling, Z: FloatArray, shares: FloatArray, T: FloatArray) -> Scaling:
-    """Give T's columns the mean and spread of the standard rows Z, each with its share."""
+    """Return the scaling that gives T's columns the moments of the rows Z, each with its share."""
     mean = shares @ Z / shares.sum()
     spread = np.sqrt(shares @ np.square(Z - mean) / shares.sum())
     own = T.std(axis=0, dtype=np.float64)
@@ -69,28 +94,49 @@ def _onto(standard: Scaling, Z: FloatArray, shares: FloatArray, T: FloatArray) -
     return Scaling(offset, weights)
 
 
-def _copied(standard: Scaling, rescaled: Scaling, S: FloatArray, T: FloatArray) -> Scaling:
-    """A column that mostly lies outside the source's range has another unit, and is rescaled."""
+def _unexplained_moves(Z: FloatArray, moves: FloatArray) -> FloatArray:
+    """Return each column's move, less what a ridge regression on the others' moves expects."""
+    some = np.argsort(-np.abs(moves), kind="stable")[:MOST_REGRESSORS]
+    covariance = Z[:, some].T.astype(np.float64) @ Z[:, some] / len(Z)
+    precision, left = np.linalg.inv(covariance + GRAIN * np.eye(len(some))), moves.copy()
+    left[some] = precision @ moves[some] / precision.diagonal()
+    return left
+
+
+def has_other_unit(
+    standard: Scaling, S: FloatArray, T: FloatArray, extrapolates: bool
+) -> BoolArray:
+    """Mark the columns whose difference between the tables is no real one.
+
+    Large stones are heavier, longer and wider together, so a real move is one that the other
+    columns explain. Another unit moves a column alone, or scales its mean and its spread alike.
+    Only a number `extrapolates` past the source's range. For classes, any column past it is marked.
+    """
+    moves = np.median(standard(T), axis=0).astype(np.float64)
     outside = np.mean(T.clip(S.min(axis=0), S.max(axis=0)) != T, axis=0) > 1 / 2
-    return Scaling(
-        *(np.where(outside, new, old) for new, old in zip(rescaled, standard, strict=True))
-    )
+    moved_alone = outside & (np.abs(_unexplained_moves(standard(S), moves)) > FAR * extrapolates)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread, size = (np.log(f(abs(T), axis=0) / f(abs(S), axis=0)) for f in (np.std, np.mean))
+        scaled = (np.abs(spread) > np.log(FAR)) & (np.abs(spread - size) < np.abs(spread) / FAR)
+    mostly_tied = np.mean(np.median(T, axis=0) == T, axis=0) > 1 / 2
+    return moved_alone | (scaled & ~mostly_tied)
 
 
 def read_shift(S: FloatArray, Y: FloatArray, T: FloatArray, task: Task, seed: int) -> Shift:
-    """Return three readings: as they are, rescaled for the target's mix of labels, and rescaled.
+    """Return the variants for the source's rows S, with targets Y, and the target's rows T.
 
-    A narrower spread may only mean fewer classes. So the second gives each column the moments that
-    the source would have, had it the mix of labels that is most like the target.
+    A narrower spread may only mean fewer classes. So `rescaled_for_mix` gives each column the
+    moments that the source would have, had it the mix of labels that is most like the target.
     """
     standard, some = _standard(S), sample(len(S), COMPARED, seed)
     Z, strata, others = standard(S), task.strata(Y), T[sample(len(T), COMPARED, seed)]
 
-    def reading(scaling: Scaling, rows: FloatArray = others) -> Reading:
-        return Reading(scaling, discrepancy(Z[some], strata[some], scaling(rows)))
+    def variant(scaling: Scaling, rows: FloatArray = others) -> Variant:
+        return Variant(scaling, discrepancy(Z[some], strata[some], scaling(rows)))
 
-    rescaled = reading(_onto(standard, Z, np.ones(len(Z)), T))
-    copied = reading(_copied(standard, rescaled.scaling, S, T))
-    remixed = reading(_onto(standard, Z[some], copied.distance.weights + 1e-9, T))
-    distinct = not reading(standard, np.roll(others, 1, axis=1)).fits
-    return Shift(standard, copied, remixed, rescaled, distinct)
+    rescaled = variant(_onto(standard, Z, np.ones(len(Z)), T))
+    other_unit = has_other_unit(standard, S, T, task.fine_grained)
+    as_they_are = variant(rescaled.scaling.where(other_unit, standard))
+    for_mix = variant(_onto(standard, Z[some], as_they_are.distance.weights + 1e-9, T))
+    distinct = not variant(standard, np.roll(others, 1, axis=1)).fits
+    return Shift(standard, as_they_are, for_mix, rescaled, other_unit, distinct)

@@ -1,0 +1,127 @@
+"""Hypotheses from a view: learners that were fitted on the source score the target's rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.bridges.link import Link, View
+from dtl.constants import DRIFT_MARGIN
+from dtl.domain import COMPONENTS, Domain
+from dtl.hypotheses.hypothesis import Hypothesis, LinkFit
+from dtl.learners.candidates import Candidate, RowScores
+from dtl.learners.maths.scorer import Scorer, summed
+from dtl.learners.source_fit import SourceFit
+from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
+from dtl.numerics.components import leading_axes
+from dtl.numerics.sampling import sample
+from dtl.numerics.strangeness import Strangeness, beside_known
+
+SPREAD_ROWS = 300  # enough to tell a variance to a tenth
+TOO_WIDE = 2  # times the expected deviation. Up to it, the target's labels may truly vary more
+
+
+class Rescaled(NamedTuple):
+    scorers: Sequence[Scorer]
+    retention: float
+
+
+def restored(
+    scorers: Sequence[Scorer], on_target: FloatArray, on_source: FloatArray, drift: float
+) -> Rescaled:
+    """Return scorers that spread the target's rows as widely as the source's.
+
+    The spread that they had is the retention. Their mean may have moved because the classes are
+    mixed otherwise. Only that part of the move is kept which lies beyond the `drift` that a change
+    of language causes alone.
+    """
+    mean, usual = on_target.mean(axis=0), on_source.mean(axis=0)
+    variance, moved = on_target.var(axis=0).sum(), np.square(mean - usual).sum()
+    kept = max(1 - DRIFT_MARGIN * drift * variance / moved, 0) if moved and variance else 0
+    ratio = float(np.sqrt((variance + kept**2 * moved) / (on_source.var(axis=0).sum() or 1)))
+    scaled = [each.scaled(1 / (ratio or 1)) for each in scorers]
+    scaled[0] = scaled[0].shifted(usual + (kept * (mean - usual) - mean) / (ratio or 1))
+    return Rescaled(scaled, min(ratio, 1))
+
+
+def shrunk(
+    scorers: Sequence[Scorer], on_target: FloatArray, on_source: FloatArray, warranted: float
+) -> Rescaled:
+    """Return the scorers, shrunk if their variance on the target is far over what is `warranted`.
+
+    A close fit may lean on a faint difference between columns, which a slight drift swamps.
+    """
+    if (variance := float(on_target.var(axis=0).sum())) <= TOO_WIDE**2 * warranted:
+        return Rescaled(scorers, 1.0)
+    factor = float(np.sqrt(warranted / variance))
+    scaled = [each.scaled(factor) for each in scorers]
+    scaled[0] = scaled[0].shifted((1 - factor) * on_source.mean(axis=0))
+    return Rescaled(scaled, factor**2)
+
+
+def _widening(own: Matrix, known: Matrix) -> float:
+    """Return the largest factor by which a column's variance has grown, and at least 1."""
+    both = own.astype(np.float64), known.astype(np.float64)
+    ours, theirs = (squared_norms(X.T) / X.shape[0] - X.mean(axis=0) ** 2 for X in both)
+    varies = theirs > 1e-6 * abs(theirs).max()
+    return float(np.max(ours[varies] / theirs[varies], initial=1))
+
+
+def _distances(own: Matrix, known: Matrix, seed: int) -> FloatArray:
+    if own.shape[1] > COMPONENTS:
+        axes = leading_axes(own, COMPONENTS, seed)
+        own, known = own @ axes, known @ axes
+    return beside_known(own, known)
+
+
+def _strangeness(view: View, target: Domain) -> Strangeness:
+    """Return how far each row of the target's sample lies from the source's labelled rows."""
+    source = view.training.source
+    rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
+    placed = view.space.apply(target.sample), view.training.space.apply(source.encoded(rows))
+    return Strangeness(target.sample_rows, target.workspace.once(_distances, *placed, target.seed))
+
+
+def _held_out(view: View, target: Domain, scorers: Sequence[Scorer]) -> RowScores | None:
+    """Return the scores of the rows that helped to fit the view, each in a view without it."""
+    if not view.without:
+        return None
+    parts = [
+        summed([replace(each, space=space) for each in scorers], target.encoded(rows), np.float32)
+        for rows, space in view.without
+    ]
+    order = np.argsort(rows := np.concatenate([rows for rows, _ in view.without]))
+    return RowScores(rows[order], np.vstack(parts)[order])
+
+
+def carried_hypothesis(link: Link, candidate: Candidate, skill: float) -> Hypothesis:
+    """Return the hypothesis of a candidate that is expected to have this skill on the target."""
+    family, speaks = f"{link.crossing.name} {link.bridge}", link.crossing.source.labels.present
+    odds = link.view.odds if link.view else 1.0
+    return Hypothesis(candidate, {link: 1.0}, family, skill, speaks, odds, link.test.probability)
+
+
+def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
+    """Return a hypothesis for each learner of the `fit`."""
+    source, target, truth = view.training.source, link.crossing.target, fit.check.truth
+    ours, theirs = (d.encoded(sample(d.sample_rows, SPREAD_ROWS, d.seed)) for d in (source, target))
+    # Scores may vary as the labels do, and more only as far as the rows themselves do.
+    widening = _widening(view.space.apply(theirs), view.training.space.apply(ours))
+    hypotheses, retentions = [], []
+    for fitted, skill in zip(fit.fitted, fit.skills, strict=True):
+        scorers, on_source = fitted.scorers(view.space), fitted.held_out[: len(truth)]
+        if view.drift is None:
+            warranted = widening * float(truth.var(axis=0).sum())
+            found = shrunk(scorers, summed(scorers, theirs, np.float32), on_source, warranted)
+        else:
+            on_target = summed(scorers, target.sample, np.float32)
+            found = restored(scorers, on_target, on_source, view.drift)
+        detail = ", ".join(filter(None, [link.variant, fitted.learner.name]))
+        held_out = _held_out(view, target, found.scorers)
+        candidate = Candidate(link.bridge, detail, found.scorers, held_out=held_out)
+        retentions.append(view.retention * found.retention)
+        hypotheses.append(carried_hypothesis(link, candidate, retentions[-1] * float(skill)))
+    strangeness = partial(_strangeness, view, target)
+    return LinkFit(hypotheses, source, target, fit.check, float(np.mean(retentions)), strangeness)

@@ -1,0 +1,71 @@
+"""A hypothesis, and the prior probabilities of several."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from dtl.bridges.link import Link
+from dtl.constants import SKILL_STEP
+from dtl.domain import Domain
+from dtl.learners.candidates import Blend, Candidate
+from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.numerics.strangeness import Strangeness
+from dtl.tasks.task import SourceCheck
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """The claim that a link is right, with the target's scores by one learner if it is."""
+
+    candidate: Candidate
+    links: Mapping[Link, float]  # on which it rests, with each one's share
+    family: str  # its hypotheses share one prior probability, however many they are
+    skill: float  # the share of the labels' variance that its scores are expected to explain
+    speaks: BoolArray  # for which classes or tags; it says nothing against the others
+    odds: float = 1.0  # beside the others of its family
+    probability: float = 1.0  # of its family, beside another of the same skill
+    fitted: bool = False  # to target rows, and not to the source's
+
+
+class LinkFit(NamedTuple):
+    """What was learnt across one link."""
+
+    hypotheses: list[Hypothesis]
+    source: Domain  # both tables as the link used them: screened, and compared in some space
+    target: Domain
+    check: SourceCheck  # how the learners do on held-out source rows
+    retention: float  # the share of that skill which is expected to reach the target
+    strangeness: Callable[[], Strangeness] | None = None  # of target rows, as the source sees them
+
+
+def prior_probabilities(hypotheses: Sequence[Hypothesis]) -> FloatArray:
+    """Return probabilities that grow with the expected skill, within families and between them."""
+    skills = np.array([each.skill for each in hypotheses]) / SKILL_STEP
+    families, logits = np.array([each.family for each in hypotheses]), np.zeros(len(skills))
+    odds, beliefs = np.log(np.array([(h.odds, h.probability) for h in hypotheses]) + 1e-300).T
+    for family in set(families):
+        own = families == family
+        within = softmax(skills[own] + odds[own])
+        logits[own] = np.log(within + 1e-300) + within @ skills[own]
+    return softmax(logits + beliefs)
+
+
+def blend_of(
+    hypotheses: Sequence[Hypothesis], weights: FloatArray, prior: FloatArray, mean: FloatArray
+) -> Blend:
+    """Return the blend whose scores are `mean` plus each hypothesis's weighted distance from it.
+
+    Where a hypothesis does not speak for a class, those that do take its weight, by their `prior`.
+    """
+    speaks = np.array([each.speaks for each in hypotheses], bool).reshape(-1, len(mean))
+    shares = weights[:, None] * speaks + (weights @ ~speaks) * stand_ins(speaks, prior)
+    return Blend([each.candidate for each in hypotheses], shares, (1 - shares.sum(axis=0)) * mean)
+
+
+def stand_ins(speaks: BoolArray, prior: FloatArray) -> FloatArray:
+    """Return how each class is shared among those that speak for it; (hypotheses, classes)."""
+    shares = prior[:, None] * speaks
+    return shares / shares.sum(axis=0).clip(1e-300)

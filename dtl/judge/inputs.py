@@ -1,0 +1,84 @@
+"""The posterior and its scores, as the arrays that the judge works on."""
+
+import numpy as np
+
+from dtl.judge.estimate import Alternatives
+from dtl.labels import Predictions
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.numerics.sampling import sample
+from dtl.posterior.posterior import COMPARED_ROWS, Posterior
+from dtl.problem import Problem
+from dtl.spaces.space import ROW_CHUNK
+from dtl.tasks.task import Calibration, Samples
+
+TYPICAL_ROWS, FEWEST_TYPICAL = 2500, 30
+
+
+def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
+    """Return the rows whose scores are like those of new rows, or failing that, all."""
+    own = problem.target.own_rows
+    rows = np.setdiff1d(own[supported[own]], problem.known_rows, assume_unique=True)
+    return rows if len(rows) >= FEWEST_TYPICAL else own
+
+
+def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray) -> Alternatives:
+    """Return the scores of some typical rows, with each weighed hypothesis in place of them all."""
+    target, weights = posterior.target, posterior.update.weights
+    rows = np.intersect1d(typical, target.sample_rows)
+    rows = sample(rows if len(rows) else typical, COMPARED_ROWS, target.seed)
+    if not weights.any():
+        return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None])
+    plausible = [each for each, weight in zip(posterior.hypotheses, weights, strict=True) if weight]
+    each = np.stack([h.candidate.scores(target, rows) for h in plausible]) * weights.sum()
+    chances = weights[weights > 0] / weights.sum()
+    links = [next(iter(h.links)) if h.candidate.additions is None else None for h in plausible]
+    return Alternatives(
+        chances, scores[rows] + each - np.tensordot(chances, each, 1), scores[rows], links
+    )
+
+
+def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> Samples:
+    """Return the scores of the source's held-out rows, of the known rows, and of the others."""
+    problem, target, (scores, supported) = posterior.problem, posterior.target, scored
+    everyone = target.own_rows[supported[target.own_rows] | ~supported.any()]
+    carried = sum(share for link, share in posterior.shares.items() if link.is_carried)
+    # Carried scores come from a model like the one that labels the pairs, and share its errors.
+    # So do those of a translation.
+    of_words = (
+        posterior.leading.crossing.source.codebook.like_counts and target.codebook.like_counts
+    )
+    some = sample(typical, TYPICAL_ROWS, target.seed)
+    return Samples(
+        source=posterior.sources.check,
+        known=posterior.known,
+        scores=posterior.regression.held_out(),
+        typical=scores[some],
+        unlabelled=posterior.without_labels(some) if len(target.labels.rows) else scores[some],
+        everyone=scores[sample(everyone, 10 * TYPICAL_ROWS, target.seed)],
+        retention=posterior.retention,
+        fitted=float(np.clip(1 - carried, 0, 1)),
+        err_alike=of_words or carried > 1 / 2,
+        possible=problem.possible,
+        given_prior=problem.given_prior,
+    )
+
+
+def calibrated_predictions(
+    problem: Problem, scored: Predictions, calibration: Calibration
+) -> tuple[Predictions, FloatArray]:
+    """Return every row's prediction, and that of a row which no evidence reaches.
+
+    Labelled rows keep their labels.
+    """
+    labels, own = problem.target.labels, problem.target.own_rows
+    values, supported = np.empty(scored.values.shape), scored.supported.copy()
+    for start in range(0, len(values), ROW_CHUNK):  # a calibration makes several copies
+        values[start : start + ROW_CHUNK] = calibration(scored.values[start : start + ROW_CHUNK])
+    if (prior := problem.given_prior) is None:
+        usual = problem.crossings[0].source_prior * problem.possible
+        reached = np.isin(np.arange(len(values)), own) & supported
+        prior = values.mean(axis=0, where=reached[:, None]) if reached.any() else usual
+        prior = prior if problem.possible.all() else (prior + 1e-9 * problem.possible) / prior.sum()
+    values[~supported] = prior
+    values[labels.rows], supported[labels.rows] = labels.targets, True
+    return Predictions(values, supported), prior

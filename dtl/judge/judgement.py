@@ -1,0 +1,164 @@
+"""The verdict on a posterior, with its estimate, its figures and the rows that it accepts."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dtl.judge.acceptance import NEVER, thresholds_by_estimate
+from dtl.judge.check import Finding, precision_facts
+from dtl.judge.comparison import Shown
+from dtl.judge.estimate import Alternatives, Assessment
+from dtl.judge.facts import facts_of, in_measure
+from dtl.judge.verdict import VERDICTS, Case, reason_for
+from dtl.labels import Answers
+from dtl.model.model import accepted
+from dtl.model.novelty import NOVEL
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.posterior.posterior import Posterior
+from dtl.problem import Problem
+from dtl.tasks.estimate import Estimate, Measurement
+from dtl.tasks.task import Samples, Task
+
+WORST_FIRST = ("unreliable", "unchecked", "no_gain", "reliable")
+GREEN = WORST_FIRST[2:]
+
+
+class Judgement(NamedTuple):
+    verdict: str
+    grounds: dict[str, Any]  # the summary's `evidence`
+    threshold: FloatArray | None  # of confidence in each class, where a precision was asked for
+    error: Estimate
+    n_predicted: int
+
+
+def _unlabelled(problem: Problem) -> IntArray:
+    return np.setdiff1d(problem.target.own_rows, problem.target.labels.rows, assume_unique=True)
+
+
+def _unknown(problem: Problem) -> IntArray:
+    """The rows with neither label nor pair, of which the estimate speaks."""
+    return np.setdiff1d(problem.target.own_rows, problem.known_rows, assume_unique=True)
+
+
+def _with_unsupported(problem: Problem, assessment: Assessment, answers: Answers) -> Measurement:
+    """Rows that no evidence reaches get a constant guess."""
+    supported = answers.supported[_unknown(problem)]
+    share = float(supported.mean()) if len(supported) else 1.0
+    return assessment.error.mixed(
+        share, Measurement(assessment.constant, assessment.error.variance)
+    )
+
+
+def _case(posterior: Posterior, samples: Samples, assessment: Assessment, error: Estimate) -> Case:
+    links = [each for each in posterior.links if each.has_source]
+    paired = {each.crossing.name for each in links if each.given}
+    sound = [each for each in links if not each.test.refuted]
+    is_left = any(each.given or each.crossing.name not in paired for each in sound)
+    regression, alone = posterior.regression, None
+    if posterior.problem.settings.blends and regression.labelled.any():
+        scores = regression.only(regression.probabilities == 0).held_out()
+        alone = assessment.found.calibration(scores)
+    refuted = bool(paired) and not is_left
+    return Case(bool(sound), refuted, samples.source, samples.known, assessment, alone, error)
+
+
+def judge(
+    posterior: Posterior,
+    samples: Samples,
+    alternatives: Alternatives,
+    assessment: Assessment,
+    answers: Answers,
+    typical: IntArray,
+) -> Judgement:
+    """Return the judgement before any check. Only a green verdict accepts rows."""
+    problem, task, basis = posterior.problem, posterior.problem.task, assessment.basis
+    error = task.scale.interval(_with_unsupported(problem, assessment, answers), len(typical))
+    reason = reason_for(task, case := _case(posterior, samples, assessment, error))
+    verdict, own, thresholds = VERDICTS[reason], problem.target.own_rows, None
+    is_estimated = verdict != "unreliable" or basis == "labels"
+    grounds = {
+        "reason": reason,
+        "poor": bool(task.is_poor(error.value, assessment.constant)),
+        "estimated_accuracy": None,
+        task.keys.estimate: in_measure(task, error) if is_estimated else None,
+        "basis": basis,
+        "checked": None,
+        **facts_of(posterior, samples.scores, assessment, alternatives, case),
+        **task.findings(answers.values[own]),
+        "novel_rows": int((answers.novelty[own] > NOVEL).sum()),
+        "precision": None,
+        "batches": [],
+    }
+    if (asked := problem.settings.precision) is not None:
+        thresholds, backing = np.full(len(task.names), NEVER), None
+        if verdict in GREEN:
+            ordinary = answers.values[typical][accepted(answers.where(typical), 0)]
+            thresholds, backing = thresholds_by_estimate(asked, ordinary, error, basis), basis
+        chosen = accepted(answers.where(_unlabelled(problem)), thresholds)
+        grounds["precision"] = precision_facts(asked, task, thresholds, chosen, backing)
+    return Judgement(verdict, grounds, thresholds, error, len(typical))
+
+
+def with_finding(task: Task, judgement: Judgement, finding: Finding | None) -> Judgement:
+    """Return the judgement with a check's estimate, and with its verdict if it shows one."""
+    if finding is None:
+        return judgement
+    reason, (shown, _, constant) = judgement.grounds["reason"], finding.comparison
+    if shown is Shown.BEATS_CONSTANT and VERDICTS[reason] not in GREEN:
+        reason = "passes"
+    elif (
+        shown is Shown.TOO_FEW_ROWS
+        and VERDICTS[reason] in GREEN
+        and finding.error.low > judgement.error.high
+    ):
+        reason = "too_few_target_rows"  # the check contradicts what the verdict rested on
+    elif shown is Shown.NOT_FAIR:
+        reason = "no_better_than_largest_class"
+    grounds = judgement.grounds | checked_grounds(task, finding) | {"reason": reason}
+    if shown is not Shown.TOO_FEW_ROWS:
+        grounds["poor"] = bool(task.is_poor(finding.error.value, constant))
+    verdict = VERDICTS[reason]
+    return judgement._replace(verdict=verdict, grounds=grounds, error=finding.error)
+
+
+def checked_grounds(task: Task, finding: Finding) -> dict[str, Any]:
+    estimate = in_measure(task, finding.error)
+    return {"basis": "check", task.keys.estimate: estimate, "checked": finding.facts(task)}
+
+
+def over_batches(
+    problem: Problem, whole: Judgement, batches: Mapping[str, Judgement], answers: Answers
+) -> Judgement:
+    """The verdict is the worst batch's, and the estimate that of all their rows together."""
+    task, key, rows = (
+        problem.task,
+        problem.task.keys.estimate,
+        {b.name: b.rows for b in problem.batches},
+    )
+
+    def badness(name: str) -> tuple[int, bool, float]:
+        own = batches[name]
+        return -min(WORST_FIRST.index(own.verdict), 2), own.grounds["poor"], own.error.value
+
+    order = sorted(batches, key=badness, reverse=True)
+    listed = [
+        {"name": name, "rows": len(rows[name]), "verdict": batches[name].verdict}
+        | {each: batches[name].grounds[each] for each in ("reason", "poor", key, "checked")}
+        for name in order
+    ]
+    worst, sizes = batches[order[0]], [each.n_predicted for each in batches.values()]
+    error = Estimate(*np.average([each.error for each in batches.values()], 0, sizes).tolist())
+    grounds = whole.grounds | {each: worst.grounds[each] for each in ("reason", "poor", "link")}
+    grounds |= {key: worst.grounds[key] and in_measure(task, error), "batches": listed}
+    grounds |= task.findings(answers.values) | {"novel_rows": int((answers.novelty > NOVEL).sum())}
+    if precision := grounds["precision"]:
+        sure = np.zeros(len(answers.values), bool)
+        for name, own in batches.items():
+            sure[rows[name]] = accepted(
+                answers.where(rows[name]), NEVER if own.threshold is None else own.threshold
+            )
+        grounds["precision"] = precision | {
+            "accepted_share": float(sure[_unlabelled(problem)].mean())
+        }
+    return Judgement(worst.verdict, grounds, whole.threshold, error, sum(sizes))

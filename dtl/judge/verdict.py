@@ -1,0 +1,108 @@
+"""Whether a transfer can be trusted. Each verdict but `unchecked` takes evidence of its own."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.constants import LEAST_SKILL, MATERIAL, Z
+from dtl.evidence import Evidence, Origin
+from dtl.judge.comparison import Shown, compare_with_constant
+from dtl.judge.estimate import Assessment
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.estimate import Errors, Estimate, effective_rows, sampled
+from dtl.tasks.task import SourceCheck, Task
+
+VERDICTS = {
+    "passes": "reliable",
+    "target_labels_suffice": "no_gain",
+    "too_few_target_rows": "unchecked",
+    "link_fails_test": "unreliable",
+    "source_uninformative": "unreliable",
+    "no_better_than_largest_class": "unreliable",
+}
+
+
+class Case(NamedTuple):
+    """All that the verdict goes by, but for a check."""
+
+    linked: bool  # some link from a source is not refuted
+    pairs_refuted: bool  # and no source is left whose ties, as the user gave them, hold
+    source: SourceCheck
+    known: Evidence
+    assessment: Assessment
+    without_sources: FloatArray | None  # the known rows' predictions from the labels alone
+    error: Estimate
+
+
+def _gain_interval(
+    task: Task, predicted: FloatArray, rival: FloatArray, truth: FloatArray, groups: IntArray
+) -> tuple[float, float]:
+    """Return the ends of the gain over a rival in a proper loss, as shares of a constant's loss.
+
+    The upper end allows for three rows in which all is gained, which a sample may have missed
+    (Hanley and Lippman-Hand 1983).
+    """
+    ones, constant = np.ones(len(truth)), np.broadcast_to(truth.mean(axis=0), truth.shape)
+    gains = task.loss(np.broadcast_to(rival, truth.shape), truth) - task.loss(predicted, truth)
+    value, variance = sampled(
+        Errors.plain(gains / (task.loss(constant, truth).mean() or 1)), groups, ones
+    )
+    reach = Z * float(np.sqrt(variance))
+    return value - reach, value + max(reach, 3 / effective_rows(groups, ones))
+
+
+def _adds_nothing(
+    task: Task, predicted: FloatArray, rival: FloatArray, truth: FloatArray, groups: IntArray
+) -> bool:
+    """Return whether the predictions are shown to be at most slightly better than the rival's."""
+    low, high = _gain_interval(task, predicted, rival, truth, groups)
+    return low <= 0 and high < MATERIAL
+
+
+def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:
+    """Return what some of the known rows show of these predictions, in the target's own mix."""
+    found = case.assessment.found
+    if not (rows := rows & (found.weights > 1e-9)).any():
+        return Shown.TOO_FEW_ROWS
+    sample = found.truth[rows], found.cutoffs, case.known.groups[rows], found.weights[rows]
+    return compare_with_constant(task, predicted[rows], *sample).shown
+
+
+def reason_for(task: Task, case: Case) -> str:
+    """Return the key in `VERDICTS` of the first reason that applies."""
+    source, known, held_out = case.source, case.known, case.assessment.held_out
+    is_random = known.origins == Origin.LABEL
+    labelled = is_random | (known.origins == Origin.REQUESTED)
+    by_labels = _shown(task, case, held_out, is_random)
+    if by_labels is not Shown.BEATS_CONSTANT and case.pairs_refuted:
+        return "link_fails_test"
+    if not labelled.any():
+        if not case.linked:
+            return "link_fails_test"
+        guess, groups = source.truth.mean(axis=0), source.evidence.groups
+        if _adds_nothing(task, source.predicted, guess, source.truth, groups):
+            return "source_uninformative"
+
+    shown = by_labels
+    if shown is Shown.TOO_FEW_ROWS and not (is_random | ~known.weights.astype(bool)).all():
+        shown = _shown(task, case, held_out, is_random | (not case.assessment.overruled))
+    constant = case.assessment.constant
+    if shown is Shown.NOT_FAIR and case.error.low > (1 - LEAST_SKILL) * constant:
+        # Where one class is large, a model can know much and still seldom name another.
+        truth, groups = known.truth[rows := known.weights > 0], known.groups[rows]
+        if _gain_interval(task, held_out[rows], truth.mean(axis=0), truth, groups)[0] <= 0:
+            return "no_better_than_largest_class"
+    # The estimate also allows for the rows that the known ones do not stand for.
+    is_shown = shown is Shown.BEATS_CONSTANT and case.assessment.basis != "expectation"
+    if not (is_shown and case.error.high < constant):
+        return "too_few_target_rows"
+    if (alone := case.without_sources) is not None:
+        compared = (
+            held_out[labelled],
+            alone[labelled],
+            known.truth[labelled],
+            known.groups[labelled],
+        )
+        if _shown(task, case, alone, is_random) is shown and _adds_nothing(task, *compared):
+            return "target_labels_suffice"
+    return "passes"

@@ -1,0 +1,64 @@
+"""Learners fitted on a source's labelled rows, in a space that target rows can be brought into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from dtl.constants import LEAST_WEIGHT, SKILL_STEP
+from dtl.domain import Domain
+from dtl.evidence import FOLDS
+from dtl.grouping import grouped_evidence
+from dtl.labels import Labels
+from dtl.learners.fitting import Fitted, OtherRows, fit_each, on_all_rows
+from dtl.learners.maths.learner import Learner
+from dtl.numerics.arrays import FloatArray
+from dtl.numerics.kernels import skill
+from dtl.spaces.space import Placement
+from dtl.tasks.task import SourceCheck
+
+
+class SourceFit(NamedTuple):
+    fitted: list[Fitted]  # their held-out scores are the source's, then those of any other rows
+    check: SourceCheck
+    skills: FloatArray  # of each learner on held-out source rows
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Links that differ only in how they place the target share one, and it is fitted once."""
+
+    source: Domain
+    labels: Labels
+    space: Placement
+    learners: Sequence[Learner]
+
+    @cached_property
+    def fit(self) -> SourceFit:
+        return self.fit_beside(None)
+
+    def fit_beside(self, others: OtherRows | None) -> SourceFit:
+        """Return the learners that do about as well as the best on held-out source rows."""
+        source, evidence = self.source, grouped_evidence(self.source, self.labels)
+        n_rows = len(evidence.rows) + (len(others.evidence.rows) if others else 0)
+        if len(evidence.rows) <= source.sizes.exact < n_rows:
+            evidence = evidence.checking_at_most(len(evidence.rows) // FOLDS + 1, source.seed)
+        fitted = fit_each(source, evidence, [self.space], self.learners, others)
+        held_out = np.stack([each.held_out[: len(evidence.checked)] for each in fitted])
+        prior, truth = self.labels.targets.mean(axis=0, dtype=np.float64), evidence.truth
+        # Uncalibrated, a linear fit would be marked down for scores that are right but too sure.
+        calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in held_out)
+        skills = np.array([skill(each, truth) for each in calibrated])
+        # A few groups, such as five patients, tell little of which learner is the best.
+        doubt = 1 / (1 + SKILL_STEP * len(evidence.leaders))
+        skills += doubt * (skills.max() - skills)
+        kept = (weights := softmax(skills / SKILL_STEP)) >= LEAST_WEIGHT
+        fitted = list(compress(fitted, kept))
+        if n_rows > source.sizes.exact:
+            fitted = [on_all_rows(source, self.labels, each, others) for each in fitted]
+        check = SourceCheck.of(source.task, np.tensordot(weights, held_out, 1), evidence, prior)
+        return SourceFit(fitted, check, skills[kept])

@@ -1,0 +1,127 @@
+"""The kernels of the residual, which say which target rows a label speaks for.
+
+Each is between rows of the target, and is about 1 between a row and itself.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from dtl.domain import Domain
+from dtl.graph.eigensolve import StoredSpectrum
+from dtl.labels import Predictions
+from dtl.learners.candidates import Candidate
+from dtl.learners.maths.predictors import Linear
+from dtl.learners.maths.scorer import Scorer, kernel_scorer
+from dtl.numerics.arrays import FloatArray, IntArray, dense, unit_rows
+from dtl.numerics.kernels import kernel_among, scaled_sharpness
+from dtl.spaces.space import ROW_CHUNK, Space
+
+FAMILY = "residual"
+# The chance that a walk on the graph takes another step, as in Zhou et al. (2004).
+CONTINUATION = 0.99
+
+
+def _diffusion_features(spectrum: StoredSpectrum, rows: IntArray | slice) -> FloatArray:
+    """Return rows whose inner products are (I - CONTINUATION S)^-1, scaled to a unit diagonal.
+
+    S is the graph's normalised affinity, within its leading eigenpairs.
+    """
+    gains = (1 - CONTINUATION * spectrum["values"].clip(max=1)) ** (-1 / 2)
+    return unit_rows(spectrum["vectors"][rows] * gains.astype(np.float32))
+
+
+def _on_graph(spectrum: StoredSpectrum, weights: FloatArray, centre: FloatArray) -> Predictions:
+    starts = range(0, len(spectrum["vectors"]), ROW_CHUNK)
+    parts = [_diffusion_features(spectrum, slice(i, i + ROW_CHUNK)) @ weights for i in starts]
+    scores = np.vstack(parts) - centre @ weights
+    return Predictions(scores, np.zeros(len(scores), bool))
+
+
+@dataclass(frozen=True)
+class GraphKernel:
+    """Rows are alike as far as a walk on the target's neighbour graph leads from one to the other.
+
+    This is Chang et al.'s propagation, of what the hypotheses get wrong.
+    """
+
+    target: Domain
+    centred: bool = False  # the residual then has a mean of 0 over the target
+
+    def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Return the rows' features less the centre, and the centre."""
+        spectrum = self.target.graph.spectrum
+        centre = self.centred * _diffusion_features(spectrum, self.target.sample_rows).mean(axis=0)
+        return (_diffusion_features(spectrum, rows) - centre).astype(np.float64), centre
+
+    def among(self, rows: IntArray) -> FloatArray:
+        features, _ = self._features(rows)
+        return features @ features.T
+
+    def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
+        """Return the scores that are each row's kernel with these `rows`, times `dual`."""
+        features, centre = self._features(rows)
+        given = self.target.graph.spectrum, (features.T @ dual).astype(np.float32), centre
+        solve = cache(partial(self.target.workspace.once, _on_graph, *given))
+        return Candidate(FAMILY, "on the graph", solve=solve)
+
+
+@dataclass(frozen=True)
+class NearnessKernel:
+    """A Gaussian kernel between dense rows, and the cosine between sparse ones."""
+
+    target: Domain
+    space: Space
+
+    @property
+    def _sharpness(self) -> float:
+        X = self.space.apply(self.target.sample)
+        return scaled_sharpness(X, 1.0) if isinstance(X, np.ndarray) else 1.0
+
+    def among(self, rows: IntArray) -> FloatArray:
+        return kernel_among(self.space.apply(self.target.encoded(rows)), sharpness=self._sharpness)
+
+    def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
+        X = self.space.apply(self.target.encoded(rows))
+        return Candidate(FAMILY, "nearby", [kernel_scorer(self.space, X, dual, self._sharpness)])
+
+
+@dataclass(frozen=True)
+class LinearKernel:
+    """The inner product of centred rows, so that a residual may be a trend."""
+
+    target: Domain
+    space: Space  # dense
+
+    def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray, float]:
+        """Return the centred rows, the centre, and the total variance of the target's sample."""
+        everyone = dense(self.space.apply(self.target.sample)).astype(np.float64)
+        centre, variance = everyone.mean(axis=0), float(everyone.var(axis=0).sum()) or 1.0
+        return dense(self.space.apply(self.target.encoded(rows))) - centre, centre, variance
+
+    def among(self, rows: IntArray) -> FloatArray:
+        X, _, variance = self._features(rows)
+        return X @ X.T / variance
+
+    def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
+        X, centre, variance = self._features(rows)
+        slopes = X.T @ dual / variance
+        return Candidate(FAMILY, "trend", [Scorer.of(self.space, Linear(slopes), -centre @ slopes)])
+
+
+RowKernel = GraphKernel | NearnessKernel | LinearKernel
+
+
+def kernels_of(target: Domain) -> list[RowKernel]:
+    """Return the kernels whose mean is the residual's."""
+    reduced = target.reduced(target.space)
+    kernels: list[RowKernel] = [GraphKernel(target)] if target.chosen else []
+    kernels.append(NearnessKernel(target, target.space if target.space.sparse else reduced))
+    return [*kernels, LinearKernel(target, reduced)]
+
+
+def mean_kernel(kernels: Sequence[RowKernel], rows: IntArray) -> FloatArray:
+    """Return the kernels' mean among the rows, shape (rows, rows)."""
+    return sum((each.among(rows) for each in kernels), np.zeros(1)) / len(kernels)

@@ -1,0 +1,41 @@
+"""The one table of known target rows: each one's label, group, weight, and how it was chosen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dtl.evidence import Evidence, Origin
+from dtl.labels import Labels
+from dtl.numerics.arrays import IntArray
+from dtl.problem import Problem
+from dtl.representativeness import representativeness
+
+
+def _table(own: Evidence, lent: Evidence) -> Evidence:
+    """Return the checked rows of both. A row that has a label of its own is lent none."""
+    parts = own, lent.checking(~np.isin(lent.checked_rows, own.rows))
+    labels = Labels.joined([each.labels.where(each.checked) for each in parts])
+    folds = np.concatenate([each.turn_numbers for each in parts])
+    groups = np.r_[2 * own.groups, 2 * parts[1].groups + 1]
+    order = np.argsort(labels.rows)
+    return Evidence.plain(labels.where(order), np.arange(len(order)), folds[order], groups[order])
+
+
+def known_rows(problem: Problem, own: Evidence, lent: Evidence, selected: IntArray) -> Evidence:
+    """Return the table. The `selected` rows may have been chosen for their label.
+
+    Rows that were drawn at random, for all we know, get a weight: how well each stands for the
+    rows to be predicted. The others get none, since they cannot judge the result.
+    """
+    target, table = problem.target, _table(own, lent)
+    origins = np.where(table.rows < target.n_own_rows, Origin.PAIR, Origin.CORPUS)
+    origins[np.isin(table.rows, target.labels.rows)] = Origin.LABEL
+    origins[np.isin(table.rows, problem.requested)] = Origin.REQUESTED
+    origins[np.isin(table.rows, selected)] = Origin.SELECTED
+    weights, reaches = np.zeros(len(origins)), []
+    for origin in {Origin.LABEL, Origin.PAIR, Origin.CORPUS} & set(origins.tolist()):
+        found = representativeness(target, table.checking(origins == origin), problem.known_rows)
+        reaches.append(max(found.reach, 1e-6))
+        weights[origins == origin] = found.weights * reaches[-1]
+    reach = max(reaches, default=1.0)
+    return replace(table, origins=origins, weights=weights / reach, reach=reach)

@@ -1,0 +1,247 @@
+"""The posterior: the hypotheses, weighed and corrected by the known rows.
+
+docs/methods.md gives the model in formulas.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtl.bridges.link import Link
+from dtl.domain import Domain
+from dtl.errors import InputError
+from dtl.evidence import Evidence, Origin
+from dtl.grouping import grouped_evidence
+from dtl.hypotheses.catalogue import FromSources, from_sources, link_shares
+from dtl.hypotheses.fitted import from_own_labels, learnt_share
+from dtl.hypotheses.hypothesis import Hypothesis, blend_of, stand_ins
+from dtl.labels import Labels
+from dtl.learners.candidates import Blend, Candidate
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.sampling import sample
+from dtl.posterior.kernels import GraphKernel, RowKernel, kernels_of, mean_kernel
+from dtl.posterior.known_rows import known_rows
+from dtl.posterior.selection import are_corrections, lack_classes
+from dtl.posterior.updating import Regression, Update
+from dtl.problem import Problem
+
+# Few labels are best used through the residual, and many by learners of their own. Between these
+# two numbers of labels, both are used.
+MANY_LABELS, MOST_IN_RESIDUAL = 100, 1000
+COMPARED_ROWS = 500  # without a label, on which hypotheses are compared
+
+
+@dataclass(frozen=True)
+class Posterior:
+    problem: Problem
+    links: Sequence[Link]  # all that were found
+    sources: FromSources
+    target: Domain  # compared in the space of the residual's kernels
+    hypotheses: Sequence[Hypothesis]  # those from the sources, and then any that need none
+    regression: Regression
+    update: Update
+    blend: Blend  # gives the posterior mean of any row's scores
+    shares: Mapping[Link, float]  # how much of the scores rests on each link
+
+    @property
+    def known(self) -> Evidence:
+        return self.regression.known
+
+    @property
+    def retention(self) -> float:
+        """The share of the sources' skill that is expected to reach the target."""
+        fits, labels = self.sources.fits, self.target.labels
+        return sum(
+            share
+            * (fits[k].retention * k.test.probability if k.has_source else learnt_share(labels))
+            for k, share in self.shares.items()
+        )
+
+    def without_labels(self, rows: IntArray) -> FloatArray:
+        """Return the scores that a few rows would have, had the target no labels of its own."""
+        regression, n_sourced = self.regression, len(self.sources.hypotheses)
+        weights, offset, *_ = regression.update(~regression.labelled)
+        prior, mean = self.sources.probabilities, regression.mean
+        scores = _scores_of(self.sources.hypotheses, prior, self.target, rows, mean)
+        return mean + offset + np.tensordot(weights[:n_sourced], scores, 1)
+
+    def weight_of(self, links: Sequence[Link]) -> float:
+        return sum(self.shares.get(each, 0.0) for each in links)
+
+    @property
+    def leading(self) -> Link:
+        """The link from a source that counts for most; the target's labels if there is none."""
+        tried = self.sources.fits or self.links
+        return max(tried, key=lambda each: (self.weight_of([each]), each.test.probability))
+
+
+def _scores_of(
+    hypotheses: Sequence[Hypothesis],
+    prior: FloatArray,
+    target: Domain,
+    rows: IntArray,
+    mean: FloatArray,
+) -> FloatArray:
+    """Return held-out scores less the mean, shape (hypotheses, rows, targets).
+
+    Where a hypothesis does not speak for a class, those that do stand in for it.
+    """
+    if not hypotheses:
+        return np.zeros((0, len(rows), len(mean)))
+    each = np.stack([h.candidate.held_out_scores(target, rows) for h in hypotheses]) - mean
+    speaks = np.array([h.speaks for h in hypotheses])
+    return np.where(speaks[:, None], each, np.einsum("hk,hrk->rk", stand_ins(speaks, prior), each))
+
+
+def _selected_rows(problem: Problem, sources: FromSources) -> IntArray:
+    """Return the labelled rows of every set that seems to have been selected for its labels.
+
+    Each set is compared with what the sources alone predict. Those might truly be upside down, so
+    nothing is taken for selected if a check contradicts them too.
+    """
+    target, task, check = problem.target, problem.task, sources.check
+    rest = np.setdiff1d(target.sample_rows, problem.known_rows)
+    is_linked = any(not link.test.refuted for link in sources.fits)
+    if not (task.clustered and is_linked and len(rest) and problem.label_sets):
+        return rest[:0]
+
+    def scores(rows: IntArray) -> FloatArray:
+        prior, mean = sources.probabilities, check.truth.mean(axis=0)
+        return mean + np.tensordot(
+            prior, _scores_of(sources.hypotheses, prior, target, rows, mean), 1
+        )
+
+    others = scores(sample(rest, COMPARED_ROWS, target.seed))
+    calibration = task.carried(check, others, 0.0)
+
+    def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
+        some = sample(rows, COMPARED_ROWS, target.seed)
+        truth = labels.targets[np.searchsorted(labels.rows, some)]
+        return calibration(scores(some)), truth, calibration(others)
+
+    checked, retention = problem.check, max(fit.retention for fit in sources.fits.values())
+    if (
+        checked
+        and len(checked.rows)
+        and are_corrections(*compared(checked.rows, checked), retention)
+    ):
+        return rest[:0]
+    sets = ((rows, compared(rows, target.labels)) for rows in problem.label_sets)
+    found = [
+        rows for rows, given in sets if are_corrections(*given, retention) or lack_classes(*given)
+    ]
+    return np.concatenate([rest[:0], *found])
+
+
+def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) -> Evidence:
+    """Return the labelled rows. Those that helped to choose or match features are not checked."""
+    labels = problem.target.labels
+    if len(lent.rows) and not problem.settings.blends:
+        return lent.where(np.isin(lent.rows, labels.rows))
+    evidence = grouped_evidence(problem.target, labels)
+    return evidence.checking_fewer() if any(each.used_labels for each in links) else evidence
+
+
+def _compared_target(problem: Problem, sources: FromSources) -> Domain:
+    """Return the target in the space of its graph; without one, where that would serve little."""
+    fits = sources.fits.values()
+    if with_graph := [each.target for each in fits if each.target.chosen]:
+        return with_graph[0]
+    target = next((each.target for each in fits if each.target.ranking), problem.target)
+    return target.compared_in(target.neighbourhoods) if problem.graphs_target else target
+
+
+def _regression(
+    sources: FromSources,
+    hypotheses: Sequence[Hypothesis],
+    target: Domain,
+    known: Evidence,
+    kernels: Sequence[RowKernel],
+) -> Regression:
+    check, mean = sources.check, sources.check.truth.mean(axis=0, dtype=np.float64)
+    prior = np.r_[sources.probabilities, np.zeros(len(hypotheses) - len(sources.hypotheses))]
+    credences = [sum(part * k.test.probability for k, part in h.links.items()) for h in hypotheses]
+    retentions = [
+        sum(part * sources.fits[k].retention for k, part in h.links.items() if k.has_source)
+        for h in hypotheses
+    ]
+    labelled = np.isin(known.rows, target.labels.rows)
+    variance = float(check.truth.var(axis=0).mean()) or 1.0
+    local = GraphKernel(target, centred=True)
+    error = np.square(check.predicted - check.truth).mean()
+    return Regression(
+        known,
+        mean,
+        _scores_of(hypotheses, prior, target, known.rows, mean),
+        prior,
+        np.array(credences),
+        np.array(retentions),
+        float(np.clip(error, variance / 1000, variance / 2)),
+        variance,
+        mean_kernel(kernels, known.rows)[:, labelled] if kernels else None,
+        local.among(known.rows)[:, labelled] if (known.origins == Origin.SELECTED).any() else None,
+    )
+
+
+def _residuals(
+    kernels: Sequence[RowKernel], target: Domain, rows: IntArray, update: Update
+) -> list[Candidate]:
+    """Return the residual, as a candidate for each kernel that has a part in it."""
+    parts = [(kernel, update.dual / len(kernels)) for kernel in kernels]
+    parts.append((GraphKernel(target, centred=True), update.local_dual))
+    return [kernel.candidate(rows, dual) for kernel, dual in parts if dual.any()]
+
+
+def _shares(
+    labels: Link,
+    hypotheses: Sequence[Hypothesis],
+    weights: FloatArray,
+    blend: Blend,
+    target: Domain,
+) -> dict[Link, float]:
+    """Return each link's share of the scores. The residual's is the `labels`', by its spread."""
+    shares = link_shares(hypotheses, weights / (weights.sum() or 1))
+    if labels.has_source or not (residuals := blend.candidates[len(hypotheses) :]):
+        return shares
+    rows = sample(target.sample_rows, COMPARED_ROWS, target.seed)
+    parts = (
+        [(h.candidate, w) for h, w in zip(hypotheses, weights, strict=True) if w],
+        [(c, 1) for c in residuals],
+    )
+    sums = (sum((w * c.scores(target, rows) for c, w in own), np.zeros((1, 1))) for own in parts)
+    theirs, ours = (float(np.sqrt(each.var(axis=0).sum())) for each in sums)
+    part = ours / (ours + theirs) if theirs else 1.0
+    shares = {link: (1 - part) * share for link, share in shares.items()}
+    return shares | {labels: shares.get(labels, 0.0) + part}
+
+
+def find_posterior(problem: Problem, links: Sequence[Link]) -> Posterior:
+    """Return the posterior. The papers' methods only weigh the hypotheses from the source."""
+    sources, blends = from_sources(problem, links), problem.settings.blends
+    target, labels = _compared_target(problem, sources), problem.target.labels
+    if not (sources.hypotheses or len(labels.rows)):
+        raise InputError(
+            "Nothing links the tables: they share no column or spelling, and have too few features "
+            "to match. Give pairs or a dictionary, or label some target rows of each class."
+        )
+    hypotheses = list(sources.hypotheses)
+    selected = _selected_rows(problem, sources) if blends else labels.rows[:0]
+    own = _labelled_evidence(problem, [*sources.fits], sources.lent)
+    if blends and len(labels.rows) - len(selected) >= MANY_LABELS:
+        hypotheses += from_own_labels(links[-1], own.where(~np.isin(own.rows, selected)))
+    known = known_rows(problem, own, sources.lent, selected)
+    kernels = kernels_of(target) if blends and 0 < len(labels.rows) <= MOST_IN_RESIDUAL else []
+    regression = _regression(sources, hypotheses, target, known, kernels)
+    update = regression.update(np.ones(len(known.rows), bool))
+
+    mean = regression.mean
+    blend = blend_of(hypotheses, update.weights, regression.probabilities, mean)
+    residuals = _residuals(kernels, target, known.rows[regression.labelled], update)
+    blend = Blend(
+        [*blend.candidates, *residuals],
+        np.vstack([blend.shares, np.ones((len(residuals), len(mean)))]),
+        blend.offset + update.offset,
+    )
+    shares = _shares(links[-1], hypotheses, update.weights, blend, target)
+    return Posterior(problem, links, sources, target, hypotheses, regression, update, blend, shares)

@@ -1,0 +1,116 @@
+"""How the known rows update the hypotheses' weights and the residual. All is on arrays.
+
+The rows come in three steps, and each step starts from what the last one left.
+
+1. Lent labels weigh the hypotheses from the sources.
+2. True labels weigh all hypotheses again, and fit an offset and a residual.
+3. Labels that may have been selected add a faint residual on the graph, and change nothing else.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.constants import LEAST_AMPLITUDE
+from dtl.evidence import Evidence, Origin
+from dtl.learners.maths.conditioning import Prior, condition, leeway, stack, without_slight
+from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.numerics.ridge import Ridge
+from dtl.tasks.estimate import once_a_group
+
+
+class Update(NamedTuple):
+    weights: FloatArray  # of each hypothesis
+    offset: FloatArray  # (targets,)
+    dual: FloatArray  # (known rows, targets), for the residual's kernel
+    local_dual: FloatArray  # the same, for the kernel of the selected rows
+    noise: float  # the variance of each target about the scores
+    amplitude: float  # the variance of the residual, before the labels tell it
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The known rows, with all that is needed to learn from them."""
+
+    known: Evidence
+    mean: FloatArray  # of the sources' targets, which is taken off all scores
+    scores: FloatArray  # (hypotheses, known rows, targets), each held out
+    probabilities: FloatArray  # of the hypotheses beforehand; 0 for those without a source
+    credences: FloatArray  # of each: the probability that its links are true, by their tests
+    retentions: FloatArray  # of each: the share of its skill that it is expected to keep
+    noise: float  # the variance of each target about the source's held-out predictions
+    variance: float  # of each target
+    kernel: FloatArray | None  # of the residual, (known rows, those of them with a true label)
+    local_kernel: FloatArray | None  # the same, for the selected rows
+
+    @property
+    def truth(self) -> FloatArray:
+        return self.known.truth - self.mean
+
+    @property
+    def labelled(self) -> BoolArray:
+        return ~np.isin(self.known.origins, [Origin.PAIR, Origin.CORPUS])
+
+    def _by_lent_labels(self, rows: BoolArray) -> tuple[FloatArray, FloatArray]:
+        """Return weights and an offset. The rows decide for as much of the target as they reach."""
+        prior, known, offset = self.probabilities, self.known, np.zeros(self.truth.shape[1])
+        if not (rows.any() and (own := prior > 0).any()):
+            return without_slight(prior), offset
+        counts = once_a_group(known.groups[rows], known.weights[rows])
+        found = stack(prior[own], self.scores[own][:, rows], self.truth[rows], counts)
+        weights = (1 - known.reach) * prior
+        weights[own] += known.reach * found.weights
+        return without_slight(weights), known.reach * found.offset
+
+    def update(self, used: BoolArray) -> Update:
+        """Return the posterior, given the `used` ones among the known rows."""
+        labelled, selected = self.labelled, self.known.origins == Origin.SELECTED
+        weights, offset = self._by_lent_labels(used & ~labelled)
+        chances = weights / (weights.sum() or 1)
+        lost = 1 - float(chances @ (self.retentions * self.credences))
+        noise, amplitude = self.noise, (LEAST_AMPLITUDE + lost) * self.variance
+        dual, local_dual = np.zeros((2, labelled.sum(), self.truth.shape[1]))
+        if (rows := used & labelled & ~selected).any():
+            own, counts = rows[labelled], once_a_group(self.known.groups[rows], np.ones(rows.sum()))
+            kernel = None if self.kernel is None else self.kernel[np.ix_(rows, own)]
+            prior = Prior(
+                weights * self.credences,
+                leeway(chances) * amplitude / self.variance,
+                noise,
+                amplitude,
+            )
+            found = condition(
+                prior, self.scores[:, rows], self.truth[rows] - offset, counts, kernel
+            )
+            weights, offset, dual[own] = found.weights, offset + found.offset, found.dual
+            noise, amplitude = found.noise, found.amplitude
+        update = Update(weights, offset, dual, local_dual, noise, amplitude)
+        if (rows := used & selected).any() and self.local_kernel is not None:
+            own, penalty = rows[labelled], noise / (LEAST_AMPLITUDE * self.variance)
+            ridge = Ridge(self.local_kernel[np.ix_(rows, own)], penalty)
+            local_dual[own] = ridge.solve((self.truth - self.fitted(update))[rows])
+        return update
+
+    def fitted(self, update: Update) -> FloatArray:
+        """Return the known rows' scores, less the mean."""
+        scores = np.tensordot(update.weights, self.scores, 1) + update.offset
+        for kernel, dual in ((self.kernel, update.dual), (self.local_kernel, update.local_dual)):
+            if kernel is not None:
+                scores += kernel @ dual
+        return scores
+
+    def only(self, kept: BoolArray) -> "Regression":
+        """Return the regression on some of the hypotheses only."""
+        prior = self.probabilities[kept] / (self.probabilities[kept].sum() or 1)
+        return replace(
+            self,
+            scores=self.scores[kept],
+            probabilities=prior,
+            credences=self.credences[kept],
+            retentions=self.retentions[kept],
+        )
+
+    def held_out(self) -> FloatArray:
+        """Return the known rows' scores, each by a posterior that has not seen the row's group."""
+        return self.mean + self.known.in_turns(lambda _, own: self.fitted(self.update(~own))[own])

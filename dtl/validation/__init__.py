@@ -1,1 +1,0 @@
-"""What held-out evidence says of a transfer."""

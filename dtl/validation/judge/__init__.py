@@ -1,1 +1,0 @@
-"""The judge: functions on arrays, which see no bridge and no workspace."""
