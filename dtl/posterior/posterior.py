@@ -120,18 +120,19 @@ def _selected_rows(problem: Problem, sources: FromSources) -> IntArray:
         truth = labels.targets[np.searchsorted(labels.rows, some)]
         return calibration(scores(some)), truth, calibration(others)
 
-    checked, retention = problem.check, max(fit.retention for fit in sources.fits.values())
+    check_rows, retention = problem.check, max(fit.retention for fit in sources.fits.values())
     if (
-        checked
-        and len(checked.rows)
-        and are_corrections(*compared(checked.rows, checked), retention)
+        check_rows
+        and len(check_rows.rows)
+        and are_corrections(*compared(check_rows.rows, check_rows), retention)
     ):
         return rest[:0]
-    sets = ((rows, compared(rows, target.labels)) for rows in problem.label_sets)
-    found = [
-        rows for rows, given in sets if are_corrections(*given, retention) or lack_classes(*given)
-    ]
-    return np.concatenate([rest[:0], *found])
+    found = [rest[:0]]
+    for rows in problem.label_sets:
+        given, by_class = compared(rows, target.labels), not np.isin(rows, problem.requested).all()
+        if are_corrections(*given, retention, by_class) or lack_classes(*given):
+            found.append(rows)
+    return np.concatenate(found)
 
 
 def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) -> Evidence:
@@ -188,8 +189,8 @@ def _residuals(
     kernels: Sequence[RowKernel], target: Domain, rows: IntArray, update: Update
 ) -> list[Candidate]:
     """Return the residual, as a candidate for each kernel that has a part in it."""
-    parts = [(kernel, update.dual / len(kernels)) for kernel in kernels]
-    parts.append((GraphKernel(target, centred=True), update.local_dual))
+    local = GraphKernel(target, centred=True), update.local_dual
+    parts = [*((kernel, update.dual / len(kernels)) for kernel in kernels), local]
     return [kernel.candidate(rows, dual) for kernel, dual in parts if dual.any()]
 
 

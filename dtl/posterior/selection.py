@@ -18,7 +18,11 @@ DECISIVE = 3  # the Bayes factor from which Kass and Raftery (1995) call evidenc
 
 
 def are_corrections(
-    predicted: FloatArray, truth: FloatArray, others: FloatArray, retention: float
+    predicted: FloatArray,
+    truth: FloatArray,
+    others: FloatArray,
+    retention: float,
+    by_class: bool = False,
 ) -> bool:
     """Return whether so few rows are predicted right that they were probably chosen for that.
 
@@ -28,8 +32,9 @@ def are_corrections(
     """
     n_rows, n_right = len(truth), int((predicted.argmax(axis=1) == truth.argmax(axis=1)).sum())
     answers = np.bincount(others.argmax(axis=1), minlength=truth.shape[1]) / len(others)
-    # The rows may also have been drawn class by class, in other shares than the target's.
-    chance = min(answers @ others.mean(axis=0), answers @ truth.mean(axis=0), 1 - 1 / ONE_IN)
+    chance = min(answers @ others.mean(axis=0), 1 - 1 / ONE_IN)
+    if by_class:  # the rows may have been drawn so many a class, unlike the target's shares
+        chance = min(chance, answers @ truth.mean(axis=0))
     above = (1 - betainc(n_right + 1, n_rows - n_right + 1, chance)) / (n_rows + 1) / (1 - chance)
     useless = max(1 - retention, 1 / ONE_IN)
     if_random = useless * binom.pmf(n_right, n_rows, chance) + (1 - useless) * above
