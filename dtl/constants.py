@@ -38,7 +38,6 @@ CALIBRATION_SPREAD = 0.5  # of a slope or a level, about what is expected withou
 MATERIAL = 0.1  # of the rows must differ, for a note to be made of it
 
 # The estimate and the verdict
-LEAST_DOUBT = 0.05  # the standard deviation of a quality that no target row has checked
-DOUBT_OF_LOSS = 0.4  # it grows by this part of what the link is expected to lose
+LEAST_DOUBT = 0.12  # of chance's error: the deviation of an error that no target row has checked
 SUREST = 1 / 3  # of the paired rows, whose answers are taken to be right
 LEAST_SKILL = 0.25  # of a constant guess's errors, that a fair result avoids

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.constants import DOUBT_OF_LOSS, STRICT
+from dtl.constants import STRICT
 from dtl.evidence import Origin
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Measurement, effective_rows
@@ -21,12 +21,28 @@ class Alternatives(NamedTuple):
     scores: FloatArray  # (hypotheses, rows, targets)
     mean: FloatArray  # the posterior's own scores of those rows
     links: Sequence[Any]  # on which each hypothesis rests; None if on several
+    same_population: bool  # whether, as they are, the target's rows cannot be told from a source's
+
+    def by_link(self) -> dict[Any, FloatArray]:
+        """Return the hypotheses' probabilities, given that each link in turn is the right one."""
+        marks = {link: [each is link for each in self.links] for link in self.links}
+        return {
+            link: own * self.probabilities / (own @ self.probabilities)
+            for link, own in marks.items()
+        }
+
+
+class Expectation(NamedTuple):
+    error: Measurement
+    least: float  # if nothing is lost
+    most: float  # under the plausible link that is worst for these answers
 
 
 class Assessment(NamedTuple):
     found: Calibrated
     held_out: FloatArray  # the known rows' predictions, each without its own label
     error: Measurement  # on the rows to be predicted
+    expected: Expectation  # the same, without the rows that were drawn at random
     constant: float  # the error of a constant guess on those
     basis: str  # of that error: "labels", "agreement" with a source model, or "expectation"
     overruled: bool  # whether the target's labels contradict the labels that pairs lend
@@ -42,23 +58,53 @@ def _chance_error(task: Task, samples: Samples, found: Calibrated) -> float:
 
 def expected_error(
     task: Task, samples: Samples, found: Calibrated, alternatives: Alternatives
-) -> Measurement:
-    """Return the error that is expected before any random target row is looked at.
+) -> Expectation:
+    """Return the error that is expected before any target row is held against the predictions.
 
-    Each hypothesis's own predictions stand in for the truth, so those that disagree raise it. What
-    the links are expected to lose takes it towards chance, and the further, the wider its doubt.
+    At best, the predictions are as good as the source's calibration says. They lose by as much as
+    the hypotheses disagree, and they fall towards chance as far as the links lose skill. Anything
+    from none to all of that loss may come true. Each label that the posterior has seen lessens it.
     """
     source, answers = samples.source, found.calibration(alternatives.mean)
-    truths = (task.carried(source, each, samples.retention)(each) for each in alternatives.scores)
-    errors = [task.errors(answers, each, found.cutoffs).mean() for each in truths]
-    at_best = task.hidden_error(source.predicted, source.truth)
-    at_best += float(np.average(errors, weights=alternatives.probabilities))
-    chance = max(_chance_error(task, samples, found), at_best)
-    value = at_best + float(1 - np.sqrt(samples.retention)) * (chance - at_best)
+    hidden = task.hidden_error(source.predicted, source.truth)
+
+    def error_if_true(scores: FloatArray) -> float:
+        truth = task.carried(source, scores, samples.retention)(scores)
+        return task.errors(answers, truth, found.cutoffs).mean() + hidden
+
+    least, each = (
+        error_if_true(alternatives.mean),
+        np.array([*map(error_if_true, alternatives.scores)]),
+    )
+    disagreeing = max(float(alternatives.probabilities @ each), least)
+    chance = max(_chance_error(task, samples, found), disagreeing)
+    loss = disagreeing - least + (1 - np.sqrt(samples.retention)) * (chance - disagreeing)
+    most = max(float(own @ each) for own in alternatives.by_link().values())
+    if task.fine_grained and not alternatives.same_population:
+        most += chance  # the number's level may have moved in a way that no column shows
+    n_labels = np.isin(samples.known.origins, [Origin.LABEL, Origin.REQUESTED]).sum()
+    left = 1 / (1 + n_labels / max(len(task.names), 2))
+    value, variance = Measurement.between(least, least + left * loss)
     on_source = task.errors(source.predicted, source.truth, found.cutoffs)
-    own = task.scale.measured(on_source, source.evidence.groups, np.ones(len(source.truth)))
-    doubt = task.scale.least_doubt(value, chance) + DOUBT_OF_LOSS * abs(value - own.value)
-    return Measurement(value, own.variance).widened(doubt)
+    sampling = task.scale.measured(on_source, source.evidence.groups, np.ones(len(source.truth)))
+    doubt = task.scale.least_doubt(value, chance) + np.sqrt(variance)
+    error = Measurement(float(value), sampling.variance).widened(float(doubt))
+    return Expectation(error, least, float(least + left * (most - least)))
+
+
+def _with_requested_rows(
+    task: Task, samples: Samples, found: Calibrated, predicted: FloatArray, error: Measurement
+) -> Measurement:
+    """Return the error, moved by that of any rows that a run asked for.
+
+    Each was chosen to be unlike the rest, so when held out it is harder than a typical row.
+    """
+    known = samples.known
+    if not (rows := known.origins == Origin.REQUESTED).any():
+        return error
+    errors = task.errors(predicted[rows], known.truth[rows], found.cutoffs)
+    value, variance = task.scale.measured(errors, known.groups[rows], np.ones(rows.sum()))
+    return task.scale.combined([Measurement.between(0, value).widened(np.sqrt(variance)), error])
 
 
 def _measured(
@@ -102,7 +148,8 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
     kinds = [rows & counted for rows in (own, ~own & known.certain, ~known.certain)]
     kinds = [rows for rows in kinds if rows.any()]
     measured = [_measured(task, samples, found, predicted, rows) for rows in kinds]
-    error = expected = expected_error(task, samples, found, alternatives)
+    expectation = expected_error(task, samples, found, alternatives)
+    error = expected = expectation.error
     gaps, basis = source.truth - source.predicted, "expectation"
     if measured:
         # The source says little of scores that were fitted to the target's rows.
@@ -112,10 +159,12 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
             _chance_error(task, samples, found),
         )
         error = _over_whole_target(together, expected, chance, found.reach, samples.fitted)
+    else:
+        error = _with_requested_rows(task, samples, found, predicted, error)
     if effective_rows(known.groups[counted], found.weights[counted]) >= FEWEST_ROWS - 1e-6:
         gaps = (found.truth - predicted)[kinds[0]]
         basis = "labels" if known.certain[counted].all() else "agreement"
     overruled = len(kinds) > 1 and own[kinds[0]].all() and task.scale.excess(*measured[:2]) > STRICT
     found = task.finished(found, error, samples, gaps)
     constant = task.constant_error(found.calibration(samples.typical), error.value, samples)
-    return Assessment(found, predicted, error, constant, basis, bool(overruled))
+    return Assessment(found, predicted, error, expectation, constant, basis, bool(overruled))

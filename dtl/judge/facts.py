@@ -154,10 +154,10 @@ def _alternatives(
     """Return what each plausible link would make of the target, the likeliest first."""
     task, (calibration, cutoffs, *_) = posterior.problem.task, assessment.found
     found, answers = [], calibration(alternatives.mean)
-    for link in dict.fromkeys(link for link in alternatives.links if link):
-        own = np.array([each is link for each in alternatives.links])
-        chances = np.asarray(alternatives.probabilities) * own
-        predicted = calibration(np.tensordot(chances / chances.sum(), alternatives.scores, 1))
+    for link, chances in alternatives.by_link().items():
+        if link is None:
+            continue
+        predicted = calibration(np.tensordot(chances, alternatives.scores, 1))
         names = {"bridge": link.bridge, "source": link.crossing.name, "variant": link.variant}
         distance = task.disagreement(answers, predicted, cutoffs)
         worth = {"weight": posterior.weight_of([link]), "disagreement": distance}

@@ -1,7 +1,10 @@
 """The posterior and its scores, as the arrays that the judge works on."""
 
+from itertools import compress
+
 import numpy as np
 
+from dtl.constants import SIGNIFICANCE
 from dtl.judge.estimate import Alternatives
 from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
@@ -22,25 +25,31 @@ def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
 
 
 def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray) -> Alternatives:
-    """Return the scores of some typical rows, with each weighed hypothesis in place of them all."""
+    """Return the scores of some typical rows, with each plausible hypothesis in place of them all.
+
+    Until target rows weigh them, that includes those which are too unlikely to shape the scores.
+    """
     target, weights = posterior.target, posterior.update.weights
     rows = np.intersect1d(typical, target.sample_rows)
     rows = sample(rows if len(rows) else typical, COMPARED_ROWS, target.seed)
-    if not weights.any():
-        return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None])
-    plausible = [each for each, weight in zip(posterior.hypotheses, weights, strict=True) if weight]
-    each = np.stack([h.candidate.scores(target, rows) for h in plausible]) * weights.sum()
-    chances = weights[weights > 0] / weights.sum()
-    links = [next(iter(h.links)) if h.candidate.additions is None else None for h in plausible]
-    return Alternatives(
-        chances, scores[rows] + each - np.tensordot(chances, each, 1), scores[rows], links
-    )
+    if not (total := weights.sum()):
+        return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None], False)
+    chances = weights / total if len(posterior.known.rows) else posterior.sources.probabilities
+    kept = (chances >= SIGNIFICANCE) | (weights > 0)
+    plausible = list(compress(posterior.hypotheses, kept))
+    each = np.stack([hypothesis.candidate.scores(target, rows) for hypothesis in plausible])
+    each = scores[rows] + total * each - np.tensordot(weights[kept], each, 1)
+    links = [None if h.candidate.additions else next(iter(h.links)) for h in plausible]
+    view = posterior.leading.view
+    is_same = bool(view and (view.nearness or 0) > 1 / 2)
+    return Alternatives(chances[kept] / chances[kept].sum(), each, scores[rows], links, is_same)
 
 
 def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> Samples:
     """Return the scores of the source's held-out rows, of the known rows, and of the others."""
     problem, target, (scores, supported) = posterior.problem, posterior.target, scored
     everyone = target.own_rows[supported[target.own_rows] | ~supported.any()]
+    weights = posterior.update.weights
     carried = sum(share for link, share in posterior.shares.items() if link.is_carried)
     # Carried scores come from a model like the one that labels the pairs, and share its errors.
     # So do those of a translation.
@@ -56,7 +65,7 @@ def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> 
         unlabelled=posterior.without_labels(some) if len(target.labels.rows) else scores[some],
         everyone=scores[sample(everyone, 10 * TYPICAL_ROWS, target.seed)],
         retention=posterior.retention,
-        fitted=float(np.clip(1 - carried, 0, 1)),
+        fitted=float(weights @ [h.fitted for h in posterior.hypotheses] / (weights.sum() or 1)),
         err_alike=of_words or carried > 1 / 2,
         possible=problem.possible,
         given_prior=problem.given_prior,

@@ -74,6 +74,9 @@ def judge(
     """Return the judgement before any check. Only a green verdict accepts rows."""
     problem, task, basis = posterior.problem, posterior.problem.task, assessment.basis
     error = task.scale.interval(_with_unsupported(problem, assessment, answers), len(typical))
+    if basis == "expectation":  # no interval, but a range over all that is still plausible
+        _, least, most = assessment.expected
+        error = Estimate(error.value, min(error.low, least), max(error.high, most))
     reason = reason_for(task, case := _case(posterior, samples, assessment, error))
     verdict, own, thresholds = VERDICTS[reason], problem.target.own_rows, None
     is_estimated = verdict != "unreliable" or basis == "labels"
