@@ -113,14 +113,15 @@ def _selected_rows(problem: Problem, sources: FromSources) -> IntArray:
         )
 
     others = scores(sample(rest, COMPARED_ROWS, target.seed))
-    calibration = task.carried(check, others, 0.0)
+    retention = max(fit.retention for fit in sources.fits.values())
+    calibration = task.carried(check, others, retention)
 
     def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
         some = sample(rows, COMPARED_ROWS, target.seed)
         truth = labels.targets[np.searchsorted(labels.rows, some)]
         return calibration(scores(some)), truth, calibration(others)
 
-    check_rows, retention = problem.check, max(fit.retention for fit in sources.fits.values())
+    check_rows = problem.check
     if (
         check_rows
         and len(check_rows.rows)
