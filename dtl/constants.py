@@ -18,6 +18,7 @@ TWINS = 0.1  # of the usual distance between rows
 
 # Weights
 SKILL_STEP = 0.1  # of explained variance, which multiplies a candidate's prior weight by e
+COMPARED_ROWS = 500  # of the target, on which hypotheses are compared: a share to 2 points
 PULL_ROWS = 3  # how many known rows the prior weights are worth
 LEAST_AMPLITUDE = 0.05  # of the labels' variance: the residual's, beside a link that loses nothing
 LEAST_WEIGHT = 0.04  # under which a candidate is dropped

@@ -8,17 +8,18 @@ import numpy as np
 
 from dtl.bridges.link import Link
 from dtl.constants import LEAST_WEIGHT
+from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.carried import carry
 from dtl.hypotheses.corpus import through_corpus
 from dtl.hypotheses.fitted import from_lent_labels
-from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, prior_probabilities
+from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, held_out_scores, prior_probabilities
 from dtl.hypotheses.published_analogy import as_published
 from dtl.hypotheses.self_trained import self_trained
 from dtl.labels import Labels, averaged_by_row
 from dtl.learners.source_model import fit_source_model
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.problem import Problem
 from dtl.tasks.task import SourceCheck
 
@@ -31,6 +32,14 @@ class FromSources(NamedTuple):
     probabilities: FloatArray  # of each, beforehand
     check: SourceCheck  # how the learners do on held-out source rows
     lent: Evidence  # the target rows to which pairs lend a label
+
+    def scores(
+        self, target: Domain, rows: IntArray, weights: FloatArray | None = None
+    ) -> FloatArray:
+        """Return a few rows' held-out scores, under the first `weights` or else the prior ones."""
+        prior, mean = self.probabilities, self.check.truth.mean(axis=0)
+        each = held_out_scores(self.hypotheses, prior, target, rows, mean)
+        return mean + np.tensordot(prior if weights is None else weights[: len(prior)], each, 1)
 
 
 def link_shares(hypotheses: Sequence[Hypothesis], weights: FloatArray) -> dict[Link, float]:

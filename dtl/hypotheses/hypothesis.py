@@ -11,7 +11,7 @@ from dtl.bridges.link import Link
 from dtl.constants import SKILL_STEP
 from dtl.domain import Domain
 from dtl.learners.candidates import Blend, Candidate
-from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.strangeness import Strangeness
 from dtl.tasks.task import SourceCheck
 
@@ -69,3 +69,22 @@ def stand_ins(speaks: BoolArray, prior: FloatArray) -> FloatArray:
     """Return how each class is shared among those that speak for it; (hypotheses, classes)."""
     shares = prior[:, None] * speaks
     return shares / shares.sum(axis=0).clip(1e-300)
+
+
+def held_out_scores(
+    hypotheses: Sequence[Hypothesis],
+    prior: FloatArray,
+    target: Domain,
+    rows: IntArray,
+    mean: FloatArray,
+) -> FloatArray:
+    """Return each hypothesis's scores of a few rows less the mean, (hypotheses, rows, targets).
+
+    No row's own label has had a say in them. Where a hypothesis does not speak for a class, those
+    that do stand in for it.
+    """
+    if not hypotheses:
+        return np.zeros((0, len(rows), len(mean)))
+    each = np.stack([h.candidate.held_out_scores(target, rows) for h in hypotheses]) - mean
+    speaks = np.array([h.speaks for h in hypotheses])
+    return np.where(speaks[:, None], each, np.einsum("hk,hrk->rk", stand_ins(speaks, prior), each))

@@ -4,12 +4,12 @@ from itertools import compress
 
 import numpy as np
 
-from dtl.constants import SIGNIFICANCE
+from dtl.constants import COMPARED_ROWS, SIGNIFICANCE
 from dtl.judge.estimate import Alternatives
 from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
-from dtl.posterior.posterior import COMPARED_ROWS, Posterior
+from dtl.posterior.posterior import Posterior
 from dtl.problem import Problem
 from dtl.spaces.space import ROW_CHUNK
 from dtl.tasks.task import Calibration, Samples

@@ -9,27 +9,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtl.bridges.link import Link
+from dtl.constants import COMPARED_ROWS
 from dtl.domain import Domain
 from dtl.errors import InputError
 from dtl.evidence import Evidence, Origin
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.catalogue import FromSources, from_sources, link_shares
 from dtl.hypotheses.fitted import from_own_labels, learnt_share
-from dtl.hypotheses.hypothesis import Hypothesis, blend_of, stand_ins
-from dtl.labels import Labels
+from dtl.hypotheses.hypothesis import Hypothesis, blend_of, held_out_scores
 from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.posterior.kernels import GraphKernel, RowKernel, kernels_of, mean_kernel
 from dtl.posterior.known_rows import known_rows
-from dtl.posterior.selection import are_corrections, lack_classes
+from dtl.posterior.selection import selected_rows
 from dtl.posterior.updating import Regression, Update
 from dtl.problem import Problem
 
 # Few labels are best used through the residual, and many by learners of their own. Between these
 # two numbers of labels, both are used.
 MANY_LABELS, MOST_IN_RESIDUAL = 100, 1000
-COMPARED_ROWS = 500  # without a label, on which hypotheses are compared
 
 
 @dataclass(frozen=True)
@@ -60,11 +59,8 @@ class Posterior:
 
     def without_labels(self, rows: IntArray) -> FloatArray:
         """Return the scores that a few rows would have, had the target no labels of its own."""
-        regression, n_sourced = self.regression, len(self.sources.hypotheses)
-        weights, offset, *_ = regression.update(~regression.labelled)
-        prior, mean = self.sources.probabilities, regression.mean
-        scores = _scores_of(self.sources.hypotheses, prior, self.target, rows, mean)
-        return mean + offset + np.tensordot(weights[:n_sourced], scores, 1)
+        weights, offset, *_ = self.regression.update(~self.regression.labelled)
+        return offset + self.sources.scores(self.target, rows, weights)
 
     def weight_of(self, links: Sequence[Link]) -> float:
         return sum(self.shares.get(each, 0.0) for each in links)
@@ -74,66 +70,6 @@ class Posterior:
         """The link from a source that counts for most; the target's labels if there is none."""
         tried = self.sources.fits or self.links
         return max(tried, key=lambda each: (self.weight_of([each]), each.test.probability))
-
-
-def _scores_of(
-    hypotheses: Sequence[Hypothesis],
-    prior: FloatArray,
-    target: Domain,
-    rows: IntArray,
-    mean: FloatArray,
-) -> FloatArray:
-    """Return held-out scores less the mean, shape (hypotheses, rows, targets).
-
-    Where a hypothesis does not speak for a class, those that do stand in for it.
-    """
-    if not hypotheses:
-        return np.zeros((0, len(rows), len(mean)))
-    each = np.stack([h.candidate.held_out_scores(target, rows) for h in hypotheses]) - mean
-    speaks = np.array([h.speaks for h in hypotheses])
-    return np.where(speaks[:, None], each, np.einsum("hk,hrk->rk", stand_ins(speaks, prior), each))
-
-
-def _selected_rows(problem: Problem, sources: FromSources) -> IntArray:
-    """Return the labelled rows of every set that seems to have been selected for its labels.
-
-    Each set is compared with what the sources alone predict. Those might truly be upside down, so
-    nothing is taken for selected if a check contradicts them too.
-    """
-    target, task, check = problem.target, problem.task, sources.check
-    rest = np.setdiff1d(target.sample_rows, problem.known_rows)
-    is_linked = any(not link.test.refuted for link in sources.fits)
-    if not (task.clustered and is_linked and len(rest) and problem.label_sets):
-        return rest[:0]
-
-    def scores(rows: IntArray) -> FloatArray:
-        prior, mean = sources.probabilities, check.truth.mean(axis=0)
-        return mean + np.tensordot(
-            prior, _scores_of(sources.hypotheses, prior, target, rows, mean), 1
-        )
-
-    others = scores(sample(rest, COMPARED_ROWS, target.seed))
-    retention = max(fit.retention for fit in sources.fits.values())
-    calibration = task.carried(check, others, retention)
-
-    def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
-        some = sample(rows, COMPARED_ROWS, target.seed)
-        truth = labels.targets[np.searchsorted(labels.rows, some)]
-        return calibration(scores(some)), truth, calibration(others)
-
-    check_rows = problem.check
-    if (
-        check_rows
-        and len(check_rows.rows)
-        and are_corrections(*compared(check_rows.rows, check_rows), retention)
-    ):
-        return rest[:0]
-    found = [rest[:0]]
-    for rows in problem.label_sets:
-        given, by_class = compared(rows, target.labels), not np.isin(rows, problem.requested).all()
-        if are_corrections(*given, retention, by_class) or lack_classes(*given):
-            found.append(rows)
-    return np.concatenate(found)
 
 
 def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) -> Evidence:
@@ -175,7 +111,7 @@ def _regression(
     return Regression(
         known,
         mean,
-        _scores_of(hypotheses, prior, target, known.rows, mean),
+        held_out_scores(hypotheses, prior, target, known.rows, mean),
         prior,
         np.array(credences),
         np.array(retentions),
@@ -228,7 +164,7 @@ def find_posterior(problem: Problem, links: Sequence[Link]) -> Posterior:
             "to match. Give pairs or a dictionary, or label some target rows of each class."
         )
     hypotheses = list(sources.hypotheses)
-    selected = _selected_rows(problem, sources) if blends else labels.rows[:0]
+    selected = selected_rows(problem, sources) if blends else labels.rows[:0]
     own = _labelled_evidence(problem, [*sources.fits], sources.lent)
     if blends and len(labels.rows) - len(selected) >= MANY_LABELS:
         hypotheses += from_own_labels(links[-1], own.where(~np.isin(own.rows, selected)))

@@ -1,53 +1,45 @@
-"""Whether a set of labelled rows was selected for its labels, which nobody marks in a file.
-
-People hand back the rows that a model got wrong, or only the hits of one class. Taken for a random
-sample, the first would turn the model over, and the second would give every row that class.
-"""
+"""Which of the target's labels seem to have been selected, and are no sample of the target."""
 
 import numpy as np
-from scipy.special import betainc
-from scipy.stats import betabinom, binom
 
-from dtl.constants import SIGNIFICANCE
-from dtl.numerics.arrays import FloatArray
-
-# Of ten corrections, about one agrees with these predictions all the same, as they were made
-# against a model that differed a little. And at least one link in ten is of no use.
-ONE_IN = 10
-DECISIVE = 3  # the Bayes factor from which Kass and Raftery (1995) call evidence positive
+from dtl.constants import COMPARED_ROWS
+from dtl.hypotheses.catalogue import FromSources
+from dtl.labels import Labels
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.sampling import sample
+from dtl.posterior.selection_bias import are_corrections, lack_classes
+from dtl.problem import Problem
 
 
-def are_corrections(
-    predicted: FloatArray,
-    truth: FloatArray,
-    others: FloatArray,
-    retention: float,
-    by_class: bool = False,
-) -> bool:
-    """Return whether so few rows are predicted right that they were probably chosen for that.
+def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
+    """Return the rows of each set of labels that holds corrections, or some of the classes only.
 
-    `predicted` and `truth` have shape (rows, classes), and `others` has the probabilities of rows
-    without a label. In a random sample, the accuracy may be anything from chance's to 1. It is
-    just that of chance if the links are of no use, which is likelier the lower their `retention`.
+    Each set is compared with what the sources alone predict. Those might truly be upside down, so
+    nothing is taken for selected if a check contradicts them too.
     """
-    n_rows, n_right = len(truth), int((predicted.argmax(axis=1) == truth.argmax(axis=1)).sum())
-    answers = np.bincount(others.argmax(axis=1), minlength=truth.shape[1]) / len(others)
-    chance = min(answers @ others.mean(axis=0), 1 - 1 / ONE_IN)
-    if by_class:  # the rows may have been drawn so many a class, unlike the target's shares
-        chance = min(chance, answers @ truth.mean(axis=0))
-    above = (1 - betainc(n_right + 1, n_rows - n_right + 1, chance)) / (n_rows + 1) / (1 - chance)
-    useless = max(1 - retention, 1 / ONE_IN)
-    if_random = useless * binom.pmf(n_right, n_rows, chance) + (1 - useless) * above
-    return bool(betabinom.pmf(n_right, n_rows, 1, ONE_IN - 1) > DECISIVE * if_random)
+    target, task, fits = problem.target, problem.task, sources.fits
+    unlabelled, found = (
+        np.setdiff1d(target.sample_rows, problem.known_rows),
+        [np.zeros(0, np.int64)],
+    )
+    is_linked = any(not link.test.refuted for link in fits)
+    if not (task.clustered and is_linked and len(unlabelled) and problem.label_sets):
+        return found[0]
+    scores = sources.scores(target, sample(unlabelled, COMPARED_ROWS, target.seed))
+    retention = max(each.retention for each in fits.values())
+    calibration = task.carried(sources.check, scores, retention)
 
+    def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return some of the rows' predictions, their truth, and other rows' predictions."""
+        some = sample(rows, COMPARED_ROWS, target.seed)
+        truth = labels.targets[np.searchsorted(labels.rows, some)]
+        return calibration(sources.scores(target, some)), truth, calibration(scores)
 
-def lack_classes(predicted: FloatArray, truth: FloatArray, others: FloatArray) -> bool:
-    """Return whether the rows were taken from some of the classes only.
-
-    It takes both signs: chance cannot explain the classes that they lack, and they look more like
-    their own classes than the other rows do. With the first alone, the target may lack those too.
-    """
-    present = truth.any(axis=0)
-    ours, theirs = predicted @ present, others @ present
-    lean = ours.mean() - theirs.mean() > theirs.std() / np.sqrt(len(truth))
-    return bool(theirs.mean() ** len(truth) <= SIGNIFICANCE and lean)
+    check = problem.check
+    if check and len(check.rows) and are_corrections(*compared(check.rows, check), retention):
+        return found[0]
+    for rows in problem.label_sets:
+        given, by_class = compared(rows, target.labels), not np.isin(rows, problem.requested).all()
+        if are_corrections(*given, retention, by_class) or lack_classes(*given):
+            found.append(rows)
+    return np.concatenate(found)

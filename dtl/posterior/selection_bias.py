@@ -1,0 +1,53 @@
+"""Whether a set of labelled rows was selected for its labels, which nobody marks in a file.
+
+People hand back the rows that a model got wrong, or only the hits of one class. Taken for a random
+sample, the first would turn the model over, and the second would give every row that class.
+"""
+
+import numpy as np
+from scipy.special import betainc
+from scipy.stats import betabinom, binom
+
+from dtl.constants import SIGNIFICANCE
+from dtl.numerics.arrays import FloatArray
+
+# Of ten corrections, about one agrees with these predictions all the same, as they were made
+# against a model that differed a little. And at least one link in ten is of no use.
+ONE_IN = 10
+DECISIVE = 3  # the Bayes factor from which Kass and Raftery (1995) call evidence positive
+
+
+def are_corrections(
+    predicted: FloatArray,
+    truth: FloatArray,
+    others: FloatArray,
+    retention: float,
+    by_class: bool = False,
+) -> bool:
+    """Return whether so few rows are predicted right that they were probably chosen for that.
+
+    `predicted` and `truth` have shape (rows, classes), and `others` has the probabilities of rows
+    without a label. In a random sample, the accuracy may be anything from chance's to 1. It is
+    just that of chance if the links are of no use, which is likelier the lower their `retention`.
+    """
+    n_rows, n_right = len(truth), int((predicted.argmax(axis=1) == truth.argmax(axis=1)).sum())
+    answers = np.bincount(others.argmax(axis=1), minlength=truth.shape[1]) / len(others)
+    chance = min(answers @ others.mean(axis=0), 1 - 1 / ONE_IN)
+    if by_class:  # the rows may have been drawn so many a class, unlike the target's shares
+        chance = min(chance, answers @ truth.mean(axis=0))
+    above = (1 - betainc(n_right + 1, n_rows - n_right + 1, chance)) / (n_rows + 1) / (1 - chance)
+    useless = max(1 - retention, 1 / ONE_IN)
+    if_random = useless * binom.pmf(n_right, n_rows, chance) + (1 - useless) * above
+    return bool(betabinom.pmf(n_right, n_rows, 1, ONE_IN - 1) > DECISIVE * if_random)
+
+
+def lack_classes(predicted: FloatArray, truth: FloatArray, others: FloatArray) -> bool:
+    """Return whether the rows were taken from some of the classes only.
+
+    It takes both signs: chance cannot explain the classes that they lack, and they look more like
+    their own classes than the other rows do. With the first alone, the target may lack those too.
+    """
+    present = truth.any(axis=0)
+    ours, theirs = predicted @ present, others @ present
+    lean = ours.mean() - theirs.mean() > theirs.std() / np.sqrt(len(truth))
+    return bool(theirs.mean() ** len(truth) <= SIGNIFICANCE and lean)
