@@ -18,10 +18,8 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
     nothing is taken for selected if a check contradicts them too.
     """
     target, task, fits = problem.target, problem.task, sources.fits
-    unlabelled, found = (
-        np.setdiff1d(target.sample_rows, problem.known_rows),
-        [np.zeros(0, np.int64)],
-    )
+    unlabelled = np.setdiff1d(target.sample_rows, problem.known_rows)
+    found: list[IntArray] = [np.zeros(0, np.int64)]
     is_linked = any(not link.test.refuted for link in fits)
     if not (task.clustered and is_linked and len(unlabelled) and problem.label_sets):
         return found[0]
