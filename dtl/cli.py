@@ -7,7 +7,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from traceback import format_exception
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from dtl.versions import own_version
 if TYPE_CHECKING:
     from dtl.settings.job import JobSettings
 
-DONE, FAILED, BAD_INPUT, UNRELIABLE = 0, 1, 2, 3
+DONE, FAILED, BAD_INPUT, UNRELIABLE, UNCHECKED = 0, 1, 2, 3, 4
 _SETTING_FLAGS = (
     *(
         "source",
@@ -74,6 +74,13 @@ def _settings(arguments: argparse.Namespace) -> "JobSettings":
     return load_job(getattr(arguments, "job", None), flags, arguments.set)
 
 
+def _required_code(judged: Sequence[Mapping[str, Any]], has_alarm: bool = False) -> int:
+    """Return the exit code under --require-reliable. Each part has a `verdict`, and `poor`."""
+    if has_alarm or any(each["poor"] or each["verdict"] == "unreliable" for each in judged):
+        return UNRELIABLE
+    return UNCHECKED if any(each["verdict"] == "unchecked" for each in judged) else DONE
+
+
 def _run(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.run import dry_run, run
@@ -84,7 +91,9 @@ def _run(arguments: argparse.Namespace) -> int:
         return DONE
     summary = run(settings)
     _show(describe(summary, str(settings.out)))
-    return UNRELIABLE if settings.require_reliable and summary["verdict"] == "unreliable" else DONE
+    whole = {"verdict": summary["verdict"], "poor": summary["evidence"]["poor"]}
+    judged = [whole, *summary["evidence"]["batches"]]
+    return _required_code(judged) if settings.require_reliable else DONE
 
 
 def _submit(arguments: argparse.Namespace) -> int:
@@ -137,7 +146,7 @@ def _predict(arguments: argparse.Namespace) -> int:
 
         told = predict_file(arguments.model, settings, local, arguments.json)
         _show(told.text, arguments.json)
-    return UNRELIABLE if settings.require_reliable and not told.holds else DONE
+    return _required_code(told.judged, told.has_alarm) if settings.require_reliable else DONE
 
 
 def _explain(arguments: argparse.Namespace) -> int:
@@ -216,7 +225,7 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     help_text = "more target labels by id, such as a filled-in pair_next.csv; may be repeated"
     add("--labels", action="append", metavar="FILE", help=help_text)
     add("--seed", type=int, metavar="N", help="default: 0")
-    help_text = "exit 3 if the verdict is unreliable"
+    help_text = "exit 3 if the result is unreliable or poor, and otherwise 4 if it is unchecked"
     add("--require-reliable", action="store_true", default=None, help=help_text)
     _add_cluster(parser)
 
@@ -256,7 +265,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_new_rows(predict)
     help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"
     predict.add_argument("--out", required=True, metavar="FILE", help=help_text)
-    help_text = "exit 3 if the model's verdict is unreliable, or does not speak for these rows"
+    help_text = "exit 3 on an alarm or an unreliable or poor model, and 4 on an unchecked one"
     predict.add_argument("--require-reliable", action="store_true", default=None, help=help_text)
     _add_cluster(predict)
 

@@ -186,6 +186,7 @@ class TransferEstimator(Scoring, BaseEstimator):
         if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array([c for c in X.columns if c in columns], object)
         _, self.supported_, self.novelty_ = outcome.answers
+        self.next_rows_ = outcome.next_rows.rows
         self._keep(outcome)
         run = {
             "method": problem.settings.method,

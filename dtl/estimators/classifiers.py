@@ -8,7 +8,7 @@ from dtl.estimators.classifying import ClassifyingEstimator
 
 
 class TransferClassifier(ClassifyingEstimator):
-    """Chooses and blends ways to transfer on held-out evidence, and gives a verdict.
+    """Weighs every way to transfer, corrects it by any target labels, and gives a verdict.
 
     A label is a class, or tags: a list for each row, or an indicator matrix. Predicted tags come
     in the form of the source's.
@@ -32,7 +32,8 @@ class TransferClassifier(ClassifyingEstimator):
     label_distributions_ : (n_rows, n_classes) their probabilities.
     supported_ : (n_rows,) False where no evidence reaches the row.
     novelty_ : (n_rows,) from 0 to 1: high for a row unlike anything that the labels reach.
-    verdict_ : "reliable", "no_gain" or "unreliable".
+    next_rows_ : the positions of up to 256 rows that are most worth labelling, best first.
+    verdict_ : "reliable", "no_gain", "unchecked" or "unreliable".
     evidence_ : the figures behind the verdict, as in summary.json.
     """
 

@@ -34,7 +34,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
     ----------
     transduction_ : (n_rows,) the value of each row given to `fit`.
     intervals_ : (n_rows, 2) their intervals, the low end first.
-    supported_, novelty_, verdict_, evidence_ : as in `TransferClassifier`.
+    supported_, novelty_, next_rows_, verdict_, evidence_ : as in `TransferClassifier`.
     """
 
     def __init__(

@@ -153,16 +153,17 @@ def _alternatives(
 ) -> list[dict[str, Any]]:
     """Return what each plausible link would make of the target, the likeliest first."""
     task, (calibration, cutoffs, *_) = posterior.problem.task, assessment.found
-    found, answers = [], calibration(alternatives.mean)
-    for link, chances in alternatives.by_link().items():
-        if link is None:
-            continue
-        predicted = calibration(np.tensordot(chances, alternatives.scores, 1))
+    found, answers, likeliest = [], calibration(alternatives.mean), None
+    chances = alternatives.by_link()
+    for link in sorted(filter(None, chances), key=lambda each: -posterior.weight_of([each])):
+        predicted = calibration(np.tensordot(chances[link], alternatives.scores, 1))
         names = {"bridge": link.bridge, "source": link.crossing.name, "variant": link.variant}
         distance = task.disagreement(answers, predicted, cutoffs)
         worth = {"weight": posterior.weight_of([link]), "disagreement": distance}
+        likeliest = predicted if likeliest is None else likeliest
+        worth["from_likeliest"] = task.disagreement(likeliest, predicted, cutoffs)
         found.append(names | worth | task.findings(predicted))
-    return sorted(found, key=lambda each: -each["weight"])
+    return found
 
 
 def facts_of(

@@ -52,7 +52,7 @@ class TrainingSet:
         prior, truth = self.labels.targets.mean(axis=0, dtype=np.float64), evidence.truth
         # Uncalibrated, a linear fit would be marked down for scores that are right but too sure.
         calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in held_out)
-        skills = np.array([skill(each, truth) for each in calibrated])
+        skills = np.array([skill(each, truth) for each in calibrated], float)
         # A few groups, such as five patients, tell little of which learner is the best.
         doubt = 1 / (1 + SKILL_STEP * len(evidence.leaders))
         skills += doubt * (skills.max() - skills)

@@ -183,7 +183,7 @@ def _model(stored: list[Block]) -> Model:
         **_arguments(common["encoder"], _CODEBOOK),
         more_text=tuple(common["more_text"]),
         plain_letters=common["plain_letters"],
-        blank=common.get("blank", "none"),  # formats 1 to 3 score a blank row as any other
+        blank=common["blank"],
         ordinary=Range(**_arguments(common["ordinary"], _RANGE)),
         encoder=encoder and Encoder(**_arguments(encoder, _TEXT_ENCODER)),
     )

@@ -57,7 +57,8 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
 
 def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
-    return [{**head, "evidence": "null", "labels": None}, *rest]
+    """That format scored a blank row as any other."""
+    return [{**head, "evidence": "null", "labels": None, "blank": "none"}, *rest]
 
 
 def upgraded(version: int, records: Sequence[Block]) -> list[Block]:

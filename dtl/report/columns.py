@@ -11,9 +11,9 @@ Entry = Mapping[str, Any]
 
 
 def linked_sources(grounds: Mapping[str, Any]) -> dict[str, list[Entry]]:
-    """Return the entries of each source that has a linked column. Earlier runs have none."""
+    """Return the entries of each source that has a linked column."""
     by_source: dict[str, list[Entry]] = {}
-    for entry in grounds.get("columns", ()):
+    for entry in grounds["columns"]:
         by_source.setdefault(entry["source_table"], []).append(entry)
     return {
         source: entries

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from dtl.constants import LEAST_COVERED, NEAR_COPY
+from dtl.constants import LEAST_COVERED
 
 
 class _Words(NamedTuple):
@@ -82,8 +82,9 @@ def title(bridge: Mapping[str, Any]) -> str:
     return words_for(bridge["name"]).title
 
 
-def untestable(bridge: Mapping[str, Any]) -> bool:
-    return bridge["name"] == "columns" and bridge["matches"] < FEWEST_TESTED
+def standing(bridge: Mapping[str, Any]) -> str:
+    """Return how the bridge's test came out, in a word."""
+    return "passes" if bridge["passed"] else "fails" if bridge["refuted"] else "undecided"
 
 
 def is_foreign(bridge: Mapping[str, Any]) -> bool:
@@ -91,22 +92,17 @@ def is_foreign(bridge: Mapping[str, Any]) -> bool:
 
 
 def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
+    if bridge["objection"]:
+        return str(bridge["objection"])
     if bridge.get("alike"):
         return f"{bridge['matches']:,} linked columns or levels, in which the tables are alike."
-    if untestable(bridge):
+    if bridge["name"] == "columns" and bridge["matches"] < FEWEST_TESTED:
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
-    if bridge.get("only_numbered"):
-        return (
-            f"{bridge['matches']:,} columns that are only numbered alike: their correlations agree "
-            f"by {bridge['statistic']:.2f} between the tables, where {NEAR_COPY} is needed."
-        )
-    if bridge.get("distorted"):
-        return "The target cannot be turned onto the source: their clusters lie differently."
-    if is_foreign(bridge):
-        return f"One half of the corpus has only {bridge['covered']:.0%} of its table's words."
     found = words_for(bridge["name"]).test.format_map(defaultdict(int, bridge))
     if (p_value := bridge["p_value"]) is None:
         return f"{found}."
+    if standing(bridge) == "undecided":
+        return f"{found} (p = {p_value:.2g}). The test has too little to go on, either way."
     return f"{found} (p = {p_value:.2g}; it must be at most {alpha})."
 
 

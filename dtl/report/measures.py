@@ -23,7 +23,7 @@ class Measure(NamedTuple):
     constant_title: str
     source: str  # a sentence of the source model's quality, and the constant's
     held_out: str  # the same, of target rows
-    column: str  # the title of the candidates' quality
+    column: str  # the title of the hypotheses' quality
     candidates: str  # what that column shows, of so many rows
     added: str  # what a bridge added
     spell: Callable[[float], str] = "{:.0%}".format
@@ -47,7 +47,7 @@ MEASURES = {
         "Of {rows:,} held-out target rows, {value} agree with {truth}; the largest class has "
         "{constant}",
         "Agreement",
-        "How often each candidate names the class of {} held-out target rows",
+        "How often each hypothesis names the class of {} held-out target rows",
         "the points of held-out agreement that are lost without it",
         done="classified",
     ),
@@ -61,7 +61,7 @@ MEASURES = {
         "On {rows:,} held-out target rows, the F1 against {truth} is {value}; the commonest tags "
         "have {constant}",
         "F1",
-        "Each candidate's micro F1 on {} held-out target rows",
+        "Each hypothesis's micro F1 on {} held-out target rows",
         "the points of held-out F1 that are lost without it",
     ),
     "number": Measure(
@@ -75,7 +75,7 @@ MEASURES = {
         "On {rows:,} held-out target rows, the error against {truth} is {value}; the mean's is "
         "{constant}",
         "Error",
-        "Each candidate's error, with a bar for the variance that it explains, on {} held-out "
+        "Each hypothesis's error, with a bar for the variance that it explains, on {} held-out "
         "target rows",
         "how much higher the held-out error is without it",
         spell=amount,

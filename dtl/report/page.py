@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dtl.report import geometry, links
+from dtl.report import alternatives, geometry, links
 from dtl.report.columns import linked_sources
 from dtl.report.measures import amount, measure_of
 from dtl.report.wording import account
@@ -65,7 +65,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"geometry": geometry, "links": links}
+    environment.globals |= {"alternatives": alternatives, "geometry": geometry, "links": links}
     environment.filters |= {
         "short": shortened,
         "colour": geometry.class_colour,

@@ -46,12 +46,12 @@ def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
 
 
 def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
-    """What the confidences expect, beside what any held-out true labels show."""
+    """What the confidences expect, beside what held-out true labels of random rows show."""
     evidence, held_out, rows = outcome.posterior.known, outcome.held_out, predicted_rows(outcome)
     if outcome.judgement.verdict == "unreliable" or not len(rows):
         return None
     confidence, found = outcome.answers.values.max(axis=1)[rows], []
-    if (known := evidence.certain).sum() >= len(PERCENTS):
+    if (known := evidence.certain & (evidence.weights > 0)).sum() >= len(PERCENTS):
         right = held_out[known].argmax(axis=1) == evidence.truth[known].argmax(axis=1)
         found = _at_percents(held_out[known].max(axis=1), right * 1.0)
     expected = _at_percents(confidence, confidence)

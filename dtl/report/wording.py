@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from dtl.constants import MATERIAL, ROW_COVERAGE
 from dtl.inputs.columns.names import listing
+from dtl.report.alternatives import undecided_lines
 from dtl.report.columns import column_lines
-from dtl.report.links import is_foreign, link_lines, resting_line, untestable, words_for
+from dtl.report.links import is_foreign, link_lines, resting_line, words_for
 from dtl.report.measures import Measure, measure_of
 
 if TYPE_CHECKING:
@@ -20,36 +21,57 @@ class Account(NamedTuple):
     headline: str
     evidence: list[str]
     estimate: str | None
+    is_range: bool  # the estimate is a range of what is plausible, and no 95% interval
+    undecided: list[str]  # what the links that disagree would predict, and how to decide
     advice: str
     cautions: list[str]  # how the target is unlike the evidence, and what to do about it
     accepted: str | None
     poor: bool
-    checked: bool  # on true labels of random rows
     batches: list[str]
     changes: str | None
 
 
 _HEADLINES = {
-    "passes": "The {link} the {labels} across, and the result is expected to be good.",
-    "too_few_target_rows": "Nothing speaks against the transfer, but too few rows speak for it.",
+    "passes": "The {link} the {labels} across, {support}.",
+    "target_labels_suffice": (
+        "The predictions beat {constant}, but the target's own labels do as well without a source."
+    ),
+    "too_few_target_rows": (
+        "Nothing speaks against the transfer, but {few} that the {link} the {labels} across."
+    ),
     "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
     "source_uninformative": (
         "The source's features do not predict its own labels, so there is nothing to transfer."
     ),
-    "no_better_than_largest_class": "The transfer does no better than {constant}.",
-    "target_labels_suffice": "The target's own labels work, and the source is not shown to add.",
+    "no_better_than_largest_class": (
+        "The transfer does little or no better than {constant}. Do not use the predictions."
+    ),
 }
-_CHECKED = "The {link} the {labels} across, and a check on {rows:,} true labels bears that out."
-_WAS_CHECKED = "That was checked on {:,} true labels."
-_POOR = "The {link} the {labels} across, but the result is poor: expect many errors."
-_UNTESTED = "Too few columns are linked for a test, so the predictions are unchecked."
-_TOO_FEW = "The target's labels outweigh the source, but are too few to show that they work."
-_FOREIGN = "The corpus is not in the tables' languages. Do not use the predictions."
+# A link that fails its test does not decide the verdict where the target has labels.
+_DESPITE_LINK = {
+    "passes": "The link fails its test, but the predictions beat {constant}, {support}.",
+    "too_few_target_rows": (
+        "The link fails its test, and the target's labels are too few to show that they work."
+    ),
+}
+_SUPPORT = {
+    "check": "and a check on {:,} true labels bears that out",
+    "labels": "and held-out true labels bear that out",
+    "agreement": "and held-out pairs bear that out",
+    "expectation": "as far as can be told without target rows",
+}
+_FOREIGN = "The corpus is not in the tables' languages."
 _FOREIGN_ADVICE = "Give --parallel the source's file first, and check the language of each."
 _OVERRULED = (
-    "The target's labels contradict what the pairs say, so only those labels judge and weigh. "
+    "The target's labels contradict what the pairs say, so the estimate goes by those labels. "
     "Check the pairs, and that both tables' labels mean the same. Label more target rows."
 )
+_SELECTED = (
+    "The labels of {:,} rows were taken for corrections, or for finds of some classes only, as "
+    "they are unlike a random sample. They mend the predictions of similar rows, and do not weigh "
+    "or judge the transfer. {overrule}"
+)
+_OVERRULE = "If they were drawn at random, fill in check_next.csv: a check overrules this."
 _SAME_MIX = (
     "Matching by shape assumes that both tables hold much the same mix of things. If one has "
     "only some of the classes, rows may be matched to others: give `classes`, or some pairs."
@@ -58,19 +80,32 @@ _BASES = {
     "check": "It rests on the filled rows of check_next.csv.",
     "labels": "It rests on held-out true labels.",
     "agreement": "It rests on agreement with the source model, which only true labels can confirm.",
-    "expectation": "No target row has checked it: it rests on the source's rows and the shift.",
+    "expectation": "It is not measured on target rows, but expected from the source and the shift.",
 }
-_CHECK = "Fill in labels from the top of check_next.csv and run again, to check the result."
-_IMPROVE = (
-    "To improve it, fill in pair_next.csv: give that about twice as many labels as the check."
-)
+_CHECK = "fill in labels from the top of check_next.csv and run again."
+_IMPROVE = "To improve them, label the first rows of pair_next.csv."
 _ADVICE = {
-    "passes": f"{_CHECK} {_IMPROVE}",
-    "too_few_target_rows": f"{_CHECK} {_IMPROVE}",
+    "passes": f"Use the predictions. To measure them more closely, {_CHECK} {_IMPROVE}",
+    "target_labels_suffice": f"Use the predictions, with or without the source. {_IMPROVE}",
+    "too_few_target_rows": f"Before you rely on the predictions, {_CHECK} {_IMPROVE}",
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
-    "target_labels_suffice": f"The predictions are usable. {_CHECK} {_IMPROVE}",
 }
+_POOR_ADVICE = f"Do not rely on the predictions as they are. {_IMPROVE} To measure them, {_CHECK}"
+# An estimator writes no sheets, so its user is told what stands for them.
+_WITHOUT_SHEETS = {
+    _CHECK: "label a few dozen rows drawn at random, give those labels in `y`, and fit again.",
+    _OVERRULE: "If they were drawn at random, the transfer is probably wrong.",
+    "pair_next.csv": "`next_rows_`",
+    "check_next.csv": "a job's check",
+}
+
+
+def _in_users_terms(text: str, summary: Mapping[str, Any]) -> str:
+    if "out" not in summary["settings"]:
+        for of_job, of_estimator in _WITHOUT_SHEETS.items():
+            text = text.replace(of_job, of_estimator)
+    return text
 
 
 def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
@@ -87,19 +122,21 @@ def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
     return line + ("." if own is None else f", and the target's own labels reach {spell(own)}.")
 
 
-def _spelt(estimate: Mapping[str, float] | None, measure: Measure) -> str:
+def _spelt(estimate: Mapping[str, float] | None, verdict: str, measure: Measure) -> str:
     if not estimate:
         return "no estimate"
     value, low, high = (measure.spell(estimate[key]) for key in ("value", "low", "high"))
-    return f"{value} ({low} to {high})"
+    return f"{low} to {high}" if verdict == "unchecked" else f"{value} ({low} to {high})"
 
 
-def _estimate_line(grounds: Mapping[str, Any], measure: Measure) -> str | None:
+def _estimate_line(grounds: Mapping[str, Any], is_range: bool, measure: Measure) -> str | None:
     if not (estimate := grounds[measure.keys.estimate]):
         return None
-    return (
-        f"Estimated target {measure.name}: {_spelt(estimate, measure)}. {_BASES[grounds['basis']]}"
-    )
+    value, low, high = (measure.spell(estimate[key]) for key in ("value", "low", "high"))
+    line = f"Estimated target {measure.name}: {value}, with a 95% interval from {low} to {high}."
+    if is_range:
+        line = f"A plausible range for the target's {measure.name} is {low} to {high}."
+    return f"{line} {_BASES[grounds['basis']]}"
 
 
 def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
@@ -117,6 +154,8 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
             f"The pairs or labels are no random sample: they stand for about {reach:.0%} of the "
             "target, and the estimate is wide for the rest. Take new ones from pair_next.csv."
         )
+    if n_selected := (grounds["held_out"] or {}).get("selected"):
+        cautions.append(_SELECTED.format(n_selected, overrule=_OVERRULE))
     if grounds["labels_overrule"]:
         cautions.append(_OVERRULED)
     if grounds["link"]["test"] == "shape" and grounds["basis"] == "expectation":
@@ -129,38 +168,34 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
     return cautions
 
 
-def _accepted_line(grounds: Mapping[str, Any]) -> str | None:
+def _accepted_line(grounds: Mapping[str, Any], verdict: str) -> str | None:
     if not (precision := grounds["precision"]):
         return None
-    asked, backing = f"at a precision of {100 * precision['asked']:g}%", precision["backed_by"]
-    if backing == "check":
-        return _certified_line(precision, grounds["checked"], asked)
-    if backing is None and not precision["accepted_share"]:
+    asked, share = f"at a precision of {100 * precision['asked']:g}%", precision["accepted_share"]
+    backing, n_needed = precision["backed_by"], precision["rows_a_class"]
+    if not share and verdict == "unreliable":
         return f"No row is accepted {asked}, as the transfer is unreliable."
-    share = f"{precision['accepted_share']:.0%} of the unlabelled rows are accepted {asked}."
-    return f"{share} That allows for the estimate's doubt. A check can guarantee it."
-
-
-def _certified_line(precision: Mapping[str, Any], checked: Mapping[str, Any], asked: str) -> str:
-    if checked["shows"] == "not_fair" and not precision["accepted_share"]:
-        return f"No row is accepted {asked}, as the check rules out a fair result."
+    found = f"{100 * share:.3g}% of the unlabelled rows are accepted {asked}."
+    if n_needed is None:  # an earlier release guaranteed nothing for each class
+        return found
     needs = (
-        f"A class needs at least {precision['rows_a_class']:,} rows or groups of check_next.csv "
-        "that were predicted as it, and more if any is wrong or skipped."
+        f"A class needs at least {n_needed:,} rows or groups of check_next.csv that were predicted "
+        "as it, and more if any is wrong or skipped."
     )
-    if not (share := precision["accepted_share"]):
-        return f"No row is accepted {asked}. {needs}"
-    line = (
-        f"{100 * share:.3g}% of the unlabelled rows are accepted {asked}. The check guarantees "
-        f"that for each class, with {ROW_COVERAGE:.0%} confidence."
-    )
+    if not share:
+        why = "the check cannot guarantee it yet" if backing == "check" else "none is sure enough"
+        why = why if backing else "too few target rows show that the transfer works"
+        return f"No row is accepted {asked}, as {why}. {needs}"
+    if backing != "check":
+        return f"{found} That allows for the estimate's doubt. A check can guarantee it."
+    found += f" The check guarantees that for each class, with {ROW_COVERAGE:.0%} confidence."
     if lacking := [name for name, own in precision["thresholds"].items() if own is None]:
-        line += f" No row of {listing(lacking)} is accepted. {needs}"
-    return line
+        found += f" No row of {listing(lacking)} is accepted. {needs}"
+    return found
 
 
 def _settling(checked: Mapping[str, Any]) -> str:
-    if skipped := checked.get("skipped"):
+    if skipped := checked["skipped"]:
         return (
             f"Fill in the {skipped:,} empty rows near the top of check_next.csv. They were skipped "
             "or added since, and until they are filled the bounds allow for the worst."
@@ -172,78 +207,89 @@ def _settling(checked: Mapping[str, Any]) -> str:
     return f"About {more:,} more rows of check_next.csv would settle the verdict."
 
 
-def _rests_on_own_labels(grounds: Mapping[str, Any]) -> bool:
-    """Whether they have taken the weight from a link that passed its test."""
-    weighed = {each["name"] for each in grounds["bridges"] if each["weight"]}
-    return weighed == {"labels"} and grounds["link"]["p_value"] <= grounds["link"]["alpha"]
+def _headline(grounds: Mapping[str, Any], is_poor: bool, measure: Measure) -> str:
+    """Return the sentences that follow the verdict. With batches, they are the worst one's."""
+    reason, link, batches = grounds["reason"], grounds["link"], grounds["batches"]
+    checked = (batches[0] if batches else grounds)["checked"] or {"shows": None, "rows": 0}
+    confirmed = checked["shows"] == "beats_constant" and reason == "passes"
+    basis = "labels" if grounds["basis"] == "check" else grounds["basis"]
+    headline = (_HEADLINES | _DESPITE_LINK if link["refuted"] else _HEADLINES)[reason].format(
+        link=words_for(link["test"]).carry,
+        labels=measure.labels,
+        constant=measure.constant,
+        support=_SUPPORT["check" if confirmed else basis].format(checked["rows"]),
+        few="too few target rows show"
+        if grounds["held_out"] or checked["rows"]
+        else "no target row shows",
+    )
+    if reason == "link_fails_test" and link["objection"]:
+        objection = _FOREIGN if is_foreign(link) else link["objection"]
+        headline = f"{objection} Do not use the predictions."
+    if checked["shows"] == "too_few_rows":
+        headline += f" A check on {checked['rows']:,} true labels cannot tell yet."
+    elif checked["rows"] and not confirmed:
+        headline += f" That was checked on {checked['rows']:,} true labels."
+    if is_poor:
+        seems = "seems" if reason == "too_few_target_rows" else "is"
+        headline += f" Expect many errors: the result {seems} poor."
+    if batches:
+        return f"In the worst of {len(batches)} batches, {batches[0]['name']!r}: {headline}"
+    return headline
 
 
-def _headline_and_advice(summary: Mapping[str, Any], measure: Measure) -> tuple[str, str]:
-    grounds = summary["evidence"]
+def _advice(grounds: Mapping[str, Any], is_poor: bool) -> str:
     reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
-    if grounds["batches"]:  # the headline is the worst batch's
-        checked = grounds["batches"][0]["checked"]
-    confirmed = bool(checked) and checked.get("shows") == "beats_constant"
-    words, headline = words_for(link["test"]), _HEADLINES[reason]
-    advice = words.advice if reason == "link_fails_test" else _ADVICE[reason]
-    if reason == "link_fails_test" and untestable({**link, "name": link["test"]}):
-        headline = _UNTESTED
-    elif reason == "link_fails_test" and _rests_on_own_labels(grounds):
-        headline, advice = _TOO_FEW, words_for("labels").advice
-    elif reason == "link_fails_test" and is_foreign(link):
-        headline, advice = _FOREIGN, _FOREIGN_ADVICE
-    elif reason == "passes" and (grounds["poor"] or confirmed):
-        headline = _POOR if grounds["poor"] else _CHECKED
-    if grounds["checked"] and (checked or {}).get("shows") != "not_fair":
-        advice = _settling(grounds["checked"])
-    names = {"link": words.carry, "labels": measure.labels, "constant": measure.constant}
-    headline = headline.format(**names, rows=checked and checked["rows"])
-    if checked and not (confirmed and reason == "passes"):
-        n_rows, is_open = checked["rows"], checked.get("shows") == "too_few_rows"
-        said = "A check on {:,} true labels cannot tell yet." if is_open else _WAS_CHECKED
-        headline += " " + said.format(n_rows)
-    if batches := grounds["batches"]:
-        headline = f"In the worst of {len(batches)} batches, {batches[0]['name']!r}: {headline}"
-    return headline, advice
+    worst = grounds["batches"][0]["checked"] if grounds["batches"] else checked
+    if checked and (worst or {}).get("shows") != "not_fair":
+        return _settling(checked)
+    if reason == "link_fails_test":
+        return _FOREIGN_ADVICE if is_foreign(link) else words_for(link["test"]).advice
+    return _POOR_ADVICE if is_poor else _ADVICE[reason]
 
 
 def _changes_line(summary: Mapping[str, Any], measure: Measure) -> str | None:
     if not (before := summary["changes"]):
         return None
-    now = _spelt(summary["evidence"][measure.keys.estimate], measure)
+    estimate, verdict = summary["evidence"][measure.keys.estimate], summary["verdict"]
+    then = _spelt(before["estimate"], before["verdict"], measure)
     return (
-        f"Since the last run: {before['verdict']} at {_spelt(before['estimate'], measure)} became "
-        f"{summary['verdict']} at {now}, and {before['changed_rows']:,} of {before['rows']:,} rows "
-        "changed their answer."
+        f"Since the last run: {before['verdict']} at {then} became {verdict} at "
+        f"{_spelt(estimate, verdict, measure)}, and {before['changed_rows']:,} of "
+        f"{before['rows']:,} rows changed their answer."
     )
 
 
 def account(summary: Mapping[str, Any]) -> Account:
-    """Explain the `evidence` of a summary."""
-    grounds, usable = summary["evidence"], summary["verdict"] != "unreliable"
-    keys = (measure := measure_of(summary)).keys
+    """Return the verdict and the `evidence` of a summary, in sentences."""
+    grounds, verdict = summary["evidence"], summary["verdict"]
+    usable, keys = verdict != "unreliable", (measure := measure_of(summary)).keys
     in_source = (measure.spell(grounds[key]) for key in (keys.source, keys.source_constant))
     evidence = [*link_lines(grounds), measure.source.format(*in_source)]
-    if grounds["held_out"]:
-        evidence.append(_held_out_line(grounds["held_out"], measure))
+    if (held_out := grounds["held_out"]) and held_out["selected"] < held_out["rows"]:
+        evidence.append(_held_out_line(held_out, measure))
     if not usable and not grounds["batches"]:
         evidence.append(resting_line(grounds))
-    headline, advice = _headline_and_advice(summary, measure)
     batches = [
         f"{each['name']!r}, {each['rows']:,} rows: {each['verdict']}"
         f"{' but poor' * (each['poor'] and each['verdict'] != 'unreliable')}, "
-        + _spelt(each[keys.estimate], measure)
+        + _spelt(each[keys.estimate], each["verdict"], measure)
         for each in grounds["batches"]
     ]
+    is_poor = usable and grounds["poor"]
+    is_range = verdict == "unchecked" or grounds["basis"] == "expectation"
+    undecided = undecided_lines(summary) if verdict == "unchecked" else []
+    cautions = _cautions(grounds, summary["target"]["rows"]) if usable else []
+    accepted = _accepted_line(grounds, verdict)
     return Account(
-        headline,
+        _headline(grounds, is_poor, measure),
         evidence,
-        _estimate_line(grounds, measure),
-        advice,
-        _cautions(grounds, summary["target"]["rows"]) if usable else [],
-        _accepted_line(grounds),
-        usable and grounds["poor"],
-        bool(checked := grounds["checked"]) and checked.get("shows") != "too_few_rows",
+        _estimate_line(grounds, is_range, measure),
+        is_range,
+        [_in_users_terms(each, summary) for each in undecided],
+        _in_users_terms(_advice(grounds, is_poor), summary),
+        [_in_users_terms(each, summary) for each in cautions],
+        accepted and _in_users_terms(accepted, summary),
+        is_poor,
         batches,
         _changes_line(summary, measure),
     )
@@ -258,6 +304,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
         *(f"  - {line}" for line in told.evidence),
         *(f"  Batch {line}" for line in told.batches),
         *filter(None, [told.estimate, told.accepted, told.changes]),
+        *(["Undecided:", *(f"  - {line}" for line in told.undecided)] if told.undecided else []),
         *column_lines(summary["evidence"]),
         *(f"Note: {line}" for line in told.cautions),
         f"Next: {told.advice}",

@@ -34,7 +34,7 @@ class JobSettings(Settings):
         default=None, ge=1, description="Rows in a block; follows the workers' memory."
     )
     csv: bool = Field(default=False, description="Also write predictions.csv.")
-    require_reliable: bool = Field(default=False, description="Exit 3 on the verdict `unreliable`.")
+    require_reliable: bool = Field(default=False, description="Exit 3 or 4 on a bad verdict.")
 
     @property
     def sources(self) -> list[SourceSettings]:

@@ -13,9 +13,9 @@ from dtl.errors import InputError
 from dtl.store import files
 from dtl.store.lock import OWN_FILE
 from dtl.store.sheets import EDITS, RECORD, SHEETS, Sheets
-from dtl.store.upgrade import from_format_1
+from dtl.store.upgrade import upgraded
 
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
 SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
 OUTPUT_FILES = (
@@ -52,7 +52,7 @@ class RunFolder:
                 f"{self.url} has format version {version}, and this dtl reads up to version "
                 f"{RUN_FORMAT}. Upgrade dtl."
             )
-        return summary if version == RUN_FORMAT else from_format_1(summary) | MARK
+        return upgraded(summary["format_version"], summary) | MARK
 
     def result(self) -> dict[str, Any] | None:
         """Return the summary of the run whose outputs the folder holds, if any."""

@@ -3,6 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from dtl.constants import LEAST_COVERED
+
+# The flags of format 2 that spoke against a link, as the sentences that took their place.
+_OBJECTIONS = {
+    "only_numbered": "The columns are only numbered alike, and their correlations differ.",
+    "distorted": "The target cannot be turned onto the source: their clusters lie differently.",
+}
+
 
 def _bridges(evidence: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The first release had only its one link, and an analogy to fall back on."""
@@ -33,11 +41,45 @@ def _evidence(evidence: Mapping[str, Any]) -> dict[str, Any]:
     return added | kept | {"basis": basis, "bridges": _bridges(evidence)}
 
 
-def from_format_1(summary: Mapping[str, Any]) -> dict[str, Any]:
-    upgraded = dict(summary)
-    if earlier := summary.get("earlier_result"):
-        upgraded["earlier_result"] = from_format_1(earlier)
-    if "evidence" not in summary:
-        return upgraded
+def _from_format_1(summary: Mapping[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"task": "classes", "more_sources": [], "changes": None}
-    return added | upgraded | {"evidence": _evidence(summary["evidence"])}
+    return added | dict(summary) | {"evidence": _evidence(summary["evidence"])}
+
+
+def _test(test: Mapping[str, Any], alpha: float) -> dict[str, Any]:
+    """Until format 3, every test that did not pass counted against its link."""
+    passed = test["passed"] if "passed" in test else test["p_value"] <= alpha
+    objection = next((text for flag, text in _OBJECTIONS.items() if test.get(flag)), None)
+    if test.get("covered", 1) <= LEAST_COVERED:
+        objection = f"One half of the corpus has only {test['covered']:.0%} of its table's words."
+    return {**test, "passed": passed, "refuted": not passed, "objection": objection}
+
+
+def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """The verdict stays as it was given, even where no target row spoke for it."""
+    evidence = {"alternatives": [], "columns": [], **summary["evidence"]}
+    alpha = evidence["link"]["alpha"]
+    evidence["link"] = _test(evidence["link"], alpha)
+    evidence["bridges"] = [_test(each, alpha) for each in evidence["bridges"]]
+    added: dict[str, dict[str, Any]] = {
+        "held_out": {"selected": 0},
+        "checked": {"skipped": 0, "shows": None},
+        "precision": {"thresholds": {}, "rows_a_class": None},
+    }
+
+    def completed(part: Mapping[str, Any]) -> dict[str, Any]:
+        return {**part, **{key: added[key] | part[key] for key in added if part.get(key)}}
+
+    evidence["batches"] = [completed({"checked": None, **each}) for each in evidence["batches"]]
+    return {**summary, "evidence": completed(evidence)}
+
+
+def upgraded(version: int, summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the summary in today's format, with any earlier result that it holds."""
+    found = dict(summary)
+    if earlier := summary.get("earlier_result"):
+        found["earlier_result"] = upgraded(version, earlier)
+    if "evidence" in summary:
+        for upgrade in (_from_format_1, _from_format_2)[version - 1 :]:
+            found = upgrade(found)
+    return found

@@ -27,10 +27,10 @@ def seen(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     pages = {name: render(*request.getfixturevalue(name)[1:]) for name in RUNS}
     _, summary, figures = request.getfixturevalue("paired")
-    check = {"value": 0.9, "low": 0.8, "high": 0.95, "rows": 100, "rows_to_settle": 0}
-    checked = summary["evidence"] | {"basis": "check", "checked": check}
-    pages["checked"] = render(summary | {"evidence": checked}, figures)
-    pages["poor"] = render(summary | {"evidence": checked | {"poor": True}}, figures)
+    evidence = summary["evidence"]
+    pages["poor"] = render(summary | {"evidence": evidence | {"poor": True}}, figures)
+    no_gain = {"verdict": "no_gain", "evidence": evidence | {"reason": "target_labels_suffice"}}
+    pages["no_gain"] = render(summary | no_gain, figures)
     for name, page in pages.items():
         page, removed = re.subn("<meta http-equiv[^>]*>", "", page)
         assert removed == 1
@@ -46,18 +46,19 @@ def seen(request, tmp_path_factory):
 
 @each_run
 def test_the_verdict_and_the_next_step_come_first(seen, name):
-    verdict = "UNRELIABLE" if name == "unreliable" else "RELIABLE"
+    verdict = {"paired": "RELIABLE", "unpaired": "UNCHECKED", "unreliable": "UNRELIABLE"}[name]
     _, headline, advice, *_ = filter(None, seen[name]["text"].splitlines())
     assert headline.split()[0] == verdict
     assert advice.startswith("Next.")
 
 
-def test_only_a_fair_and_checked_result_is_green(seen):
+def test_each_verdict_has_its_own_colour_and_only_a_fair_reliable_one_is_green(seen):
     def green(name):
         red, green, blue = map(int, re.findall(r"\d+", seen[name]["badge"]))
         return green > max(red, blue)
 
-    assert [name for name in seen if green(name)] == ["checked"]
+    assert [name for name in seen if green(name)] == ["paired"]
+    assert len({page["badge"] for page in seen.values()}) == len(seen) == 5
     assert "the result is poor" in seen["poor"]["text"]
 
 

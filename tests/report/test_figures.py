@@ -66,7 +66,7 @@ def test_precision_falls_to_the_mean_confidence_as_all_rows_are_accepted(paired)
 
 def test_the_two_kernels_are_shown_in_one_order(unpaired):
     source, target = unpaired.figures["bridges"]["analogy"]["kernels"].values()
-    matches = unpaired.outcome.trial.leading.analogy.table().set_index("source_feature")[
+    matches = unpaired.outcome.posterior.leading.analogy.table().set_index("source_feature")[
         "target_feature"
     ]
     assert matches[source["names"]].tolist() == target["names"]

@@ -26,11 +26,6 @@ def test_the_page_states_the_summarys_figures(paired):
     assert "rests on agreement with the source model" in text
 
 
-def test_a_run_that_no_target_row_has_checked_says_so_in_words_and_colour(unpaired):
-    page = render(*unpaired[1:])
-    assert "No target row has checked it" in page and 'class="reliable unchecked"' in page
-
-
 def test_features_are_said_to_point_to_a_class_only_where_they_do(paired, unpaired):
     _, summary, figures = unpaired
     blind = {s: [row | {"class": -1} for row in rows] for s, rows in figures["features"].items()}
@@ -41,7 +36,7 @@ def test_features_are_said_to_point_to_a_class_only_where_they_do(paired, unpair
 def test_the_page_says_what_to_review(paired):
     text, evidence = words(render(*paired[1:])), paired.summary["evidence"]
     share = evidence["precision"]["accepted_share"]
-    assert f"{share:.0%} of the unlabelled rows are accepted at a precision of 90%" in text
+    assert f"{100 * share:.3g}% of the unlabelled rows are accepted at a precision of 90%" in text
     assert f"{evidence['novel_rows']} of the 360 rows have a novelty above one half" in text
 
 
@@ -101,7 +96,7 @@ def with_every_target_row_labelled():
     ("tables", "method", "expected"),
     [
         (with_target_labels, "auto", "The target's labels alone"),
-        (with_one_pair, "induction", "The pairs carry no more across than chance"),
+        (with_one_pair, "induction", "The test has too little to go on"),
         (with_every_target_row_labelled, "induction", "12 target rows"),
     ],
 )

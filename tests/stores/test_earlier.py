@@ -108,6 +108,27 @@ def test_a_run_has_its_status_and_can_be_run_again(stored):
     assert "Verdict: reliable" in dtl_in(folder, *RUN, *SMALL)
 
 
+def test_what_only_the_second_format_of_a_summary_said_is_still_printed(tmp_path):
+    shutil.unpack_archive(ARCHIVES["run2-model3-work2.tar.xz"], tmp_path, filter="data")
+    summary = json.loads((path := tmp_path / "table/run/summary.json").read_text())
+    evidence = summary["evidence"]
+
+    def printed(verdict, **changes):
+        path.write_text(json.dumps(summary | {"verdict": verdict, "evidence": evidence | changes}))
+        return status(str(path.parent))
+
+    text = printed("reliable", basis="expectation", held_out=None)
+    assert "Verdict: reliable" in text and "without target rows" in text and "95%" not in text
+    checked = {"rows": 40, "value": 0.9, "low": 0.8, "high": 0.95, "rows_to_settle": 0}
+    precision = {"asked": 0.9, "threshold": 0.7, "accepted_share": 0.5, "backed_by": "check"}
+    text = printed("reliable", basis="check", checked=checked, precision=precision)
+    assert "checked on 40 true labels" in text and "50% of the unlabelled rows are accepted" in text
+    assert "for each class" not in text
+    link = evidence["link"] | {"test": "shape", "passed": False, "distorted": True}
+    text = printed("unreliable", reason="link_fails_test", link=link)
+    assert "clusters lie differently. Do not use the predictions." in text
+
+
 def test_a_run_from_a_later_release_is_refused(stored):
     path = stored / "text/run/summary.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": RUN_FORMAT + 1}))

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +29,7 @@ from dtl.labels import Answers
 from dtl.model import watching
 from dtl.model.embedded import embedded_blocks
 from dtl.model.model import Model
-from dtl.model.record import open_model
+from dtl.model.record import Saved, open_saved
 from dtl.model.watch import FEWEST_ROWS
 from dtl.numerics.arrays import TextArray
 from dtl.report.measures import MEASURES
@@ -44,11 +44,16 @@ from dtl.store.folder import MODEL
 from dtl.store.secrets import refuse_secrets
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
+UNCHECKED_MODEL = (
+    "The model is unchecked: too few target rows have shown that it works. Fill in its run's "
+    "check_next.csv and run again, or fit it with labels of random rows."
+)
 
 
 class Told(NamedTuple):
     text: str
-    holds: bool  # whether the model's verdict is usable, and speaks for these rows
+    judged: list[dict[str, Any]]  # the `verdict` of each model that answered, and if it is `poor`
+    has_alarm: bool
 
 
 class _Answered(NamedTuple):
@@ -102,20 +107,35 @@ def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], No
     raise InputError(f"--out is {out}; give a file whose name ends in .parquet, .csv or .h5ad.")
 
 
-def _told(model: Model, new: NewRows, tally: _Tally, out: str, as_json: bool) -> Told:
+def _judged(saved: Saved, batches: Iterable[str]) -> list[dict[str, Any]]:
+    """Return how the model of each batch was judged. Formats 1 to 3 do not store what was poor."""
+    model, evidence = saved.model, saved.evidence or {"poor": False, "batches": []}
+    poor = {each["name"]: each["poor"] for each in evidence["batches"]}
+    return [
+        {
+            "verdict": model.batches.get(name, model).verdict,
+            "poor": poor.get(name, evidence["poor"]),
+        }
+        for name in batches
+    ] or [{"verdict": model.verdict, "poor": evidence["poor"]}]
+
+
+def _told(saved: Saved, new: NewRows, tally: _Tally, out: str, as_json: bool) -> Told:
+    model, judged = saved.model, _judged(saved, tally.profiles)
     alarms = watching.alarms(model, tally.profiles, new.spared)
-    verdicts = {model.batches.get(name, model).verdict for name in tally.profiles} or {
-        model.verdict
-    }
-    holds = not alarms and "unreliable" not in verdicts
+    verdicts, is_poor = {each["verdict"] for each in judged}, any(each["poor"] for each in judged)
     if as_json:
-        counts = {
+        content = {
             "rows": tally.rows,
             "unsupported_rows": tally.unsupported,
             "verdict": model.verdict,
+            "poor": is_poor,
+            "holds": not alarms and "unreliable" not in verdicts,
+            "alarms": alarms,
+            "filled_columns": list(new.spared),
+            "out": without_url_secrets(out),
         }
-        found = {"holds": holds, "alarms": alarms, "filled_columns": list(new.spared)}
-        return Told(json.dumps(counts | found | {"out": without_url_secrets(out)}, indent=2), holds)
+        return Told(json.dumps(content, indent=2), judged, bool(alarms))
     unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
     lines = [f"{tally.rows:,} rows {MEASURES[model.task.kind].done}{unknown}: {out}"]
     if alarms:
@@ -129,7 +149,11 @@ def _told(model: Model, new: NewRows, tally: _Tally, out: str, as_json: bool) ->
         lines.append("They are too few to compare with those that the model was judged on.")
     else:
         lines.append("They are like those that the model was judged on.")
-    return Told("\n".join(lines), holds)
+    if "unchecked" in verdicts:
+        lines.append(UNCHECKED_MODEL)
+    if is_poor and "unreliable" not in verdicts:
+        lines.append("The model's result was judged to be poor: expect many errors.")
+    return Told("\n".join(lines), judged, bool(alarms))
 
 
 def predict_file(
@@ -139,7 +163,8 @@ def predict_file(
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
     write = _writer(out, str(given.path))
-    model, tally = open_model(url).with_encoder_at(settings.encoder), _Tally()
+    saved = open_saved(url)
+    model, tally = saved.model.with_encoder_at(settings.encoder), _Tally()
     model_url = f"{url}/{MODEL}" if MODEL in names_in(url) else url
     refuse_overwrites([out], inputs := [model_url, *input_paths(settings)])
     filesystem, path = locate(out)
@@ -179,4 +204,4 @@ def predict_file(
         with (progress := Progress()).shown(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # which is the model
             write(file, tables(pool, pool.runner(progress)))
-    return _told(model, new, tally, out, as_json)
+    return _told(saved, new, tally, out, as_json)
