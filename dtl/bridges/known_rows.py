@@ -10,8 +10,9 @@ from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import kernel_among
+from dtl.numerics.permutation import PermutationTest
 from dtl.numerics.sampling import sample
-from dtl.numerics.shuffles import Shuffles, grouped_shuffle_test
+from dtl.numerics.shuffles import grouped_shuffle_test
 from dtl.problem import Crossing
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import Encoded
@@ -29,13 +30,13 @@ def _shuffle(
     groups: IntArray,
     try_linear: bool,
     seed: int,
-) -> Shuffles:
+) -> PermutationTest:
     placed = [space.apply(rows) for space in spaces]
     measured = placed[0] if try_linear and isinstance(placed[0], np.ndarray) else None
     return grouped_shuffle_test([kernel_among(X) for X in placed], labels, groups, seed, measured)
 
 
-def against_shuffles(target: Domain, known: Labels) -> Shuffles:
+def against_shuffles(target: Domain, known: Labels) -> PermutationTest:
     """Return the test of the labels against shuffled ones.
 
     Near-copies would vouch for each other, so one stands for all. A user's group keeps its rows.

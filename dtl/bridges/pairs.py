@@ -4,7 +4,7 @@ import numpy as np
 
 from dtl.bridges.known_rows import against_shuffles, scripts_in
 from dtl.bridges.link import Link, Loan, Test, has_power
-from dtl.constants import LEAST_COVERED, SIGNIFICANCE, STRICT
+from dtl.constants import LEAST_COVERED, STRICT
 from dtl.domain import Domain
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
@@ -12,8 +12,8 @@ from dtl.grouping import grouped_evidence
 from dtl.labels import Labels, averaged_by_row
 from dtl.learners.source_model import fit_source_model
 from dtl.numerics.drawing import plain
+from dtl.numerics.permutation import PermutationTest
 from dtl.numerics.sampling import sample
-from dtl.numerics.shuffles import Shuffles
 from dtl.problem import Crossing
 from dtl.representativeness import representativeness
 from dtl.spaces.codebook import FEATURES
@@ -22,7 +22,7 @@ TESTED_ALONE = 100  # rows of pairs, and of a corpus
 SCREENED_WORDS = 2000  # that the paper's method builds its graphs on
 
 
-def _worst_test(target: Domain, lent: Labels) -> Shuffles:
+def _worst_test(target: Domain, lent: Labels) -> PermutationTest:
     """Return the test of the lent labels. Sound pairs must not hide a corpus that is misaligned."""
     in_corpus, kinds = lent.rows >= target.n_own_rows, [lent]
     if min(in_corpus.sum(), (~in_corpus).sum()) >= TESTED_ALONE:
@@ -47,16 +47,16 @@ def _link(crossing: Crossing, pairs: Pairs, widths: list[int | None]) -> Link:
     model = fit_source_model(crossing, widths[0])
     is_true = np.isin(pairs[0], source.labels.rows)
     lent = averaged_by_row(Labels(pairs[1], model.predict(pairs[0]), is_true))
-    (p_value, statistic, null), (_, reach) = target.side_by_side(
+    shuffled, (_, reach) = target.side_by_side(
         lambda: _worst_test(target, lent),
         lambda: representativeness(target, grouped_evidence(target, lent), lent.rows),
     )
     covered = _corpus_coverage(crossing, pairs)
-    null_99, off_topic = float(np.quantile(null, 1 - SIGNIFICANCE)), reach < 1 / 2
+    statistic, null_99, off_topic = shuffled.value, shuffled.null_99, reach < 1 / 2
     facts = {"pairs": len(pairs[0]), "statistic": statistic, "null_99": null_99}
     facts |= {"off_topic": off_topic, "covered": covered}
     noise = max(null_99, STRICT / np.sqrt(len(lent.rows)))  # a few rows have too few orders
-    test = Test.of(p_value, has_power(statistic, noise), **facts)
+    test = Test.of(shuffled.p_value, has_power(statistic, noise), **facts)
     if covered <= LEAST_COVERED:
         test = test.objecting(
             f"One half of the corpus has only {covered:.0%} of its table's words."
@@ -70,7 +70,7 @@ def _link(crossing: Crossing, pairs: Pairs, widths: list[int | None]) -> Link:
         loan=Loan(lent, model, widths[1], reach, bool(only_corpus and off_topic)),
         given=True,
         scripts=scripts_in(target.table, lent.rows),
-        figures={"null": plain(null)},
+        figures={"null": plain(shuffled.null)},
     )
 
 

@@ -8,6 +8,7 @@ from scipy.special import chdtri
 
 from dtl.constants import SIGNIFICANCE, STRICT
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, ranked, unit_rows
+from dtl.numerics.permutation import permutation_test
 from dtl.sorting import chance
 from dtl.sorting.dependence import MIN_FEATURES, standardised
 from dtl.sorting.kernels import ProfileSums, affinity, square_root
@@ -65,10 +66,8 @@ def agreement(
         apart = owners[1][left] != owners[1][right]
         found.append(_correlation(ours[apart], T[left, right][apart]))
         evidence.append(found[-1] * np.sqrt(apart.sum()))
-    beaten_by = np.count_nonzero(np.array(evidence[1:]) >= evidence[0] - 1e-9)
-    return Agreement(
-        found[0], float(np.quantile(found[1:], 0.99)), (1 + int(beaten_by)) / (1 + SHUFFLES)
-    )
+    p_value = permutation_test(evidence[0], evidence[1:]).p_value
+    return Agreement(found[0], permutation_test(found[0], found[1:]).null_99, p_value)
 
 
 def looks_searched_for(S: FloatArray, T: FloatArray) -> bool:
@@ -98,7 +97,7 @@ def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
     links = np.arange(len(S))
     rival = max(chance.rival_alignment(S, T, links, links, start, seed) for start in range(RIVALS))
     lead = chance.lead(objective(S, T, None, links, links), rival)
-    return chance.p_value(lead, chance.null_leads(S, T, range(NULL_SEARCHES), seed))
+    return permutation_test(lead, chance.null_leads(S, T, range(NULL_SEARCHES), seed)).p_value
 
 
 def false_friends(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:

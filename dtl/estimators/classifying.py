@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from dtl.errors import InputError
 from dtl.estimators.base import TransferEstimator, position
 from dtl.estimators.custom import OwnLearner
-from dtl.estimators.predictor import Predictor
+from dtl.estimators.predictor import ClassPredictor
 from dtl.estimators.recoding import as_given
 from dtl.estimators.supervision import (
     all_classes,
@@ -29,7 +29,7 @@ from dtl.tasks.task import Task
 from dtl.transfer import Outcome
 
 
-class ClassifyingEstimator(Predictor, ClassifierMixin, TransferEstimator):
+class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
     prior: Any
 
     def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:

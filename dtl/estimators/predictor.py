@@ -191,7 +191,7 @@ class Scoring:
         return np.vstack([found for found, _ in parts])
 
 
-class Predictor(Scoring):
+class ClassPredictor(Scoring):
     """Gives new target rows a class, or tags."""
 
     classes_: np.ndarray
@@ -250,10 +250,10 @@ class NumberPredictor(Scoring):
         return self._scored(table, numbers_of)[:, 1:]
 
 
-def _predictor_of(model: Model) -> Predictor | NumberPredictor:
-    predictor = NumberPredictor() if isinstance(model.task, Number) else Predictor()
+def _predictor_of(model: Model) -> ClassPredictor | NumberPredictor:
+    predictor = NumberPredictor() if isinstance(model.task, Number) else ClassPredictor()
     predictor._model, predictor._named, predictor.verdict_ = model, True, model.verdict
-    if isinstance(predictor, Predictor):
+    if isinstance(predictor, ClassPredictor):
         predictor.classes_ = np.array(model.task.names, object)
     return predictor
 
@@ -268,6 +268,6 @@ def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None
     model, evidence, labels = open_saved(absolute(str(path)))
     predictor = _predictor_of(model.with_encoder_at(encoder_name(encoder)))
     predictor.evidence_ = evidence
-    if isinstance(predictor, Predictor):
+    if isinstance(predictor, ClassPredictor):
         predictor.classes_, predictor._as_matrix = labels
     return predictor

@@ -14,7 +14,7 @@ from dtl.graph.maths.completion import Cross, Pairs, low_rank, walk_coefficients
 from dtl.graph.maths.laplacian import Graph, Laplacian, reached
 from dtl.graph.maths.margin_loss import margin_loss
 from dtl.graph.maths.spectral import Spectrum
-from dtl.graph.maths.squared_loss import Solution, squared_loss
+from dtl.graph.maths.squared_loss import Propagated, squared_loss
 from dtl.labels import Predictions
 from dtl.numerics.arrays import FloatArray, IntArray
 
@@ -62,7 +62,7 @@ class Propagation:
         coefficients = walk_coefficients(self.completion, self.steps, self.alphas)
         return walked(source.affinity, target.affinity, pairs, coefficients)
 
-    def solve(self, laplacian: Laplacian, seeds: Seeds) -> Solution:
+    def solve(self, laplacian: Laplacian, seeds: Seeds) -> Propagated:
         n_rows = len(laplacian.diagonal)
         weights = np.zeros(n_rows, np.float32)
         targets = np.zeros((n_rows, seeds.targets.shape[1]), np.float32)

@@ -27,3 +27,9 @@ def leading_axes(X: Matrix, count: int, seed: int) -> FloatArray:
     # An axis has no sign of its own; fix one, so that rounding cannot flip it.
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
     return np.ascontiguousarray(axes * signs, np.float32)
+
+
+def principal_scores(Y: FloatArray, count: int) -> FloatArray:
+    """Return the rows' coordinates on their `count` leading principal components."""
+    left, sizes, _ = np.linalg.svd(Y - Y.mean(axis=0), full_matrices=False)
+    return (left * sizes)[:, :count]

@@ -1,29 +1,23 @@
 """Whether pairs carry the classes across: a permutation test against shuffled pairs."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot, squared_norms
+from dtl.numerics.components import principal_scores
+from dtl.numerics.permutation import PermutationTest, permutation_test
 from dtl.numerics.ridge import for_speed, smoother
 
 SHUFFLES = 499
 BATCH_COLUMNS = 512
 MOST_DIRECTIONS = 16
-FAINT_PENALTIES = (1e-2, 1e-4, 1e-6)  # of a row's mean square
-
-
-class Shuffles(NamedTuple):
-    p_value: float
-    correlation: float  # of each pair's class scores with what the other pairs predict
-    null: FloatArray  # the same, for each shuffle
+FAINT_PENALTIES = (1e-2, 1e-4, 1e-6)  # of a row's mean square: a grid down to rounding error
 
 
 def _correlations(H: FloatArray, scores: FloatArray, blocks: IntArray, seed: int) -> FloatArray:
     """Return the correlation of the scores with H's predictions: as given, then shuffled."""
-    left, sizes, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
-    Y = (left * sizes)[:, :MOST_DIRECTIONS].astype(np.float32)
+    Y = principal_scores(scores, MOST_DIRECTIONS).astype(np.float32)
     rng, batch = np.random.default_rng(seed), max(1, BATCH_COLUMNS // Y.shape[1])
     orders = np.tile(np.arange(len(Y))[:, None], 1 + SHUFFLES)
     for members in (np.flatnonzero(blocks == block) for block in np.unique(blocks)):
@@ -51,12 +45,13 @@ def shuffle_test(
     seed: int,
     measured: FloatArray | None = None,
     blocks: IntArray | None = None,
-) -> Shuffles:
-    """Test kernels among the pairs' target rows against the class scores of their source rows.
+) -> PermutationTest:
+    """Return the test of whether the pairs' target rows predict their source rows' `scores`.
 
-    A number may lie in a faint direction of the `measured` rows, so straight fits to those are
-    tried too, and the best counts. No smoother has seen a label, so each shuffle is a full refit
-    and the test is exact. Scores are shuffled within any `blocks`.
+    The statistic is the correlation of each pair's scores with what the other pairs predict through
+    the `kernels`. A number may lie in a faint direction of the `measured` rows, so straight fits to
+    those are tried too, and the best counts. No smoother has seen a label, so each shuffle is a
+    full refit and the test is exact. Scores are shuffled within any `blocks`.
     """
     each = (smoother(for_speed(kernel), penalty=1) for kernel in kernels)
     H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)
@@ -64,8 +59,7 @@ def shuffle_test(
     blocks = np.zeros(len(scores), int) if blocks is None else blocks
     found = [_correlations(one, scores, blocks, seed) for one in smoothers]
     observed, *null = np.max(found, axis=0).tolist()
-    beaten_by = sum(value >= observed - 1e-5 for value in null)
-    return Shuffles((1 + beaten_by) / (1 + SHUFFLES), observed, np.array(null))
+    return permutation_test(observed, null)
 
 
 def grouped_shuffle_test(
@@ -74,8 +68,11 @@ def grouped_shuffle_test(
     groups: IntArray,
     seed: int,
     measured: FloatArray | None,
-) -> Shuffles:
-    """Test the groups' means, and the rows within each group. The better counts, at twice its p."""
+) -> PermutationTest:
+    """Return the better of two tests: of the groups' means, and of the rows within each group.
+
+    Its p-value is doubled, by Bonferroni's rule.
+    """
     distinct, owners = np.unique(groups, return_inverse=True)
     if len(distinct) == len(groups):
         return shuffle_test(kernels, scores, seed, measured)

@@ -74,7 +74,3 @@ def null_leads(K_source: FloatArray, K_target: FloatArray, draws: range, seed: i
         rival = rival_alignment(A, B, found.source, found.target, 0, seed)
         leads.append(lead(found.objective, rival))
     return np.array(leads)
-
-
-def p_value(observed: float, null: FloatArray) -> float:
-    return float(1 + np.count_nonzero(null >= observed - 1e-9)) / (1 + len(null))

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
+from dtl.constants import LEAST_SKILL
 from dtl.evidence import Evidence
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
@@ -59,7 +60,7 @@ class SourceCheck(NamedTuple):
         return self.evidence.truth
 
     def covers(self, other: "SourceCheck") -> bool:
-        """Whether it has every label that the other has."""
+        """Return whether it has every label that the other has."""
         return bool((self.evidence.labels.present >= other.evidence.labels.present).all())
 
 
@@ -106,6 +107,8 @@ class Guesses(NamedTuple):
 
 
 class Task(Protocol):
+    """What the rest of dtl asks of a kind of label. The defaults suit probabilities."""
+
     kind: ClassVar[str]  # its name in a model
     keys: ClassVar[Keys]
     scale: ClassVar[Scale]  # of its errors
@@ -113,13 +116,12 @@ class Task(Protocol):
     # Its targets are values: they vary within clusters of rows, and may lie in a faint direction.
     fine_grained: ClassVar[bool]
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """What each column of the targets stands for."""
+    names: tuple[str, ...]  # what each column of the targets stands for
 
     @property
     def pointers(self) -> tuple[str, ...]:
         """What screening may say that a feature points to."""
+        return self.names
 
     def labels(self, cells: np.ndarray) -> Labels:
         """Return the rows that have a label, from one coded cell for each row of a table."""
@@ -136,19 +138,21 @@ class Task(Protocol):
     def calibrate(
         self, held_out: FloatArray, truth: FloatArray, typical: FloatArray, prior: FloatArray
     ) -> Calibration:
-        """Fit the map from scores to predictions. `typical` scores should average to `prior`."""
+        """Return the map from scores to predictions, under which `typical` averages to `prior`."""
 
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Calibration:
-        """Fit the map under which a copy of a model says what the original does."""
+        """Return the map under which a copy of a model says what the original does."""
+        return self.calibrate(scores, wanted, scores, wanted.mean(axis=0))
 
     def mix(self, scores: FloatArray) -> FloatArray:
         """Return columns whose means change only if the mix of the labels does."""
 
     def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Calibration:
         """Return a source model's calibration for unlabelled rows that have these scores."""
+        return check.calibration
 
     def calibrated(self, samples: Samples) -> Calibrated:
-        """Calibrate for the rows to be predicted."""
+        """Return the calibration for the rows to be predicted."""
 
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         """Return each row's error. The truth may be a model's expectation."""
@@ -158,30 +162,36 @@ class Task(Protocol):
 
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
         """Return what `errors` misses, where such predictions stand in for the truth."""
+        return 0.0
 
     def through_guesses(
         self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
     ) -> Measurement:
-        """Turn a measurement of the errors against guesses into one of those against the truth."""
+        """Return the error against the truth, given the `measurement` of that against guesses."""
 
     def finished(
         self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
-        """Make the rows' confidence agree with the error. `gaps` are some held-out residuals."""
+        """Return `found`, as confident as the error warrants. `gaps` are held-out residuals."""
+        return found
 
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         """Return the error of a constant guess on rows that have these predictions and error."""
 
     def in_measure(self, error: float) -> float:
         """Return an error in the task's own measure."""
+        return 1 - error
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         """Return that measure of some predictions."""
 
-    def is_poor(self, error: float, constant: float) -> bool: ...
+    def is_poor(self, error: float, constant: float) -> bool:
+        """Return whether the error is too near to that of a `constant` guess."""
+        return error > (1 - LEAST_SKILL) * constant
 
     def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        """Return a proper loss for each row."""
+        """Return each row's squared error, which for probabilities is the Brier score."""
+        return np.square(predicted - truth).sum(axis=1)
 
     def doubt(self, predicted: FloatArray) -> FloatArray:
         """Return the loss that each row is expected to have."""
@@ -191,6 +201,8 @@ class Task(Protocol):
 
     def findings(self, predicted: FloatArray) -> dict[str, Any]:
         """Return what the summary says of the target's predictions."""
+        shares = predicted.mean(axis=0, dtype=np.float64)
+        return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}
 
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> Mapping[str, Any]:
         """Return the columns of predictions.parquet between `id` and `novelty`."""

@@ -20,9 +20,8 @@ def test_the_bias_gives_the_shares(seed, classes, sharpness):
     np.testing.assert_allclose(softmax(logits + bias, axis=1).mean(axis=0), shares, 1e-3, 1e-11)
 
 
-def test_many_sure_classes_need_few_rounds(monkeypatch):
-    """Scaling alone is further out than this after 300."""
-    monkeypatch.setattr(calibration, "ROUNDS", 70)
+def test_many_sure_classes_get_their_shares():
+    """Scaling each class by its shortfall is further out than this after 300 rounds."""
     logits, shares = sure_rows(np.random.default_rng(0), 1000, 300, 10)
     bias = calibration.matching_bias(logits, shares)
     np.testing.assert_allclose(softmax(logits + bias, axis=1).mean(axis=0), shares, 2e-3, 1e-11)

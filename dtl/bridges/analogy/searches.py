@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from dtl.bridges.analogy.profiles import FeatureKernel, Profiles
 from dtl.execution.workspace import Workspace
 from dtl.numerics.arrays import FloatArray, IntArray, Sparse
+from dtl.numerics.permutation import permutation_test
 from dtl.numerics.sampling import sample
 from dtl.sorting import chance
 from dtl.sorting.extension import extend
@@ -139,7 +140,7 @@ def chance_test(
         null = np.concatenate([null, *workspace.map(_null, draws, kernels=kernels, seed=seed)])
         if np.count_nonzero(null >= (lead := chance.lead(alignment, rival))) >= HOPELESS:
             break
-    return ChanceTest(alignment, rival, chance.p_value(lead, null))
+    return ChanceTest(alignment, rival, permutation_test(lead, null).p_value)
 
 
 def _extend(sides: Sequence[Profiles], anchors: Sparse) -> Sparse:

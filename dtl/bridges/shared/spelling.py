@@ -10,13 +10,14 @@ from dtl.bridges.analogy.matching import find_analogy
 from dtl.bridges.analogy.selection import can_match
 from dtl.bridges.link import Link, Test, View, has_power
 from dtl.bridges.shared.glossary import glossary, grams_of
-from dtl.bridges.shared.maths.coherence import Coherence, coherence, drift, shuffled_duals
+from dtl.bridges.shared.maths.coherence import coherence, drift, shuffled_duals
 from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, Matrix, Sparse
 from dtl.numerics.kernels import kernel_among
+from dtl.numerics.permutation import PermutationTest
 from dtl.numerics.products import inner_products
 from dtl.numerics.sampling import sample
 from dtl.problem import Crossing
@@ -61,12 +62,15 @@ def _grams(rows: Encoded, translated: Sparse | None, sharing: bool) -> Sparse:
 
 
 class _Tested(NamedTuple):
-    coherence: Coherence
+    coherence: PermutationTest
     drift: float
 
 
 def _common_space(source: Sparse, target: Sparse, name: str) -> Space:
-    """An n-gram counts for more if it is rare, and about as common in both tables."""
+    """Return the space of the n-grams that both tables have.
+
+    An n-gram counts for more if it is rare, and if it is about as common in both tables.
+    """
     shares = [
         np.bincount(X.indices, minlength=X.shape[1]) / max(X.shape[0], 1) for X in (source, target)
     ]
@@ -79,7 +83,11 @@ def _common_space(source: Sparse, target: Sparse, name: str) -> Space:
 def _test(
     X: Sparse, Y: FloatArray, rows: Sparse, parts: Sparse, words: Sparse, seed: int
 ) -> _Tested:
-    """`X`, the target's `rows` and its `words` are in the common space. `parts` counts those."""
+    """Return the test of a source model's coherence in the target, and its scores' drift.
+
+    `X`, the target's `rows` and its `words` are in the common space. `parts` holds each target
+    row's weight on each of those words.
+    """
     duals = shuffled_duals(kernel_among(X), Y, PENALTY, seed)
     flat, shape = duals.reshape(len(duals), -1), duals.shape[1:]
     weights = (inner_products(words, X) @ flat).reshape(-1, *shape)
@@ -122,6 +130,7 @@ def _if_searched_for(crossing: Crossing, n_used: int) -> float:
 
 
 def by_spelling(crossing: Crossing) -> list[Link]:
+    """Return the link through character n-grams, or none if the tables share too few."""
     source, target, entries = crossing.source, crossing.target, crossing.given_links
     sharing, labels = crossing.settings.shared, crossing.possible_labels
     if not (len(source.codebook.words) and len(target.codebook.words) and (sharing or entries)):

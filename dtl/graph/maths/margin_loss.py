@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from dtl.graph.maths.laplacian import Laplacian
-from dtl.graph.maths.squared_loss import LEAK, Solution
+from dtl.graph.maths.squared_loss import LEAK, Propagated
 from dtl.numerics.arrays import FloatArray
 
 MAX_ITERATIONS = 5000
@@ -32,7 +32,7 @@ def margin_loss(
     loss: str,
     gamma: float,
     tolerance: float,
-) -> Solution:
+) -> Propagated:
     """Composite Adagrad (Duchi et al. 2011) with momentum. `signs` is 1, -1, or 0 if unlabelled.
 
     The smooth term takes gradient steps, and the loss exact proximal ones: a subgradient would
@@ -58,4 +58,4 @@ def margin_loss(
             if error <= tolerance:
                 break
             checked = scores
-    return Solution(scores, iteration, error)
+    return Propagated(scores, iteration, error)

@@ -20,7 +20,7 @@ ROW_CHUNK = 8192
 MOST_SOLVED = 2**24  # scores at once, as the iteration keeps several copies of them
 
 
-class Solution(NamedTuple):
+class Propagated(NamedTuple):
     scores: FloatArray  # (n_rows, n_classes)
     iterations: int
     error: float  # estimated, relative to the scores
@@ -124,7 +124,7 @@ def _conjugate_gradients(
     precondition: Callable[[FloatArray], FloatArray],
     scores: FloatArray,
     tolerance: float,
-) -> Solution:
+) -> Propagated:
     """Improve the scores in place, until every column's estimated error is within tolerance."""
     dtype = scores.dtype
     residual, ones = laplacian.neighbours(scores), np.ones(scores.shape[1], dtype)
@@ -149,7 +149,7 @@ def _conjugate_gradients(
         _mix(residual, ones, image, -length)
         before = now * active
         del step, image  # one array, which would otherwise stand beside the next
-    return Solution(scores, iteration, float(error.max()))
+    return Propagated(scores, iteration, float(error.max()))
 
 
 def columns_at_once(n_rows: int) -> int:
@@ -158,7 +158,7 @@ def columns_at_once(n_rows: int) -> int:
 
 def squared_loss(
     laplacian: Laplacian, targets: FloatArray, weights: FloatArray, gamma: float, tolerance: float
-) -> Solution:
+) -> Propagated:
     """Solve (diag(weights) + gamma L) F = diag(weights) targets, by conjugate gradients.
 
     It stops when the preconditioned residual, which estimates the error, is within `tolerance` of
@@ -177,4 +177,4 @@ def squared_loss(
         found = _conjugate_gradients(laplacian, diagonal, precondition, some, tolerance)
         columns[:], iterations = some, max(iterations, found.iterations)
         errors.append(found.error)
-    return Solution(scores, iterations, float(np.max(errors)))
+    return Propagated(scores, iterations, float(np.max(errors)))

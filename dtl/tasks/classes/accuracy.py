@@ -5,7 +5,7 @@ import numpy as np
 from dtl.constants import SUREST, Z
 from dtl.numerics.arrays import FloatArray
 from dtl.tasks.estimate import Measurement
-from dtl.tasks.task import Guesses
+from dtl.tasks.task import Guesses, SourceCheck
 
 
 def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
@@ -19,7 +19,9 @@ def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
     return float(floor + max(floor - chance, 0) * (1 - ceiling) / (ceiling - chance))
 
 
-def through_guesses(measurement: Measurement, guesses: Guesses) -> Measurement:
+def through_guesses(
+    measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+) -> Measurement:
     """Were the source row all there is to know, the agreement would be the accuracy.
 
     But the target row knows something too: all of it, by Bayes' rule, if the two sides err

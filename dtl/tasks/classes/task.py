@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot
 from dtl.tasks.classes.accuracy import through_guesses
@@ -14,11 +13,11 @@ from dtl.tasks.classes.assessment import calibrated, carried
 from dtl.tasks.classes.calibration import Softmax, calibrate
 from dtl.tasks.estimate import Errors, Measurement, Scale, Share
 from dtl.tasks.keys import KEYS, Keys
-from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
+from dtl.tasks.task import Calibrated, Samples, Task
 
 
 @dataclass(frozen=True)
-class Classes:
+class Classes(Task):
     kind: ClassVar[str] = "classes"
     keys: ClassVar[Keys] = KEYS[kind]
     scale: ClassVar[Scale] = Share()
@@ -26,12 +25,8 @@ class Classes:
     fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
-    @property
-    def pointers(self) -> tuple[str, ...]:
-        return self.names
-
     def labels(self, cells: np.ndarray) -> Labels:
-        """Each cell is a position among the classes, or -1 where unknown."""
+        """Return the labelled rows. Each cell is a position among the classes, or -1 if unknown."""
         rows = np.flatnonzero(cells >= 0)
         return Labels(rows, one_hot(cells[rows], len(self.names)), np.ones(len(rows), bool))
 
@@ -47,6 +42,7 @@ class Classes:
     calibrate = staticmethod(calibrate)
     carried = staticmethod(carried)
     calibrated = staticmethod(calibrated)
+    through_guesses = staticmethod(through_guesses)
 
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Softmax:
         found = calibrate(scores, wanted, scores, wanted.mean(axis=0))
@@ -61,14 +57,6 @@ class Classes:
 
     def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
         return float(np.mean(one.argmax(axis=1) != other.argmax(axis=1)))
-
-    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
-        return 0.0
-
-    def through_guesses(
-        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Measurement:
-        return through_guesses(measurement, guesses)
 
     def finished(
         self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
@@ -85,22 +73,19 @@ class Classes:
         return found._replace(calibration=calibration)
 
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
-        """That a target has only one class is a finding, which no constant guess would know."""
+        """Return the error of always guessing the largest class, of the target or the source.
+
+        That a target has only one class is a finding, which no constant guess would know.
+        """
         shares = predicted.mean(axis=0), samples.source.truth.mean(axis=0)
         return float(1 - min(each.max() for each in shares))
-
-    def in_measure(self, error: float) -> float:
-        return 1 - error
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         return float(np.mean(predicted.argmax(axis=1) == truth.argmax(axis=1)))
 
     def is_poor(self, error: float, constant: float) -> bool:
-        return error > min(1 / 2, (1 - LEAST_SKILL) * constant)
-
-    def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        """The Brier score."""
-        return np.square(predicted - truth).sum(axis=1)
+        """Return whether most answers are wrong, or hardly fewer than a constant guess's."""
+        return error > 1 / 2 or super().is_poor(error, constant)
 
     def doubt(self, predicted: FloatArray) -> FloatArray:
         return (1 - np.square(predicted).sum(axis=1)).clip(0)
@@ -115,11 +100,7 @@ class Classes:
         }
 
     def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
-        """Only what speaks for the answer gave it."""
+        """Return how much each feature adds to the log odds of the answer, at least 0."""
         chances, best = np.vstack([whole, without]) + 1e-300, whole.argmax()
         odds = np.log(chances[:, best]) - np.log(np.delete(chances, best, axis=1).sum(axis=1))
         return (odds[0] - odds[1:]).clip(0)
-
-    def findings(self, predicted: FloatArray) -> dict[str, Any]:
-        shares = predicted.mean(axis=0, dtype=np.float64)
-        return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

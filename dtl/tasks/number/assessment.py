@@ -45,7 +45,9 @@ def calibrated(samples: Samples) -> Calibrated:
     )
 
 
-def through_guesses(measurement: Measurement, guesses: Guesses, source: SourceCheck) -> Measurement:
+def through_guesses(
+    measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+) -> Measurement:
     """These are gaps to a source model's guesses, so add that model's own errors.
 
     The target's rows may know what the source's miss, which takes some off the mean square. Only
@@ -74,7 +76,9 @@ def half_width(gaps: FloatArray) -> float:
     return float(max(normal, np.abs(gaps).max()))
 
 
-def finished(found: Calibrated, error: Measurement, gaps: FloatArray) -> Calibrated:
+def finished(
+    found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
+) -> Calibrated:
     """The residuals give the interval its shape, and the error, with its doubt, its size."""
     shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
     reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))

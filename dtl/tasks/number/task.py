@@ -5,14 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Measurement, Scale, Square
+from dtl.tasks.estimate import Errors, Scale, Square
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.number.assessment import calibrated, finished, through_guesses
 from dtl.tasks.number.line import Line, fit_line
-from dtl.tasks.task import Calibrated, Guesses, Indicators, Samples, SourceCheck
+from dtl.tasks.task import Indicators, Samples, Task
 
 # The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
 # restores their spread from their mean, as it does for a class.
@@ -27,20 +26,23 @@ def _cuts(targets: FloatArray, count: int) -> FloatArray:
 
 
 @dataclass(frozen=True)
-class Number:
+class Number(Task):
     kind: ClassVar[str] = "number"
     keys: ClassVar[Keys] = KEYS[kind]
     scale: ClassVar[Scale] = Square()
     clustered: ClassVar[bool] = False
     fine_grained: ClassVar[bool] = True
-    pointers: ClassVar[tuple[str, ...]] = ("low", "high")
     names: tuple[str, ...] = ("value",)
     origin: float = 0.0  # the label whose target is 0
     unit: float = 1.0
 
+    @property
+    def pointers(self) -> tuple[str, ...]:
+        return "low", "high"
+
     @classmethod
     def suiting(cls, known: FloatArray) -> "Number":
-        """`known` has the labels of both domains, which must vary."""
+        """Return the task whose unit suits the `known` labels of both domains, which must vary."""
         unit = float(known.std()) / DEVIATION
         return cls(origin=float(known.mean()) - MEAN * unit, unit=unit)
 
@@ -49,7 +51,7 @@ class Number:
         return self.origin + self.unit * targets[:, 0].astype(np.float64)
 
     def labels(self, cells: np.ndarray) -> Labels:
-        """Each cell is a number, or NaN where unknown."""
+        """Return the labelled rows. Each cell is a number, or NaN if it is unknown."""
         rows = np.flatnonzero(~np.isnan(cells))
         targets = (cells[rows, None] - self.origin) / self.unit
         return Labels(rows, targets, np.ones(len(rows), bool))
@@ -58,7 +60,7 @@ class Number:
         return np.searchsorted(_cuts(targets, STRATA - 1), targets[:, 0])
 
     def indicators(self, targets: FloatArray) -> Indicators:
-        """Whether the number is beyond each of some quantiles, on the side away from the median.
+        """Return whether each number is beyond each of some quantiles, away from the median.
 
         Centred, their inner product is minus the distance between two rows' ranks, up to a factor.
         That kernel sees any dependence, a bend or a U included, and no outlier can rule it.
@@ -74,17 +76,13 @@ class Number:
     ) -> Line:
         return fit_line(held_out, truth)
 
-    def imitate(self, scores: FloatArray, wanted: FloatArray) -> Line:
-        return fit_line(scores, wanted)
-
     def mix(self, scores: FloatArray) -> FloatArray:
-        """Rows with other values are other rows, and are weighed as such."""
+        """Return no columns: rows with other values are other rows, and are weighed as such."""
         return scores[:, :0]
 
-    def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Line:
-        return Line(check.calibration.temperature, check.calibration.bias)
-
     calibrated = staticmethod(calibrated)
+    through_guesses = staticmethod(through_guesses)
+    finished = staticmethod(finished)
 
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         return Errors.plain(self.loss(predicted, truth))
@@ -94,40 +92,24 @@ class Number:
         return float(self.loss(one, other).mean()) / DEVIATION**2
 
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """A value does not say how sure it is."""
+        """Return the whole squared error, since a value does not say how sure it is."""
         return float(self.loss(predicted, truth).mean())
 
-    def through_guesses(
-        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Measurement:
-        return through_guesses(measurement, guesses, source)
-
-    def finished(
-        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
-    ) -> Calibrated:
-        return finished(found, error, gaps)
-
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
-        """The labels vary as much as the predictions and their errors together.
+        """Return the labels' variance, which is that of the predictions plus their error.
 
-        Only target rows can show that they vary more than the source's do.
+        Only target rows can show that the labels vary more than the source's do.
         """
         usual = float(samples.source.truth.var())
         found = float(predicted.var()) + min(error, usual)
         return found if len(samples.scores) else min(found, usual)
 
     def in_measure(self, error: float) -> float:
-        """The root mean squared error, in the label's unit."""
+        """Return the root mean squared error, in the label's unit."""
         return self.unit * float(np.sqrt(error))
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         return self.in_measure(self.loss(predicted, truth).mean())
-
-    def is_poor(self, error: float, constant: float) -> bool:
-        return error > (1 - LEAST_SKILL) * constant
-
-    def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        return np.square(predicted - truth)[:, 0]
 
     def doubt(self, predicted: FloatArray) -> FloatArray:
         return np.ones(len(predicted))

@@ -11,7 +11,7 @@ from dtl.tasks.classes.shares import MeanTest
 from dtl.tasks.estimate import Measurement, effective_rows
 from dtl.tasks.tags.calibration import Curves, fit_curves
 from dtl.tasks.tags.f1 import best_threshold, f1_errors
-from dtl.tasks.task import Calibrated, Guesses, Samples
+from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
 
 
 def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
@@ -80,7 +80,9 @@ def calibrated(samples: Samples) -> Calibrated:
     return Calibrated(curves, cutoffs, {}, truth, weights, evidence.reach)
 
 
-def through_guesses(measurement: Measurement, guesses: Guesses, cutoffs: FloatArray) -> Measurement:
+def through_guesses(
+    measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
+) -> Measurement:
     """Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
 
     The result lies half-way, and its interval reaches both. Translations cannot err wholly apart.

@@ -7,14 +7,14 @@ from scipy.special import expit, logit
 
 from dtl.constants import CALIBRATION_SPREAD, KNEE
 from dtl.numerics.arrays import FloatArray
+from dtl.tasks.classes.calibration import TEMPERATURES
 
 RAREST = 1e-6
-LEAST_SLOPE, MOST_SLOPE = 1e-3, 30.0
-STEPS = 25
+STEPS, SETTLED = 25, 5e-3  # after a step this small, the next is about its square
 
 
 def log_like(scores: FloatArray) -> FloatArray:
-    """Scores estimate probabilities but can leave 0 to 1: this is their log odds, softened."""
+    """Return the scores' log odds, softened because a score can leave the range 0 to 1."""
     return np.arcsinh(scores / KNEE) - np.arcsinh((1 - scores) / KNEE)
 
 
@@ -29,9 +29,10 @@ class Curves(NamedTuple):
 def _newton(
     Z: FloatArray, truth: FloatArray, rows: FloatArray, start: Curves, pulls: FloatArray | None
 ) -> Curves:
-    """Minimise the log loss of expit(slope Z + level), on rows of these weights.
+    """Return the curves expit(slope Z + level) of least log loss, on rows of these weights.
 
-    `pulls` draw each slope and each level to its start. With None, all tags move as one.
+    `pulls` draw each slope and each level to its start. With None, all tags move as one. This is
+    Newton's method on all tags at once: on 200 tags, SciPy's L-BFGS took 15 times as long.
     """
     slopes, levels = start
     for _ in range(STEPS):
@@ -48,10 +49,10 @@ def _newton(
         centre = coupling / mass
         step = (by_slope - centre * by_level) / (curvature - centre * coupling).clip(1e-9)
         # Bounded steps cannot overshoot far, where a rare tag's loss is nearly flat.
-        moved = (slopes - step.clip(-1, 1)).clip(LEAST_SLOPE, MOST_SLOPE) - slopes
+        moved = (slopes - step.clip(-1, 1)).clip(*TEMPERATURES) - slopes
         shift = (by_level / mass).clip(-1, 1) + centre * moved
         slopes, levels = slopes + moved, levels - shift
-        if max(np.abs(moved).max(), np.abs(shift).max()) < 5e-3:
+        if max(np.abs(moved).max(), np.abs(shift).max()) < SETTLED:
             break
     return Curves(slopes, levels)
 
@@ -59,7 +60,7 @@ def _newton(
 def fit_curves(
     held_out: FloatArray, truth: FloatArray, prior: FloatArray, weights: FloatArray | None = None
 ) -> Curves:
-    """Fit the curves to held-out scores.
+    """Return the curves that fit the held-out scores.
 
     First all tags get one curve, placed by each tag's `prior`. A tag then departs from that as far
     as its own rows show, so one that few rows have keeps it.

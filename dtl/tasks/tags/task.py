@@ -7,15 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from dtl.constants import LEAST_SKILL
 from dtl.labels import Labels, Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Measurement, Scale, Share
+from dtl.tasks.estimate import Errors, Scale, Share
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.tags.assessment import calibrated, through_guesses
 from dtl.tasks.tags.calibration import Curves, fit_curves
 from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
-from dtl.tasks.task import Calibrated, Guesses, Indicators, Samples, SourceCheck
+from dtl.tasks.task import Indicators, Samples, Task
 
 SEPARATOR = "|"  # between the tags of a cell; alone, it is a row with no tag
 
@@ -29,7 +28,7 @@ def cell_of(tags: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Tags:
+class Tags(Task):
     kind: ClassVar[str] = "tags"
     keys: ClassVar[Keys] = KEYS[kind]
     scale: ClassVar[Scale] = Share()
@@ -37,12 +36,8 @@ class Tags:
     fine_grained: ClassVar[bool] = False
     names: tuple[str, ...]
 
-    @property
-    def pointers(self) -> tuple[str, ...]:
-        return self.names
-
     def labels(self, cells: np.ndarray) -> Labels:
-        """Each cell names its tags, with the separator between them, or is "" where unknown."""
+        """Return the labelled rows. Each cell lists its tags, or is empty if they are unknown."""
         rows, columns = np.flatnonzero(cells != ""), {n: i for i, n in enumerate(self.names)}
         coded = pa.array(cells[rows], pa.large_string()).dictionary_encode()
         distinct = np.zeros((len(coded.dictionary), len(self.names)), np.float32)
@@ -56,7 +51,7 @@ class Tags:
         return np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), len(self.names))
 
     def indicators(self, targets: FloatArray) -> Indicators:
-        """The kernel between two rows is the number of tags that they share."""
+        """Return the tags themselves: two rows are as alike as the number of tags they share."""
         return Indicators(targets, np.arange(len(self.names)))
 
     def calibration(self, temperature: FloatArray, bias: FloatArray) -> Curves:
@@ -67,16 +62,11 @@ class Tags:
     ) -> Curves:
         return fit_curves(held_out, truth, prior)
 
-    def imitate(self, scores: FloatArray, wanted: FloatArray) -> Curves:
-        return fit_curves(scores, wanted, wanted.mean(axis=0))
-
     def mix(self, scores: FloatArray) -> FloatArray:
         return scores
 
-    def carried(self, check: SourceCheck, scores: FloatArray, retention: float) -> Curves:
-        return Curves(check.calibration.temperature, check.calibration.bias)
-
     calibrated = staticmethod(calibrated)
+    through_guesses = staticmethod(through_guesses)
 
     def errors(self, predicted: FloatArray, truth: FloatArray, cutoffs: FloatArray) -> Errors:
         return f1_errors(self.given(predicted, cutoffs), truth)
@@ -84,36 +74,13 @@ class Tags:
     def disagreement(self, one: FloatArray, other: FloatArray, cutoffs: FloatArray) -> float:
         return f1_errors(one >= cutoffs, 1.0 * (other >= cutoffs)).mean()
 
-    def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
-        return 0.0
-
-    def through_guesses(
-        self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-    ) -> Measurement:
-        return through_guesses(measurement, guesses, cutoffs)
-
-    def finished(
-        self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
-    ) -> Calibrated:
-        return found
-
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
         shares = predicted.mean(axis=0, dtype=np.float64)[None]
         return 1 - self.quality(shares, shares)
 
-    def in_measure(self, error: float) -> float:
-        return 1 - error
-
-    def is_poor(self, error: float, constant: float) -> bool:
-        return error > (1 - LEAST_SKILL) * constant
-
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """Micro F1, at the threshold that the probabilities themselves expect to be best."""
+        """Return micro F1, at the threshold that the probabilities expect to be best."""
         return micro_f1(predicted >= best_threshold(predicted, predicted), truth)
-
-    def loss(self, predicted: FloatArray, truth: FloatArray) -> FloatArray:
-        """The Brier score, summed over the tags."""
-        return np.square(predicted - truth).sum(axis=1)
 
     def doubt(self, predicted: FloatArray) -> FloatArray:
         return (predicted * (1 - predicted)).sum(axis=1).clip(0)
@@ -133,11 +100,7 @@ class Tags:
         }
 
     def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
-        """On the tags that are given, or on the likeliest if none is."""
+        """Return how much each feature adds to the log odds of the given or likeliest tags."""
         chances = np.vstack([whole, without])[:, whole >= min(cutoffs[0], whole.max())]
         odds = np.log((chances + 1e-15) / (1 - chances + 1e-15)).sum(axis=1)
         return (odds[0] - odds[1:]).clip(0)
-
-    def findings(self, predicted: FloatArray) -> dict[str, Any]:
-        shares = predicted.mean(axis=0, dtype=np.float64)
-        return {"target_shares": dict(zip(self.names, shares.tolist(), strict=True))}

@@ -4,28 +4,20 @@ If they do, the parts of a row agree: a text with one word for a class tends to 
 rows' scores then vary more than their parts would make them vary alone.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
+from dtl.numerics.components import principal_scores
+from dtl.numerics.permutation import PermutationTest, permutation_test
 from dtl.numerics.ridge import Ridge, for_speed
 
 SHUFFLES = 199
 MOST_DIRECTIONS = 6
 
 
-class Coherence(NamedTuple):
-    value: float
-    usual: float  # under chance
-    null_99: float
-    p_value: float
-
-
 def shuffled_duals(kernel: FloatArray, Y: FloatArray, penalty: float, seed: int) -> FloatArray:
     """Return ridge's dual weights, shape (rows, 1 + SHUFFLES, directions). The true ones lead."""
-    left, sizes, _ = np.linalg.svd(Y - Y.mean(axis=0), full_matrices=False)
-    Y, rng = (left * sizes)[:, :MOST_DIRECTIONS], np.random.default_rng(seed)
+    Y, rng = principal_scores(Y, MOST_DIRECTIONS), np.random.default_rng(seed)
     orders = np.stack([np.arange(len(Y)), *(rng.permutation(len(Y)) for _ in range(SHUFFLES))], 1)
     centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1)[:, None] + kernel.mean()
     duals = Ridge(for_speed(centred), penalty).solve(Y[orders].reshape(len(Y), -1))
@@ -44,15 +36,13 @@ def agreeing_share(parts: Matrix, weights: FloatArray) -> FloatArray:
     return np.where(together > 1e-20, 1 - alone / together.clip(1e-20), 0)
 
 
-def coherence(parts: Matrix, weights: FloatArray, seed: int) -> Coherence:
-    """The true model must beat both those of shuffled labels, and itself with shuffled links."""
+def coherence(parts: Matrix, weights: FloatArray, seed: int) -> PermutationTest:
+    """Return the weaker of two tests: against shuffled labels, and against shuffled links."""
     rng = np.random.default_rng(seed)
     relinked = np.stack([rng.permutation(weights[:, 0]) for _ in range(SHUFFLES)], axis=1)
     by_labels, by_links = agreeing_share(parts, weights), agreeing_share(parts, relinked)
-    value, nulls = float(by_labels[0]), np.stack([by_labels[1:], by_links])
-    beaten_by = int((nulls >= value - 1e-6).sum(axis=1).max())
-    usual, null_99 = np.quantile(nulls, [0.5, 0.99], axis=1).max(axis=1).tolist()
-    return Coherence(value, usual, null_99, (1 + beaten_by) / (1 + SHUFFLES))
+    tests = (permutation_test(by_labels[0], null) for null in (by_labels[1:], by_links))
+    return max(tests, key=lambda test: (test.p_value, test.null_99))
 
 
 def drift(scores: FloatArray) -> float:
@@ -65,7 +55,7 @@ def drift(scores: FloatArray) -> float:
 
 
 def _squared_size(X: FloatArray, covariance: FloatArray) -> float:
-    """Estimate the covariance's squared norm, without the part that few rows would add."""
+    """Return the covariance's squared norm, without the part that few rows would add."""
     n_rows = len(X)
     return float(
         (np.square(covariance).sum() * n_rows**2 - np.square(squared_norms(X)).sum())
@@ -73,17 +63,15 @@ def _squared_size(X: FloatArray, covariance: FloatArray) -> float:
     )
 
 
-def common_directions(source: FloatArray, target: FloatArray, seed: int) -> Coherence:
-    """Test whether centred rows vary along the same directions, by their covariances' cosine.
+def common_directions(source: FloatArray, target: FloatArray, seed: int) -> PermutationTest:
+    """Return the test of whether two sets of centred rows vary along the same directions.
 
-    An encoder that does not know a language spreads its texts along directions of their own.
+    Its statistic is the cosine of their covariances. An encoder that does not know a language
+    spreads its texts along directions of their own.
     """
     rng = np.random.default_rng(seed)
     S, T = (X.T @ X / len(X) for X in (source, target))
     scale = np.sqrt(max(_squared_size(source, S) * _squared_size(target, T), 1e-30))
     orders = (rng.permutation(len(T)) for _ in range(SHUFFLES))
-    value, null = (S * T).sum() / scale, np.array([(S * T[o][:, o]).sum() / scale for o in orders])
-    usual, null_99 = np.quantile(null, [0.5, 0.99]).tolist()
-    return Coherence(
-        min(float(value), 1), usual, null_99, (1 + int((null >= value).sum())) / (1 + SHUFFLES)
-    )
+    test = permutation_test((S * T).sum() / scale, [(S * T[o][:, o]).sum() / scale for o in orders])
+    return test._replace(value=min(test.value, 1))
