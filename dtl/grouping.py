@@ -10,7 +10,7 @@ from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, IntArray, Matrix
 from dtl.numerics.kernels import squared_distances
 from dtl.numerics.sampling import sample
-from dtl.numerics.twins import MOST_MEASURED, joined_groups, twin_groups
+from dtl.numerics.twins import MOST_MEASURED, twin_groups
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded, RowBlock
 from dtl.spaces.space import Space
 from dtl.spaces.table import rows_by_block
@@ -27,6 +27,15 @@ class _Groups(NamedTuple):
 def _group(spaces: list[Space], rows: Encoded, others: Encoded, n_strata: int) -> _Groups:
     groups, radii = twin_groups([(s.apply(rows), s.apply(others)) for s in spaces], n_strata)
     return _Groups(groups, radii[0])
+
+
+def _named_first(named: IntArray, twins: IntArray) -> IntArray:
+    """Return the groups that the user has `named`. Only rows that are alone there join `twins`.
+
+    Otherwise a blank visit of every patient would chain all patients into one group.
+    """
+    _, owners, sizes = np.unique(named, return_inverse=True, return_counts=True)
+    return np.where(sizes[owners] > 1, owners, len(sizes) + twins)
 
 
 def _near(
@@ -61,7 +70,7 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     rows = ({FEATURES: domain.encoded(each)[FEATURES]} for each in (labels.rows[pool], others))
     groups, radius = domain.workspace.once(_group, spaces, *rows, len(np.unique(strata)))
     if domain.groups is not None:
-        groups = joined_groups(domain.groups[labels.rows[pool]], groups)
+        groups = _named_first(domain.groups[labels.rows[pool]], groups)
     evidence = Evidence.of(labels, strata, pool, groups, domain.seed, sizes)
     if len(pool) == len(strata):
         return evidence

@@ -17,6 +17,7 @@ from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
 from dtl.numerics.products import times
 
 SPARSE_STEPS, FEW_ROWS = 30, 500
+ROUNDING = 1e-12  # keeps a system solvable where one group has all the rows
 
 
 class Solution(NamedTuple):
@@ -61,15 +62,16 @@ def kernel_ridge(
     """Each checked row is scored without its group, in closed form."""
     root = Ridge(kernel, penalty).inverse_root()
     ones, whitened = root.sum(axis=1), root @ Y.astype(root.dtype)
-    rounding = max(1e-9, 10 * float(np.finfo(root.dtype).eps))
     bias = ones @ whitened / (ones @ ones)
     dual, pull = root.T @ (whitened - np.outer(ones, bias)), ones @ root / np.sqrt(ones @ ones)
     own = (squared_norms(root.T) - pull**2).clip(1e-12)
     errors = dual[checked] / own[checked, None]
     for members in _members(groups):
-        rows = checked[members]
+        if len(rows := checked[members]) == len(kernel):  # no row is left to learn from
+            errors[members] = Y[rows] - Y.mean(axis=0)
+            continue
         among = root[:, rows].T @ root[:, rows] - np.outer(pull[rows], pull[rows])
-        errors[members] = np.linalg.lstsq(among, dual[rows], rcond=rounding)[0]
+        errors[members] = np.linalg.solve(among, dual[rows])
     return Solution(*(each.astype(np.float64) for each in (dual, bias, Y[checked] - errors)))
 
 
@@ -78,6 +80,17 @@ def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
     root = Ridge(kernel, penalty).inverse_root()
     inverse = root.T @ root
     return np.eye(len(kernel), dtype=root.dtype) - inverse / inverse.diagonal()[:, None]
+
+
+def _errors_without(U: FloatArray, residuals: FloatArray) -> FloatArray:
+    """Return (I - U U')^-1 residuals: a group's errors in a fit without it.
+
+    A group with more rows than U has columns is solved on the columns, by Woodbury's identity.
+    """
+    identity = (1 + ROUNDING) * np.eye(min(U.shape))
+    if len(U) <= U.shape[1]:
+        return np.linalg.solve(identity - U @ U.T, residuals)
+    return residuals + U @ np.linalg.solve(identity - U.T @ U, U.T @ residuals)
 
 
 def linear_ridge(
@@ -106,8 +119,8 @@ def linear_ridge(
         weights, residuals = axes @ turned, Y[checked] - mean - along @ turned
         errors = residuals / (1 - 1 / len(X) - squared_norms(Z)).clip(1e-12)[:, None]
         for members in several:
-            among = np.eye(len(members)) - 1 / len(X) - Z[members] @ Z[members].T
-            errors[members] = np.linalg.lstsq(among, residuals[members], rcond=1e-9)[0]
+            leverage = np.c_[Z[members], np.full(len(members), len(X) ** -0.5)]
+            errors[members] = _errors_without(leverage, residuals[members])
         solutions.append(Solution(weights, mean - centre @ weights, Y[checked] - errors))
     if not (stretched and len(sizes)):
         return solutions

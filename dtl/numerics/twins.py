@@ -14,6 +14,7 @@ from dtl.numerics.kernels import squared_distances
 # of that, a held-out row has no help that such a row would lack.
 NEARER = 0.5
 FEWEST_GROUPS, GROUPS_A_STRATUM = 30, 3
+CROWDED = 0.1  # of all rows, in one group
 MOST_MEASURED = 500
 
 
@@ -47,15 +48,21 @@ def twin_groups(
     """Return a group for each row, and each view's radius. Twins in any view are twins.
 
     A view has the rows and the `others` of `twin_radii`, in one space. Where the wide radius would
-    leave few groups, those are tight classes or the few values of discrete columns.
+    leave few groups or a crowded one, those are tight classes or the few values of discrete
+    columns. New rows will lie there too, so the safe radius holds for them.
     """
     distances: list[FloatArray] = [squared_distances(X, X) for X, _ in views]
-    for radii in zip(*(twin_radii(X, others) for X, others in views), strict=True):
+    wide, safe = zip(*(twin_radii(X, others) for X, others in views), strict=True)
+
+    def within(radii: Sequence[float]) -> IntArray:
         close = [each < radius for each, radius in zip(distances, radii, strict=True)]
-        groups = _gather_round_leaders(np.logical_or.reduce(close))
-        if len(np.unique(groups)) >= max(FEWEST_GROUPS, GROUPS_A_STRATUM * n_strata):
-            break
-    return groups, list(radii)
+        return _gather_round_leaders(np.logical_or.reduce(close))
+
+    sizes = np.bincount(groups := within(wide))
+    are_few = np.count_nonzero(sizes) < max(FEWEST_GROUPS, GROUPS_A_STRATUM * n_strata)
+    if not (crowded := are_few | (sizes[groups] > CROWDED * len(groups))).any():
+        return groups, list(wide)
+    return np.where(crowded, within(safe), len(groups) + groups), list(safe)
 
 
 def joined_groups(first: IntArray, second: IntArray) -> IntArray:
