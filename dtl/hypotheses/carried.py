@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.bridges.link import Link, View
-from dtl.constants import DRIFT_MARGIN
+from dtl.constants import DRIFT_MARGIN, NEIGHBOURS, Z
 from dtl.domain import COMPONENTS, Domain
 from dtl.hypotheses.hypothesis import Hypothesis, LinkFit
 from dtl.learners.candidates import Candidate, RowScores
 from dtl.learners.maths.scorer import Scorer, summed
 from dtl.learners.source_fit import SourceFit
-from dtl.numerics.arrays import FloatArray, Matrix, squared_norms
+from dtl.numerics.arrays import BoolArray, FloatArray, Matrix, squared_norms
 from dtl.numerics.components import leading_axes
 from dtl.numerics.sampling import sample
-from dtl.numerics.strangeness import Strangeness, beside_known
+from dtl.numerics.strangeness import Strangeness, among_neighbours, beside_known
 
 SPREAD_ROWS = 300  # enough to tell a variance to a tenth
 TOO_WIDE = 2  # times the expected deviation. Up to it, the target's labels may truly vary more
@@ -84,6 +84,15 @@ def _strangeness(view: View, target: Domain) -> Strangeness:
     return Strangeness(target.sample_rows, target.workspace.once(_distances, *placed, target.seed))
 
 
+def _readable(view: View, target: Domain) -> BoolArray:
+    """Mark the rows of the target's sample, but for regions that are strange to the source.
+
+    Rows in a second language would move the scores' mean, and self-train into one class.
+    """
+    X, levels = target.reduced(target.space).apply(target.sample), _strangeness(view, target).levels
+    return target.workspace.once(among_neighbours, X, levels, NEIGHBOURS) < Z
+
+
 def _held_out(view: View, target: Domain, scorers: Sequence[Scorer]) -> RowScores | None:
     """Return the scores of the rows that helped to fit the view, each in a view without it."""
     if not view.without:
@@ -109,6 +118,7 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
     ours, theirs = (d.encoded(sample(d.sample_rows, SPREAD_ROWS, d.seed)) for d in (source, target))
     # Scores may vary as the labels do, and more only as far as the rows themselves do.
     widening = _widening(view.space.apply(theirs), view.training.space.apply(ours))
+    readable = slice(None) if view.drift is None else _readable(view, target)
     hypotheses, retentions = [], []
     for fitted, skill in zip(fit.fitted, fit.skills, strict=True):
         scorers, on_source = fitted.scorers(view.space), fitted.held_out[: len(truth)]
@@ -116,12 +126,12 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
             warranted = widening * float(truth.var(axis=0).sum())
             found = shrunk(scorers, summed(scorers, theirs, np.float32), on_source, warranted)
         else:
-            on_target = summed(scorers, target.sample, np.float32)
+            on_target = summed(scorers, target.sample, np.float32)[readable]
             found = restored(scorers, on_target, on_source, view.drift)
         detail = ", ".join(filter(None, [link.variant, fitted.learner.name]))
         held_out = _held_out(view, target, found.scorers)
         candidate = Candidate(link.bridge, detail, found.scorers, held_out=held_out)
         retentions.append(view.retention * found.retention)
         hypotheses.append(carried_hypothesis(link, candidate, retentions[-1] * float(skill)))
-    strangeness = partial(_strangeness, view, target)
-    return LinkFit(hypotheses, source, target, fit.check, float(np.mean(retentions)), strangeness)
+    retention, strangeness = float(np.mean(retentions)), partial(_strangeness, view, target)
+    return LinkFit(hypotheses, source, target, fit.check, retention, strangeness, readable)

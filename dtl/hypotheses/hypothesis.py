@@ -39,6 +39,7 @@ class LinkFit(NamedTuple):
     check: SourceCheck  # how the learners do on held-out source rows
     retention: float  # the share of that skill which is expected to reach the target
     strangeness: Callable[[], Strangeness] | None = None  # of target rows, as the source sees them
+    readable: BoolArray | slice = slice(None)  # the rows of the target's sample that it can read
 
 
 def prior_probabilities(hypotheses: Sequence[Hypothesis]) -> FloatArray:

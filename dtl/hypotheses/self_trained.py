@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, blend_of, prior_probabilities
+from dtl.learners.candidates import RowScores
 from dtl.learners.maths.scorer import summed
 from dtl.learners.self_training import can_self_train, from_scores, share_in_rehearsal
 from dtl.problem import Problem
@@ -29,11 +30,12 @@ def self_trained(
     share = share_in_rehearsal(leading.source, leading.check, leading.retention, n_rows, embeds)
     if not share:
         return None
-    scores = summed(scorers, target.sample, np.float32)
+    scores = summed(scorers, target.sample, np.float32)[leading.readable]
     if (shares := problem.given_prior) is None:
         shares = target.task.carried(sources, scores, leading.retention)(scores).mean(axis=0)
         shares = shares * problem.possible + 1e-12
-    candidate = from_scores("first scores", target, scores, shares / shares.sum(), embeds)
+    first = RowScores(target.sample_rows[leading.readable], scores)
+    candidate = from_scores("first scores", target, first, shares / shares.sum(), embeds)
     links = {link: 0.0 for each in carried for link in each.links}
     for each, chance in zip(carried, prior, strict=True):
         links |= {link: links[link] + chance * part for link, part in each.links.items()}

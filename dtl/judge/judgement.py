@@ -60,7 +60,9 @@ def _case(posterior: Posterior, samples: Samples, assessment: Assessment, error:
         scores = regression.only(regression.probabilities == 0).held_out()
         alone = assessment.found.calibration(scores)
     refuted = bool(paired) and not is_left
-    return Case(bool(sound), refuted, samples.source, samples.known, assessment, alone, error)
+    known, target = samples.known, posterior.target
+    in_batch = np.isin(known.rows, target.own_rows) | (known.rows >= target.n_own_rows)
+    return Case(bool(sound), refuted, samples.source, known, assessment, alone, error, in_batch)
 
 
 def judge(

@@ -32,6 +32,7 @@ class Case(NamedTuple):
     assessment: Assessment
     without_sources: FloatArray | None  # the known rows' predictions from the labels alone
     error: Estimate
+    in_batch: BoolArray  # the known rows that may speak: those of another batch show nothing
 
 
 def _gain_interval(
@@ -62,7 +63,7 @@ def _adds_nothing(
 def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:
     """Return what some of the known rows show of these predictions, in the target's own mix."""
     found = case.assessment.found
-    if not (rows := rows & (found.weights > 1e-9)).any():
+    if not (rows := rows & case.in_batch & (found.weights > 1e-9)).any():
         return Shown.TOO_FEW_ROWS
     sample = found.truth[rows], found.cutoffs, case.known.groups[rows], found.weights[rows]
     return compare_with_constant(task, predicted[rows], *sample).shown

@@ -91,11 +91,11 @@ def _candidate(
 
 
 def from_scores(
-    family: str, domain: Domain, scores: FloatArray, shares: FloatArray, embeddings: bool
+    family: str, domain: Domain, first: RowScores, shares: FloatArray, embeddings: bool
 ) -> Candidate:
-    """Return the candidate that starts from `scores` of the sample, and expects these `shares`."""
-    given = scores, shares, Evidence.unchecked_rows(scores[:0])
-    return _candidate(family, domain, domain.sample_rows, _spaces(domain, embeddings), *given)
+    """Return the candidate that starts from some rows' scores, and expects these `shares`."""
+    given = first.scores, shares, Evidence.unchecked_rows(first.scores[:0])
+    return _candidate(family, domain, first.rows, _spaces(domain, embeddings), *given)
 
 
 def from_known_rows(

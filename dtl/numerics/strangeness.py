@@ -61,6 +61,12 @@ def beside_known(X: Matrix, known: Matrix, crowding: float = 1.0) -> FloatArray:
     return (gaps - np.median(gaps)) / spread_below(gaps)
 
 
+def among_neighbours(X: Matrix, levels: FloatArray, k: int) -> FloatArray:
+    """Return the median level of each row's k nearest, which is high only in a strange region."""
+    k = min(k, len(levels))
+    return np.median(levels[np.argpartition(among(X)[0], k - 1, axis=1)[:, :k]], axis=1)
+
+
 def far_from_known(X: Matrix, known: Matrix) -> FloatArray:
     """For rows of the known rows' own table, where both comparisons hold."""
     beyond = _beyond_known(X, known)

@@ -83,7 +83,7 @@ def _weigh_words(block: RowBlock, rows: IntArray, codebook: Codebook) -> _Energy
 
 def word_energy(domain: Domain) -> FloatArray:
     """Return each word's share of the squared TF-IDF, which is high for common, topical words."""
-    rows = sample(domain.n_rows, MOST_ROWS, domain.seed)
+    rows = sample(domain.own_rows, MOST_ROWS, domain.seed)
     blocks, within = rows_by_block(domain.table.blocks, rows)
     parts = domain.workspace.map(_weigh_words, blocks, within, codebook=domain.codebook)
     return reduce(add, (part["of_words"] for part in parts)) / len(rows)
@@ -97,9 +97,9 @@ def _cut_profiles(
 
 def take_profiles(domain: Domain, columns: Chosen, labels: Labels) -> list[_Part]:
     most = MOST_ROWS if columns.mean is None else min(MOST_ROWS, MOST_VALUES // columns.width)
-    rows = sample(domain.n_rows, most, domain.seed)
+    rows = sample(domain.own_rows, most, domain.seed)
     if len(labels.rows) <= most // 10:  # where labels are few, the sample has them all
-        rows = np.union1d(rows, labels.rows)
+        rows = np.union1d(rows, np.intersect1d(labels.rows, domain.own_rows))
     blocks, within = rows_by_block(domain.table.blocks, rows)
     own = split_like(domain.strata(labels)[rows], within)
     shared = {"codebook": domain.codebook, "columns": columns}
