@@ -13,7 +13,7 @@ from sklearn import datasets
 import dtl
 from benchmarks.harness import parse_with_parts, print_table
 from benchmarks.paired_tasks import Rng, Task, two_views
-from dtl.bridges.pairs.bridge import by_pairs
+from dtl.bridges.pairs import by_pairs
 from dtl.problem import Problem
 from dtl.transfer import Outcome
 

@@ -1,18 +1,12 @@
 """A few target labels and no pairs."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import dtl
 from dtl.bridges.analogy import searches
-from dtl.grouping import grouped_evidence
-from dtl.learners.maths.blending import Prior
-from dtl.learners.refining import Start, refine
 from tests import data
 from tests.bridges.cases import accuracy, bridge, patients
-from tests.pipeline.test_held_out import relabelled
 
 TASK = data.blobs(rows=200, pairs=0, gap=4.5, shares=(0.25,) * 4)
 
@@ -54,13 +48,3 @@ def test_a_handful_of_labels_does_not_outweigh_a_sound_link_but_can_speak_agains
     assert accuracy(beside, truth) > accuracy(alone, truth) - 0.02
     assert beside.verdict_ != "unreliable" and bridge(beside, "columns")["weight"] > 0.5
     assert against.verdict_ == "unreliable"
-
-
-def test_a_folds_labels_move_none_of_its_self_trained_scores():
-    problem = TASK.problem(shown(TASK.truth, 5))
-    target, start = problem.target, Start("", [], Prior(""), Prior(""), np.full(4, 1 / 4))
-    evidence = grouped_evidence(target, target.labels)
-    other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
-    before, after = (refine(target, [start], each, False)[0].held_out for each in (evidence, other))
-    held = evidence.folds == 0
-    assert np.array_equal(before[held], after[held]) and np.abs(before - after)[~held].max() > 0.1

@@ -6,9 +6,9 @@ import pytest
 import scipy.sparse as sp
 
 import dtl
-from dtl.bridges import adapting
 from dtl.bridges.shared.maths.coherence import agreeing_share, common_directions
 from dtl.execution.workspace import Workspace
+from dtl.hypotheses import self_trained
 from dtl.report.page import render
 from dtl.report.wording import describe
 from dtl.spaces.codebook import tokenised
@@ -42,7 +42,7 @@ def fitted(target, **given):
 def test_the_targets_own_rows_improve_on_shared_spellings_for_new_rows_too(monkeypatch):
     (target, truth), (new, theirs) = (texts(seed, related(0.4)) for seed in (1, 2))
     model = fitted(target)
-    monkeypatch.setattr(adapting, "can_refine", lambda *_: False)
+    monkeypatch.setattr(self_trained, "can_self_train", lambda *_: False)
     assert model.verdict_ == "reliable" and model.evidence_["link"]["test"] == "spellings"
     assert accuracy(model, truth) > accuracy(fitted(target), truth) + 0.05
     assert np.mean(model.predict(new) == theirs) > accuracy(model, truth) - 0.03

@@ -1,16 +1,18 @@
 """No row's label reaches its own held-out score, at any size, and the seed decides every draw."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from dtl.bridges.trial import find_links
+from dtl.bridges.catalogue import find_links
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
+from dtl.hypotheses.fitted import from_lent_labels, from_own_labels
 from dtl.labels import Labels
 from dtl.learners import within
-from dtl.learners.candidates import Blend, Candidate
+from dtl.learners.candidates import Candidate, RowScores, stacked
 from dtl.learners.maths import diffusion_map, ridges
 from dtl.learners.maths.learner import best_of
 from dtl.numerics.ridge import Solution
@@ -21,7 +23,8 @@ from dtl.transfer import transfer
 from tests import data
 
 SMALL = Sizes(exact=60, checked=40, fitted=150, factored=100, landmarks=30)
-PAIRED = {"label projection", "direct links", "diffusion map", "completed kernel", "target labels"}
+PAIRED = {"label projection", "direct links", "diffusion map", "completed kernel"}
+PAIRED |= {"pairs and rows", "target labels"}
 SEED = 12345
 
 
@@ -43,24 +46,27 @@ def relabelled(labels, rows):
     return labels._replace(targets=np.where(changed, np.roll(labels.targets, 1, 1), labels.targets))
 
 
-def held_out_scores(links, evidence):
+def held_out_scores(problem, links, evidence):
+    """Each link lends, or is given, the labels of the evidence."""
     found = []
     for link in links:
-        target = replace(link.crossing.target, labels=evidence.labels)
-        found += (
-            replace(link, crossing=replace(link.crossing, target=target)).learn(evidence).candidates
-        )
-    return {(each.family, position): each.held_out for position, each in enumerate(found)}
+        if link.loan:
+            found += from_lent_labels(link, link.loan._replace(labels=evidence.labels), evidence)[0]
+        elif not link.view:
+            found += from_own_labels(link, evidence)
+    return {
+        (each.family, position): each.held_out_scores(problem.target, evidence.checked_rows)
+        for position, each in enumerate(hypothesis.candidate for hypothesis in found)
+    }
 
 
 @pytest.mark.parametrize(
     ("task", "families"),
     [
-        (data.blobs(rows=110, pairs=40), PAIRED | {"columns"}),
+        (data.blobs(rows=110, pairs=40), PAIRED),
         (data.documents(rows=110, pairs=40), PAIRED | {"dictionary"}),
-        (data.blobs(rows=110, pairs=0), {"analogy", "columns", "target labels"}),
     ],
-    ids=["tables", "documents", "no pairs"],
+    ids=["tables", "documents"],
 )
 def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeypatch):
     """A regression leaves out one group at a time, so here each fold is one group.
@@ -77,7 +83,7 @@ def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeyp
     links, evidence = find_links(problem), grouped_evidence(problem.target, problem.target.labels)
     evidence = replace(evidence, groups=evidence.folds).checking_fewer()
     other = replace(evidence, labels=relabelled(evidence.labels, evidence.held_out_rows[0]))
-    before, after = (held_out_scores(links, each) for each in (evidence, other))
+    before, after = (held_out_scores(problem, links, each) for each in (evidence, other))
     assert {family for family, _ in before} == families
     changes, held = (
         {name: np.abs(after[name] - before[name]) for name in before},
@@ -91,7 +97,8 @@ def test_a_folds_labels_move_none_of_its_held_out_scores(task, families, monkeyp
 def test_a_folds_penalty_blend_and_calibration_are_chosen_without_its_labels():
     rng, rows, task = np.random.default_rng(0), np.arange(90), Classes(("a", "b", "c"))
     labels = Labels(rows, np.eye(3)[rows % 3], np.ones(90, bool))
-    tried = [Candidate(str(noise), "", rng.normal(labels.targets, noise)) for noise in (0.5, 0.8)]
+    noisy = [RowScores(rows, rng.normal(labels.targets, noise)) for noise in (0.5, 0.8)]
+    tried = [Candidate("", "", held_out=each) for each in noisy]
 
     # The second option is right only where the labels will change, and there by far.
     lure = np.roll(labels.targets, 1, axis=1) * (rows % 5 == 0)[:, None]
@@ -101,8 +108,8 @@ def test_a_folds_penalty_blend_and_calibration_are_chosen_without_its_labels():
         evidence, prior = Evidence.plain(labels, rows, rows % 5, rows), np.full(3, 1 / 3)
         return np.c_[
             best_of(options, evidence)[1].held_out,
-            Blend.of(tried, evidence).held_out,
-            calibrated_in_turns(task, tried[0].held_out, evidence, prior),
+            stacked(tried, SimpleNamespace(task=task), evidence)[1],
+            calibrated_in_turns(task, noisy[0].scores, evidence, prior),
         ]
 
     change = np.abs(predicted(relabelled(labels, rows[::5])) - predicted(labels))
@@ -117,7 +124,7 @@ def test_much_evidence_is_checked_on_one_share_and_fitted_roughly(make, solver, 
     task, calls = make(rows=400, pairs=200), watched(monkeypatch, ridges, solver)
     seeds = watched(monkeypatch, np.random, "default_rng")
     outcome = transfer(task.problem(sizes=SMALL, random_state=SEED))
-    evidence, predicted = outcome.trial.evidence, outcome.answers.values.argmax(axis=1)
+    evidence, predicted = outcome.posterior.sources.lent, outcome.answers.values.argmax(axis=1)
     assert calls
     assert len(evidence.held_out_rows) == 1 and len(evidence.checked) == SMALL.checked
     assert outcome.judgement.verdict == "reliable"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dtl
-from dtl.bridges.pairs.cooccurrence import MOST_WORD_PAIRS
+from dtl.hypotheses.cooccurrence import MOST_WORD_PAIRS
 from dtl.inputs.tables import open_table
 from dtl.job.loading import open_tables
 from dtl.job.pipeline import plan_for

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import dtl
-from dtl.bridges.pairs.bridge import by_pairs
+from dtl.bridges.pairs import by_pairs
 from dtl.errors import InputWarning
 from dtl.report.wording import account
 from tests import data

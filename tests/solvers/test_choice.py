@@ -11,17 +11,17 @@ from scipy.stats import kstest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from dtl.bridges.pairs.cooccurrence import translate_weights
-from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence
+from dtl.hypotheses.cooccurrence import translate_weights
 from dtl.labels import Labels
 from dtl.learners.maths import diffusion_map, ridges
-from dtl.learners.maths.blending import Prior, stacked_weights
+from dtl.learners.maths.conditioning import stack
 from dtl.learners.maths.learner import Training
 from dtl.numerics.ridge import Ridge, kernel_ridge, linear_ridge
+from dtl.numerics.shuffles import shuffle_test
+from dtl.posterior.information import NOISE, most_informative
 from dtl.settings.sizes import Sizes
 from dtl.tasks.classes.calibration import calibrate, log_like, matching_bias
-from dtl.validation.information import NOISE, most_informative
 from tests import oracles
 
 
@@ -45,8 +45,9 @@ def ridge(sparse, *penalties):
 
 
 def blend_weights(held_out, truth, names):
-    rows = np.arange(len(truth))
-    return stacked_weights(list(map(Prior, names)), held_out, truth, rows, np.ones(len(rows)))[0]
+    even, mean = np.full(len(names), 1 / len(names)), truth.mean(axis=0)
+    weights = stack(even, held_out - mean, truth - mean, np.ones(len(truth))).weights
+    return weights / weights.sum()
 
 
 GROUPS = {"single rows": np.arange(30), "groups": np.random.default_rng(0).integers(14, size=30)}
@@ -183,15 +184,15 @@ def test_the_pair_test_has_uniform_p_values_under_its_null():
 
 def test_next_rows_are_those_of_a_literal_greedy_search():
     rng = np.random.default_rng(0)
-    K, doubt, chosen = rbf_kernel(rng.normal(size=(30, 2))), rng.random(26), [0, 1, 2, 3]
+    K, chosen = rbf_kernel(rng.normal(size=(30, 2))), [0, 1, 2, 3]
 
     def doubt_left(rows):
         told = K[:, rows] @ np.linalg.inv(K[np.ix_(rows, rows)] + NOISE * np.eye(len(rows)))
-        return doubt @ (K - told @ K[rows]).diagonal()[4:]
+        return (K - told @ K[rows]).diagonal()[4:].sum()
 
     for _ in range(8):
         chosen.append(min(set(range(30)) - set(chosen), key=lambda row: doubt_left([*chosen, row])))
-    assert (most_informative(K, 4, doubt, 8)[0] + 4).tolist() == chosen[4:]
+    assert (most_informative(K, 4, 8)[0] + 4).tolist() == chosen[4:]
 
 
 def test_a_dictionary_carries_each_weight_to_its_translation():

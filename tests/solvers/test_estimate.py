@@ -6,8 +6,8 @@ from scipy.special import softmax
 
 from dtl.numerics.twins import twin_groups
 from dtl.tasks.classes.accuracy import through_guesses
-from dtl.tasks.classes.shares import Shift
-from dtl.tasks.estimate import Errors, Reading, Share
+from dtl.tasks.classes.shares import MeanTest
+from dtl.tasks.estimate import Errors, Measurement, Share
 from dtl.tasks.task import Guesses
 
 MANY = 10**12  # predicted rows, which then add no doubt of their own
@@ -44,10 +44,10 @@ def test_copies_of_a_row_count_once():
     assert from_labels(*copied) == pytest.approx(from_labels(SAID, TRUTH, np.arange(50)))
 
 
-def test_readings_are_weighed_by_precision_unless_they_contradict_the_first():
-    first = Reading(0.8, 0.001)
-    assert SHARE.combined([first, Reading(0.84, 0.003)]) == pytest.approx((0.81, 0.00075))
-    assert SHARE.combined([first, Reading(0.95, 1e-6)]) == first
+def test_measurements_are_weighed_by_precision_unless_they_contradict_the_first():
+    first = Measurement(0.8, 0.001)
+    assert SHARE.combined([first, Measurement(0.84, 0.003)]) == pytest.approx((0.81, 0.00075))
+    assert SHARE.combined([first, Measurement(0.95, 1e-6)]) == first
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])
@@ -56,8 +56,8 @@ def test_agreement_gives_the_accuracy_where_the_sides_err_apart(n_classes, sourc
     rng, shares = np.random.default_rng(0), np.full(n_classes, 1 / n_classes)
     truth = rng.integers(n_classes, size=4000)
     said, predicted = (posteriors(rng, truth, gap, shares) for gap in (source, target))
-    reading = from_agreement(predicted, said, np.arange(4000), alike=False)
-    assert reading.value == pytest.approx(np.mean(predicted.argmax(axis=1) != truth), abs=0.02)
+    measurement = from_agreement(predicted, said, np.arange(4000), alike=False)
+    assert measurement.value == pytest.approx(np.mean(predicted.argmax(axis=1) != truth), abs=0.02)
 
 
 @pytest.mark.parametrize("n_classes", [2, 10])
@@ -86,7 +86,7 @@ def shift_towards(shares, seed):
         posteriors(rng, rng.choice(4, rows, p=each), 2.5, usual)
         for rows, each in ((300, usual), (2000, usual if shares is None else shares))
     )
-    shift, base = Shift.of(known, np.ones(300), 300, others), known.mean(axis=0)
+    shift, base = MeanTest.of(known, np.ones(300), 300, others), known.mean(axis=0)
     return base, shift.factors(base, others)
 
 

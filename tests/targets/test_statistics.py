@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from dtl.bridges.pairs.shuffles import shuffle_test
 from dtl.evidence import Evidence, Origin
+from dtl.judge.estimate import Alternatives, assess
 from dtl.labels import Labels
 from dtl.learners.maths import ridges, smooth_field
 from dtl.learners.maths.learner import Training
 from dtl.numerics.kernels import kernel_among
+from dtl.numerics.shuffles import shuffle_test
 from dtl.settings.sizes import Sizes
 from dtl.tasks.estimate import sampled
 from dtl.tasks.number.assessment import half_width
@@ -25,8 +26,7 @@ from dtl.tasks.number.line import fit_line
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.calibration import fit_curves, log_like
 from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
-from dtl.tasks.task import Grounds, SourceCheck
-from dtl.validation.judge.assessment import Rivals, assess
+from dtl.tasks.task import Samples, SourceCheck
 from tests import oracles
 
 
@@ -93,10 +93,20 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
     source = SourceCheck.of(task, theirs[:1000], evidence_of(y[:1000]), np.zeros(1))
     pairs, new = slice(1000, 1300), slice(1300, None)
     evidence = replace(evidence_of(theirs[pairs], False), origins=np.full(300, Origin.PAIR))
-    grounds = Grounds(
-        source, own[pairs], evidence, own[new], 1, 1, np.zeros(1), np.ones(1, bool), None, own
+    samples = Samples(
+        source=source,
+        known=evidence,
+        scores=own[pairs],
+        typical=own[new],
+        unlabelled=own[new],
+        everyone=own,
+        retention=1,
+        fitted=1,
+        err_alike=False,
+        possible=np.ones(1, bool),
+        given_prior=None,
     )
-    found, _, error, *_ = assess(task, grounds, Rivals([1], [own[new]], own[new]), alike=False)
+    found, _, error, *_ = assess(task, samples, Alternatives([1], [own[new]], own[new], [None]))
     errors, (_, low, high) = (
         np.abs(found.calibration(own[new]) - y[new]),
         task.scale.interval(error, 1700),
