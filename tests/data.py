@@ -18,6 +18,13 @@ class Posing(dtl.TransferClassifier):
         raise Posed(problem)
 
 
+def posed(X, y=None, parameters=None, **given):
+    """Return what `fit` would hand to the recipe."""
+    with pytest.raises(Posed) as caught:
+        Posing(**parameters or {}).fit(X, y, **given)
+    return caught.value.args[0]
+
+
 @dataclass(frozen=True)
 class Task:
     """The first `pairs` rows of both domains are paired, and the source's others are labelled."""
@@ -40,9 +47,7 @@ class Task:
 
     def problem(self, y=None, sizes=None, **parameters):
         """What `fit` would hand to the recipe, with other `sizes` if they are given."""
-        with pytest.raises(Posed) as posed:
-            self.fit(Posing, y, **parameters)
-        (problem,) = posed.value.args
+        problem = posed(self.target, y, parameters, **self.given)
         (crossing,) = problem.crossings
         source, target = (
             replace(d, sizes=sizes or d.sizes) for d in (crossing.source, crossing.target)

@@ -52,7 +52,7 @@ def correlation(scores: FloatArray, truth: FloatArray) -> float:
 
 def skill(scores: FloatArray, truth: FloatArray) -> float:
     """Return the share of the truth's variance that the scores explain, at their best scale."""
-    return max(correlation(scores, truth), 0) ** 2
+    return max(correlation(scores, truth), 0.0) ** 2
 
 
 def slope(scores: FloatArray, truth: FloatArray) -> float:

@@ -45,7 +45,7 @@ def model():
 
 def test_shuffled_columns_in_other_units_are_matched_and_classified(model):
     assert matches(model) == TRUE_MATCH
-    assert model.verdict_ == "reliable"
+    assert model.verdict_ == "unchecked"
     assert model.analogy_["confidence"].min() > 0.7
     assert np.mean(model.transduction_ == TRUTH) > 0.93
     assert model.score(TARGET, TRUTH) > 0.93

@@ -31,7 +31,7 @@ def fitted(target, source=None, **given):
 def test_columns_of_one_name_need_no_flag_in_any_order_or_case():
     target, truth = patients(1)
     model = fitted(target := target.iloc[:, ::-1].rename(columns=str.upper))
-    assert model.verdict_ == "reliable" and model.evidence_["link"]["test"] == "columns"
+    assert model.verdict_ == "unchecked" and model.evidence_["link"]["test"] == "columns"
     assert accuracy(model, truth) > 0.85
     assert np.array_equal(model.predict(target), model.transduction_)
 
@@ -105,7 +105,7 @@ def test_numbered_columns_of_unrelated_series_do_not_pass_for_their_order():
 def test_too_few_columns_for_a_test_pass_only_if_the_tables_cannot_be_told_apart():
     target, truth = patients(1)
     model = fitted(target[NAMES[:3]])
-    assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.7
+    assert model.verdict_ == "unchecked" and accuracy(model, truth) > 0.7
     assert fitted(patients(1, world=5)[0][NAMES[:3]]).verdict_ == "unreliable"
 
 

@@ -42,7 +42,7 @@ def test_a_toy_bridge_reaches_the_verdict_the_report_and_a_stored_model(monkeypa
     (source, labels), (target, truth) = patients(0), patients(1)
     source, target = dtl.Domain(source[NAMES], labels), -target[NAMES[::-1]].add_suffix("?")
     model = dtl.TransferClassifier().fit(target, source=source)
-    assert (model.verdict_, model.evidence_["link"]["test"]) == ("reliable", "mirror")
+    assert (model.verdict_, model.evidence_["link"]["test"]) == ("unchecked", "mirror")
     assert bridge(model, "mirror")["weight"] == pytest.approx(1) and accuracy(model, truth) > 0.85
     assert "The bridge `mirror` carries" in kept(model, target, tmp_path)
     assert dtl.TransferClassifier().fit(target + 9, source=source).verdict_ == "unreliable"
@@ -60,7 +60,9 @@ def test_a_toy_learner_reaches_the_verdict_the_report_and_a_stored_model(monkeyp
     without = dtl.TransferClassifier().fit(target, source=source)
     monkeypatch.setattr(catalogue, "ACROSS", (*catalogue.ACROSS, ByQuadrant("by quadrant")))
     model = dtl.TransferClassifier().fit(target, source=source)
-    assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.98 > accuracy(without, truth)
+    assert model.verdict_ == "unchecked" and accuracy(model, truth) > 0.98 > accuracy(
+        without, truth
+    )
     assert model.evidence_["source_accuracy"] > without.evidence_["source_accuracy"]
     assert "by quadrant" in kept(model, target, tmp_path)
 

@@ -46,7 +46,7 @@ def test_procrustes_is_scipys():
 
 def test_shape_alone_carries_the_classes_between_other_widths_and_is_stored(tmp_path):
     model = dtl.TransferClassifier(shared=False).fit(NEW, source=dtl.Domain(OLD, LABELS))
-    assert (model.verdict_, model.evidence_["link"]["test"]) == ("reliable", "shape")
+    assert (model.verdict_, model.evidence_["link"]["test"]) == ("unchecked", "shape")
     assert accuracy(model, TRUTH) > 0.95
     model.save(tmp_path / "model.zarr")
     assert np.mean(dtl.load_model(tmp_path).predict(NEW).astype(int) == TRUTH) > 0.95
@@ -70,7 +70,7 @@ def test_unrelated_clusters_fail():
 def test_unrelated_clusters_fail_though_the_searches_agree(monkeypatch):
     monkeypatch.setattr(alignment, "agreement", lambda *_: 1.0)
     (link,) = by_shape(crossing_to(embedded(world(2), 2, 30)[0]))
-    assert link.test.facts["distorted"] and not link.test.passed
+    assert "clusters lie differently" in link.test.objection and not link.test.passed
 
 
 def test_clusters_that_are_exchangeable_fail():

@@ -52,7 +52,7 @@ def test_counts_meet_their_logarithms(logged):
     counts, kinds = tables[logged]
     tables[logged] = np.log1p(1e4 * counts.div(counts.sum(axis=1), axis=0)), kinds
     model = fitted(tables["target"][0], tables["source"])
-    assert model.verdict_ == "reliable" and accuracy(model, tables["target"][1]) > 0.9
+    assert model.verdict_ == "unchecked" and accuracy(model, tables["target"][1]) > 0.9
 
 
 def test_labels_of_one_class_do_no_harm():

@@ -22,6 +22,7 @@ from tests.bridges.cases import (
     only_first_round,
     related,
     texts,
+    vocabulary,
 )
 from tests.cluster.machines import Command
 from tests.report.runs import finished
@@ -43,7 +44,7 @@ def test_the_targets_own_rows_improve_on_shared_spellings_for_new_rows_too(monke
     (target, truth), (new, theirs) = (texts(seed, related(0.4)) for seed in (1, 2))
     model = fitted(target)
     monkeypatch.setattr(self_trained, "can_self_train", lambda *_: False)
-    assert model.verdict_ == "reliable" and model.evidence_["link"]["test"] == "spellings"
+    assert model.verdict_ == "unchecked" and model.evidence_["link"]["test"] == "spellings"
     assert accuracy(model, truth) > accuracy(fitted(target), truth) + 0.05
     assert np.mean(model.predict(new) == theirs) > accuracy(model, truth) - 0.03
 
@@ -52,6 +53,17 @@ def test_a_target_that_is_mostly_one_class_is_not_given_the_sources_shares():
     target, truth = texts(1, related(0.8), shares=(0.85, 0.1, 0.05))
     model = fitted(target)
     assert model.evidence_["target_shares"]["0"] > 0.75 and accuracy(model, truth) > 0.9
+
+
+def test_rows_in_a_second_language_are_unsure_and_do_not_harm_the_others():
+    changes, confidences = [], []
+    for seed in range(1, 5):
+        target, truth = texts(seed, related(0.5))
+        others = texts(seed + 9, vocabulary("aeghklnorstuwyz"), rows=60)[0]
+        alone, beside = fitted(target), fitted(np.r_[target, others])
+        changes.append(np.mean(beside.transduction_[:240] == truth) - accuracy(alone, truth))
+        confidences.append(beside.label_distributions_[240:].max(axis=1).mean())
+    assert np.mean(changes) > -0.03 and np.mean(confidences) < 0.65
 
 
 def test_shared_words_that_mean_other_things_are_unreliable():
@@ -65,7 +77,7 @@ def test_a_dictionary_carries_the_classes_and_a_shuffled_one_does_not():
         {"source_feature": [*OURS[:90], "nowhere"], "target_feature": [*FOREIGN[:90], "x"]}
     )
     model = fitted(target, dictionary=entries.map(str.upper))
-    assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.9
+    assert model.verdict_ == "unchecked" and accuracy(model, truth) > 0.9
     assert 85 <= model.evidence_["dictionary"]["used"] <= 90
     assert fitted(target, dictionary=zip(OURS, FOREIGN[::-1], strict=True)).verdict_ == "unreliable"
 
@@ -74,7 +86,7 @@ def test_a_dictionarys_test_hangs_on_its_entries_and_not_on_its_columns():
     entries = pd.DataFrame({"source_feature": OURS[:90], "target_feature": FOREIGN[:90]})
     assert (
         fitted(texts(1, FOREIGN)[0], dictionary=entries.assign(confidence=0.9)).verdict_
-        == "reliable"
+        == "unchecked"
     )
     rng = np.random.default_rng(5)
     topics = 0.45 * rng.dirichlet(np.full(len(FOREIGN), 0.2), 5) + 0.55 / len(FOREIGN)
@@ -95,7 +107,7 @@ def test_a_corpus_on_other_things_still_teaches_the_words_but_checks_nothing():
     corpus = [texts(3, words, rows=500, length=3)[0] for words in (OURS, FOREIGN)]
     model = fitted(target, parallel=(corpus[0] + " thus quoth he", corpus[1] + " so sprach er"))
     assert bridge(model, "pairs")["off_topic"] and model.evidence_["basis"] == "expectation"
-    assert model.verdict_ == "reliable" and accuracy(model, truth) > 0.9
+    assert model.verdict_ == "unchecked" and accuracy(model, truth) > 0.9
 
 
 def test_a_corpus_that_lacks_one_topics_commonest_words_does_not_lose_that_topic():

@@ -27,7 +27,7 @@ def test_a_sheet_is_read_as_a_spreadsheet_saves_it(tmp_path):
     )
     found = merged(tmp_path, content, b"id,label\n5,a\n2,-x\n")
     assert found.cells.tolist() == ["", "-x", "b", "", "a"]
-    assert found.doubted.tolist() == [2]
+    assert found.requested.tolist() == [2]
     assert read_labels(str(tmp_path / "0.csv"), TableSettings())["ids"][0] == "=3"
 
 
@@ -37,9 +37,11 @@ def test_a_sheet_may_have_the_targets_encoding_and_names_or_dtls_own(tmp_path):
     assert found.cells[:2].tolist() == ["é", "é"]
 
 
-@pytest.mark.parametrize(("offered", "doubted"), [(["1", "2", "5"], [0, 1]), (["1"], [])])
-def test_without_scores_a_table_of_offered_rows_alone_is_doubted(tmp_path, offered, doubted):
-    assert merged(tmp_path, b"id,label\n1,a\n2,b\n", offered=offered).doubted.tolist() == doubted
+@pytest.mark.parametrize(("offered", "requested"), [(["1", "2", "5"], [0, 1]), (["1"], [])])
+def test_without_scores_a_table_of_offered_rows_alone_is_requested(tmp_path, offered, requested):
+    assert (
+        merged(tmp_path, b"id,label\n1,a\n2,b\n", offered=offered).requested.tolist() == requested
+    )
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 import dtl
+from dtl.transfer import transfer
 from tests.bridges.cases import FOREIGN, NAMES, OURS, accuracy, only_first_round, patients, texts
 from tests.cluster.machines import Command
+from tests.data import posed
 
 TARGET, TRUTH = patients(1)
 
@@ -40,7 +42,7 @@ def test_a_useless_source_does_no_harm(useless):
     y = np.random.default_rng(0).permutation(y) if useless == "shuffled" else y
     good, bad = dtl.Domain(*patients(0), name="good"), dtl.Domain(table, y, name="bad")
     alone, beside = (dtl.TransferClassifier().fit(TARGET, source=s) for s in (good, [bad, good]))
-    assert weights(beside)["bad"] < 0.05 and beside.verdict_ == "reliable"
+    assert weights(beside)["bad"] < 0.05 and beside.verdict_ == "unchecked"
     assert accuracy(beside, TRUTH) > accuracy(alone, TRUTH) - 0.01
 
 
@@ -99,12 +101,62 @@ def test_each_batch_of_the_target_has_its_verdict_and_its_model(tmp_path):
     verdicts = [
         (each["name"], each["rows"], each["verdict"]) for each in model.evidence_["batches"]
     ]
-    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "reliable")]
+    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "unchecked")]
     assert model.verdict_ == "unreliable" and np.mean(model.transduction_[:240] == truth) > 0.9
     assert "In the worst of 2 batches" in model._repr_html_()
     model.save(tmp_path / "model.zarr")
     stored = dtl.load_model(tmp_path).predict_frame(target, batches=markets)
     assert np.mean(stored["label"].astype(int) == model.transduction_) > 0.9
+
+
+@pytest.mark.parametrize("cells", ["noise", "empty"])
+def test_a_batch_with_nothing_in_it_does_not_pass_on_the_labels_of_another(cells):
+    rng = np.random.default_rng(0)
+    junk = TARGET.apply(rng.permutation) if cells == "noise" else TARGET.where(TARGET.isna())
+    model = dtl.TransferClassifier(settings={"precision": 0.8}).fit(
+        target := pd.concat([TARGET, junk]),
+        np.r_[TRUTH[:80], [None] * 520],
+        source=dtl.Domain(*patients(0)),
+        batches=(sites := np.repeat(["sound", "junk"], 300)),
+    )
+    verdicts = {each["name"]: each["verdict"] for each in model.evidence_["batches"]}
+    assert verdicts["sound"] in ("reliable", "no_gain")
+    assert model.verdict_ == verdicts["junk"] in ("unchecked", "unreliable")
+    assert not model.predict_frame(target, batches=sites)["accepted"][300:].any()
+
+
+def test_the_analogy_reads_a_batchs_own_rows_only():
+    junk = TARGET[NAMES].apply(np.random.default_rng(0).permutation)
+    target, sites = pd.concat([TARGET[NAMES], junk[:100]]), np.repeat(["sound", "junk"], [300, 100])
+    source, labels = patients(0)
+    model = dtl.StructuralAnalogy(propagate=False)
+    model.fit(target, source=dtl.Domain(source[NAMES], labels), batches=sites)
+    verdicts = {each["name"]: each["verdict"] for each in model.evidence_["batches"]}
+    assert verdicts == {"sound": "unchecked", "junk": "unreliable"}
+
+
+def test_a_blank_visit_of_each_patient_does_not_merge_the_patients():
+    (table, y), patient = patients(0), np.arange(300) // 4
+    table, y = pd.concat([table, table[::4].where(table.isna())]), np.r_[y, y[::4]]
+    source = dtl.Domain(table, y, groups=np.r_[patient, patient[::4]])
+    outcome = transfer(posed(TARGET, source=source))
+    assert len(outcome.posterior.sources.check.evidence.leaders) == 75
+    assert outcome.judgement.verdict == "unchecked"
+    assert np.mean(outcome.answers.values.argmax(axis=1) == TRUTH) > 0.85
+
+
+def test_a_table_with_a_row_for_each_measure_gets_an_honest_estimate():
+    def melted(seed):
+        table, y = patients(seed, rows=100)
+        rows = table[NAMES].round().assign(y=y).melt("y", ignore_index=False)
+        return rows[["variable", "value"]], rows["y"].to_numpy(), rows.index.to_numpy()
+
+    (table, y, theirs), (target, truth, own) = melted(0), melted(1)
+    model = dtl.TransferClassifier()
+    model.fit(target, source=dtl.Domain(table, y, groups=theirs), groups=own)
+    estimate = model.evidence_["estimated_accuracy"]
+    assert estimate["low"] <= accuracy(model, truth) <= estimate["high"]
+    assert estimate["value"] < model.evidence_["source_accuracy"] + 0.05
 
 
 def test_a_batch_in_other_units_is_adapted_to_on_its_own():
@@ -156,7 +208,7 @@ def test_a_job_file_has_sources_of_their_own_and_a_new_one_computes_only_itself(
         ("a.csv", ["spellings"]),
         ("b.csv", ["spellings"]),
     ]
-    assert summary["classes"] == ["x", "y", "z"] and "Since the last run: reliable at" in printed
+    assert summary["classes"] == ["x", "y", "z"] and "Since the last run: unchecked at" in printed
     ingest = next(each for each in summary["stages"] if each["name"] == "ingest")
     assert ingest["blocks_reused"] >= ingest["blocks"] / 2 > 0
     found = pd.read_parquet(tmp_path / "run/predictions.parquet")["label"]

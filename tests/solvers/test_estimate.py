@@ -108,3 +108,9 @@ def test_near_copies_form_groups_and_tight_classes_do_not():
     centres = 100 * np.eye(8)[np.arange(60) % 3]
     groups, _ = twin_groups([(centres + rows, centres + others)], 3)
     assert len(np.unique(groups)) > 55
+
+
+def test_one_tight_class_among_loose_ones_is_no_group():
+    rows = np.random.default_rng(0).normal(size=(150, 8))
+    rows[:50] = 5 + rows[:50] / 100
+    assert len(np.unique(twin_groups([(rows, rows[:0])], 3)[0])) == 150

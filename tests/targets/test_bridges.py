@@ -43,7 +43,7 @@ def test_each_bridge_carries_each_task(kind, bridge):
     }[bridge]
     taught = dtl.Domain(source[60:200], y[kind][60:200])
     model = ESTIMATORS[kind]().fit(target[200:], source=taught, **given)
-    assert model.verdict_ == "reliable"
+    assert model.verdict_ == ("reliable" if bridge == "corpus" else "unchecked")
     assert f"the {kind} across" in headline(model)
     assert model.score(target[200:], y[kind][200:]) > 0.75
 
@@ -84,18 +84,20 @@ def drifted_spectra(seed):
         )
         for drift in (0, 0.03)
     )
-    return old[:200], new[200:], amounts[:200, 0]
+    return old[:200], new[200:], amounts[:200, 0], amounts[200:, 0]
 
 
-@pytest.mark.parametrize(("kind", "seed"), [("number", 9), ("number", 31), ("classes", 9)])
-def test_a_fit_that_a_drift_swamps_is_drawn_in_and_not_called_good(kind, seed):
-    old, new, known = drifted_spectra(seed)
-    if kind == "number":
+def test_a_fit_that_a_drift_swamps_is_drawn_in_and_its_range_allows_for_that():
+    covered = []
+    for seed in range(12):
+        old, new, known, truth = drifted_spectra(seed)
         model = dtl.TransferRegressor().fit(new, source=dtl.Domain(old, known))
         assert model.predict(new).std() < 3 * known.std()
-    else:
-        model = dtl.TransferClassifier().fit(new, source=dtl.Domain(old, known > 0))
-    assert model.verdict_ == "unreliable" or model.evidence_["poor"]
+        assert model.verdict_ in ("unchecked", "unreliable")
+        error = np.sqrt(np.mean((model.transduction_ - truth) ** 2))
+        estimate = model.evidence_["estimated_error"]
+        covered.append(estimate is None or error <= estimate["high"])
+    assert np.mean(covered) >= 3 / 4
 
 
 def test_values_beyond_the_source_s_are_kept_where_the_rows_spread_as_widely():

@@ -106,7 +106,8 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
         possible=np.ones(1, bool),
         given_prior=None,
     )
-    found, _, error, *_ = assess(task, samples, Alternatives([1], [own[new]], own[new], [None]))
+    alternatives = Alternatives(np.ones(1), own[None, new], own[new], [None], True)
+    found, _, error, *_ = assess(task, samples, alternatives)
     errors, (_, low, high) = (
         np.abs(found.calibration(own[new]) - y[new]),
         task.scale.interval(error, 1700),
