@@ -2,7 +2,7 @@ import gc
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 # The tests' processes already fill the cores, where BLAS's spare threads would only spin.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -13,6 +13,7 @@ settings.register_profile(
     deadline=None,
     database=None,
     max_examples=30,
+    phases=[Phase.explicit, Phase.generate],  # to shrink a failing fit takes minutes
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")

@@ -25,8 +25,10 @@ def shown(truth, count):
     return y
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(1, "unreliable"), (2, "no_gain")])
-def test_labels_that_are_all_that_works_are_used_and_from_two_a_class_checked(count, verdict):
+@pytest.mark.parametrize(
+    ("count", "verdict"), [(1, "unchecked"), (2, "unchecked"), (10, "no_gain")]
+)
+def test_labels_that_are_all_that_works_are_used_and_if_they_are_enough_checked(count, verdict):
     y = shown(TASK.truth, count)
     model, known = TASK.fit(y=y), y != None  # noqa: E711
     distances = np.linalg.norm(TASK.target[:, None] - TASK.target[known], axis=2)
@@ -39,7 +41,7 @@ def test_random_labels_are_unreliable():
     assert TASK.fit(y=y).verdict_ == "unreliable"
 
 
-def test_a_handful_of_labels_does_not_outweigh_a_sound_link_but_can_speak_against_it():
+def test_a_handful_of_labels_does_not_outweigh_a_sound_link_even_if_all_contradict_it():
     (target, truth), source = patients(1), dtl.Domain(*patients(0))
     alone, beside, against = (
         dtl.TransferClassifier().fit(target, y, source=source)
@@ -47,4 +49,4 @@ def test_a_handful_of_labels_does_not_outweigh_a_sound_link_but_can_speak_agains
     )
     assert accuracy(beside, truth) > accuracy(alone, truth) - 0.02
     assert beside.verdict_ != "unreliable" and bridge(beside, "columns")["weight"] > 0.5
-    assert against.verdict_ == "unreliable"
+    assert against.verdict_ == "unchecked" and against.evidence_["held_out"]["selected"] == 6

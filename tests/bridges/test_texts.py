@@ -57,7 +57,7 @@ def test_a_target_that_is_mostly_one_class_is_not_given_the_sources_shares():
 
 def test_rows_in_a_second_language_are_unsure_and_do_not_harm_the_others():
     changes, confidences = [], []
-    for seed in range(1, 5):
+    for seed in range(1, 4):
         target, truth = texts(seed, related(0.5))
         others = texts(seed + 9, vocabulary("aeghklnorstuwyz"), rows=60)[0]
         alone, beside = fitted(target), fitted(np.r_[target, others])

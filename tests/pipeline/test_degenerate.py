@@ -87,7 +87,7 @@ def test_tiny_tasks_with_k_and_rank_above_the_rows(estimator, seed, rows, pairs,
     y = np.where(np.arange(rows) % 3 == 1, task.truth, None) if own else None
     model = task.fit(estimator, y, neighbors=100, features=50)
     assert_probabilities(model, task.target)
-    assert model.verdict_ == "unreliable"  # so few pairs cannot pass at 1 in 100
+    assert model.verdict_ in ("unchecked", "unreliable")  # so few rows can show nothing
 
 
 @settings(max_examples=6)

@@ -129,7 +129,7 @@ def test_the_analogy_reads_a_batchs_own_rows_only():
     junk = TARGET[NAMES].apply(np.random.default_rng(0).permutation)
     target, sites = pd.concat([TARGET[NAMES], junk[:100]]), np.repeat(["sound", "junk"], [300, 100])
     source, labels = patients(0)
-    model = dtl.StructuralAnalogy(propagate=False)
+    model = dtl.TransferClassifier(settings={"method": "analogy", "analogy.propagate": False})
     model.fit(target, source=dtl.Domain(source[NAMES], labels), batches=sites)
     verdicts = {each["name"]: each["verdict"] for each in model.evidence_["batches"]}
     assert verdicts == {"sound": "unchecked", "junk": "unreliable"}
