@@ -122,7 +122,8 @@ def test_guide(tmp_path, monkeypatch, follow, guide):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "docs/guides/example_files.py")[guide](np.random.default_rng(0))
     printed = follow(f"docs/guides/{guide}.md", tmp_path)
-    assert "Verdict: reliable" in printed
+    has_pairs = guide in ("language", "instrument")
+    assert f"Verdict: {'reliable' if has_pairs else 'unchecked'}" in printed
     assert float(re.search(r"(?:Accuracy|R²) (\d\.\d+)", printed)[1]) > 0.9
     assert "source" in set(pd.read_csv(tmp_path / "run/features.csv")["domain"])
     if guide == "sites":

@@ -17,7 +17,7 @@ CLAIMS = {
         "abs(model.evidence_['estimated_accuracy']['value'] - accuracy) < 0.1",
     ],
     "2-shuffled-schema": [
-        "(model.verdict_, unrelated.verdict_) == ('reliable', 'unreliable')",
+        "(model.verdict_, unrelated.verdict_) == ('unchecked', 'unreliable')",
         "recovered >= 26 and scores['dtl'] > 0.92",
         "scores['regression, learned match'] > scores['regression, random matches'] > 0.6",
     ],
@@ -27,7 +27,7 @@ CLAIMS = {
         "'Both domains' in (folder / 'run/report.html').read_text('utf-8')",
     ],
     "4-from-frames-to-a-model": [
-        "model.verdict_ == 'reliable' and accuracy > 0.9",
+        "model.verdict_ == 'unchecked' and accuracy > 0.9",
         "(answers['label'] == diagnoses[later.index]).mean() > 0.9",
         "explained['features'][0]['feature'] in later and 'mean area' in str(alarms[0].message)",
         "'Both domains' in (folder / 'report.html').read_text('utf-8')",

@@ -10,6 +10,7 @@ import pytest
 
 import dtl
 from dtl import cli, constants
+from dtl.judge.verdict import VERDICTS
 from dtl.report import wording
 from dtl.settings import limits
 from dtl.settings.analogy import AnalogySettings
@@ -66,8 +67,9 @@ def test_every_public_name_and_parameter_is_documented():
 
 
 def test_every_reason_for_a_verdict_is_documented():
-    reasons = re.findall(r"^\| `\w+` \| `(\w+)` \|", read("docs/verdict.md"), re.M)
-    assert set(reasons) == set(wording._HEADLINES)
+    rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \|", read("docs/verdict.md"), re.M)
+    assert {reason: verdict for verdict, reason in rows} == VERDICTS
+    assert set(VERDICTS) == set(wording._HEADLINES)
 
 
 def test_the_stated_limits_are_the_codes():
