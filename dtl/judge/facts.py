@@ -10,6 +10,7 @@ from dtl.bridges.link import Link
 from dtl.columns.account import column_account, feature_importance
 from dtl.constants import SIGNIFICANCE
 from dtl.evidence import Origin
+from dtl.hypotheses.hypothesis import Hypothesis
 from dtl.judge.estimate import Alternatives, Assessment
 from dtl.judge.verdict import Case
 from dtl.numerics.arrays import FloatArray
@@ -114,6 +115,13 @@ def _constant_quality(task: Task, truth: FloatArray) -> float:
     return task.quality(np.broadcast_to(truth.mean(axis=0, dtype=np.float64), truth.shape), truth)
 
 
+def hypothesis_names(hypothesis: Hypothesis) -> dict[str, Any]:
+    """Return what tells a hypothesis from the others."""
+    sources = sorted({link.crossing.name for link in hypothesis.links if link.has_source})
+    candidate = hypothesis.candidate
+    return {"name": candidate.family, "detail": candidate.detail, "sources": sources}
+
+
 def _of_known_rows(
     posterior: Posterior, held_out: FloatArray, without_sources: FloatArray | None
 ) -> dict[str, Any]:
@@ -123,8 +131,7 @@ def _of_known_rows(
     weights = posterior.update.weights / (posterior.update.weights.sum() or 1)
     candidates = [
         {
-            "name": each.candidate.family,
-            "detail": each.candidate.detail,
+            **hypothesis_names(each),
             "weight": float(weight),
             "correlation": correlation(scores, truth),
             task.keys.held_out: _held_out_quality(posterior, regression.mean + scores),

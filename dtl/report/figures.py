@@ -6,6 +6,7 @@ import numpy as np
 
 from dtl.domain import Domain
 from dtl.evidence import FOLDS, Evidence
+from dtl.judge.facts import hypothesis_names
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.drawing import alike_adjacent, histogram, plain
 from dtl.numerics.kernels import kernel_among
@@ -157,7 +158,7 @@ def figures(outcome: Outcome) -> Figure:
     with target.workspace.stage("calibration"):
         return {
             "blend": [
-                {"name": each.candidate.family, "detail": each.candidate.detail, "weight": weight}
+                hypothesis_names(each) | {"weight": weight}
                 for each, weight in zip(posterior.hypotheses, weights.tolist(), strict=True)
                 if weight
             ],

@@ -59,7 +59,9 @@ def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The verdict stays as it was given, even where no target row spoke for it."""
     evidence = {"alternatives": [], "columns": [], **summary["evidence"]}
     alpha = evidence["link"]["alpha"]
-    evidence["link"] = _test(evidence["link"], alpha)
+    link = evidence["link"] = _test(evidence["link"], alpha)
+    if evidence["reason"] == "link_fails_test" and link["passed"]:
+        link["objection"] = "The target's labels outweigh the source, and are too few to test."
     evidence["bridges"] = [_test(each, alpha) for each in evidence["bridges"]]
     added: dict[str, dict[str, Any]] = {
         "held_out": {"selected": 0},

@@ -109,6 +109,14 @@ def test_corrections_are_named_and_tables_that_are_alike_leave_nothing_undecided
     assert f"labels of {sum(map(bool, y))} rows were taken for corrections" in model._repr_html_()
 
 
+def test_the_page_says_from_which_source_each_hypothesis_is():
+    S, labels, T, _ = inputs("classes")
+    sources = [dtl.Domain(S, labels, name="north"), dtl.Domain(*table("classes", 300, 3), name="x")]
+    model = dtl.TransferClassifier(random_state=0).fit(T, source=sources)
+    page = render(model._result.summary, model._result.figures)
+    assert "from <bdi>north</bdi>" in page and "from <bdi>x</bdi>" in page
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_the_next_rows_are_distinct_unlabelled_and_best_first(task):
     model = fitted(task, "reliable")
