@@ -49,7 +49,7 @@ def _most_disputed(alternatives: Sequence[Alternative]) -> str:
 def consequences(alternatives: Sequence[Alternative], summary: Mapping[str, Any]) -> list[str]:
     """Return a clause for each alternative, which says what the answers would be under it."""
     if summary["task"] == "number":
-        column = summary["settings"]["source"].get("label_column")
+        column = summary.get("settings", {}).get("source", {}).get("label_column")
         name = "value" if column in (None, "label") else column
         return [f"the mean {name} is {amount(each['target_mean'])}" for each in alternatives]
     name, clause = _most_disputed(alternatives), _CONSEQUENCES[summary["task"]]

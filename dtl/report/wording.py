@@ -102,7 +102,7 @@ _WITHOUT_SHEETS = {
 
 
 def _in_users_terms(text: str, summary: Mapping[str, Any]) -> str:
-    if "out" not in summary["settings"]:
+    if "settings" in summary and "out" not in summary["settings"]:
         for of_job, of_estimator in _WITHOUT_SHEETS.items():
             text = text.replace(of_job, of_estimator)
     return text
