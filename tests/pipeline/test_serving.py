@@ -49,8 +49,10 @@ def test_a_frame_has_the_commands_columns_from_an_estimator_and_its_store(tmp_pa
     model = stored(tmp_path, patients(0), patients(1)[0])
     NEW.to_parquet(tmp_path / "new.parquet")
     words = "predict", str(tmp_path / "model.zarr"), "new.parquet", "--out=out.parquet", "--json"
-    printed = Command(tmp_path, *words, "--require-reliable", "--scheduler", cluster.address).ends()
-    assert '"holds": true' in printed
+    printed = Command(tmp_path, *words, "--require-reliable", "--scheduler", cluster.address).ends(
+        4
+    )
+    assert '"holds": true' in printed and '"verdict": "unchecked"' in printed
     written = pd.read_parquet(tmp_path / "out.parquet")
     for each in (model, dtl.load_model(tmp_path)):
         pd.testing.assert_frame_equal(each.predict_frame(NEW), written, check_dtype=False)
