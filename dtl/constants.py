@@ -11,7 +11,6 @@ Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)  # that coverage, likewise
 
 # Links
 WITHIN_NOISE = 1.5  # times the discrepancy between two samples of one table
-NEAR_COPY = 0.8  # the agreement that columns need whose names only count them
 DRIFT_MARGIN = 5.0  # times the drift under shuffled labels, before a moved score is believed
 LEAST_COVERED = 1 / 3  # of a table's words, that a corpus in its language has
 TWINS = 0.1  # of the usual distance between rows

@@ -63,6 +63,10 @@ class View:
     nearness: float | None = None  # of the tables before any rescaling, beside other sources'
     drift: float | None = None  # of texts' scores by a change of language alone; see `restored`
     rescaled: BoolArray | None = None  # which linked columns it gives another unit
+    beyond: float = 0.0  # the share of the target's rows that only a trend can reach
+    overlap: float = 1.0  # of the two tables' rows, from 0 to 1
+    own_space: Space | None = None  # the same columns, standardised on the target alone
+    against_shift: bool = False  # it contradicts the user's setting `shift`
     without: Sequence[tuple[IntArray, Space]] = ()  # known rows, and a space fitted without them
 
 

@@ -13,10 +13,12 @@ from dtl.domain import Domain
 from dtl.inputs.columns.names import are_numbered
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, unit_rows
 from dtl.numerics.sampling import sample
+from dtl.numerics.two_samples import Overlap, overlap
 from dtl.problem import Crossing
 from dtl.spaces.codebook import FEATURES
 
 MOST_TESTED, MOST_FREE = 150, 1000  # links, and unlinked columns, whose correlations are taken
+OVERLAP_ROWS, OVERLAP_COLUMNS = 1000, 2000
 SAME_SHAPE = 0.93  # how well percentiles 2 to 98 of a normal and an exponential column correlate
 
 
@@ -30,6 +32,7 @@ class LinkedColumns:
     dropped: Links  # false friends: a name or an entry links them, and the data contradict it
     reversible: IntArray  # positions in `links` of two-valued columns whose codes differ
     agreement: Agreement  # the test of the links that names and entries gave
+    overlap: Overlap  # of the rows under those same links
     numbered: bool  # the names only count the columns, as x0 and x1 do
     entries_used: int  # of the dictionary
     table: pd.DataFrame  # for analogy.csv
@@ -93,6 +96,19 @@ def _test_links(
     if given and (structure.looks_searched_for(S, T) or structure.found_by_search(*values, seed)):
         found = found._replace(p_value=max(found.p_value, structure.against_searches(S, T, seed)))
     return _Tested(found, structure.false_friends(S, T, (len(values[0]), len(values[1]))))
+
+
+def _overlap(source: _Sample, target: _Sample, links: Links, seed: int) -> Overlap:
+    """Return the overlap of the rows' ranks, which neither a unit nor a skew changes."""
+    if np.array_equal(*links) and len(source.owners) == len(target.owners):
+        # A picture's blank margins have no links, but reversed without them it would be garbled.
+        links = Links(*[np.arange(len(source.owners))] * 2)
+    commonest = np.argsort(-source.frequency[links.source], kind="stable")[:OVERLAP_COLUMNS]
+    rng, tables = np.random.default_rng(seed), []
+    for side, columns in zip((source, target), links.where(np.sort(commonest)), strict=True):
+        rows = rng.permutation(side.X.shape[0])[:OVERLAP_ROWS]
+        tables.append(structure.standard_ranks(dense(side.X[rows][:, columns])))
+    return overlap(*tables)
 
 
 def _same_shapes(ours: FloatArray, theirs: FloatArray) -> BoolArray:
@@ -200,6 +216,7 @@ def link_columns(crossing: Crossing) -> LinkedColumns | None:
         dropped=named.where(wrong),
         reversible=np.flatnonzero(reversible[~wrong]),
         agreement=agreement,
+        overlap=once(_overlap, ours, theirs, named, seed),
         numbered=numbered,
         entries_used=n_given + n_corrected,
         table=pd.DataFrame(table),

@@ -10,7 +10,8 @@ import numpy as np
 from dtl.bridges.link import Link, View
 from dtl.constants import DRIFT_MARGIN, NEIGHBOURS, Z
 from dtl.domain import COMPONENTS, Domain
-from dtl.hypotheses.hypothesis import Hypothesis, LinkFit
+from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, prior_probabilities
+from dtl.learners import catalogue
 from dtl.learners.candidates import Candidate, RowScores
 from dtl.learners.maths.scorer import Scorer, summed
 from dtl.learners.source_fit import SourceFit
@@ -112,6 +113,19 @@ def carried_hypothesis(link: Link, candidate: Candidate, skill: float) -> Hypoth
     return Hypothesis(candidate, {link: 1.0}, family, skill, speaks, odds, link.test.probability)
 
 
+def _extrapolating(hypotheses: list[Hypothesis], fit: SourceFit, beyond: float) -> list[Hypothesis]:
+    """Return the hypotheses, with the `beyond` share of their odds moved to the linear learner.
+
+    Held-out source rows only show how well a learner interpolates. Past the source's rows a kernel
+    falls back to the mean and trees stay level, whatever the trend was.
+    """
+    linear = np.array([each.learner == catalogue.LINEAR for each in fit.fitted])
+    if not (beyond and linear.any()):
+        return hypotheses
+    factors = 1 - beyond + beyond * linear / prior_probabilities(hypotheses)
+    return [replace(h, odds=h.odds * factor) for h, factor in zip(hypotheses, factors, strict=True)]
+
+
 def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
     """Return a hypothesis for each learner of the `fit`."""
     source, target, truth = view.training.source, link.crossing.target, fit.check.truth
@@ -133,5 +147,6 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
         candidate = Candidate(link.bridge, detail, found.scorers, held_out=held_out)
         retentions.append(view.retention * found.retention)
         hypotheses.append(carried_hypothesis(link, candidate, retentions[-1] * float(skill)))
+    hypotheses = _extrapolating(hypotheses, fit, view.beyond)
     retention, strangeness = float(np.mean(retentions)), partial(_strangeness, view, target)
     return LinkFit(hypotheses, source, target, fit.check, retention, strangeness, readable)

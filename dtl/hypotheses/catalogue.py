@@ -131,8 +131,7 @@ def from_sources(problem: Problem, links: Sequence[Link]) -> FromSources:
     if is_carried.any() and problem.settings.blends:
         carried = [each for each in hypotheses if not each.fitted]
         leading = max((link for each in carried for link in each.links), key=lambda k: shares[k])
-        faded = leading.view is None or leading.view.drift is not None
-        if faded and (found := self_trained(problem, carried, fits[leading], check)):
+        if found := self_trained(problem, carried, leading, fits[leading], check):
             taken = found[1] * probabilities * is_carried
             hypotheses, probabilities = [*hypotheses, found[0]], probabilities - taken
             probabilities = np.r_[probabilities, taken.sum()]

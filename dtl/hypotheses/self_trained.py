@@ -1,41 +1,79 @@
 """The hypothesis that the links are right, and that target rows which are alike share a class."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from dtl.bridges.link import Link, View
+from dtl.constants import LEAST_WEIGHT
+from dtl.domain import Domain
 from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, blend_of, prior_probabilities
 from dtl.learners.candidates import RowScores
-from dtl.learners.maths.scorer import summed
-from dtl.learners.self_training import can_self_train, from_scores, share_in_rehearsal
+from dtl.learners.maths.scorer import Scorer, summed
+from dtl.learners.self_training import (
+    can_self_train,
+    from_scores,
+    share_in_rehearsal,
+    structure_spaces,
+)
 from dtl.problem import Problem
 from dtl.spaces.codebook import EMBEDDING
+from dtl.spaces.space import Space
 from dtl.tasks.task import SourceCheck
 
 
+def _directions(domain: Domain, space: Space) -> list[Space]:
+    """Return the space for self-training. Of a wide row, only the direction counts."""
+    return [replace(domain.reduced(space), on_sphere=True)]
+
+
+def _for_columns(target: Domain, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
+    """Return the share that self-training earns across linked columns, and the target's spaces.
+
+    It can only win back what the shift has lost, and the rows' overlap tells how much that is.
+    """
+    if not view.own_space or (lost := 1 - view.overlap**2) < LEAST_WEIGHT:
+        return 0.0, []
+    assert isinstance(view.training.space, Space)
+    spaces, n_rows = _directions(fit.source, view.training.space), len(target.sample_rows)
+    share = lost * share_in_rehearsal(fit.source, fit.check, view.overlap, n_rows, spaces)
+    return (share, _directions(target, view.own_space)) if share >= LEAST_WEIGHT else (0.0, [])
+
+
+def _for_texts(
+    target: Domain, scorers: Sequence[Scorer], fit: LinkFit
+) -> tuple[float, list[Space]]:
+    """Return the same where the scores have faded, as they do in another language."""
+    # An encoder that does not know the language would put unlike rows side by side.
+    embeds = any(each.space.reads == EMBEDDING for each in scorers)
+    spaces, n_rows = structure_spaces(fit.source, embeds), len(target.sample_rows)
+    share = share_in_rehearsal(fit.source, fit.check, fit.retention, n_rows, spaces)
+    return share, structure_spaces(target, embeds)
+
+
 def self_trained(
-    problem: Problem, carried: Sequence[Hypothesis], leading: LinkFit, sources: SourceCheck
+    problem: Problem, carried: Sequence[Hypothesis], link: Link, fit: LinkFit, sources: SourceCheck
 ) -> tuple[Hypothesis, float] | None:
     """Return the `carried` hypotheses' scores after self-training, and the share that they earn.
 
-    That share is found by a rehearsal on the source of the `leading` link.
+    That share is found by a rehearsal on the source of the leading `link`, whose `fit` is given.
     """
     target, prior = problem.target, prior_probabilities(carried)
     if not can_self_train(target):
         return None
     scorers = blend_of(carried, prior, prior, sources.truth.mean(axis=0)).scorers
-    # An encoder that does not know the language would put unlike rows side by side.
-    embeds = any(each.space.reads == EMBEDDING for each in scorers)
-    n_rows = len(target.sample_rows)
-    share = share_in_rehearsal(leading.source, leading.check, leading.retention, n_rows, embeds)
+    dense = link.view if link.view and link.view.drift is None else None
+    share, spaces = _for_columns(target, dense, fit) if dense else _for_texts(target, scorers, fit)
     if not share:
         return None
-    scores = summed(scorers, target.sample, np.float32)[leading.readable]
+    scores = summed(scorers, target.sample, np.float32)[fit.readable]
     if (shares := problem.given_prior) is None:
-        shares = target.task.carried(sources, scores, leading.retention)(scores).mean(axis=0)
-        shares = shares * problem.possible + 1e-12
-    first = RowScores(target.sample_rows[leading.readable], scores)
-    candidate = from_scores("first scores", target, first, shares / shares.sum(), embeds)
+        # Scores that have not faded keep their own mix of classes, which is then not forced.
+        found = scores if dense else target.task.carried(sources, scores, fit.retention)(scores)
+        shares = found.mean(axis=0).clip(0) * problem.possible + 1e-12
+    first = RowScores(target.sample_rows[fit.readable], scores)
+    candidate = from_scores("first scores", target, first, shares / shares.sum(), spaces)
     links = {link: 0.0 for each in carried for link in each.links}
     for each, chance in zip(carried, prior, strict=True):
         links |= {link: links[link] + chance * part for link, part in each.links.items()}

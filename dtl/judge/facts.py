@@ -8,7 +8,7 @@ import numpy as np
 
 from dtl.bridges.link import Link
 from dtl.columns.account import column_account, feature_importance
-from dtl.constants import SIGNIFICANCE
+from dtl.constants import SIGNIFICANCE, STRICT
 from dtl.evidence import Origin
 from dtl.hypotheses.hypothesis import Hypothesis
 from dtl.judge.estimate import Alternatives, Assessment
@@ -173,6 +173,26 @@ def _alternatives(
     return found
 
 
+def _shift_overruled(posterior: Posterior) -> str | None:
+    """Return the setting `shift`, if the known rows significantly prefer a view that it rules out.
+
+    The weights need not show that, as the offset and the residual can make up for a wrong view.
+    """
+    regression, rows = posterior.regression, posterior.known.origins != Origin.SELECTED
+    errors: dict[Link, FloatArray] = {}
+    for link in (k for k in posterior.sources.fits if k.view and k.columns and rows.sum() > 2):
+        own = regression.probabilities * [h.links == {link: 1.0} for h in posterior.hypotheses]
+        scores = np.tensordot(own / (own.sum() or 1), regression.scores[:, rows], 1)
+        errors[link] = np.square(scores - regression.truth[rows]).sum(axis=1)
+    ruled_out = [k for k in errors if k.view and k.view.against_shift]
+    for link in ruled_out:
+        allowed = [errors[k] for k in errors if k.columns is link.columns and k not in ruled_out]
+        gains = min(allowed, key=np.sum) - errors[link]
+        if gains.mean() > STRICT * gains.std(ddof=1) / np.sqrt(len(gains)):
+            return link.crossing.source.table.settings.shift
+    return None
+
+
 def facts_of(
     posterior: Posterior,
     held_out_scores: FloatArray,
@@ -196,5 +216,6 @@ def facts_of(
         "retention": posterior.retention,
         "reach": assessment.found.reach if posterior.known.weights.any() else None,
         "labels_overrule": assessment.overruled,
+        "shift_overruled": _shift_overruled(posterior),
         **assessment.found.facts,
     }

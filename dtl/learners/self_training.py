@@ -36,7 +36,7 @@ def can_self_train(domain: Domain) -> bool:
     return domain.task.clustered and len(domain.sample_rows) >= FEWEST_ROWS
 
 
-def _spaces(domain: Domain, embeddings: bool) -> list[Space]:
+def structure_spaces(domain: Domain, embeddings: bool) -> list[Space]:
     """Return the spaces whose kernels are averaged.
 
     An encoder's is there twice, to count as much as words and n-grams, which say much the same.
@@ -91,11 +91,11 @@ def _candidate(
 
 
 def from_scores(
-    family: str, domain: Domain, first: RowScores, shares: FloatArray, embeddings: bool
+    family: str, domain: Domain, first: RowScores, shares: FloatArray, spaces: Sequence[Space]
 ) -> Candidate:
     """Return the candidate that starts from some rows' scores, and expects these `shares`."""
     given = first.scores, shares, Evidence.unchecked_rows(first.scores[:0])
-    return _candidate(family, domain, first.rows, _spaces(domain, embeddings), *given)
+    return _candidate(family, domain, first.rows, spaces, *given)
 
 
 def from_known_rows(
@@ -118,7 +118,7 @@ def from_known_rows(
     rows = np.union1d(domain.sample_rows, known.rows)
     among = replace(known, labels=known.labels._replace(rows=np.searchsorted(rows, known.rows)))
     given = np.zeros((len(rows), len(usual))), shares / shares.sum(), among
-    found = _candidate(family, domain, rows, _spaces(domain, False), *given)
+    found = _candidate(family, domain, rows, structure_spaces(domain, False), *given)
     assert found.held_out
     return [replace(found, held_out=found.held_out._replace(rows=known.checked_rows))]
 
@@ -140,7 +140,7 @@ def _rehearse(
 
 
 def share_in_rehearsal(
-    source: Domain, check: SourceCheck, retention: float, n_rows: int, embeddings: bool
+    source: Domain, check: SourceCheck, retention: float, n_rows: int, spaces: Sequence[Space]
 ) -> float:
     """Return the weight that self-training earns beside the first scores, on so many source rows.
 
@@ -148,6 +148,6 @@ def share_in_rehearsal(
     alike do not share a label, as with sentiment, it earns little.
     """
     some = sample(len(check.truth), min(n_rows, REHEARSED_ROWS), source.seed)
-    rows, spaces = source.encoded(check.evidence.checked_rows[some]), _spaces(source, embeddings)
+    rows = source.encoded(check.evidence.checked_rows[some])
     arguments = check.scores[some], check.truth[some], min(retention, 1), source.seed
     return source.workspace.once(_rehearse, rows, spaces, *arguments)

@@ -50,7 +50,13 @@ _SPACE = {
     "damped": "damped",
     "directions": "directions",
 }
-_LATER_SPACE = {"reads": "reads", "beside": "beside", "logged": "logged", "on_sphere": "on_sphere"}
+_LATER_SPACE = {
+    "reads": "reads",
+    "beside": "beside",
+    "logged": "logged",
+    "on_sphere": "on_sphere",
+    "knees": "knees",
+}
 _SCORER = {"bias": "bias", "scale": "scale"}
 _CALIBRATION = {"temperature": "temperature", "bias": "bias"}
 _UNITS = ("origin", "unit")

@@ -57,8 +57,16 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
 
 def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
-    """That format scored a blank row as any other."""
-    return [{**head, "evidence": "null", "labels": None, "blank": "none"}, *rest]
+    """That format scored a blank row as any other, and compressed no column."""
+
+    def with_knees(record: Block) -> Block:
+        """A scorer has a space, and so has the novelty of the model and of each batch."""
+        if "preparation" in record:
+            return {**record, "preparation": {**record["preparation"], "knees": None}}
+        return {**record, "novelty": record["novelty"] and with_knees(record["novelty"])}
+
+    head = {**head, "evidence": "null", "labels": None, "blank": "none"}
+    return [with_knees(each) for each in (head, *rest)]
 
 
 def upgraded(version: int, records: Sequence[Block]) -> list[Block]:

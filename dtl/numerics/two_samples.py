@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import ndtr
 
 from dtl.constants import STRICT
-from dtl.numerics.arrays import FloatArray, IntArray, one_hot, ranked
+from dtl.numerics.arrays import FloatArray, IntArray, one_hot, ranked, unit_rows
 from dtl.numerics.kernels import rbf, scaled_sharpness
 
 BINS = 3
@@ -52,6 +53,36 @@ def standing(
     ours, theirs = (np.bincount(b, minlength=BINS) for b in (bins, np.searchsorted(edges, within)))
     weights = ((theirs + 1) / (ours + 1))[bins]
     return Representativeness(weights / weights.mean(), min(reach, len(within) / len(others)))
+
+
+class Overlap(NamedTuple):
+    """How near each table's rows lie to the other's, when the columns are linked in their order."""
+
+    share: float  # 1 if as near as to their own table's, and 0 if no nearer than under wrong links
+    p_value: float  # of the hypothesis that they are no nearer than under wrong links
+
+
+def overlap(source: FloatArray, target: FloatArray) -> Overlap:
+    """Return the overlap of two standardised tables, by each row's correlation with its nearest.
+
+    The wrong links are the columns in reverse. Unlike a shuffle, that keeps neighbouring columns
+    together, and those are alike in any picture or series. The rows must be in random order.
+    """
+    half = min(len(source), len(target)) // 2
+    S, T = (unit_rows((X - X.mean(axis=1, keepdims=True))[: 2 * half]) for X in (source, target))
+
+    def nearest(for_source: FloatArray, for_target: FloatArray) -> FloatArray:
+        pairs = (S, for_source), (T, for_target)
+        return np.concatenate([(X[::2] @ others[1::2].T).max(axis=1) for X, others in pairs])
+
+    wrong = nearest(T[:, ::-1], S[:, ::-1])
+    gains, possible = nearest(T, S) - wrong, nearest(S, T) - wrong
+    # Rows that share their neighbours depend on each other, which doubles the variance.
+    error = np.sqrt(2 * gains.var() / len(gains)) + 1e-9
+    # Only a loss beyond that error counts, so rows that tell nothing have a share of 1.
+    lost = possible.mean() - gains.mean() - error
+    share = np.clip(1 - lost / max(possible.mean(), error), 0, 1)
+    return Overlap(float(share), float(ndtr(-gains.mean() / error)))
 
 
 class Discrepancy(NamedTuple):

@@ -98,6 +98,8 @@ def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
         return f"{bridge['matches']:,} linked columns or levels, in which the tables are alike."
     if bridge["name"] == "columns" and bridge["matches"] < FEWEST_TESTED:
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
+    if "overlap" in bridge:
+        return "{matches:,} numbered columns, whose rows overlap by {overlap:.0%}.".format(**bridge)
     found = words_for(bridge["name"]).test.format_map(defaultdict(int, bridge))
     if (p_value := bridge["p_value"]) is None:
         return f"{found}."

@@ -158,6 +158,11 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
         cautions.append(_SELECTED.format(n_selected, overrule=_OVERRULE))
     if grounds["labels_overrule"]:
         cautions.append(_OVERRULED)
+    if told := grounds["shift_overruled"]:
+        cautions.append(
+            f"The target's labels or pairs contradict `shift={told}`, and have overruled it as far "
+            "as they can. Leave that setting out, and run again."
+        )
     if grounds["link"]["test"] == "shape" and grounds["basis"] == "expectation":
         cautions.append(_SAME_MIX)
     if (novel := grounds["novel_rows"]) >= MANY_NOVEL * n_rows:

@@ -16,6 +16,10 @@ class DomainSettings(TableSettings):
     label_map: dict[str, Name | None] = Field(
         default={}, description="New names for labels: `label_map.santé=health`. Empty is unknown."
     )
+    shift: Literal["auto", "population", "instrument"] = Field(
+        default="auto",
+        description="Why a source's linked columns differ: a real difference, or an artefact.",
+    )
     features: int | None = Field(
         default=None, ge=1, description="How many features screening keeps; the method's choice."
     )

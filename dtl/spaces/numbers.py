@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from dtl.numerics.arrays import dense, unit_rows
+from dtl.numerics.arrays import FloatArray, dense, unit_rows
 from dtl.spaces.codebook import FEATURES, Codebook, Encoded
-from dtl.spaces.space import Space, log_shares
+from dtl.spaces.space import Space, compressed, log_shares
 
 FEWEST_COUNTED = 50  # columns
+SKEWED = 1 / 2  # the skewness up to which Bulmer (1979) calls a distribution fairly symmetrical
 
 
 def unit_variance(codebook: Codebook) -> Space:
@@ -48,6 +49,24 @@ def are_counts(codebook: Codebook, sample: Encoded) -> bool:
     values = X if isinstance(X, np.ndarray) else X.data
     only_numbers = len(codebook.numbers) == codebook.n_features >= FEWEST_COUNTED
     return only_numbers and codebook.non_negative and bool(np.mean(values % 1 == 0) > 0.99)
+
+
+def _skewness(X: FloatArray) -> FloatArray:
+    centred = X - X.mean(axis=0, dtype=np.float64)
+    squares = np.square(centred)
+    return np.abs((squares * centred).mean(axis=0)) / (squares.mean(axis=0) ** 1.5 + 1e-300)
+
+
+def knees_of(X: FloatArray) -> FloatArray:
+    """Return the knee of each column that is much less skewed once `compressed`; 0 for the others.
+
+    It is the lowest decile of the column's sizes without its zeros, so that nearly all values are
+    on the logarithm's side of it, and no unit changes the result.
+    """
+    sizes, n_zeros = np.sort(np.abs(X), axis=0), (X == 0).sum(axis=0)
+    deciles = (n_zeros + (len(X) - n_zeros) // 10).clip(max=len(X) - 1)
+    knees = sizes[deciles, np.arange(X.shape[1])].astype(np.float64)
+    return knees * (_skewness(compressed(X, knees)) < _skewness(X) - SKEWED)
 
 
 def log_counts(codebook: Codebook, sample: Encoded) -> Space | None:

@@ -24,6 +24,16 @@ def log_shares(counts: Matrix) -> Matrix:
     return sp.csr_array(sp.diags_array(factors) @ counts).log1p()
 
 
+def compressed(X: FloatArray, knees: FloatArray | None) -> FloatArray:
+    """Return arcsinh(x / knee) in each column whose knee is not 0, and the others as they are.
+
+    Far above the knee that is a logarithm, and unlike one it takes zeros and negative values.
+    """
+    if knees is None:
+        return X
+    return np.where(knees > 0, np.arcsinh(X / np.where(knees > 0, knees, 1)), X)
+
+
 class Placement(Protocol):
     """Anything that turns encoded rows into rows that a learner takes, as a `Space` does."""
 
@@ -62,6 +72,7 @@ class Space:
     beside: int = 0  # so many first columns are only weighted, and stand beside the projected rest
     logged: bool = False  # dense rows are counts, and become the logarithms of their shares
     on_sphere: bool = False  # dense rows get unit length after they are projected
+    knees: FloatArray | None = None  # of dense columns that are `compressed` before all else
 
     @property
     def sparse(self) -> bool:
@@ -122,7 +133,8 @@ class Space:
 
     def _apply_dense(self, X: Matrix) -> FloatArray:
         # In double precision, so that the rounded result does not depend on the batch.
-        rows: Any = unit_rows(dense(X).astype(float)) if self.directions else dense(X)
+        rows: Any = compressed(dense(X), self.knees)
+        rows = unit_rows(rows.astype(float)) if self.directions else rows
         centred = rows - self.offset
         if self.components is None:
             return (centred * self.weights).astype(np.float32)
@@ -132,8 +144,9 @@ class Space:
     def keeping(self, features: IntArray) -> "Space":
         """Return this space on some features only. It must not be projected yet."""
         kept = np.isin(self.columns, features)
-        offset = None if self.offset is None else self.offset[kept]
-        return replace(self, columns=self.columns[kept], weights=self.weights[kept], offset=offset)
+        offset, knees = (None if each is None else each[kept] for each in (self.offset, self.knees))
+        columns, weights = self.columns[kept], self.weights[kept]
+        return replace(self, columns=columns, weights=weights, offset=offset, knees=knees)
 
     def projected(
         self, sample: Encoded, dimensions: int, seed: int, always: bool = False

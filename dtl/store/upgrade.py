@@ -57,7 +57,7 @@ def _test(test: Mapping[str, Any], alpha: float) -> dict[str, Any]:
 
 def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The verdict stays as it was given, even where no target row spoke for it."""
-    evidence = {"alternatives": [], "columns": [], **summary["evidence"]}
+    evidence = {"alternatives": [], "columns": [], "shift_overruled": None, **summary["evidence"]}
     alpha = evidence["link"]["alpha"]
     link = evidence["link"] = _test(evidence["link"], alpha)
     if evidence["reason"] == "link_fails_test" and link["passed"]:

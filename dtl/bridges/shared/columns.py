@@ -7,26 +7,35 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.bridges.link import Link, Test, View, has_power
-from dtl.bridges.shared.maths.shift import Scaling, Shift, read_shift
+from dtl.bridges.shared.maths.shift import Scaling, Shift, Variant, read_shift
 from dtl.columns.linking import LinkedColumns, link_columns
-from dtl.constants import NEAR_COPY
+from dtl.constants import SIGNIFICANCE
 from dtl.domain import Domain
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, IntArray, dense
 from dtl.numerics.sampling import sample
+from dtl.numerics.two_samples import Overlap
 from dtl.problem import Crossing
 from dtl.spaces.codebook import FEATURES, Encoded
 from dtl.spaces.documents import tf_idf
-from dtl.spaces.numbers import are_counts
-from dtl.spaces.space import Space, log_shares
+from dtl.spaces.numbers import are_counts, knees_of
+from dtl.spaces.space import Space, compressed, log_shares
 
 AS_THEY_ARE, FOR_MIX, RESCALED = "as they are", "rescaled for the mix", "rescaled"
+RULED_OUT = {
+    "auto": [],
+    "population": [FOR_MIX, RESCALED],
+    "instrument": [AS_THEY_ARE],
+}  # by `shift`
 MOST_DENSE = 4096  # linked columns of sparse tables
 MOST_ORDERS = 4  # of the two-valued columns whose codes differ, beside the reverse of them all
 # For a number, rescaling erases the very difference that should be predicted, if that is real.
-# So the columns as they are get these odds beside each rescaling.
+# So the variants that keep it get these odds beside the one that does not.
 NUMBER_ODDS = 10
+# Columns that are only numbered alike need this overlap beside correlations that agree, and twice
+# as much alone. Under it lie two encoders' vectors, which the slower bridges link better.
+ONE_SPACE = 1 / 3
 
 
 class _LinkedSide(NamedTuple):
@@ -35,7 +44,8 @@ class _LinkedSide(NamedTuple):
     domain: Domain
     rows: Encoded
     columns: IntArray
-    logged: bool
+    logged: bool = False
+    knees: FloatArray | None = None  # of its skewed columns
 
     @property
     def _units(self) -> tuple[FloatArray, FloatArray]:
@@ -46,43 +56,67 @@ class _LinkedSide(NamedTuple):
         return np.where(standardised, mean, 0 * ones), np.where(standardised, deviation, ones)
 
     def values(self) -> FloatArray:
-        """Return the rows in the table's own units."""
+        """Return the rows in the table's own units, or as any logarithms of those."""
         X, (origin, unit) = self.rows[FEATURES], self._units
         X = dense((log_shares(X) if self.logged else X)[:, self.columns])
-        return X * unit + origin if self.domain.codebook.text is not None else X
+        return (
+            X * unit + origin
+            if self.domain.codebook.text is not None
+            else compressed(X, self.knees)
+        )
 
     def space(self, name: str, scaling: Scaling) -> Space:
         """Return the space that applies this scaling to those values."""
         origin, unit = self._units
         offset, weights = (scaling.offset - origin) / unit, scaling.weights * unit
-        return Space(name, self.columns, weights, offset, logged=self.logged)
+        return Space(name, self.columns, weights, offset, logged=self.logged, knees=self.knees)
 
 
-def _best_shift(
-    crossing: Crossing, linked: LinkedColumns
-) -> tuple[Shift, _LinkedSide, _LinkedSide]:
-    """Return the shift of the values or of any counts' logarithms, and both sides.
+class _Compared(NamedTuple):
+    shift: Shift
+    ours: _LinkedSide
+    theirs: _LinkedSide
 
-    The better of those is the one in which the labels differ more, and the tables less.
+
+def _compressed_sides(plain: _Compared) -> list[_LinkedSide]:
+    """Return both sides with their skewed columns compressed. A knee follows its column's unit."""
+    S, T = plain.ours.values(), plain.theirs.values()
+    if not (knees := knees_of(S)).any():
+        return []
+    ratios = np.abs(T).mean(axis=0) / np.abs(S).mean(axis=0).clip(1e-30)
+    theirs = np.where(plain.shift.other_unit & (ratios > 0), ratios * knees, knees)
+    return [plain.ours._replace(knees=knees), plain.theirs._replace(knees=theirs)]
+
+
+def _best_shift(crossing: Crossing, linked: LinkedColumns) -> _Compared:
+    """Return the shift of the values, or of the logarithms of any counts or skewed columns.
+
+    The best of those is the one in which the labels differ most, and the tables least.
     """
     source, target, labels = crossing.source, crossing.target, crossing.possible_labels
     rows, Y, _ = labels.where(sample(len(labels.rows), source.sizes.exact, source.seed))
-    ours = _LinkedSide(source, source.encoded(rows), linked.links.source, False)
-    theirs = _LinkedSide(target, target.sample, linked.links.target, False)
-    ways = [[ours, theirs]]
-    logged = [side._replace(logged=are_counts(side.domain.codebook, side.rows)) for side in ways[0]]
-    ways += [logged] if any(side.logged for side in logged) else []
-    tried = [
-        (
-            source.workspace.once(read_shift, S.values(), Y, T.values(), source.task, source.seed),
-            S,
-            T,
-        )
-        for S, T in ways
+    given = source.task, source.table.settings.shift == "population", source.seed
+
+    def compared(ours: _LinkedSide, theirs: _LinkedSide) -> _Compared:
+        shift = source.workspace.once(read_shift, ours.values(), Y, theirs.values(), *given)
+        return _Compared(shift, ours, theirs)
+
+    def merit(each: _Compared) -> float:
+        return each.shift.rescaled.distance.between * each.shift.rescaled.retention
+
+    sides = [
+        _LinkedSide(source, source.encoded(rows), linked.links.source),
+        _LinkedSide(target, target.sample, linked.links.target),
     ]
-    return max(
-        tried, key=lambda each: each[0].rescaled.distance.between * each[0].rescaled.retention
-    )
+    tried = [compared(*sides)]
+    logged = [side._replace(logged=are_counts(side.domain.codebook, side.rows)) for side in sides]
+    if any(side.logged for side in logged):
+        tried.append(compared(*logged))
+    # Numbers beside a text were centred when they were encoded, so they have no logarithm.
+    has_text = any(side.domain.codebook.text is not None for side in sides)
+    if not has_text and (skewed := _compressed_sides(tried[0])):
+        tried.append(compared(*skewed))
+    return max(tried, key=merit)
 
 
 def _orders(
@@ -103,20 +137,40 @@ def _orders(
         yield ", with codes reversed" if flipped else "", coded.where(own, scaling)
 
 
+def _odds(shift: Shift, is_number: bool) -> dict[str, float]:
+    """Return the prior odds of each variant, where the user has not said which is right."""
+    if is_number:  # no mix of the source's labels reaches past its rows
+        return {AS_THEY_ARE: NUMBER_ODDS, FOR_MIX: NUMBER_ODDS * (1 - shift.beyond), RESCALED: 1}
+    # Tables that lie further apart than their classes do are hardly measured alike.
+    alike = min(2 * shift.as_they_are.retention, 1) ** 2
+    return {AS_THEY_ARE: alike, FOR_MIX: alike, RESCALED: 1}
+
+
+def _variants(shift: Shift, told: str) -> dict[str, Variant]:
+    """Return the variants by name. Tables that are alike need only one, unless `told` otherwise."""
+    if shift.as_they_are.fits and told != "instrument":
+        return {AS_THEY_ARE: shift.as_they_are}
+    return {
+        AS_THEY_ARE: shift.as_they_are,
+        FOR_MIX: shift.rescaled_for_mix,
+        RESCALED: shift.rescaled,
+    }
+
+
 def _views(
-    crossing: Crossing, linked: LinkedColumns, shift: Shift, ours: _LinkedSide, theirs: _LinkedSide
+    crossing: Crossing, linked: LinkedColumns, compared: _Compared
 ) -> Iterator[tuple[str, View]]:
     """Yield a view for each way in which the columns may have moved, with its name."""
-    variants = {AS_THEY_ARE: shift.as_they_are}
-    if not shift.as_they_are.fits:
-        variants |= {FOR_MIX: shift.rescaled_for_mix, RESCALED: shift.rescaled}
+    (shift, ours, theirs), told = compared, crossing.source.table.settings.shift
+    variants, is_number = _variants(shift, told), crossing.task.fine_grained
     # Rescaling always brings the tables closer, even where it erases a true difference. So no
     # variant is favoured for that.
     retention = float(np.mean([each.retention for each in variants.values()]))
-    # But tables that lie further apart than their classes do are hardly measured alike.
-    alike = min(2 * shift.as_they_are.retention, 1) ** 2
-    odds = {AS_THEY_ARE: NUMBER_ODDS if crossing.task.fine_grained else alike, FOR_MIX: alike}
-    space = ours.space("log counts" if ours.logged else "standardised", shift.standard)
+    # A variant that the user rules out keeps slight odds, so that labels can bring it back.
+    odds, ruled_out = _odds(shift, is_number), RULED_OUT[told]
+    slight = SIGNIFICANCE * max(odds[name] for name in odds if name not in ruled_out)
+    title = "log counts" if ours.logged else "standardised" if ours.knees is None else "logarithms"
+    space = ours.space(title, shift.standard)
     learners = [*catalogue.ACROSS, *crossing.learners]
     training = TrainingSet(crossing.source, crossing.possible_labels, space, learners)
     S, T = shift.standard(ours.values()), theirs.values()
@@ -126,9 +180,13 @@ def _views(
                 training,
                 theirs.space(name, scaling),
                 retention,
-                odds.get(name, 1),
+                slight if name in ruled_out else odds[name],
                 nearness=shift.as_they_are.nearness,
                 rescaled=shift.other_unit | (name != AS_THEY_ARE),
+                beyond=shift.beyond if is_number and name == AS_THEY_ARE else 0.0,
+                overlap=1.0 if shift.as_they_are.fits else linked.overlap.share,
+                own_space=theirs.space(RESCALED, shift.rescaled.scaling),
+                against_shift=name in ruled_out,
             )
             yield name + order, view
 
@@ -146,17 +204,30 @@ def _test(linked: LinkedColumns, shift: Shift | None) -> Test:
     """Return the test of the columns' correlations, which equal distributions make needless."""
     found = linked.agreement
     # Under names that only count, such tables must also differ from what other links would give.
-    alike = bool(shift and shift.as_they_are.fits and (shift.distinct or not linked.numbered))
+    is_distinct = bool(shift and shift.distinct) and linked.overlap.share >= 2 * ONE_SPACE
+    alike = bool(shift and shift.as_they_are.fits and (is_distinct or not linked.numbered))
     # Columns that do not depend on each other have no correlations to compare.
     powerful = has_power(found.value, found.null_99) and not (shift and shift.rescaled.fits)
     test = Test.of(found.p_value, powerful or linked.numbered, **linked.facts, alike=alike)
     if alike:
         return test._replace(passed=True, refuted=False)
-    if linked.numbered and found.value < NEAR_COPY:
+    return _by_overlap(test, linked.overlap) if linked.numbered else test
+
+
+def _by_overlap(test: Test, overlap: Overlap) -> Test:
+    """Return the test of columns whose names only count them, so that their rows must speak.
+
+    Their correlations are not enough. Principal components have none, and those of two halves of a
+    picture agree.
+    """
+    test = test._replace(facts=test.facts | {"overlap": overlap.share})
+    if overlap.share < ONE_SPACE:
         return test.objecting(
-            f"The columns are only numbered alike: their correlations agree by {found.value:.2f} "
-            f"between the tables, where {NEAR_COPY} is needed."
+            f"The columns are only numbered alike: their rows overlap by {overlap.share:.0%}, "
+            f"where {ONE_SPACE:.0%} is needed."
         )
+    if overlap.share >= 2 * ONE_SPACE and overlap.p_value <= SIGNIFICANCE:
+        return test._replace(p_value=min(test.p_value, overlap.p_value), passed=True, refuted=False)
     return test
 
 
@@ -166,15 +237,16 @@ def by_columns(crossing: Crossing) -> list[Link]:
         return []
     is_sparse = crossing.source.codebook.sparse or crossing.target.codebook.sparse
     if is_sparse and len(linked.links.source) > MOST_DENSE:
-        shift, views = None, [("", _as_words(crossing, linked))]
+        test, views = _test(linked, None), [("", _as_words(crossing, linked))]
     else:
-        shift, *sides = _best_shift(crossing, linked)
-        views = list(_views(crossing, linked, shift, *sides))
+        compared = _best_shift(crossing, linked)
+        test = _test(linked, compared.shift)
+        views = list(_views(crossing, linked, compared))
     return [
         Link(
             bridge="columns",
             crossing=crossing,
-            test=_test(linked, shift),
+            test=test,
             variant=name,
             view=view,
             entries_used=linked.entries_used,

@@ -64,11 +64,12 @@ class Variant(NamedTuple):
 
 class Shift(NamedTuple):
     standard: Scaling  # of the source's rows
-    as_they_are: Variant  # but for the columns that plainly have another unit
+    as_they_are: Variant  # but for any columns that plainly have another unit
     rescaled_for_mix: Variant
     rescaled: Variant
     other_unit: BoolArray  # marks those columns
     distinct: bool  # whether other links would have let the tables be told apart
+    beyond: float  # the share of the target's rows that lie past all the source's, as they are
 
 
 def _standard(S: FloatArray) -> Scaling:
@@ -111,9 +112,12 @@ def has_other_unit(
     Large stones are heavier, longer and wider together, so a real move is one that the other
     columns explain. Another unit moves a column alone, or scales its mean and its spread alike.
     Only a number `extrapolates` past the source's range. For classes, any column past it is marked.
+    But where one range starts just as the other ends, the rows were parted by that column.
     """
     moves = np.median(standard(T), axis=0).astype(np.float64)
     outside = np.mean(T.clip(S.min(axis=0), S.max(axis=0)) != T, axis=0) > 1 / 2
+    gaps = np.maximum(T.min(axis=0) - S.max(axis=0), S.min(axis=0) - T.max(axis=0))
+    outside &= (gaps < 0) | (gaps * standard.weights > 1 / FAR)
     moved_alone = outside & (np.abs(_unexplained_moves(standard(S), moves)) > FAR * extrapolates)
     with np.errstate(divide="ignore", invalid="ignore"):
         spread, size = (np.log(f(abs(T), axis=0) / f(abs(S), axis=0)) for f in (np.std, np.mean))
@@ -122,7 +126,15 @@ def has_other_unit(
     return moved_alone | (scaled & ~mostly_tied)
 
 
-def read_shift(S: FloatArray, Y: FloatArray, T: FloatArray, task: Task, seed: int) -> Shift:
+def _share_beyond(Z: FloatArray, others: FloatArray) -> float:
+    """Return the share of the other rows that lie past all rows of Z, along their mean's move."""
+    move = others.mean(axis=0) - Z.mean(axis=0)
+    return float(np.mean(others @ move > (Z @ move).max()))
+
+
+def read_shift(
+    S: FloatArray, Y: FloatArray, T: FloatArray, task: Task, same_units: bool, seed: int
+) -> Shift:
     """Return the variants for the source's rows S, with targets Y, and the target's rows T.
 
     A narrower spread may only mean fewer classes. So `rescaled_for_mix` gives each column the
@@ -135,8 +147,9 @@ def read_shift(S: FloatArray, Y: FloatArray, T: FloatArray, task: Task, seed: in
         return Variant(scaling, discrepancy(Z[some], strata[some], scaling(rows)))
 
     rescaled = variant(_onto(standard, Z, np.ones(len(Z)), T))
-    other_unit = has_other_unit(standard, S, T, task.fine_grained)
+    other_unit = has_other_unit(standard, S, T, task.fine_grained) & (not same_units)
     as_they_are = variant(rescaled.scaling.where(other_unit, standard))
     for_mix = variant(_onto(standard, Z[some], as_they_are.distance.weights + 1e-9, T))
     distinct = not variant(standard, np.roll(others, 1, axis=1)).fits
-    return Shift(standard, as_they_are, for_mix, rescaled, other_unit, distinct)
+    beyond = _share_beyond(Z, as_they_are.scaling(others))
+    return Shift(standard, as_they_are, for_mix, rescaled, other_unit, distinct, beyond)
