@@ -7,6 +7,7 @@ from math import ceil
 
 import numpy as np
 
+from dtl.constants import HALF_LEARNT
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import deal_groups, sample
@@ -24,6 +25,11 @@ class Origin(IntEnum):
     CORPUS = 2
     REQUESTED = 3  # a label that a run asked for, in pair_next.csv
     SELECTED = 4  # a label of a row that may have been chosen for that label, as a correction is
+
+
+def learnt_share(known: Labels) -> float:
+    """Return the share of its full skill that a learner is expected to reach on so many rows."""
+    return len(known.rows) / (len(known.rows) + HALF_LEARNT * max(known.targets.shape[1], 2))
 
 
 def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:

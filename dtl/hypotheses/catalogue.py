@@ -36,7 +36,7 @@ class FromSources(NamedTuple):
     def scores(
         self, target: Domain, rows: IntArray, weights: FloatArray | None = None
     ) -> FloatArray:
-        """Return a few rows' held-out scores, under the first `weights` or else the prior ones."""
+        """Return a few rows' held-out scores. Any `weights` start with these hypotheses'."""
         prior, mean = self.probabilities, self.check.truth.mean(axis=0)
         each = held_out_scores(self.hypotheses, prior, target, rows, mean)
         return mean + np.tensordot(prior if weights is None else weights[: len(prior)], each, 1)

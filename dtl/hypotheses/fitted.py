@@ -8,9 +8,8 @@ from itertools import chain
 import numpy as np
 
 from dtl.bridges.link import Link, Loan
-from dtl.constants import HALF_LEARNT
 from dtl.domain import Domain
-from dtl.evidence import Evidence
+from dtl.evidence import Evidence, learnt_share
 from dtl.graph.maths.completion import Pairs
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.hypothesis import Hypothesis, LinkFit
@@ -27,11 +26,6 @@ from dtl.learners.within import as_candidate, learn_within
 from dtl.numerics.kernels import skill
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import Strangeness
-
-
-def learnt_share(known: Labels) -> float:
-    """Return the share of its full skill that a learner is expected to reach on so many rows."""
-    return len(known.rows) / (len(known.rows) + HALF_LEARNT * max(known.targets.shape[1], 2))
 
 
 def _part_of(evidence: Evidence, target: Domain, lent: Labels) -> Evidence:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtl.constants import STRICT
-from dtl.evidence import Origin
+from dtl.evidence import Origin, learnt_share
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Measurement, effective_rows
 from dtl.tasks.task import Calibrated, Guesses, Samples, Task
@@ -97,14 +97,16 @@ def _with_requested_rows(
 ) -> Measurement:
     """Return the error, moved by that of any rows that a run asked for.
 
-    Each was chosen to be unlike the rest, so when held out it is harder than a typical row.
+    Each was chosen to be unlike the rest, so when held out it is harder than a typical row. That
+    matters the less, the more such rows there are.
     """
     known = samples.known
     if not (rows := known.origins == Origin.REQUESTED).any():
         return error
     errors = task.errors(predicted[rows], known.truth[rows], found.cutoffs)
     value, variance = task.scale.measured(errors, known.groups[rows], np.ones(rows.sum()))
-    return task.scale.combined([Measurement.between(0, value).widened(np.sqrt(variance)), error])
+    bounded = Measurement.between(learnt_share(known.labels.where(rows)) * value, value)
+    return task.scale.combined([bounded.widened(np.sqrt(variance)), error])
 
 
 def _measured(
@@ -130,6 +132,7 @@ def _over_whole_target(
     unknown = Measurement.between(measured.value, max(chance, measured.value))
     unreached = unknown.widened(np.sqrt(measured.variance)).mixed(fitted_share, expected)
     # Unlike rows seldom lie wholly apart, so the reach that was found is the most there is.
+    # The square, as if the test had missed as much again, marks the other end of the doubt.
     likely, at_worst = (measured.mixed(each, unreached) for each in (reach, reach**2))
     return Measurement(likely.value, at_worst.variance).widened(at_worst.value - likely.value)
 
@@ -162,7 +165,7 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
     else:
         error = _with_requested_rows(task, samples, found, predicted, error)
     if effective_rows(known.groups[counted], found.weights[counted]) >= FEWEST_ROWS - 1e-6:
-        gaps = (found.truth - predicted)[kinds[0]]
+        gaps = (found.truth - predicted)[kinds[0] if kinds[0].sum() >= FEWEST_ROWS else counted]
         basis = "labels" if known.certain[counted].all() else "agreement"
     overruled = len(kinds) > 1 and own[kinds[0]].all() and task.scale.excess(*measured[:2]) > STRICT
     found = task.finished(found, error, samples, gaps)

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from dtl.constants import COMPARED_ROWS, SIGNIFICANCE
+from dtl.hypotheses.hypothesis import held_out_scores
 from dtl.judge.estimate import Alternatives
 from dtl.labels import Predictions
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
@@ -37,7 +38,7 @@ def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray)
     chances = weights / total if len(posterior.known.rows) else posterior.sources.probabilities
     kept = (chances >= SIGNIFICANCE) | (weights > 0)
     plausible = list(compress(posterior.hypotheses, kept))
-    each = np.stack([hypothesis.candidate.scores(target, rows) for hypothesis in plausible])
+    each = held_out_scores(plausible, chances[kept], target, rows, posterior.regression.mean)
     each = scores[rows] + total * each - np.tensordot(weights[kept], each, 1)
     links = [None if h.candidate.additions else next(iter(h.links)) for h in plausible]
     view = posterior.leading.view
@@ -62,7 +63,7 @@ def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> 
         known=posterior.known,
         scores=posterior.regression.held_out(),
         typical=scores[some],
-        unlabelled=posterior.without_labels(some) if len(target.labels.rows) else scores[some],
+        without_labels=posterior.without_labels(some) if len(target.labels.rows) else scores[some],
         everyone=scores[sample(everyone, 10 * TYPICAL_ROWS, target.seed)],
         retention=posterior.retention,
         fitted=float(weights @ [h.fitted for h in posterior.hypotheses] / (weights.sum() or 1)),

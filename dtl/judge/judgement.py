@@ -8,7 +8,7 @@ import numpy as np
 from dtl.judge.acceptance import NEVER, thresholds_by_estimate
 from dtl.judge.check import Finding, precision_facts
 from dtl.judge.comparison import Shown
-from dtl.judge.estimate import Alternatives, Assessment
+from dtl.judge.estimate import FEWEST_ROWS, Alternatives, Assessment
 from dtl.judge.facts import facts_of, in_measure
 from dtl.judge.verdict import VERDICTS, Case, reason_for
 from dtl.labels import Answers
@@ -18,7 +18,7 @@ from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.posterior.posterior import Posterior
 from dtl.problem import Problem
 from dtl.tasks.estimate import Estimate, Measurement
-from dtl.tasks.task import Samples, Task
+from dtl.tasks.task import Samples, Task, calibrated_in_turns
 
 WORST_FIRST = ("unreliable", "unchecked", "no_gain", "reliable")
 GREEN = WORST_FIRST[2:]
@@ -56,9 +56,15 @@ def _case(posterior: Posterior, samples: Samples, assessment: Assessment, error:
     sound = [each for each in links if not each.test.refuted]
     is_left = any(each.given or each.crossing.name not in paired for each in sound)
     regression, alone = posterior.regression, None
-    if posterior.problem.settings.blends and regression.labelled.any():
-        scores = regression.only(regression.probabilities == 0).held_out()
-        alone = assessment.found.calibration(scores)
+    if posterior.problem.settings.blends and (own := regression.labelled).sum() >= FEWEST_ROWS:
+        scores, alone = (
+            regression.only(regression.probabilities == 0).held_out()[own],
+            assessment.held_out.copy(),
+        )
+        labelled = samples.known.where(own)
+        alone[own] = calibrated_in_turns(
+            posterior.problem.task, scores, labelled, labelled.truth.mean(axis=0)
+        )
     refuted = bool(paired) and not is_left
     known, target = samples.known, posterior.target
     in_batch = np.isin(known.rows, target.own_rows) | (known.rows >= target.n_own_rows)
@@ -144,7 +150,7 @@ def over_batches(
 
     def badness(name: str) -> tuple[int, bool, float]:
         own = batches[name]
-        return -min(WORST_FIRST.index(own.verdict), 2), own.grounds["poor"], own.error.value
+        return -WORST_FIRST.index(own.verdict), own.grounds["poor"], own.error.value
 
     order = sorted(batches, key=badness, reverse=True)
     listed = [

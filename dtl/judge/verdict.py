@@ -7,7 +7,7 @@ import numpy as np
 from dtl.constants import LEAST_SKILL, MATERIAL, Z
 from dtl.evidence import Evidence, Origin
 from dtl.judge.comparison import Shown, compare_with_constant
-from dtl.judge.estimate import Assessment
+from dtl.judge.estimate import FEWEST_ROWS, Assessment
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.tasks.estimate import Errors, Estimate, effective_rows, sampled
 from dtl.tasks.task import SourceCheck, Task
@@ -77,7 +77,7 @@ def reason_for(task: Task, case: Case) -> str:
     by_labels = _shown(task, case, held_out, is_random)
     if by_labels is not Shown.BEATS_CONSTANT and case.pairs_refuted:
         return "link_fails_test"
-    if not labelled.any():
+    if labelled.sum() < FEWEST_ROWS:  # too few to stand in for a source
         if not case.linked:
             return "link_fails_test"
         guess, groups = source.truth.mean(axis=0), source.evidence.groups
@@ -85,8 +85,8 @@ def reason_for(task: Task, case: Case) -> str:
             return "source_uninformative"
 
     shown = by_labels
-    if shown is Shown.TOO_FEW_ROWS and not (is_random | ~known.weights.astype(bool)).all():
-        shown = _shown(task, case, held_out, is_random | (not case.assessment.overruled))
+    if shown is Shown.TOO_FEW_ROWS and not case.assessment.overruled:
+        shown = _shown(task, case, held_out, known.weights > 0)  # with the lent labels too
     constant = case.assessment.constant
     if shown is Shown.NOT_FAIR and case.error.low > (1 - LEAST_SKILL) * constant:
         # Where one class is large, a model can know much and still seldom name another.

@@ -4,19 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.evidence import Evidence, Origin
+from dtl.domain import Domain
+from dtl.evidence import FOLDS, Evidence, Origin
 from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
+from dtl.numerics.sampling import deal_groups
+from dtl.numerics.twins import joined_groups
 from dtl.problem import Problem
 from dtl.representativeness import representativeness
 
 
-def _table(own: Evidence, lent: Evidence) -> Evidence:
+def _table(own: Evidence, lent: Evidence, target: Domain) -> Evidence:
     """Return the checked rows of both. A row that has a label of its own is lent none."""
     parts = own, lent.checking(~np.isin(lent.checked_rows, own.rows))
     labels = Labels.joined([each.labels.where(each.checked) for each in parts])
     folds = np.concatenate([each.turn_numbers for each in parts])
     groups = np.r_[2 * own.groups, 2 * parts[1].groups + 1]
+    if target.groups is not None and all(len(each.checked) for each in parts):
+        groups = joined_groups(target.groups[labels.rows], groups)  # a group may have both kinds
+        folds = deal_groups(target.task.strata(labels.targets), groups, FOLDS, target.seed)
     order = np.argsort(labels.rows)
     return Evidence.plain(labels.where(order), np.arange(len(order)), folds[order], groups[order])
 
@@ -27,7 +33,7 @@ def known_rows(problem: Problem, own: Evidence, lent: Evidence, selected: IntArr
     Rows that were drawn at random, for all we know, get a weight: how well each stands for the
     rows to be predicted. The others get none, since they cannot judge the result.
     """
-    target, table = problem.target, _table(own, lent)
+    target, table = problem.target, _table(own, lent, problem.target)
     origins = np.where(table.rows < target.n_own_rows, Origin.PAIR, Origin.CORPUS)
     origins[np.isin(table.rows, target.labels.rows)] = Origin.LABEL
     origins[np.isin(table.rows, problem.requested)] = Origin.REQUESTED

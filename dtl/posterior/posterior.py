@@ -12,10 +12,10 @@ from dtl.bridges.link import Link
 from dtl.constants import COMPARED_ROWS
 from dtl.domain import Domain
 from dtl.errors import InputError
-from dtl.evidence import Evidence, Origin
+from dtl.evidence import Evidence, Origin, learnt_share
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.catalogue import FromSources, from_sources, link_shares
-from dtl.hypotheses.fitted import from_own_labels, learnt_share
+from dtl.hypotheses.fitted import from_own_labels
 from dtl.hypotheses.hypothesis import Hypothesis, blend_of, held_out_scores
 from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import FloatArray, IntArray
@@ -49,12 +49,15 @@ class Posterior:
 
     @property
     def retention(self) -> float:
-        """The share of the sources' skill that is expected to reach the target."""
-        fits, labels = self.sources.fits, self.target.labels
+        """The share of the sources' skill that is expected to reach the target.
+
+        For the part that rests on the target's labels, that grows with their number.
+        """
+        selected = self.known.rows[self.known.origins == Origin.SELECTED]
+        fits, learnt = self.sources.fits, learnt_share(self.target.labels.without(selected))
         return sum(
-            share
-            * (fits[k].retention * k.test.probability if k.has_source else learnt_share(labels))
-            for k, share in self.shares.items()
+            share * (fits[link].retention * link.test.probability if link.has_source else learnt)
+            for link, share in self.shares.items()
         )
 
     def without_labels(self, rows: IntArray) -> FloatArray:
@@ -70,6 +73,10 @@ class Posterior:
         """The link from a source that counts for most; the target's labels if there is none."""
         tried = self.sources.fits or self.links
         return max(tried, key=lambda each: (self.weight_of([each]), each.test.probability))
+
+
+def _link_of_labels(links: Sequence[Link]) -> Link:
+    return next(link for link in links if not link.has_source)
 
 
 def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) -> Evidence:
@@ -99,11 +106,8 @@ def _regression(
 ) -> Regression:
     check, mean = sources.check, sources.check.truth.mean(axis=0, dtype=np.float64)
     prior = np.r_[sources.probabilities, np.zeros(len(hypotheses) - len(sources.hypotheses))]
-    credences = [sum(part * k.test.probability for k, part in h.links.items()) for h in hypotheses]
-    retentions = [
-        sum(part * sources.fits[k].retention for k, part in h.links.items() if k.has_source)
-        for h in hypotheses
-    ]
+    kept = {link: fit.retention * link.test.probability for link, fit in sources.fits.items()}
+    retentions = [sum(part * kept.get(k, 0) for k, part in h.links.items()) for h in hypotheses]
     labelled = np.isin(known.rows, target.labels.rows)
     variance = float(check.truth.var(axis=0).mean()) or 1.0
     local = GraphKernel(target, centred=True)
@@ -113,8 +117,8 @@ def _regression(
         mean,
         held_out_scores(hypotheses, prior, target, known.rows, mean),
         prior,
-        np.array(credences),
         np.array(retentions),
+        max((link.loan.reach for link in sources.fits if link.loan), default=1.0),
         float(np.clip(error, variance / 1000, variance / 2)),
         variance,
         mean_kernel(kernels, known.rows)[:, labelled] if kernels else None,
@@ -132,16 +136,20 @@ def _residuals(
 
 
 def _shares(
-    labels: Link,
+    links: Sequence[Link],
     hypotheses: Sequence[Hypothesis],
     weights: FloatArray,
     blend: Blend,
     target: Domain,
 ) -> dict[Link, float]:
-    """Return each link's share of the scores. The residual's is the `labels`', by its spread."""
+    """Return each link's share of the scores.
+
+    A residual counts for the link of the target's labels, by its spread beside the hypotheses'.
+    """
     shares = link_shares(hypotheses, weights / (weights.sum() or 1))
-    if labels.has_source or not (residuals := blend.candidates[len(hypotheses) :]):
+    if not (residuals := blend.candidates[len(hypotheses) :]):
         return shares
+    labels = _link_of_labels(links)
     rows = sample(target.sample_rows, COMPARED_ROWS, target.seed)
     parts = (
         [(h.candidate, w) for h, w in zip(hypotheses, weights, strict=True) if w],
@@ -166,12 +174,17 @@ def find_posterior(problem: Problem, links: Sequence[Link]) -> Posterior:
     hypotheses = list(sources.hypotheses)
     selected = selected_rows(problem, sources) if blends else labels.rows[:0]
     own = _labelled_evidence(problem, [*sources.fits], sources.lent)
-    if blends and len(labels.rows) - len(selected) >= MANY_LABELS:
-        hypotheses += from_own_labels(links[-1], own.where(~np.isin(own.rows, selected)))
+    n_teaching = len(labels.rows) - len(selected) if blends else 0
+    if n_teaching >= MANY_LABELS:
+        hypotheses += from_own_labels(
+            _link_of_labels(links), own.where(~np.isin(own.rows, selected))
+        )
     known = known_rows(problem, own, sources.lent, selected)
-    kernels = kernels_of(target) if blends and 0 < len(labels.rows) <= MOST_IN_RESIDUAL else []
+    kernels = kernels_of(target) if 0 < n_teaching <= MOST_IN_RESIDUAL else []
     regression = _regression(sources, hypotheses, target, known, kernels)
     update = regression.update(np.ones(len(known.rows), bool))
+    if not (update.weights.any() or kernels):  # a sum of nothing would reach no row
+        update = update._replace(weights=np.full(len(hypotheses), 1e-9))
 
     mean = regression.mean
     blend = blend_of(hypotheses, update.weights, regression.probabilities, mean)
@@ -181,5 +194,5 @@ def find_posterior(problem: Problem, links: Sequence[Link]) -> Posterior:
         np.vstack([blend.shares, np.ones((len(residuals), len(mean)))]),
         blend.offset + update.offset,
     )
-    shares = _shares(links[-1], hypotheses, update.weights, blend, target)
+    shares = _shares(links, hypotheses, update.weights, blend, target)
     return Posterior(problem, links, sources, target, hypotheses, regression, update, blend, shares)

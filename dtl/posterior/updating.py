@@ -21,12 +21,14 @@ from dtl.tasks.estimate import once_a_group
 
 
 class Update(NamedTuple):
+    """The estimates. A row's residual is its kernel with the labelled rows, times a dual."""
+
     weights: FloatArray  # of each hypothesis
     offset: FloatArray  # (targets,)
-    dual: FloatArray  # (known rows, targets), for the residual's kernel
+    dual: FloatArray  # (rows with a true label, targets), for the residual's kernel
     local_dual: FloatArray  # the same, for the kernel of the selected rows
     noise: float  # the variance of each target about the scores
-    amplitude: float  # the variance of the residual, before the labels tell it
+    amplitude: float  # the factor of the residual's kernel
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ class Regression:
     mean: FloatArray  # of the sources' targets, which is taken off all scores
     scores: FloatArray  # (hypotheses, known rows, targets), each held out
     probabilities: FloatArray  # of the hypotheses beforehand; 0 for those without a source
-    credences: FloatArray  # of each: the probability that its links are true, by their tests
     retentions: FloatArray  # of each: the share of its skill that it is expected to keep
+    reach: float  # the share of the target for which the rows with a lent label stand
     noise: float  # the variance of each target about the source's held-out predictions
     variance: float  # of each target
     kernel: FloatArray | None  # of the residual, (known rows, those of them with a true label)
@@ -59,23 +61,23 @@ class Regression:
             return without_slight(prior), offset
         counts = once_a_group(known.groups[rows], known.weights[rows])
         found = stack(prior[own], self.scores[own][:, rows], self.truth[rows], counts)
-        weights = (1 - known.reach) * prior
-        weights[own] += known.reach * found.weights
-        return without_slight(weights), known.reach * found.offset
+        weights = (1 - self.reach) * prior
+        weights[own] += self.reach * found.weights
+        return without_slight(weights), self.reach * found.offset
 
     def update(self, used: BoolArray) -> Update:
         """Return the posterior, given the `used` ones among the known rows."""
         labelled, selected = self.labelled, self.known.origins == Origin.SELECTED
         weights, offset = self._by_lent_labels(used & ~labelled)
         chances = weights / (weights.sum() or 1)
-        lost = 1 - float(chances @ (self.retentions * self.credences))
+        lost = 1 - float(chances @ self.retentions)
         noise, amplitude = self.noise, (LEAST_AMPLITUDE + lost) * self.variance
         dual, local_dual = np.zeros((2, labelled.sum(), self.truth.shape[1]))
         if (rows := used & labelled & ~selected).any():
             own, counts = rows[labelled], once_a_group(self.known.groups[rows], np.ones(rows.sum()))
             kernel = None if self.kernel is None else self.kernel[np.ix_(rows, own)]
             prior = Prior(
-                weights * self.credences,
+                weights,
                 leeway(chances) * amplitude / self.variance,
                 noise,
                 amplitude,
@@ -103,13 +105,8 @@ class Regression:
     def only(self, kept: BoolArray) -> "Regression":
         """Return the regression on some of the hypotheses only."""
         prior = self.probabilities[kept] / (self.probabilities[kept].sum() or 1)
-        return replace(
-            self,
-            scores=self.scores[kept],
-            probabilities=prior,
-            credences=self.credences[kept],
-            retentions=self.retentions[kept],
-        )
+        scores, retentions = self.scores[kept], self.retentions[kept]
+        return replace(self, scores=scores, probabilities=prior, retentions=retentions)
 
     def held_out(self) -> FloatArray:
         """Return the known rows' scores, each by a posterior that has not seen the row's group."""

@@ -71,7 +71,7 @@ class Samples(NamedTuple):
     known: Evidence  # the known target rows; only one with a weight counts
     scores: FloatArray  # of those rows, held out
     typical: FloatArray  # the scores of some of the rows to be predicted
-    unlabelled: FloatArray  # the scores of the same rows, had the target no labels
+    without_labels: FloatArray  # the scores of the same rows, had the target no labels
     everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
     retention: float  # the share of the source's skill that is expected to reach the target
     fitted: float  # the share of the scores that was fitted to target rows

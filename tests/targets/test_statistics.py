@@ -98,7 +98,7 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
         known=evidence,
         scores=own[pairs],
         typical=own[new],
-        unlabelled=own[new],
+        without_labels=own[new],
         everyone=own,
         retention=1,
         fitted=1,

@@ -87,7 +87,10 @@ def calibrated(samples: Samples) -> Calibrated:
     """The user's own word on the classes wins."""
     source, typical, evidence = samples.source, samples.typical, samples.known
     # The labels have moved the scores already, and that move must not pass for another mix too.
-    start, usual = carried(source, samples.unlabelled, samples.retention), source.truth.mean(axis=0)
+    start, usual = (
+        carried(source, samples.without_labels, samples.retention),
+        source.truth.mean(axis=0),
+    )
     expected = samples.fitted * usual + (1 - samples.fitted) * start(typical).mean(axis=0)
     if evidence.weights.any():
         found = _by_known_rows(samples, start, expected)
@@ -95,7 +98,11 @@ def calibrated(samples: Samples) -> Calibrated:
         facts = _facts(found, "labels" if own else "pairs", found.remixed)
     else:
         found = _Shares(
-            expected, start, usual, _shift_from_source(source, samples.unlabelled).p_value, False
+            expected,
+            start,
+            usual,
+            _shift_from_source(source, samples.without_labels).p_value,
+            False,
         )
         facts = _facts(found, "source", compared=found.p_value <= SIGNIFICANCE)
     calibration = found.calibration.matching(typical, found.values)
