@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.constants import STRICT
+from dtl.constants import STRICT, Z
 from dtl.evidence import Origin, learnt_share
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Measurement, effective_rows
@@ -168,6 +168,8 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
         gaps = (found.truth - predicted)[kinds[0] if kinds[0].sum() >= FEWEST_ROWS else counted]
         basis = "labels" if known.certain[counted].all() else "agreement"
     overruled = len(kinds) > 1 and own[kinds[0]].all() and task.scale.excess(*measured[:2]) > STRICT
-    found = task.finished(found, error, samples, gaps)
+    # Until rows have checked it, each row's interval must also allow for the worst of the range.
+    unseen = max(expectation.most - error.value, 0) / Z if basis == "expectation" else 0
+    found = task.finished(found, error.widened(unseen), samples, gaps)
     constant = task.constant_error(found.calibration(samples.typical), error.value, samples)
     return Assessment(found, predicted, error, expectation, constant, basis, bool(overruled))

@@ -76,12 +76,13 @@ class Regression:
         if (rows := used & labelled & ~selected).any():
             own, counts = rows[labelled], once_a_group(self.known.groups[rows], np.ones(rows.sum()))
             kernel = None if self.kernel is None else self.kernel[np.ix_(rows, own)]
-            prior = Prior(
-                weights,
+            # However little the links lose, the target's own learners may be better.
+            variances, sourceless = (
                 leeway(chances) * amplitude / self.variance,
-                noise,
-                amplitude,
+                self.probabilities == 0,
             )
+            variances[sourceless] = 1 / max(sourceless.sum(), 1)
+            prior = Prior(weights, variances, noise, amplitude)
             found = condition(
                 prior, self.scores[:, rows], self.truth[rows] - offset, counts, kernel
             )
