@@ -14,21 +14,14 @@ from dtl.learners.maths.trees import BoostedTrees
 LINEAR = LinearRidge("linear")
 KERNEL = KernelRidge("kernel")
 NARROW_KERNEL = KernelOnComponents("narrow kernel", narrowness=2.5)
-# For a label that the features determine almost exactly. A close fit wants a smooth kernel.
-CLOSE_FIT = KernelRidge("close fit", narrowness=0.25, penalties=(0.003, 0.03))
 TREES = BoostedTrees("boosted trees")
 SPARSE = SparseRidge("linear")
 # The source's own rows would choose a lower penalty than a change of language bears.
 CAUTIOUS_SPARSE = SparseRidge("linear", penalties=(1.0,))
 IN_CONTEXT = RidgeInContext("in context")
-BY_RELEVANCE = (
-    RidgeByRelevance("weighted by relevance", power=0.25),
-    RidgeByRelevance("most relevant", power=1.0),
-)
+BY_RELEVANCE = RidgeByRelevance("weighted by relevance")
 
 # For source rows, in a space that the target's are brought into.
-ACROSS: tuple[Learner, ...] = (LINEAR, KERNEL, NARROW_KERNEL, TREES, SPARSE, *BY_RELEVANCE)
-# For a table's own rows: in each of its spaces, then in the best, and in its leading components.
+ACROSS: tuple[Learner, ...] = (LINEAR, KERNEL, NARROW_KERNEL, TREES, SPARSE, BY_RELEVANCE)
+# For a table's own rows: in each of its spaces. Trees are tried in the best space only.
 IN_EVERY_SPACE: tuple[Learner, ...] = (LINEAR, KERNEL, SPARSE, IN_CONTEXT)
-IN_BEST_SPACE: tuple[Learner, ...] = (CLOSE_FIT, TREES)
-IN_COMPONENTS: tuple[Learner, ...] = (KERNEL, NARROW_KERNEL)

@@ -19,7 +19,8 @@ from dtl.tasks.task import Calibration
 
 def _imitators(target: Domain, evidence: Evidence) -> list[Fitted]:
     if not target.space.sparse:
-        return fit_each(target, evidence, [target.reduced(target.space)], catalogue.IN_COMPONENTS)
+        kernels = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
+        return fit_each(target, evidence, [target.reduced(target.space)], kernels)
     spaces = [space for space in target.spaces if space.sparse or space.reads == EMBEDDING]
     if len(evidence.rows) > target.sizes.exact:  # n-grams cost several times more
         spaces = [space for space in spaces if space.reads != GRAMS]

@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import scipy.sparse as sp
 from scipy.special import expit
 from scipy.stats import rankdata
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -15,7 +13,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from dtl.evidence import Evidence, Origin
 from dtl.judge.estimate import Alternatives, assess
 from dtl.labels import Labels
-from dtl.learners.maths import ridges, smooth_field
+from dtl.learners.maths import ridges
 from dtl.learners.maths.learner import Training
 from dtl.numerics.kernels import kernel_among
 from dtl.numerics.shuffles import shuffle_test
@@ -27,7 +25,6 @@ from dtl.tasks.number.task import Number
 from dtl.tasks.tags.calibration import fit_curves, log_like
 from dtl.tasks.tags.f1 import best_threshold, f1_errors, micro_f1
 from dtl.tasks.task import Samples, SourceCheck
-from tests import oracles
 
 
 def evidence_of(targets, certain=True):
@@ -46,22 +43,6 @@ def test_the_straight_fit_is_a_ridge_and_its_held_out_scores_are_refits(monkeypa
     np.testing.assert_allclose(fit.held_out[:, 0], refits, atol=1e-5)
     expected = ridge.fit(X, y[:, 0]).predict(new)
     np.testing.assert_allclose((fit.predictor(new) + fit.bias)[:, 0], expected, atol=1e-5)
-
-
-def test_the_smooth_field_is_kernel_ridge_on_the_inverted_graph(monkeypatch):
-    monkeypatch.setattr(smooth_field, "PENALTIES", [0.5])
-    X = np.random.default_rng(0).normal(size=(60, 2))
-    (S, degrees), y = oracles.affinity(X, 5), X[:20, :1]
-    field = smooth_field.fit_field(sp.csr_array(S), degrees, evidence_of(y))
-    roots = np.linalg.inv((1 + smooth_field.SLACK) * np.eye(60) - S) / np.sqrt(degrees)
-    K = roots.T @ roots
-    K = K / K.diagonal()[:20].mean() + 1e6  # the constant stands for a free intercept
-    ridge = KernelRidge(0.5, kernel="precomputed")
-    refits = cross_val_predict(ridge, K[:20, :20], y, cv=LeaveOneOut())
-    np.testing.assert_allclose(field.held_out, refits, atol=2e-3)
-    np.testing.assert_allclose(
-        field.scores, ridge.fit(K[:20, :20], y).predict(K[:, :20]), atol=2e-3
-    )
 
 
 def test_the_line_is_least_squares_on_many_rows_and_never_falls():

@@ -27,7 +27,7 @@ def coordinates(values: FloatArray, vectors: FloatArray, alpha: float) -> FloatA
 
 
 def fit_on_map(values: FloatArray, vectors: FloatArray, evidence: Evidence) -> MapFit:
-    """`vectors` has the evidence's rows only."""
+    """Return the best fit over diffusion times and penalties. `vectors` has the known rows only."""
     alphas, options = [], []
     for alpha in ALPHAS[1:]:
         Z = coordinates(values, vectors.astype(np.float64), alpha)

@@ -29,18 +29,18 @@ def explained_shares(X: Sparse, Y: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True)
 class RidgeByRelevance(Learner):
-    power: float  # each column is multiplied by its explained share, to this power
+    """Each column is multiplied by the share of its variance that the classes explain."""
 
     def suits(self, shape: Shape) -> bool:
         return shape.sparse
 
     def _fit(self, X: Sparse, Y: FloatArray) -> tuple[Reweighted, FloatArray]:
-        factors, bias = explained_shares(X, Y) ** self.power, Y.mean(axis=0, dtype=np.float64)
+        factors, bias = explained_shares(X, Y), Y.mean(axis=0, dtype=np.float64)
         (weights,) = sparse_ridge(reweighted(X, factors), Y - bias, [PENALTY])
         return Reweighted(factors.astype(np.float32), weights), bias
 
     def fit(self, given: Training) -> Fit:
-        """The labels set those shares, so each fold gets its own."""
+        """Return the fit. The labels set the shares, so each fold gets its own."""
         X, evidence, Y = sp.csr_array(given.X), given.evidence, given.evidence.targets
         held_out = np.full(evidence.truth.shape, 1 / Y.shape[1])
         for own, rest in evidence.splits():

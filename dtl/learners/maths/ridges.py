@@ -4,7 +4,7 @@ Time is bounded, and so linear in rows: past a few thousand rows the fit is appr
 rows choose each penalty.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,10 +15,9 @@ from dtl.learners.maths.predictors import Kernel, Linear
 from dtl.numerics import triangles
 from dtl.numerics.arrays import FloatArray, dense, squared_norms
 from dtl.numerics.components import leading_axes
-from dtl.numerics.kernels import correlation, kernel_among, rbf, scaled_sharpness
+from dtl.numerics.kernels import kernel_among, rbf, scaled_sharpness
 from dtl.numerics.products import inner_products
 from dtl.numerics.ridge import (
-    FEW_ROWS,
     Ridge,
     Solution,
     for_speed,
@@ -32,28 +31,16 @@ from dtl.settings.sizes import Sizes
 PENALTIES = (0.1, 0.5, 3.0)
 # Of a column's sum of squares. In a spectrum, the label may lie in a very faint direction.
 LINEAR_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, *10.0 ** np.arange(-2, -10, -1))
-CLEARLY_WORSE = 0.002  # in correlation
 ROW_CHUNK = 4096
 
 
-def _while_better(options: Iterable[Solution], truth: FloatArray) -> Iterator[Solution]:
-    """The options come by rising penalty. Once one is clearly too large, so are the rest."""
-    best = -np.inf
-    for option in options:
-        yield option
-        if (found := correlation(option.held_out, truth)) < best - CLEARLY_WORSE:
-            return
-        best = max(best, found)
-
-
 def _exact(
-    kernel: FloatArray, evidence: Evidence, penalties: Sequence[float] = PENALTIES
+    kernel: FloatArray, evidence: Evidence, penalties: Sequence[float]
 ) -> tuple[float, Solution]:
-    kernel = for_speed(kernel) if min(penalties) >= min(PENALTIES) else kernel
-    held = evidence.checked, evidence.groups
+    """Return the penalty that the held-out rows prefer, and kernel ridge's solution with it."""
+    kernel, held = for_speed(kernel), (evidence.checked, evidence.groups)
     options = (kernel_ridge(kernel, evidence.targets, penalty, *held) for penalty in penalties)
-    few = len(kernel) <= FEW_ROWS
-    chosen, best = best_of(options if few else _while_better(options, evidence.truth), evidence)
+    chosen, best = best_of(options, evidence)
     return penalties[chosen], best
 
 
@@ -116,26 +103,23 @@ class _Landmarks:
 @dataclass(frozen=True)
 class KernelRidge(Learner):
     narrowness: float = 1.0
-    penalties: tuple[float, ...] = PENALTIES
 
     def suits(self, shape: Shape) -> bool:
-        """Faint penalties need double precision. Of many rows, only a number is worth its cost."""
-        most = shape.sizes.exact if shape.targets == 1 else min(FEW_ROWS, shape.sizes.exact)
-        return not shape.sparse and (shape.rows <= most or min(self.penalties) >= min(PENALTIES))
+        return not shape.sparse
 
     def fit(self, given: Training) -> Fit:
         X, evidence = dense(given.X), given.evidence
         sharpness = scaled_sharpness(X, self.narrowness)
         if given.is_exact:
-            penalty, best = _exact(kernel_among(X, self.narrowness), evidence, self.penalties)
+            penalty, best = _exact(kernel_among(X, self.narrowness), evidence, PENALTIES)
             return Fit(Kernel(best.weights, X, sharpness), best.bias, best.held_out, penalty)
         landmarks, fitted = X[sample(len(X), given.sizes.landmarks, given.seed)], given.unchecked
         sums = _Landmarks(landmarks, sharpness, X[fitted], evidence.targets[fitted])
         at_checks = sums.features(X[evidence.checked]).T
-        each = map(sums.solve, self.penalties)
+        each = map(sums.solve, PENALTIES)
         options = (Solution(own, sums.mean, at_checks @ own + sums.mean) for own in each)
-        chosen, best = best_of(_while_better(options, evidence.truth), evidence)
-        return Fit(sums.predictor(best.weights), best.bias, best.held_out, self.penalties[chosen])
+        chosen, best = best_of(options, evidence)
+        return Fit(sums.predictor(best.weights), best.bias, best.held_out, PENALTIES[chosen])
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
         """At middling sizes one exact factorisation costs little more, and fits better."""
@@ -223,6 +207,6 @@ class RidgeInContext(Learner):
         profiles -= profiles.mean(axis=1, keepdims=True)
         profiles /= (scale := np.sqrt(squared_norms(profiles)).mean() or 1.0)
         kernel = (profiles @ profiles.T).astype(np.float64)
-        penalty, (dual, bias, held_out) = _exact(kernel, given.evidence)
+        penalty, (dual, bias, held_out) = _exact(kernel, given.evidence, PENALTIES)
         weights = (U.T @ (profiles.T @ dual) / scale).astype(np.float32)
         return Fit(Linear(weights), bias - centre @ weights, held_out, penalty)
