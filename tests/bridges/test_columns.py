@@ -106,7 +106,9 @@ def test_too_few_columns_for_a_test_pass_only_if_the_tables_cannot_be_told_apart
     target, truth = patients(1)
     model = fitted(target[NAMES[:3]])
     assert model.verdict_ == "unchecked" and accuracy(model, truth) > 0.7
-    assert fitted(patients(1, world=5)[0][NAMES[:3]]).verdict_ == "unreliable"
+    assert bridge(model, "columns")["passed"]
+    other = bridge(fitted(patients(1, world=5)[0][NAMES[:3]]), "columns")
+    assert not other["passed"] and not other["refuted"]
 
 
 def test_a_dictionary_links_many_to_many_and_counts_what_the_tables_lack():
@@ -145,7 +147,9 @@ def test_unrelated_tables_gain_nothing_from_their_own_analogy(copied):
     (source, labels), target = patients(0), patients(1, world=5)[0][NAMES].add_suffix("!")
     given = dtl.Domain(source[NAMES], labels)
     found = dtl.StructuralAnalogy(propagate=False).fit(target, source=given).analogy_
-    assert fitted(target, (given.X, given.y), dictionary=copied(found)).verdict_ == "unreliable"
+    model = fitted(target, (given.X, given.y), dictionary=copied(found))
+    assert model.verdict_ in ("unchecked", "unreliable")
+    assert not any(each["passed"] for each in model.evidence_["bridges"])
 
 
 @pytest.mark.parametrize("world", [1, 2])

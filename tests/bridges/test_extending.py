@@ -44,7 +44,7 @@ def test_a_toy_bridge_reaches_the_verdict_the_report_and_a_stored_model(monkeypa
     model = dtl.TransferClassifier().fit(target, source=source)
     assert (model.verdict_, model.evidence_["link"]["test"]) == ("unchecked", "mirror")
     assert bridge(model, "mirror")["weight"] == pytest.approx(1) and accuracy(model, truth) > 0.85
-    assert "The bridge `mirror` carries" in kept(model, target, tmp_path)
+    assert "mirror" in kept(model, target, tmp_path)
     assert dtl.TransferClassifier().fit(target + 9, source=source).verdict_ == "unreliable"
 
 

@@ -93,20 +93,22 @@ def test_a_sources_batches_are_weighed_as_sources_are():
 
 
 def test_each_batch_of_the_target_has_its_verdict_and_its_model(tmp_path):
+    """A third of each has labels, and those of the far one are unrelated to its texts."""
     (near, truth), far = texts(1, OURS), texts(2, np.random.default_rng(0).permutation(OURS))[0]
     target, markets = np.r_[near, far], np.repeat(["near", "far"], 240)
+    y = np.where(np.arange(480) % 240 < 80, np.r_[truth, np.arange(240) % 3], None)
     model = dtl.TransferClassifier().fit(
-        target, source=dtl.Domain(*texts(0, OURS)), batches=markets
+        target, y, source=dtl.Domain(*texts(0, OURS)), batches=markets
     )
     verdicts = [
         (each["name"], each["rows"], each["verdict"]) for each in model.evidence_["batches"]
     ]
-    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "unchecked")]
+    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "reliable")]
     assert model.verdict_ == "unreliable" and np.mean(model.transduction_[:240] == truth) > 0.9
     assert "In the worst of 2 batches" in model._repr_html_()
     model.save(tmp_path / "model.zarr")
     stored = dtl.load_model(tmp_path).predict_frame(target, batches=markets)
-    assert np.mean(stored["label"].astype(int) == model.transduction_) > 0.9
+    assert np.mean((stored["label"].astype(int) == model.transduction_)[pd.isna(y)]) > 0.9
 
 
 @pytest.mark.parametrize("cells", ["noise", "empty"])
