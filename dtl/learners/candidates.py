@@ -71,7 +71,9 @@ class Blend:
 
     @property
     def _counting(self) -> list[tuple[Candidate, FloatArray]]:
-        return [(c, own) for c, own in zip(self.candidates, self.shares, strict=True) if own.any()]
+        """Those with a share. Where none has any, the first still tells which rows are reached."""
+        every = list(zip(self.candidates, self.shares, strict=True))
+        return [(each, own) for each, own in every if own.any()] or every[:1]
 
     @cached_property
     def scorers(self) -> list[Scorer]:
@@ -117,6 +119,5 @@ def stacked(
         return mean + found.offset + np.tensordot(found.weights, scores[:, own], 1)
 
     weights, offset, *_ = stack(even, scores, truth, counts)
-    weights = weights if weights.any() else even * 1e-6  # a blend of nothing reaches no row
     blend = Blend(candidates, np.outer(weights, mean * 0 + 1), offset + (1 - weights.sum()) * mean)
     return blend, evidence.in_turns(held_out)
