@@ -26,7 +26,7 @@ def shown(truth, count):
 
 
 @pytest.mark.parametrize(
-    ("count", "verdict"), [(1, "unchecked"), (2, "unchecked"), (10, "no_gain")]
+    ("count", "verdict"), [(1, "unreliable"), (2, "unreliable"), (10, "no_gain")]
 )
 def test_labels_that_are_all_that_works_are_used_and_if_they_are_enough_checked(count, verdict):
     y = shown(TASK.truth, count)
@@ -45,8 +45,9 @@ def test_a_handful_of_labels_does_not_outweigh_a_sound_link_even_if_all_contradi
     (target, truth), source = patients(1), dtl.Domain(*patients(0))
     alone, beside, against = (
         dtl.TransferClassifier().fit(target, y, source=source)
-        for y in (None, shown(truth, 3), shown(1 - truth, 3))
+        for y in (None, shown(truth, 3), shown(1 - truth, 8))
     )
     assert accuracy(beside, truth) > accuracy(alone, truth) - 0.02
     assert beside.verdict_ != "unreliable" and bridge(beside, "columns")["weight"] > 0.5
-    assert against.verdict_ == "unchecked" and against.evidence_["held_out"]["selected"] == 6
+    assert against.verdict_ == "unchecked" and against.evidence_["held_out"]["selected"] == 16
+    assert accuracy(against, truth) > accuracy(alone, truth) - 0.1  # sixteen rows keep their label

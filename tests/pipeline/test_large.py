@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from dtl import assembly
 from dtl.assembly import thinned
-from dtl.learners.candidates import Candidate
+from dtl.learners.candidates import Candidate, RowScores
 from dtl.learners.spreading import if_promising
 from dtl.settings.sizes import Sizes
 from dtl.spaces.codebook import FEATURES
+from dtl.tasks.classes.task import Classes
 from dtl.transfer import transfer
 from tests import data
 from tests.pipeline.test_held_out import watched
@@ -56,15 +58,16 @@ def test_a_costly_candidate_gets_its_other_folds_only_if_it_would_count():
     rng = np.random.default_rng(0)
     evidence = evidence_of(np.eye(3)[np.arange(300) % 3], 300)
     evidence = replace(evidence, folds=np.arange(300) % 5)
-    rival, sizes = Candidate("cheap", "", rng.normal(evidence.truth, 0.4)), []
+    domain, sizes = SimpleNamespace(task=Classes(("a", "b", "c")), is_large=True), []
 
-    def costly(noise, on):
+    def noisy(noise, on):
         sizes.append(len(on.truth))
-        return Candidate("costly", "", rng.normal(on.truth, noise))
+        return Candidate("", "", held_out=RowScores(on.checked_rows, rng.normal(on.truth, noise)))
 
-    assert if_promising(partial(costly, 5), [rival], evidence) == [] and sizes == [60]
-    (kept,) = if_promising(partial(costly, 0.2), [rival], evidence)
-    assert kept.held_out.shape == (300, 3)
+    given = [noisy(0.4, evidence)], domain, evidence
+    assert if_promising(partial(noisy, 5), *given) == [] and sizes == [300, 60]
+    (kept,) = if_promising(partial(noisy, 0.2), *given)
+    assert kept.held_out.scores.shape == (300, 3)
 
 
 @pytest.mark.parametrize("most_labels", [100, 20_000])

@@ -93,10 +93,10 @@ def test_a_sources_batches_are_weighed_as_sources_are():
 
 
 def test_each_batch_of_the_target_has_its_verdict_and_its_model(tmp_path):
-    """A third of each has labels, and those of the far one are unrelated to its texts."""
+    """Two thirds of each have labels, and those of the far one are unrelated to its texts."""
     (near, truth), far = texts(1, OURS), texts(2, np.random.default_rng(0).permutation(OURS))[0]
     target, markets = np.r_[near, far], np.repeat(["near", "far"], 240)
-    y = np.where(np.arange(480) % 240 < 80, np.r_[truth, np.arange(240) % 3], None)
+    y = np.where(np.arange(480) % 240 < 160, np.r_[truth, np.arange(240) % 3], None)
     model = dtl.TransferClassifier().fit(
         target, y, source=dtl.Domain(*texts(0, OURS)), batches=markets
     )

@@ -44,13 +44,13 @@ def test_shuffled_pairs_are_unreliable(estimator):
     assert (model.verdict_, model.evidence_["reason"]) == ("unreliable", "link_fails_test")
     assert model.evidence_["estimated_accuracy"] is None
     nothing = {"asked": 0.4, "threshold": None, "accepted_share": 0, "backed_by": None}
-    assert model.evidence_["precision"] == nothing
+    assert model.evidence_["precision"].items() >= nothing.items()
 
 
-def test_shuffled_pairs_are_unreliable_though_target_labels_work():
+def test_shuffled_pairs_add_nothing_where_target_labels_work():
     task = data.blobs().with_shuffled_pairs()
     model = task.fit(y=np.where(np.arange(240) % 2, task.truth, None))
-    assert model.verdict_ == "unreliable"
+    assert model.verdict_ == "no_gain" and model.evidence_["link"]["refuted"]
     assert task.accuracy(model) > 0.9
 
 

@@ -138,7 +138,7 @@ def test_the_rows_that_a_run_asks_for_teach_more_than_random_ones():
 
 @pytest.mark.parametrize(
     ("make", "estimator"),
-    [(made.measured, dtl.TransferRegressor), (made.tagged, dtl.TransferTagger)],
+    [(made.measured, dtl.TransferRegressor), (made.tagged, dtl.TransferClassifier)],
     ids=["a number", "tags"],
 )
 def test_labels_mend_a_link_that_is_partly_wrong(make, estimator):
