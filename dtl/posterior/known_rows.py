@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dtl.batches import FEWEST_ROWS
 from dtl.domain import Domain
 from dtl.evidence import FOLDS, Evidence, Origin
 from dtl.labels import Labels
@@ -40,8 +41,11 @@ def known_rows(problem: Problem, own: Evidence, lent: Evidence, selected: IntArr
     origins[np.isin(table.rows, selected)] = Origin.SELECTED
     weights, reaches = np.zeros(len(origins)), []
     for origin in {Origin.LABEL, Origin.PAIR, Origin.CORPUS} & set(origins.tolist()):
-        found = representativeness(target, table.checking(origins == origin), problem.known_rows)
+        rows = origins == origin
+        if (in_batch := rows & np.isin(table.rows, target.own_rows)).sum() >= FEWEST_ROWS:
+            rows = in_batch  # a batch that has enough rows of its own is judged on those alone
+        found = representativeness(target, table.checking(rows), problem.known_rows)
         reaches.append(max(found.reach, 1e-6))
-        weights[origins == origin] = found.weights * reaches[-1]
+        weights[rows] = found.weights * reaches[-1]
     reach = max(reaches, default=1.0)
     return replace(table, origins=origins, weights=weights / reach, reach=reach)

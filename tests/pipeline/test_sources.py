@@ -103,7 +103,7 @@ def test_each_batch_of_the_target_has_its_verdict_and_its_model(tmp_path):
     verdicts = [
         (each["name"], each["rows"], each["verdict"]) for each in model.evidence_["batches"]
     ]
-    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "reliable")]
+    assert verdicts == [("far", 240, "unreliable"), ("near", 240, "no_gain")]
     assert model.verdict_ == "unreliable" and np.mean(model.transduction_[:240] == truth) > 0.9
     assert "In the worst of 2 batches" in model._repr_html_()
     model.save(tmp_path / "model.zarr")

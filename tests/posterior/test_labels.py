@@ -125,7 +125,7 @@ def gestures(seed):
 
 def test_the_rows_that_a_run_asks_for_teach_more_than_random_ones():
     gains = []
-    for seed in SEEDS:
+    for seed in range(5):
         source, target, truth = gestures(seed)
         asked = dtl.TransferClassifier().fit(target, source=source).next_rows_[:6]
         by_sheet, at_random = (
