@@ -19,7 +19,10 @@ COMPARED, FEWEST = 600, 10  # rows of each kind
 def _told_apart(
     rows: Encoded, spaces: list[Space], task: Task, said: FloatArray, groups: IntArray
 ) -> Representativeness:
-    """The known rows come first. What another mix of labels explains does not count."""
+    """Return how well the known rows, which come first, stand for the others.
+
+    Differences that another mix of labels would explain do not count.
+    """
     kernel = for_speed(np.mean([kernel_among(each.apply(rows)) for each in spaces], axis=0))
     everyone, n_known = np.arange(len(kernel)), len(said)
     known, is_other = everyone[:n_known], (everyone >= n_known)[:, None] * 1.0

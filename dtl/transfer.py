@@ -70,7 +70,7 @@ def _ranked(target: Domain, predicted: FloatArray) -> Domain:
 
 
 def _novelty(posterior: Posterior, predictions: Predictions) -> tuple[Novelty, FloatArray]:
-    novelty = fit_novelty(posterior, predictions)
+    novelty = fit_novelty(posterior)
     return novelty, novelty_of_rows(posterior.target, novelty)
 
 

@@ -26,6 +26,7 @@ class Placed(NamedTuple):
 
 
 def placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) -> Placed:
+    """Return some rows of a block in the space, and how much of each the space loses."""
     encoded = codebook.encode(block, rows, [space.reads])
     X, lost = dense(space.apply(encoded)), np.zeros(len(rows))
     if codebook.text is not None:
@@ -57,6 +58,7 @@ class Novelty:
         return self.levels[nearest[:, :NEAREST]].mean(axis=1), np.c_[distance, lost]
 
     def of_block(self, block: RowBlock, codebook: Codebook) -> FloatArray:
+        """Return each row's novelty, from 0 to 1. That of an empty row is 1."""
         block, novelty = RowBlock(**block), np.empty(block["n_rows"])
         for start in range(0, len(novelty), ROW_CHUNK):
             rows = np.arange(start, min(start + ROW_CHUNK, len(novelty)))

@@ -39,22 +39,21 @@ def spread_below(values: FloatArray) -> float:
 
 
 def _beyond_known(X: Matrix, known: Matrix) -> FloatArray:
-    """Compare each row's distance to the known rows with theirs to each other."""
+    """Return how much further each row lies from the known rows than those do from each other."""
     squared, usual = among(known)
     ordinary = log_distance(squared, NEAREST, usual)
     found = log_distance(squared_distances(X, known), NEAREST, usual)
     return (found - np.median(ordinary)) / max(float(ordinary.std()), GRAIN)
 
 
-def beside_known(X: Matrix, known: Matrix, crowding: float = 1.0) -> FloatArray:
-    """Compare each row's distance to the known rows with that to as large a share of its own.
+def beside_known(X: Matrix, known: Matrix) -> FloatArray:
+    """Return how much further each row lies from the known rows than from rows of its own table.
 
-    A sparse region is then not strange, unless the known rows are missing from it. Nor is a shift
-    that all the rows have. `crowding` is
-    how much commoner a typical row's class is among these rows than among the known ones.
+    Both distances are to the same share of rows, so a sparse region is not strange unless the known
+    rows are missing from it. Nor is a shift that all the rows have.
     """
     squared, usual = among(X)
-    ratio = crowding * X.shape[0] / known.shape[0]
+    ratio = X.shape[0] / known.shape[0]
     own_count, known_count = (round(NEAREST * max(each, 1)) for each in (ratio, 1 / ratio))
     to_known = log_distance(squared_distances(X, known), known_count, usual)
     gaps = to_known - log_distance(squared, own_count, usual)
@@ -68,6 +67,6 @@ def among_neighbours(X: Matrix, levels: FloatArray, k: int) -> FloatArray:
 
 
 def far_from_known(X: Matrix, known: Matrix) -> FloatArray:
-    """For rows of the known rows' own table, where both comparisons hold."""
+    """Return both measures together, for rows of the known rows' own table, where both hold."""
     beyond = _beyond_known(X, known)
     return beyond + beside_known(X, known) if X.shape[0] > 4 * NEAREST else beyond

@@ -193,9 +193,6 @@ class Task(Protocol):
         """Return each row's squared error, which for probabilities is the Brier score."""
         return np.square(predicted - truth).sum(axis=1)
 
-    def doubt(self, predicted: FloatArray) -> FloatArray:
-        """Return the loss that each row is expected to have."""
-
     def effects(self, whole: FloatArray, without: FloatArray, cutoffs: FloatArray) -> FloatArray:
         """Return what each feature adds to a row's answer, from the predictions `without` it."""
 

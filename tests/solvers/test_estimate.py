@@ -22,7 +22,7 @@ def from_labels(predicted, truth, groups):
 
 def from_agreement(predicted, said, groups, alike):
     guesses = Guesses(predicted, said, np.ones(len(groups)), alike)
-    return through_guesses(from_labels(predicted, said, groups), guesses)
+    return through_guesses(from_labels(predicted, said, groups), guesses, None, None)
 
 
 def posteriors(rng, classes, gap, shares):

@@ -9,7 +9,7 @@ from dtl.tasks.task import Guesses, SourceCheck
 
 
 def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
-    """If the surest rows are all right, their agreement is what right looks like."""
+    """Return the accuracy if the surest rows are all right, and so show how right rows agree."""
     predicted, said, weights, _ = guesses
     order = np.argsort(-predicted.max(axis=1), kind="stable")
     surest = order[: np.searchsorted(np.cumsum(weights[order]), SUREST * weights.sum()) + 1]
@@ -22,7 +22,9 @@ def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
 def through_guesses(
     measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
 ) -> Measurement:
-    """Were the source row all there is to know, the agreement would be the accuracy.
+    """Return the error against the truth, given that against a source model's guesses.
+
+    Were the source row all there is to know, the agreement would be the accuracy.
 
     But the target row knows something too: all of it, by Bayes' rule, if the two sides err
     independently, and less if they err alike. That cannot be measured without labels, so the

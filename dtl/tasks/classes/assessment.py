@@ -30,9 +30,10 @@ def _shift_from_source(check: SourceCheck, scores: FloatArray) -> MeanTest:
 
 
 def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:
-    """A change of shares is believed only where nothing is lost.
+    """Return the source's calibration, with the class shares of rows that have these scores.
 
-    Any other shift moves the scores too, which EM would take for another mix of the classes.
+    A change of shares is believed only where the link loses nothing. Any other shift moves the
+    scores too, which EM would take for another mix of the classes.
     """
     temperature, bias = check.calibration.temperature, check.calibration.bias
     if retention < 1 - LEAST_WEIGHT:
@@ -45,46 +46,44 @@ def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax
     return Softmax(temperature, bias + np.log(factors))
 
 
-def _leans(known: FloatArray, others: FloatArray, direction: FloatArray, n_rows: float) -> bool:
-    """Whether the known rows' probabilities lie that way from the others', by a standard error."""
-    own, theirs = known @ direction, others @ direction
-    return bool(own.mean() - theirs.mean() > theirs.std() / np.sqrt(n_rows))
-
-
 def _by_known_rows(samples: Samples, start: Softmax, expected: FloatArray) -> _Shares:
-    """Known rows tell the shares, unless their scores show that they were not drawn at random."""
+    """Return the class shares of the rows to be predicted, as the known rows tell them.
+
+    If the known rows' scores show that they were not drawn at random, EM corrects their shares.
+    """
     scores, evidence, typical = samples.scores, samples.known, samples.typical
     truth, weights, usual = evidence.truth, evidence.weights, start.temperature
     n_rows, theirs = effective_rows(evidence.groups, weights), weights @ truth / weights.sum()
-    known, others = start(scores), start(typical)
-    shift, agrees = (
-        MeanTest.of(known, weights, n_rows, others),
-        could_be_drawn_from(expected, theirs, n_rows),
-    )
+    shift = MeanTest.of(start(scores), weights, n_rows, start(typical))
     steadied = (n_rows * theirs + expected) / (n_rows + 1)
-    if remixed := shift.found or not (
-        agrees or not _leans(known, others, theirs - expected, n_rows)
-    ):
+    if shift.found:
         fitted = calibrate(scores, truth, scores, steadied, weights, usual)
         shares = steadied * shift.factors(steadied, fitted(typical))
         prior_rows = PRIOR_ROWS * len(shares)
         shares += (1 - samples.fitted) * prior_rows / (prior_rows + n_rows) * (expected - shares)
     else:
-        fitted = calibrate(scores, truth, typical, expected if agrees else steadied, weights, usual)
+        prior = expected if could_be_drawn_from(expected, theirs, n_rows) else steadied
+        fitted = calibrate(scores, truth, typical, prior, weights, usual)
         shares = fitted(typical).mean(axis=0)
     # Rows that are unlike the known in other ways would pass for another mix.
     shares = expected + evidence.reach**2 * (shares - expected)
-    return _Shares(shares, fitted, theirs, shift.p_value, remixed)
+    return _Shares(shares, fitted, theirs, shift.p_value, shift.found)
 
 
 def _facts(shares: _Shares, against: str, compared: bool) -> dict[str, Any]:
+    """Return what the summary says of the shift in the class shares."""
     distance = float(np.abs(shares.values - shares.against).sum() / 2) if compared else 0.0
     found = {"against": against, "p_value": shares.p_value, "distance": distance}
     return {"shift": found | {"material": distance > MATERIAL}}
 
 
 def calibrated(samples: Samples) -> Calibrated:
-    """The user's own word on the classes wins."""
+    """Return the calibration for the rows to be predicted.
+
+    A given `prior` replaces the estimated shares, and a class that cannot occur gets no
+    probability. The known rows are reweighted to the same shares, so that their errors speak for
+    the target.
+    """
     source, typical, evidence = samples.source, samples.typical, samples.known
     # The labels have moved the scores already, and that move must not pass for another mix too.
     start, usual = (
@@ -97,13 +96,8 @@ def calibrated(samples: Samples) -> Calibrated:
         own = (evidence.origins[evidence.weights > 0] == Origin.LABEL).all()
         facts = _facts(found, "labels" if own else "pairs", found.remixed)
     else:
-        found = _Shares(
-            expected,
-            start,
-            usual,
-            _shift_from_source(source, samples.without_labels).p_value,
-            False,
-        )
+        p_value = _shift_from_source(source, samples.without_labels).p_value
+        found = _Shares(expected, start, usual, p_value, remixed=False)
         facts = _facts(found, "source", compared=found.p_value <= SIGNIFICANCE)
     calibration = found.calibration.matching(typical, found.values)
     if samples.given_prior is not None:

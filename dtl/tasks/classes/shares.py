@@ -63,6 +63,6 @@ class MeanTest(NamedTuple):
 
 
 def could_be_drawn_from(shares: FloatArray, found: FloatArray, n_rows: float) -> bool:
-    """Pearson's test of the shares `found` among so many rows."""
+    """Return whether the shares `found` among so many rows pass Pearson's test against `shares`."""
     distance = n_rows * (np.square(found - shares) / shares.clip(1 / (2 * n_rows))).sum()
     return bool(chdtrc(len(shares) - 1, distance) >= SIGNIFICANCE)

@@ -87,9 +87,6 @@ class Classes(Task):
         """Return whether most answers are wrong, or hardly fewer than a constant guess's."""
         return error > 1 / 2 or super().is_poor(error, constant)
 
-    def doubt(self, predicted: FloatArray) -> FloatArray:
-        return (1 - np.square(predicted).sum(axis=1)).clip(0)
-
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
         chances = np.asfortranarray(predictions.values, np.float64)
         return {

@@ -14,7 +14,9 @@ LEAST_LEFT = 1 / 3  # of the sum of squares, where two equally good models err i
 
 
 def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
-    """A guess is shrunk towards the mean, by the share of the variance that its model explains.
+    """Return the largest factor by which a fit to a source model's guesses may be too narrow.
+
+    A guess is shrunk towards the mean, by the share of the variance that its model explains.
 
     What is fitted to guesses is shrunk again, if the two domains err independently; if they err
     alike it is not. Nor is the target taken to know more than the source does.
@@ -37,7 +39,10 @@ def _line(samples: Samples) -> Line:
 
 
 def calibrated(samples: Samples) -> Calibrated:
-    """The cutoffs are the half-width, then the interval of a row of which nothing is known."""
+    """Return the line, and three cutoffs: a half-width, and the two ends of a blind interval.
+
+    `finished` sets the half-width. The blind interval is for a row of which nothing is known.
+    """
     ends = np.quantile(samples.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
     evidence = samples.known
     return Calibrated(
@@ -48,7 +53,7 @@ def calibrated(samples: Samples) -> Calibrated:
 def through_guesses(
     measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
 ) -> Measurement:
-    """These are gaps to a source model's guesses, so add that model's own errors.
+    """Return the error against the truth: that against the guesses, plus the source model's own.
 
     The target's rows may know what the source's miss, which takes some off the mean square. Only
     true labels can tell, so the result lies half-way, in ratio, and its interval holds both ends.
@@ -79,7 +84,10 @@ def half_width(gaps: FloatArray) -> float:
 def finished(
     found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
 ) -> Calibrated:
-    """The residuals give the interval its shape, and the error, with its doubt, its size."""
+    """Return `found` with the intervals' half-width.
+
+    The residuals give the interval its shape. The error, plus a standard error, gives its size.
+    """
     shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
     reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))
     return found._replace(cutoffs=np.r_[reach, found.cutoffs[1:]])

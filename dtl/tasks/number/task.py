@@ -111,9 +111,6 @@ class Number(Task):
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
         return self.in_measure(self.loss(predicted, truth).mean())
 
-    def doubt(self, predicted: FloatArray) -> FloatArray:
-        return np.ones(len(predicted))
-
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
         (targets, supported), (reach, lowest, highest) = predictions, cutoffs
         low = np.where(supported[:, None], targets - reach, np.minimum(targets - reach, lowest))

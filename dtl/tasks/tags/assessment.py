@@ -22,8 +22,11 @@ def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
 
 
 def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
-    """Undo the fit to a source model's word, which is above 0 for an absent tag and below 1 for
-    a present one. That is right only if the two sides err independently."""
+    """Return the chances of the true tags, from those of a source model's guesses.
+
+    A guess is above 0 for an absent tag and below 1 for a present one. Undoing that is right only
+    if the two sides err independently.
+    """
     absent = (said * (1 - said)).mean(axis=0) / (1 - said).mean(axis=0).clip(1e-9)
     present = np.square(said).mean(axis=0) / said.mean(axis=0).clip(1e-9)
     chances = (predicted - absent) / (present - absent).clip(0.1)
@@ -31,10 +34,10 @@ def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
 
 
 def _curves(samples: Samples) -> Curves:
-    """The source's held-out rows steady few of the target's, where its model carries the scores.
+    """Return the curves that fit the known rows, steadied by the source's held-out rows.
 
-    A pair's target row knows something that the source model's word lacks: all that it knows if
-    the two err independently, and nothing if they err alike. So such a row's truth lies half-way.
+    A pair's target row knows something that the source model's guess lacks: all that it knows if
+    the two err independently, and nothing if they err alike. So such a row's truth is put half-way.
     """
     source, scores, evidence = samples.source, samples.scores, samples.known
     steadying = (1 - samples.fitted) * 2 * PRIOR_ROWS / len(source.truth)
@@ -64,7 +67,7 @@ def _factors(
 
 
 def calibrated(samples: Samples) -> Calibrated:
-    """Each tag's share may differ from that of the known rows, as a class's may."""
+    """Return the calibration. Each tag's share may differ from that among the known rows."""
     source, evidence = samples.source, samples.known
     curves, truth = Curves(source.calibration.temperature, source.calibration.bias), evidence.truth
     if (weights := evidence.weights).any():
@@ -83,7 +86,9 @@ def calibrated(samples: Samples) -> Calibrated:
 def through_guesses(
     measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
 ) -> Measurement:
-    """Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
+    """Return the error against the truth, given that against a source model's guesses.
+
+    Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
 
     The result lies half-way, and its interval reaches both. Translations cannot err wholly apart.
     """

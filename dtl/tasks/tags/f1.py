@@ -9,7 +9,7 @@ LEAST_THRESHOLD = 0.01
 
 
 def micro_f1(given: BoolArray, truth: FloatArray) -> float:
-    """The truth may be probabilities. Where no row has a tag or is given one, it is 0."""
+    """Return micro F1, or 0 if no row has a tag or is given one. The truth may be probabilities."""
     return float(2 * truth[given].sum(dtype=float) / (given.sum() + truth.sum(dtype=float) or 1))
 
 
@@ -28,6 +28,6 @@ def best_threshold(chances: FloatArray, truth: FloatArray) -> float:
 
 
 def f1_errors(given: BoolArray, truth: FloatArray) -> Errors:
-    """One less F1 is a ratio of two sums over rows."""
+    """Return each row's terms in the two sums whose ratio is one less F1."""
     sizes = given.sum(axis=1) + truth.sum(axis=1, dtype=float)
     return Errors(sizes - 2 * (truth * given).sum(axis=1), sizes)

@@ -82,9 +82,6 @@ class Tags(Task):
         """Return micro F1, at the threshold that the probabilities expect to be best."""
         return micro_f1(predicted >= best_threshold(predicted, predicted), truth)
 
-    def doubt(self, predicted: FloatArray) -> FloatArray:
-        return (predicted * (1 - predicted)).sum(axis=1).clip(0)
-
     def given(self, chances: FloatArray, cutoffs: FloatArray) -> BoolArray:
         return chances >= cutoffs
 
