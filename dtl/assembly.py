@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.batches import groups_in, source_batches, target_batches, with_groups_of_pairs
+from dtl.batches import groups_in, source_batches, target_batches, times_in, with_groups_of_pairs
 from dtl.columns.gaps import with_telling_gaps
 from dtl.domain import Domain
 from dtl.execution.workspace import Workspace
@@ -76,7 +76,8 @@ def thinned(source: Domain, pairs: Pairs | None) -> tuple[Domain, Pairs | None]:
     table = replace(source.table, blocks=blocks, codebook=codebook, unused_rows=unused)
     labels = source.labels._replace(rows=np.searchsorted(rows, source.labels.rows))
     groups = None if source.groups is None else source.groups[rows]
-    fewer = replace(source, table=table, labels=labels, groups=groups, _memory={})
+    times = source.times and source.times.where(rows)
+    fewer = replace(source, table=table, labels=labels, groups=groups, times=times, _memory={})
     return fewer, pairs and (np.searchsorted(rows, pairs[0]), pairs[1])
 
 
@@ -180,7 +181,8 @@ def assemble(
         table = survey(workspace, name, blocks, side.schema, own, seed, encoder)
         table = replace(table, corpus_rows=n_rows_in(side.corpus), left_out=side.left_out)
         groups = groups_in(side.blocks, table.codebook.n_rows)
-        domains.append(Domain(workspace, table, task, task.labels(side.cells), seed, groups=groups))
+        times, labels = times_in(side.blocks, table.codebook.n_rows), task.labels(side.cells)
+        domains.append(Domain(workspace, table, task, labels, seed, groups=groups, times=times))
 
     sources, target = [_without_blank_labels(each) for each in domains[:-1]], domains[-1]
     if settings.blends:

@@ -1,4 +1,4 @@
-"""The user's own word on which rows belong together: groups, and batches."""
+"""The user's own word on which rows belong together: groups, batches and times."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.labelling.labels import factorize
 from dtl.numerics.arrays import IntArray
+from dtl.numerics.times import Times
 from dtl.numerics.twins import joined_groups
 from dtl.settings.limits import MAX_BATCHES
 from dtl.spaces.codebook import RowBlock
@@ -26,6 +27,16 @@ def groups_in(blocks: Sequence[RowBlock], n_rows: int) -> IntArray | None:
     cells, groups = text_column(blocks, "groups"), n_rows + np.arange(n_rows)
     groups[: len(cells)] = np.where(cells == "", groups[: len(cells)], factorize(cells)[1])
     return groups
+
+
+def times_in(blocks: Sequence[RowBlock], n_rows: int) -> Times | None:
+    """Return each row's time, and its series by group and batch. A corpus's rows have no time."""
+    if "times" not in blocks[0]:
+        return None
+    own, groups = np.concatenate([each["times"] for each in blocks]), groups_in(blocks, n_rows)
+    values, series = np.full(n_rows, np.nan), np.zeros(n_rows, np.int64)
+    values[: len(own)], series[: len(own)] = own, factorize(text_column(blocks, "batches"))[1]
+    return Times(values, series if groups is None else series + groups * (series.max() + 1))
 
 
 def with_groups_of_pairs(target: Domain, source: Domain, pairs: Pairs | None) -> Domain:

@@ -15,6 +15,7 @@ from dtl.graph.propagation import StoredGraph
 from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
 from dtl.numerics.sampling import sample
+from dtl.numerics.times import Times
 from dtl.screening.hsic import MIN_ROWS
 from dtl.screening.indicators import rank_by_indicators
 from dtl.screening.ranking import Ranking, rank_features
@@ -58,6 +59,7 @@ class Domain:
     kept: IntArray | None = None  # the features that screening left, if it dropped any
     chosen: Space | None = None  # the space of its graph
     groups: IntArray | None = None  # of each row, where the user names rows that belong together
+    times: Times | None = None
     batch: Batch | None = None  # the only rows that it samples and predicts
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 

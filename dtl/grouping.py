@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.domain import Domain
-from dtl.evidence import Evidence
+from dtl.evidence import FOLDS, Evidence
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, IntArray, Matrix
 from dtl.numerics.kernels import squared_distances
@@ -57,6 +57,17 @@ def _without_twins(domain: Domain, evidence: Evidence, space: Space, radius: flo
     )
 
 
+def _held_together(domain: Domain, labels: Labels) -> IntArray | None:
+    """Return each row's group by the user's word, or else its block of time.
+
+    Rows that follow each other are alike, so a fold that parted them would look too good.
+    """
+    if domain.groups is not None or not domain.times:
+        return domain.groups
+    blocks = domain.times.blocks()
+    return blocks if len(np.unique(blocks[labels.rows])) >= FOLDS else None
+
+
 def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     """Groups are found among a bounded pool of the rows, from which the checked ones come."""
     sizes, strata = domain.sizes, domain.task.strata(labels.targets)
@@ -69,13 +80,13 @@ def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
     others = sample(np.setdiff1d(domain.sample_rows, labels.rows), MOST_MEASURED, domain.seed)
     rows = ({FEATURES: domain.encoded(each)[FEATURES]} for each in (labels.rows[pool], others))
     groups, radius = domain.workspace.once(_group, spaces, *rows, len(np.unique(strata)))
-    if domain.groups is not None:
-        groups = _named_first(domain.groups[labels.rows[pool]], groups)
+    if (given := _held_together(domain, labels)) is not None:
+        groups = _named_first(given[labels.rows[pool]], groups)
     evidence = Evidence.of(labels, strata, pool, groups, domain.seed, sizes)
     if len(pool) == len(strata):
         return evidence
-    if domain.groups is not None:
-        mates = np.isin(domain.groups[evidence.rows], domain.groups[evidence.checked_rows])
+    if given is not None:
+        mates = np.isin(given[evidence.rows], given[evidence.checked_rows])
         mates[evidence.checked] = False
         evidence = evidence.where(~mates)
     return _without_twins(domain, evidence, spaces[0], radius)

@@ -19,6 +19,7 @@ from dtl.model.model import Model
 from dtl.model.novelty import NOVEL, Novelty
 from dtl.model.surveying import surveyed
 from dtl.numerics.arrays import FloatArray, TextArray
+from dtl.posterior.in_time import smoothed_in_time
 from dtl.posterior.next_rows import NextRows, next_rows
 from dtl.posterior.posterior import Posterior, find_posterior
 from dtl.posterior.support import score_target, scripts_read
@@ -80,15 +81,16 @@ def _transfer_whole(problem: Problem) -> Outcome:
     with stage("bridge"):
         posterior = find_posterior(problem, find_links(problem))
     with stage("predictions"):
-        scored, target = score_target(posterior), posterior.target
+        row_by_row, target = score_target(posterior), posterior.target
+        scored, on_source = smoothed_in_time(posterior, row_by_row)
     with stage("calibration"):
         typical = typical_rows(problem, scored.supported)
-        samples = samples_of(posterior, scored, typical)
+        samples = samples_of(posterior, scored, typical)._replace(source=on_source)
         alternatives = alternatives_of(posterior, scored.values, typical)
         assessment = assess(task, samples, alternatives)
         calibration = assessment.found.calibration
         predictions, prior = calibrated_predictions(problem, scored, calibration)
-        imitated = target, posterior.blend, scored, predictions, calibration, typical
+        imitated = target, posterior.blend, row_by_row, predictions, calibration, typical
         (novelty, levels), worth_labelling, (scorers, imitation) = problem.workspace.together(
             partial(_novelty, posterior, predictions),
             partial(next_rows, posterior),

@@ -1,6 +1,6 @@
 """Write the files that a guide reads into the current folder.
 
-    python example_files.py language    # or: sites, cells, instrument, embeddings
+    python example_files.py language    # or: sites, cells, instrument, embeddings, signals
 
 The sites' patients are scikit-learn's breast cancer table. All else is made up.
 """
@@ -124,7 +124,24 @@ def embeddings(rng: Rng) -> None:
     _save("checked.csv", new[["label"]][:100])
 
 
-GUIDES = {write.__name__: write for write in (language, sites, cells, instrument, embeddings)}
+def signals(rng: Rng) -> None:
+    pitches, seconds = {"sound": 20, "loose": 45, "worn": 90}, np.arange(300 * 256) / 256
+
+    def recording(gain: float) -> pd.DataFrame:
+        states = pd.Series(np.repeat(rng.permutation([*pitches] * 5), 20 * 256))
+        hum = 0.4 * np.sin(2 * np.pi * states.map(pitches) * seconds)
+        vibration = (gain * rng.normal(hum)).round(3)
+        return pd.DataFrame({"seconds": seconds, "vibration": vibration, "label": states})
+
+    first, second = recording(1), recording(2)
+    first.to_csv("first.csv", index=False)
+    second.drop(columns="label").to_csv("second.csv", index=False)
+    _save("checked.csv", second[["label"]][::256].reset_index(drop=True)[::3])
+
+
+GUIDES = {
+    write.__name__: write for write in (language, sites, cells, instrument, embeddings, signals)
+}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in GUIDES:

@@ -41,7 +41,7 @@ def against_shuffles(target: Domain, known: Labels) -> PermutationTest:
 
     Near-copies would vouch for each other, so one stands for all. A user's group keeps its rows.
     """
-    evidence = grouped_evidence(replace(target, groups=None), known)
+    evidence = grouped_evidence(replace(target, groups=None, times=None), known)
     leaders = sample(evidence.checked[evidence.leaders], MOST_TESTED, target.seed)
     rows, labels, _ = evidence.labels.where(leaders)
     groups = rows if target.groups is None else target.groups[rows]

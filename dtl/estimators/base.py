@@ -56,9 +56,10 @@ def _sources(source: Any, **ties: Any) -> list[Domain]:
 
 
 def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
-    """A frame may hold its groups and batches in the columns that the settings name."""
-    X, cells = domain.X, {"groups": domain.groups, "batches": domain.batches}
-    for key, column in (("groups", settings.group_column), ("batches", settings.batch_column)):
+    """A frame may hold its groups, batches and times in the columns that the settings name."""
+    X, cells = domain.X, {"groups": domain.groups, "batches": domain.batches, "times": domain.times}
+    columns = settings.group_column, settings.batch_column, settings.time_column
+    for key, column in zip(cells, columns, strict=True):
         X, own = taken_out(X, column)
         if column and own is None and cells[key] is None:
             raise InputError(f"{name} has no column {column!r}, which should name its {key}.")
@@ -66,7 +67,9 @@ def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
     table = held_table(X, name, settings=settings)
     for note in table.notes:
         warnings.warn(note, InputWarning, stacklevel=4)
-    return table.with_cells("groups", cells["groups"]).with_cells("batches", cells["batches"])
+    for key, own in cells.items():
+        table = table.with_cells(key, own)
+    return table
 
 
 def position(row: int) -> str:
@@ -163,6 +166,7 @@ class TransferEstimator(Scoring, BaseEstimator):
         dictionary: Any = None,
         groups: Any = None,
         batches: Any = None,
+        times: Any = None,
     ) -> Self:
         """Predict the labels of the target's rows `X`, and keep a model for new ones.
 
@@ -172,12 +176,14 @@ class TransferEstimator(Scoring, BaseEstimator):
         `dictionary` has features that mean the same: pairs of names, or a frame of
         `source_feature` and `target_feature`. Those three are the first source's. `groups` marks
         target rows that depend on each other, and `batches` their sites, each judged on its own.
+        `times` says when each was seen.
         """
         started, X = time.perf_counter(), as_pandas(X)
         sources = _sources(
             source, paired_with=paired_with, parallel=parallel, dictionary=dictionary
         )
-        problem, tables = self._problem(sources, Domain(X, y, groups=groups, batches=batches))
+        target = Domain(X, y, groups=groups, batches=batches, times=times)
+        problem, tables = self._problem(sources, target)
         outcome = self._transfer(problem)
         self._model, self._named, self._given = outcome.model, tables[-1].named, tables[-1].schema
         self._given_source = tables[0].schema

@@ -111,7 +111,8 @@ class Scoring:
         self._check_fitted()
         model, name, schema = self._model, type(self).__name__, self._model.codebook.schema
         X, own = taken_out(as_pandas(X), model.reading.get("batch_column"))
-        X, _ = taken_out(X, model.reading.get("group_column"))
+        for role in ("group_column", "time_column"):
+            X, _ = taken_out(X, model.reading.get(role))
         try:
             table = held_features(
                 X, name, schema, self._given or schema, self._named, model.reading

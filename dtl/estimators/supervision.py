@@ -21,9 +21,9 @@ from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 class Domain:
     """The source's rows and their labels, None or NaN where unknown.
 
-    `groups` and `batches` have one entry a row. A source after the first has its own `paired_with`,
-    `parallel` and `dictionary`, as `fit` takes them. It has no length, so cross-validation hands
-    it whole to every fold.
+    `groups`, `batches` and `times` have one entry a row. A source after the first has its own
+    `paired_with`, `parallel` and `dictionary`, as `fit` takes them. It has no length, so
+    cross-validation hands it whole to every fold.
     """
 
     X: Any
@@ -32,6 +32,7 @@ class Domain:
     name: str | None = None
     groups: Any = None
     batches: Any = None
+    times: Any = None
     paired_with: Any = None
     parallel: Any = None
     dictionary: Any = None

@@ -130,8 +130,9 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
     """Return a hypothesis for each learner of the `fit`."""
     source, target, truth = view.training.source, link.crossing.target, fit.check.truth
     ours, theirs = (d.encoded(sample(d.sample_rows, SPREAD_ROWS, d.seed)) for d in (source, target))
-    # Scores may vary as the labels do, and more only as far as the rows themselves do.
-    widening = _widening(view.space.apply(theirs), view.training.space.apply(ours))
+    # Scores may vary as the labels do. Only a number may vary more, as far as the rows do.
+    placed = view.space.apply(theirs), view.training.space.apply(ours)
+    widening = _widening(*placed) if source.task.fine_grained else 1.0
     readable = slice(None) if view.drift is None else _readable(view, target)
     hypotheses, retentions = [], []
     for fitted, skill in zip(fit.fitted, fit.skills, strict=True):

@@ -8,7 +8,13 @@ import numpy as np
 from dtl.bridges.link import Link, View
 from dtl.constants import LEAST_WEIGHT
 from dtl.domain import Domain
-from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, blend_of, prior_probabilities
+from dtl.hypotheses.hypothesis import (
+    Hypothesis,
+    LinkFit,
+    blend_of,
+    held_out_scores,
+    prior_probabilities,
+)
 from dtl.learners.candidates import RowScores
 from dtl.learners.maths.scorer import Scorer, summed
 from dtl.learners.self_training import (
@@ -31,13 +37,16 @@ def _directions(domain: Domain, space: Space) -> list[Space]:
 def _for_columns(target: Domain, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
     """Return the share that self-training earns across linked columns, and the target's spaces.
 
-    It can only win back what the shift has lost, and the rows' overlap tells how much that is.
+    It can only win back what the shift has lost, and the rows' overlap tells how much that is. The
+    rehearsal's noise is independent between rows, which is kinder than a shift. So self-training
+    never outweighs the scores that it starts from.
     """
     if not view.own_space or (lost := 1 - view.overlap**2) < LEAST_WEIGHT:
         return 0.0, []
     assert isinstance(view.training.space, Space)
     spaces, n_rows = _directions(fit.source, view.training.space), len(target.sample_rows)
-    share = lost * share_in_rehearsal(fit.source, fit.check, view.overlap, n_rows, spaces)
+    earned = share_in_rehearsal(fit.source, fit.check, view.overlap, n_rows, spaces)
+    share = min(lost * earned, 1 / 2)
     return (share, _directions(target, view.own_space)) if share >= LEAST_WEIGHT else (0.0, [])
 
 
@@ -67,11 +76,16 @@ def self_trained(
     share, spaces = _for_columns(target, dense, fit) if dense else _for_texts(target, scorers, fit)
     if not share:
         return None
-    scores = summed(scorers, target.sample, np.float32)[fit.readable]
+    if dense:  # past the source's rows a linear fit may run far out of range, and drown the others
+        mean = sources.truth.mean(axis=0)
+        each = mean + held_out_scores(carried, prior, target, target.sample_rows, mean)
+        scores = np.tensordot(prior, each.clip(0, 1), 1)
+    else:
+        scores = summed(scorers, target.sample, np.float32)[fit.readable]
     if (shares := problem.given_prior) is None:
         # Scores that have not faded keep their own mix of classes, which is then not forced.
         found = scores if dense else target.task.carried(sources, scores, fit.retention)(scores)
-        shares = found.mean(axis=0).clip(0) * problem.possible + 1e-12
+        shares = found.mean(axis=0) * problem.possible + 1e-12
     first = RowScores(target.sample_rows[fit.readable], scores)
     candidate = from_scores("first scores", target, first, shares / shares.sum(), spaces)
     links = {link: 0.0 for each in carried for link in each.links}

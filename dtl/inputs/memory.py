@@ -20,6 +20,7 @@ from dtl.inputs.columns.missing import without_codes, without_words
 from dtl.inputs.columns.names import Header, listing
 from dtl.inputs.columns.numbers import find_unusable, fits_float32
 from dtl.inputs.columns.roles import Roles
+from dtl.inputs.columns.times import as_times
 from dtl.numerics.arrays import Matrix, stack_rows
 from dtl.settings.limits import MAX_MAGNITUDE
 from dtl.settings.tables import TableSettings
@@ -73,14 +74,17 @@ class HeldTable:
         return replace(self, schema=kept, columns=dict(columns))
 
     def with_cells(self, key: str, cells: Any) -> "HeldTable":
-        """Add each row's group or batch."""
+        """Add each row's group, batch or time."""
         if cells is None:
             return self
         if np.shape(cells) != (self.n_rows,):
             raise InputError(f"{key} has shape {np.shape(cells)}, for {self.n_rows:,} rows.")
-        return replace(
-            self, columns=self.columns | {key: as_categories(pa.chunked_array([spelt(cells)]))}
-        )
+        convert: Any = as_times if key == "times" else as_categories
+        try:
+            column = convert(pa.chunked_array([spelt(cells)]))
+        except CellError as error:
+            raise InputError(f"{key}, position {error.index}: {error.problem}") from None
+        return replace(self, columns=self.columns | {key: column})
 
     def blocks(self, size: int) -> list[Any]:
         return [

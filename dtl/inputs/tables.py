@@ -33,7 +33,7 @@ def open_table(
             f"`{given[0]}` is for a matrix, and {path} is a table with columns of its own. "
             f"Set it for one domain, as in `source.{given[0]}`, or join it to the table."
         )
-    named = pair_on, settings.group_column, settings.batch_column
+    named = pair_on, settings.group_column, settings.batch_column, settings.time_column
     columns = ColumnarFiles(path, files, settings, filter(None, named))
     return columns.table(columns.roles.identity(pair_on, new_rows=expected is not None), expected)
 

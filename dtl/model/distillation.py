@@ -38,6 +38,8 @@ def distil(
     """Return scorers and a calibration that reproduce the predictions on rows like `rows`."""
     scorers, rows = list(blend.scorers), sample(rows, target.most_fitted, target.seed)
     if not (on_graphs := blend.on_graphs()):
+        if target.times:  # a new row is scored alone, so it is less sure than among its neighbours
+            calibration = target.task.imitate(scored.values[rows], predictions.values[rows])
         return scorers, calibration
     aim = Labels(rows, on_graphs.values[rows], np.zeros(len(rows), bool))
     evidence = grouped_evidence(target, aim)

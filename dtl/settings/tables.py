@@ -37,6 +37,9 @@ class TableSettings(Group):
     batch_column: Name | None = Field(
         default=None, description="The column that names each row's site, batch or market."
     )
+    time_column: Name | None = Field(
+        default=None, description="The column that says when each row was seen."
+    )
     task: Literal["classes", "tags", "number"] = Field(
         default="classes", description="What a label is: one class, any number of tags, a number."
     )
@@ -104,7 +107,7 @@ class TableSettings(Group):
             "task",
             "unlabeled",
         }
-        kept |= {"group_column", "var_column", *(["units"] if self.units else [])}
+        kept |= {"group_column", "time_column", "var_column", *(["units"] if self.units else [])}
         return self.model_dump(mode="json", include=kept, exclude_none=True)
 
     @field_validator("encoding")

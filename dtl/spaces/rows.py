@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from dtl.numerics.arrays import Matrix, TextArray
+from dtl.numerics.arrays import FloatArray, Matrix, TextArray
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Rows(TypedDict, total=False):
     keys: TextArray  # the column that both tables share, where rows are paired on one
     groups: TextArray
     batches: TextArray
+    times: FloatArray  # NaN where a row has none
     numbers: Matrix  # float32 or float64, (n_rows, len(schema.numbers)); a missing cell is NaN
     categories: TextArray  # (n_rows, len(schema.categories))
     text: TextArray

@@ -117,7 +117,9 @@ def test_other_tasks(tmp_path, follow, page):
     follow(f"docs/{page}.md", tmp_path)
 
 
-@pytest.mark.parametrize("guide", ["language", "sites", "cells", "instrument", "embeddings"])
+@pytest.mark.parametrize(
+    "guide", ["language", "sites", "cells", "instrument", "embeddings", "signals"]
+)
 def test_guide(tmp_path, monkeypatch, follow, guide):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(ROOT / "docs/guides/example_files.py")[guide](np.random.default_rng(0))

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dtl.inputs.columns import cells
 from dtl.inputs.columns.missing import without_codes, without_words
 from dtl.inputs.columns.numbers import Notation, as_matrix, find_unusable
+from dtl.inputs.columns.times import as_times
 from dtl.inputs.columns.units import without_unit
 from dtl.inputs.labelling.label_cells import as_label_cells
 from dtl.spaces.rows import Rows, Schema
@@ -34,6 +35,7 @@ class Layout:
     missing: tuple[str, ...] = ()
     groups: str | None = None
     batches: str | None = None
+    times: str | None = None
     units: tuple[tuple[str, str], ...] = ()  # each column whose numbers have one, with that unit
 
     @property
@@ -44,6 +46,7 @@ class Layout:
             self.keys,
             self.groups,
             self.batches,
+            self.times,
             self.text,
             *self.more_text,
         )
@@ -81,6 +84,8 @@ class Layout:
             rows["groups"] = _convert(batch, self.groups, cells.as_ids)
         if self.batches is not None:
             rows["batches"] = _convert(batch, self.batches, cells.as_categories)
+        if self.times is not None:
+            rows["times"] = _convert(batch, self.times, as_times)
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
         self._refuse_header(rows)

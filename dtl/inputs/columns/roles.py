@@ -66,8 +66,9 @@ class Roles:
         unlabeled = settings.unlabeled + (settings.missing if settings.task == "number" else ())
         layout = Layout(ids, labels, keys, unlabeled=unlabeled, task=settings.task)
         groups, batches = (self._role(name, new_rows) for name in ("group_column", "batch_column"))
+        times = None if new_rows else self._role("time_column", optional=False)
         notation = Notation(settings.decimal or ".")
-        return replace(layout, label_notation=notation, groups=groups, batches=batches)
+        return replace(layout, label_notation=notation, groups=groups, batches=batches, times=times)
 
     def _role(self, setting: str, optional: bool) -> str | None:
         if (name := getattr(self.settings, setting)) is None:
@@ -84,7 +85,15 @@ class Roles:
         chosen = header.matching(named, "columns")
         categorical = header.matching(settings.categorical, "categorical")
         ignored = header.matching(settings.ignore, "ignore")
-        taken = {layout.ids, layout.labels, layout.keys, layout.groups, layout.batches} | ignored
+        taken = {
+            layout.ids,
+            layout.labels,
+            layout.keys,
+            layout.groups,
+            layout.batches,
+            layout.times,
+        }
+        taken |= ignored
         texts = [name for name in self._named_texts() if name not in taken]
         kinds: dict[str, str] = {}
         for name in header.names:

@@ -33,7 +33,7 @@ class Matrices:
         self.path, self.settings, self.pair_on = path, settings, pair_on
         self.files = list(files)
         self.notes: list[str] = []
-        grouping = settings.group_column, settings.batch_column
+        grouping = settings.group_column, settings.batch_column, settings.time_column
         roles = (settings.id_column, settings.label_column, pair_on, *grouping)
         self._wanted = {fold(name) for name in roles if name}
         self.stored = _scan(files, settings, self._wanted)

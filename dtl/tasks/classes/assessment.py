@@ -24,9 +24,17 @@ class _Shares(NamedTuple):
 
 
 def _shift_from_source(check: SourceCheck, scores: FloatArray) -> MeanTest:
-    known, groups = check.calibration(check.scores), check.evidence.groups
-    ones = np.ones(len(known))
-    return MeanTest.of(known, ones, effective_rows(groups, ones), check.calibration(scores))
+    """Return the test of the source's mean probabilities against those of these scores.
+
+    The source's own mix of classes is known. So its groups lower the number of rows only as far as
+    their probabilities agree within a class, by Kish's design effect.
+    """
+    known, truth = check.calibration(check.scores), check.truth
+    residuals = known - truth @ (truth.T @ known / truth.sum(axis=0).clip(1e-9)[:, None])
+    owners, sums = np.unique(check.evidence.groups, return_inverse=True)[1], np.zeros(known.shape)
+    np.add.at(sums, owners, residuals)
+    effect = max(np.square(sums).sum() / (np.square(residuals).sum() or 1), 1)
+    return MeanTest.of(known, np.ones(len(known)), len(known) / effect, check.calibration(scores))
 
 
 def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:

@@ -1,0 +1,81 @@
+"""When rows were seen, and what the rows of about the same time say of each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.numerics.arrays import FloatArray, IntArray
+from dtl.numerics.kernels import correlation, skill
+
+WIDTHS = 2.0 ** np.arange(8)  # of a window to each side, in usual gaps between two rows
+WEIGHTS = 4.0 ** np.arange(-3, 1)  # of each other row in it, beside the row's own
+
+
+class Times(NamedTuple):
+    values: FloatArray  # of each row; NaN where it has none
+    series: IntArray  # of each row: only rows of one group and batch follow each other
+
+    def where(self, rows: IntArray) -> "Times":
+        return Times(self.values[rows], self.series[rows])
+
+    def blocks(self) -> IntArray:
+        """Return each row's stretch of time, of which n rows have about the square root of n.
+
+        So both their number and their length grow with the table. A row with no time is alone.
+        """
+        known, blocks = ~np.isnan(self.values), -1 - np.arange(len(self.values))
+        if known.any():
+            edges = np.sort(self.values[known])[:: int(np.sqrt(known.sum()))]
+            blocks[known] = np.searchsorted(edges, self.values[known], "right")
+        return blocks
+
+    def usual_gap(self) -> float:
+        """Return the median time from a row to the next later one of its series; 0 if none is."""
+        order = np.lexsort((self.values, self.series))
+        gaps = np.diff(self.values[order])[np.diff(self.series[order]) == 0]
+        return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
+
+    def pulls(self, scores: FloatArray, width: float) -> tuple[FloatArray, FloatArray]:
+        """Return how far the other rows within `width` lie from each row's scores, and how many.
+
+        The first is summed over those rows, shape (rows, targets). The second is a column.
+        """
+        rows = np.flatnonzero(~np.isnan(self.values))
+        keys = self.series[rows] + 1j * self.values[rows]  # NumPy sorts by the real part first
+        order = np.argsort(keys, kind="stable")
+        rows, keys, reach = rows[order], keys[order], 1.001j * width  # even steps are rounded
+        first, end = (
+            np.searchsorted(keys, keys - reach),
+            np.searchsorted(keys, keys + reach, "right"),
+        )
+        totals = np.vstack([0 * scores[:1], scores[rows]]).cumsum(axis=0, dtype=np.float64)
+        pulls, counts = np.zeros(scores.shape), np.zeros((len(scores), 1))
+        counts[rows, 0] = end - first - 1
+        pulls[rows] = totals[end] - totals[first] - (counts[rows] + 1) * scores[rows]
+        return pulls, counts
+
+
+class Window(NamedTuple):
+    """A row's scores become a weighted mean of its own and those of the rows about it."""
+
+    width: float
+    weight: float
+
+    def moves(self, times: Times, scores: FloatArray) -> FloatArray:
+        """Return what that adds to the scores."""
+        pulls, counts = times.pulls(scores, self.width)
+        return self.weight * pulls / (1 + self.weight * counts)
+
+    def persistence(self, times: Times, scores: FloatArray) -> float:
+        """Return the correlation of rows' scores with the mean of the others in their windows."""
+        pulls, counts = times.pulls(scores, self.width)
+        if (rows := counts[:, 0] > 0).sum() < 2:
+            return 0.0
+        return correlation(scores[rows] + pulls[rows] / counts[rows], scores[rows])
+
+
+def best_window(times: Times, scores: FloatArray, truth: FloatArray) -> Window:
+    """Return the window that brings these held-out scores nearest to the truth; perhaps none."""
+    widths = times.usual_gap() * WIDTHS
+    windows = [Window(0.0, 0.0), *(Window(width, weight) for width in widths for weight in WEIGHTS)]
+    return max(windows, key=lambda each: skill(scores + each.moves(times, scores), truth))
