@@ -32,14 +32,14 @@ def fitted(seed, times=None, stay=20):
 def test_neighbours_in_time_help_and_shuffled_times_cost_nothing():
     shuffled = np.random.default_rng(0).permutation(400)
     none, right, wrong = (
-        np.mean([fitted(seed, times) for seed in range(3)])
+        np.mean([fitted(seed, times) for seed in range(10)])
         for times in (None, np.arange(400), shuffled)
     )
     assert right > none + 0.1 and wrong > none - 0.005
 
 
 def test_times_cost_nothing_where_labels_do_not_persist():
-    gains = [fitted(seed, np.arange(400), stay=1) - fitted(seed, stay=1) for seed in range(3)]
+    gains = [fitted(seed, np.arange(400), stay=1) - fitted(seed, stay=1) for seed in range(10)]
     assert np.mean(gains) > -0.005
 
 

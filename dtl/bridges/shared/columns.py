@@ -108,15 +108,15 @@ def _best_shift(crossing: Crossing, linked: LinkedColumns) -> _Compared:
         _LinkedSide(source, source.encoded(rows), linked.links.source),
         _LinkedSide(target, target.sample, linked.links.target),
     ]
-    tried = [compared(*sides)]
+    best = compared(*sides)
     logged = [side._replace(logged=are_counts(side.domain.codebook, side.rows)) for side in sides]
     if any(side.logged for side in logged):
-        tried.append(compared(*logged))
+        best = max(best, compared(*logged), key=merit)
     # Numbers beside a text were centred when they were encoded, so they have no logarithm.
     has_text = any(side.domain.codebook.text is not None for side in sides)
-    if not has_text and (skewed := _compressed_sides(tried[0])):
-        tried.append(compared(*skewed))
-    return max(tried, key=merit)
+    if not has_text and (skewed := _compressed_sides(best)):
+        best = max(best, compared(*skewed), key=merit)
+    return best
 
 
 def _orders(
