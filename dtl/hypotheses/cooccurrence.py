@@ -20,7 +20,7 @@ def affordable(source: Sparse, target: Sparse) -> int:
 
 
 def translate_weights(source: Sparse, target: Sparse, weights: FloatArray) -> FloatArray:
-    """Turn weights on the source's words into weights on the target's. Row i of each is a pair.
+    """Return weights on the target's words, given those on the source's. Row i of each is a pair.
 
     Two words are linked by the correlation of their presence, to the fourth power so that a
     translation outweighs the many words of its topic, and shrunk where they meet only rarely.

@@ -19,9 +19,9 @@ from dtl.numerics.kernels import skill
 
 
 def _like_the_sources(scorers: Sequence[Scorer], target: Domain, usual: FloatArray) -> list[Scorer]:
-    """Give each label's scores their `usual` mean and spread.
+    """Return scorers under which each label's scores have their `usual` mean and spread.
 
-    A corpus has the words of some topics more than others, which fades each label differently.
+    A corpus has the words of some topics more than others, which shrinks each label differently.
     """
     scores = summed(scorers, target.sample)
     spreads = scores.std(axis=0)

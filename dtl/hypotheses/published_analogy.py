@@ -38,7 +38,7 @@ def _nearest(translated: Matrix, own: Matrix) -> IntArray:
 
 
 def _stand_in_pairs(view: View, source: Domain, target: Domain) -> Pairs:
-    """Pair each row of the target's sample with the nearest in a sample of the translated rows."""
+    """Return pairs of each sampled target row and its nearest among some translated rows."""
     rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
     translated, own = (
         view.training.space.apply(source.encoded(rows)),
@@ -49,7 +49,7 @@ def _stand_in_pairs(view: View, source: Domain, target: Domain) -> Pairs:
 
 
 def _in_one_space(link: Link, view: Space, renaming: Translation) -> tuple[Domain, Domain]:
-    """Tables get their graphs on the matched columns. Documents keep all words."""
+    """Return both tables, compared on the matched columns. Documents keep all their words."""
     source, target = link.crossing.source, link.crossing.target
     if not isinstance(renaming, Renaming):
         return source.compared_in(source.space), target.compared_in(target.space)
@@ -59,13 +59,13 @@ def _in_one_space(link: Link, view: Space, renaming: Translation) -> tuple[Domai
 
 
 def _like(scores: FloatArray, model: FloatArray) -> FloatArray:
-    """Give the scores the model's class means and overall spread."""
+    """Return the scores with the `model`'s class means and overall spread."""
     scores, mean = scores - scores.mean(axis=0), model.mean(axis=0)
     return mean + scores * ((model - mean).std() / (scores.std() or 1))
 
 
 def _skill_of_graph(link: Link, source: Domain, check: SourceCheck) -> float:
-    """Ask the source, which has labels, how well they spread on such data."""
+    """Return the skill of propagation on the source's own graph, where labels can measure it."""
     hidden = check.evidence.checking_at_most(len(source.labels.rows) // FOLDS + 1, source.seed)
     rows, targets, _ = source.labels.without(hidden.checked_rows)
     run = Seeds(rows, targets, wanted=hidden.checked_rows), link.crossing.propagation.for_folds()
@@ -74,10 +74,10 @@ def _skill_of_graph(link: Link, source: Domain, check: SourceCheck) -> float:
 
 
 def _spread(link: Link, view: View, source: Domain, target: Domain, first: LinkFit) -> Predictions:
-    """A seed keeps its first score, so the rows take turns.
+    """Return the target's scores, propagated from the source's labels and the first scores.
 
-    Each turn is scored from the source's labels and the other turns. A row's own label never
-    reaches it.
+    A seed keeps its first score, so the rows take turns. Each turn is scored from the source's
+    labels and the other turns. A row's own label never reaches it.
     """
     prior = prior_probabilities(first.hypotheses)
     blend = blend_of(first.hypotheses, prior, prior, link.crossing.source_prior)

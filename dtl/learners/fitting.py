@@ -69,7 +69,7 @@ def fit_each(
     learners: Sequence[Learner],
     beside: OtherRows | None = None,
 ) -> list[Fitted]:
-    """Fit each learner in each space that it suits, on a bounded sample of the evidence."""
+    """Return each learner's fit in each space that it suits, on a sample of the evidence."""
     evidence, sizes = evidence.at_most(domain.most_fitted, domain.seed), domain.sizes
     n_rows = len(evidence.rows) + (len(beside.evidence.rows) if beside else 0)
     tried = [
@@ -114,7 +114,7 @@ def _refit(
 def on_all_rows(
     domain: Domain, labels: Labels, first: Fitted, beside: OtherRows | None = None
 ) -> Fitted:
-    """Fit again on every labelled row, in as many shards as memory asks for.
+    """Return the learner, fitted again on every labelled row, in as many shards as memory needs.
 
     Each shard takes its rows from the whole table, which may be sorted.
     """

@@ -12,7 +12,7 @@ from dtl.learners.spreading import spreading
 from dtl.learners.within import learn_within
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
-from dtl.numerics.strangeness import far_from_known
+from dtl.numerics.strangeness import beside_known
 from dtl.problem import Crossing
 from dtl.tasks.task import SourceCheck
 
@@ -37,15 +37,15 @@ class SourceModel:
         return labels.targets[np.searchsorted(labels.rows, rows)]
 
     def strangeness(self, rows: IntArray) -> FloatArray:
-        """Say how far some source rows lie from the labelled ones."""
+        """Return how far some source rows lie from the labelled ones."""
         source, space = self.source, self.source.reduced(self.source.space)
         labelled = sample(source.labels.rows, source.sizes.exact, source.seed)
         placed = (space.apply(source.encoded(each)) for each in (rows, labelled))
-        return source.workspace.once(far_from_known, *placed)
+        return source.workspace.once(beside_known, *placed)
 
 
 def fit_source_model(crossing: Crossing, width: int | None = None) -> SourceModel:
-    """Keep `width` features, build the graph, and blend candidates on held-out labels."""
+    """Return the blend of candidates that best predicts held-out labels, from `width` features."""
     source = crossing.source
     evidence = grouped_evidence(source, source.labels)
     if source.drops_features(width):

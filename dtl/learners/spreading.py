@@ -19,9 +19,9 @@ def on_graphs(
     seeds_without: Callable[[IntArray], Seeds],
     propagation: Propagation,
 ) -> Candidate:
-    """Propagate once for each fold, and once with no row held out.
+    """Return the candidate that propagates once for each fold, and once with no row held out.
 
-    That last one runs beside the folds. After a lone fold on a large graph, it waits to be wanted.
+    That last run goes beside the folds. After a lone fold on a large graph, it waits to be wanted.
     """
     solve = partial(propagate, domains[0].workspace, [each.graph for each in domains])
     runs = [

@@ -10,7 +10,10 @@ SPARE, ROUNDS = 10, 3
 
 
 def _randomized(X: Matrix, count: int, seed: int) -> FloatArray:
-    """Subspace iteration (Halko et al. 2011). scikit-learn's takes longer to import than to run."""
+    """Return the leading axes by subspace iteration (Halko et al. 2011).
+
+    scikit-learn has this too, but takes longer to import than this takes to run.
+    """
     basis = np.random.default_rng(seed).standard_normal((X.shape[0], count + SPARE), np.float32)
     for _ in range(ROUNDS + 1):
         basis = scipy.linalg.qr(X @ (X.T @ basis), mode="economic", check_finite=False)[0]

@@ -9,7 +9,10 @@ LONG_ROW = 200
 
 
 def squared_distances(A: Matrix, B: Matrix) -> FloatArray:
-    """Dense rows are centred first, or an offset would cost single precision its digits."""
+    """Return the squared distances between rows, shape (len(A), len(B)).
+
+    Dense rows are centred first, or an offset would cost single precision its digits.
+    """
     if isinstance(A, np.ndarray):
         centre = B.mean(axis=0, dtype=np.float64).astype(A.dtype)
         same, A = A is B, A - centre
@@ -24,7 +27,7 @@ def squared_distances(A: Matrix, B: Matrix) -> FloatArray:
 
 
 def rbf(X: FloatArray, landmarks: FloatArray, sharpness: float) -> FloatArray:
-    """exp(-sharpness |x - z|^2), in the precision of X."""
+    """Return exp(-sharpness |x - z|^2) for each row and landmark, in the precision of X."""
     kernel = squared_distances(X, landmarks)
     kernel *= -sharpness
     # Far rows would give subnormal numbers, on which every later product crawls.

@@ -38,14 +38,6 @@ def spread_below(values: FloatArray) -> float:
     return max(float((low - middle) / ndtri(0.1)), GRAIN)
 
 
-def _beyond_known(X: Matrix, known: Matrix) -> FloatArray:
-    """Return how much further each row lies from the known rows than those do from each other."""
-    squared, usual = among(known)
-    ordinary = log_distance(squared, NEAREST, usual)
-    found = log_distance(squared_distances(X, known), NEAREST, usual)
-    return (found - np.median(ordinary)) / max(float(ordinary.std()), GRAIN)
-
-
 def beside_known(X: Matrix, known: Matrix) -> FloatArray:
     """Return how much further each row lies from the known rows than from rows of its own table.
 
@@ -64,9 +56,3 @@ def among_neighbours(X: Matrix, levels: FloatArray, k: int) -> FloatArray:
     """Return the median level of each row's k nearest, which is high only in a strange region."""
     k = min(k, len(levels))
     return np.median(levels[np.argpartition(among(X)[0], k - 1, axis=1)[:, :k]], axis=1)
-
-
-def far_from_known(X: Matrix, known: Matrix) -> FloatArray:
-    """Return both measures together, for rows of the known rows' own table, where both hold."""
-    beyond = _beyond_known(X, known)
-    return beyond + beside_known(X, known) if X.shape[0] > 4 * NEAREST else beyond

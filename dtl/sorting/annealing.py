@@ -12,15 +12,12 @@ from dtl.sorting.dependence import centred
 
 STEPS = 20
 # Sharpness is the pull of the kernels, in standard deviations of their gradient.
-LAST_SHARPNESS = 6.0
-SETTLED = 0.999
-# Once few features of a large match still move, steps are skipped.
-LARGE, CALM, LONG_STRIDE = 200, 0.15, 4
+FIRST_SHARPNESS, LAST_SHARPNESS = 2.0, 6.0
 LOG_FLOOR = -40  # keeps single precision clear of subnormal numbers, which are slow
 
 
 def signature_affinity(A: FloatArray, B: FloatArray) -> FloatArray:
-    """Compare features by their sorted kernel rows, which need no match, shape (m, n)."""
+    """Return how alike the features' sorted kernel rows are, which needs no match; shape (m, n)."""
     upper_tail = 1 - (np.geomspace(1, len(A) / 16 + 1, 8) - 1) / len(A)
     levels = np.r_[np.linspace(0, 1, 16), upper_tail]
 
@@ -33,7 +30,7 @@ def signature_affinity(A: FloatArray, B: FloatArray) -> FloatArray:
 
 
 def soft_match(logits: FloatArray, prices: FloatArray, rounds: int = 8) -> FloatArray:
-    """Scale exp(logits) to a soft match (Sinkhorn), overwriting `logits`.
+    """Return exp(logits), scaled to a soft match by Sinkhorn's method. `logits` is overwritten.
 
     `prices`, one for each column, start the scaling and are updated for the next call.
     """
@@ -68,21 +65,11 @@ def _pull(A: FloatArray, B: FloatArray, P: FloatArray) -> FloatArray:
     return gradient
 
 
-def anneal(
-    A: FloatArray, B: FloatArray, affinity: FloatArray, start: FloatArray, first_sharpness: float
-) -> FloatArray:
+def anneal(A: FloatArray, B: FloatArray, affinity: FloatArray, start: FloatArray) -> FloatArray:
     """Return a soft match. `affinity` and `start` are logits; `start` counts at the outset only."""
     A, B, affinity = (np.asarray(M, np.float32) for M in (A, B, affinity))
     prices = np.zeros(len(B), np.float32)
     P = soft_match(affinity + start.astype(np.float32), prices, rounds=20)
-    sharpnesses = np.geomspace(first_sharpness, LAST_SHARPNESS, STEPS, dtype=np.float32)
-    step = 0
-    while True:
-        logits, before = _pull(A, B, P), P.argmax(axis=1)
-        logits *= sharpnesses[step]
-        logits += affinity
-        P = soft_match(logits, prices)
-        if step == STEPS - 1 or P.max(axis=1).mean() > SETTLED:
-            return P
-        calm = len(A) >= LARGE and np.mean(P.argmax(axis=1) != before) < CALM
-        step = min(step + (LONG_STRIDE if calm else 1), STEPS - 1)
+    for sharpness in np.geomspace(FIRST_SHARPNESS, LAST_SHARPNESS, STEPS, dtype=np.float32):
+        P = soft_match(sharpness * _pull(A, B, P) + affinity, prices)
+    return P

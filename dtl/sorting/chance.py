@@ -18,7 +18,7 @@ SURROGATE_ROUNDS = 6
 
 
 def lead(best: float, rival: float) -> float:
-    """Compare two alignments on Fisher's scale, where a step near 1 counts for more."""
+    """Return the gap between two alignments on Fisher's scale, where a step near 1 counts more."""
     high, low = np.arctanh(np.clip([best, rival], -0.9999, 0.9999))
     return float(high - low)
 
@@ -31,7 +31,7 @@ def rival_alignment(
     start: int,
     seed: int,
 ) -> float:
-    """Search with the match's pairs forbidden.
+    """Return the alignment that a search reaches when the match's pairs are forbidden.
 
     Odd starts set out from the match itself, so that a lucky find is not taken for a lead.
     """

@@ -15,7 +15,7 @@ def hollow(K: FloatArray) -> FloatArray:
 
 
 def standardised(K: FloatArray) -> FloatArray:
-    """Give the off-diagonal entries mean 0 and variance 1. If all are equal, they become 0."""
+    """Return K with off-diagonal entries of mean 0 and variance 1; zeros if they are all equal."""
     K, n_entries = hollow(K), K.size - len(K)
     K /= np.abs(K).max() or 1
     K -= K.sum() / n_entries

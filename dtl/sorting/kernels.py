@@ -1,21 +1,23 @@
 """A feature's profile is its values on all rows. Sums over rows give what matching needs of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, one_hot
 
+# A column's distribution is summed up by its characteristic function (Epps and Singleton 1986).
 WAVES = (1.0, 2.0, 3.0)
-# How much true analogues may differ beyond sampling noise, as variances
-FREQUENCY_SLACK, SHAPE_SLACK, CLASS_SLACK = 0.05, 1e-3, 0.02
-TAILS = 3.0
+# How much true analogues may differ beyond sampling noise, as variances: of a log frequency or a
+# class's standardised mean, and of a characteristic function.
+MEAN_SLACK, SHAPE_SLACK = 0.05, 1e-3
+TAILS = 3.0  # the larger, the nearer to normal a mismatch is taken to be
 
 
 @dataclass(frozen=True)
 class ProfileSums:
-    """Sums over some rows of W features. Those of disjoint rows add up."""
+    """Sums over some rows of W features."""
 
     n_rows: int
     sums: FloatArray  # (W,)
@@ -27,7 +29,7 @@ class ProfileSums:
 
     @classmethod
     def of(cls, X: Matrix, labels: IntArray, n_classes: int) -> "ProfileSums":
-        """Dense columns must be standardised, which keeps single precision safe."""
+        """Return the sums of these rows. Dense columns must be standardised first."""
         if isinstance(X, np.ndarray):
             waves = (wave(np.float32(k) * X) for k in WAVES for wave in (np.sin, np.cos))
             marginals = np.stack([wave.sum(axis=0, dtype=np.float64) for wave in waves])
@@ -42,9 +44,6 @@ class ProfileSums:
             members.sum(axis=0, dtype=np.float64),
             (X.T @ members).T.astype(np.float64),
         )
-
-    def __add__(self, other: "ProfileSums") -> "ProfileSums":
-        return ProfileSums(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     @property
     def mean(self) -> FloatArray:
@@ -89,7 +88,7 @@ def _mismatch(a: FloatArray, b: FloatArray, variances: FloatArray | float) -> Fl
 
 
 def _forgiving(mismatch: FloatArray) -> FloatArray:
-    """Turn it into a log-likelihood with heavy tails: one odd feature must not rule out a match."""
+    """Return a log-likelihood with heavy tails, so that one odd feature rules out no match."""
     return -TAILS * np.log1p(mismatch / TAILS)
 
 
@@ -99,7 +98,7 @@ def frequency_affinity(
     """Return the log-likelihood that two words are equally common, from their rows' counts."""
     a, b = (np.maximum(counts, 0.5).astype(np.float32) for counts in (source, target))
     gaps = np.log(a / n_source)[:, None] - np.log(b / n_target)
-    return -(gaps**2) / (2 * (1 / a[:, None] + 1 / b + FREQUENCY_SLACK))
+    return -(gaps**2) / (2 * (1 / a[:, None] + 1 / b + MEAN_SLACK))
 
 
 def affinity(source: ProfileSums, target: ProfileSums) -> FloatArray:
@@ -120,7 +119,7 @@ def affinity(source: ProfileSums, target: ProfileSums) -> FloatArray:
             (side.class_sums[shared] / side.class_rows[shared, None] - side.mean) / side.deviation
             for side in (source, target)
         )
-        noises = 1 / source.class_rows[shared] + 1 / target.class_rows[shared] + CLASS_SLACK
+        noises = 1 / source.class_rows[shared] + 1 / target.class_rows[shared] + MEAN_SLACK
         total = total - _mismatch(a, b, noises[:, None])
     return total
 

@@ -13,7 +13,6 @@ from dtl.sorting.exchanges import improve
 NO_KNOWN = np.empty((0, 2), np.int64)
 FORBIDDEN = -1e4
 START_NOISE = 2.0
-FIRST_SHARPNESS = (1.0, 2.0, 3.0)  # by turns: which is best depends on the kernels
 # Effort is fixed in operations, not seconds, so that a result does not depend on the machine.
 START_BUDGET, MAX_STARTS = 5e8, 16
 SHAKE_BUDGET, MAX_SHAKES = 3e6, 500
@@ -41,6 +40,7 @@ def objective(
     source: IntArray,
     target: IntArray,
 ) -> float:
+    """Return the matched kernels' alignment, plus the matches' affinity; see `match_features`."""
     value = alignment(K_source[np.ix_(source, source)], K_target[np.ix_(target, target)])
     if affinity is not None:
         value += 2 * float(affinity[source, target].mean()) / (len(source) - 1)
@@ -55,7 +55,7 @@ def _sort_chosen(
     n_shakes: int,
     rng: np.random.Generator,
 ) -> IntArray:
-    """Reorder B, which is as large as A, under the reported objective."""
+    """Return the order of B, which is as large as A, that is best under the reported objective."""
     A, B, m = centred(A), standardised(B), len(A)
     norms = float(np.linalg.norm(A) * np.linalg.norm(centred(B)))
     weights = hollow(A) * (m * (m - 1) / max(norms, 1e-12))
@@ -71,9 +71,10 @@ def attempt(
     seed: int = 0,
     guess: FloatArray | None = None,
 ) -> Match:
-    """Match every feature of the smaller kernel.
+    """Return a match for every feature of the smaller kernel, by one start of the search.
 
-    It sets out from the logits `guess`, else from the rows' signatures, which start 0 trusts most.
+    It sets out from the logits `guess`, or else from the rows' signatures. Any `start` but 0 adds
+    noise to those.
     """
     if len(K_source) > len(K_target):
         affinity, guess = (None if M is None else M.T for M in (affinity, guess))
@@ -91,7 +92,7 @@ def attempt(
     # Even start 0 has a little noise, as a symmetric kernel would keep the match undecided.
     noise = rng.standard_normal((m, n), np.float32) * (START_NOISE if start else 0.01)
     guess = signature_affinity(A, B) if guess is None else guess
-    P = anneal(A, B, linear, guess + noise, FIRST_SHARPNESS[start % 3])
+    P = anneal(A, B, linear, guess + noise)
     rounded = np.where(linear == FORBIDDEN, FORBIDDEN, P)
     match = linear_sum_assignment(rounded, maximize=True)[1]
 

@@ -60,7 +60,10 @@ def _figure(analogy: Analogy) -> dict[str, Any]:
 
 
 def _links(crossing: Crossing, labels: Labels) -> list[Link]:
-    """A match of many features can be bent to fit `labels`, so no checked row is among them."""
+    """Return a link for each view of the matched features.
+
+    A match of many features can be bent to fit `labels`, so no checked row may be among them.
+    """
     analogy = find_analogy(crossing, labels)
     (source, target), translation = analogy.domains, analogy.translation
     common = {
@@ -91,7 +94,10 @@ def _unchecked_labels(crossing: Crossing) -> Labels:
 
 
 def by_published_analogy(crossing: Crossing) -> list[Link]:
-    """With a classifier of the user's own, that alone predicts, in the target's units."""
+    """Return the links of Wang and Yang's method alone.
+
+    A classifier of the user's own is then the only learner, and works in the target's units.
+    """
     links = _links(crossing, _unchecked_labels(crossing))
     if not crossing.learners:
         return links
@@ -105,7 +111,10 @@ def by_published_analogy(crossing: Crossing) -> list[Link]:
 
 
 def by_analogy(crossing: Crossing) -> list[Link]:
-    """A few labels are all needed as checks, so they do not help to match."""
+    """Return the analogy's links, or none if a table has too few features.
+
+    A few labels are all needed as checks, so they do not help to match.
+    """
     if not can_match(crossing):
         return []
     labels = _unchecked_labels(crossing)

@@ -53,10 +53,11 @@ class Analogy:
 
 
 def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> BoolArray:
-    """Sorting pairs off every feature. Tell those that were only left over from true analogues.
+    """Return which matches are true analogues, and not features that were only left over.
 
-    Their kernel rows agree poorly. So do those of an analogue that depends on no other feature,
-    but its two rows are both near zero, and its match is stable.
+    Sorting pairs off every feature. The kernel rows of a left-over pair agree poorly. So do those
+    of an analogue that depends on no other feature, but its two rows are both near zero, and its
+    match is stable.
     """
     agreement, misfit = row_agreement(S, T), np.square(S - T).sum(axis=1)
     doubtful = (misfit > MISFIT * np.median(misfit)) | (confidence < 0.5)
@@ -65,6 +66,7 @@ def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> 
 
 
 def find_analogy(crossing: Crossing, target_labels: Labels) -> Analogy:
+    """Return the match of the two tables' features, with its test and its translation."""
     settings, seed, workspace = (
         crossing.settings.analogy,
         crossing.settings.seed,

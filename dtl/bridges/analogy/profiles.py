@@ -43,10 +43,6 @@ class _Part(TypedDict):
     labels: IntArray
 
 
-class _Energy(TypedDict):
-    of_words: FloatArray
-
-
 class FeatureKernel(TypedDict):
     sums: dict[str, Any]  # the fields of `ProfileSums`
     kernel: FloatArray
@@ -68,7 +64,10 @@ class Profiles(NamedTuple):
         return ProfileSums.of(X[:, : self.columns.width], labels, self.n_classes)
 
     def kernel(self, sums: ProfileSums) -> FeatureKernel:
-        """The square root sharpens a table's structure. Between words it would amplify noise."""
+        """Return the features' kernel, and the form of it that is matched.
+
+        The square root sharpens a table's structure. Between words it would amplify noise.
+        """
         mean, deviation = self.columns.mean, self.columns.deviation
         if self.given is not None:
             return {"sums": vars(sums), "kernel": self.given, "sorted": self.given}
@@ -76,9 +75,9 @@ class Profiles(NamedTuple):
         return {"sums": vars(sums), "kernel": K, "sorted": K if mean is None else square_root(K)}
 
 
-def _weigh_words(block: RowBlock, rows: IntArray, codebook: Codebook) -> _Energy:
+def _weigh_words(block: RowBlock, rows: IntArray, codebook: Codebook) -> FloatArray:
     X = sp.csr_array(tf_idf(codebook).apply(codebook.encode(block, rows)))
-    return {"of_words": X.astype(np.float64).power(2).sum(axis=0)}
+    return X.astype(np.float64).power(2).sum(axis=0)
 
 
 def word_energy(domain: Domain) -> FloatArray:
@@ -86,7 +85,7 @@ def word_energy(domain: Domain) -> FloatArray:
     rows = sample(domain.own_rows, MOST_ROWS, domain.seed)
     blocks, within = rows_by_block(domain.table.blocks, rows)
     parts = domain.workspace.map(_weigh_words, blocks, within, codebook=domain.codebook)
-    return reduce(add, (part["of_words"] for part in parts)) / len(rows)
+    return np.sum(parts, axis=0) / len(rows)
 
 
 def _cut_profiles(

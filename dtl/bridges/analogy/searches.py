@@ -75,13 +75,17 @@ def _restart(starts: range, kernels: Sequence[FeatureKernel], sorting: Sorting) 
 
 
 def best_match(workspace: Workspace, kernels: Sequence[FeatureKernel], sorting: Sorting) -> Found:
+    """Return the best match of several starts."""
     starts = 1 if sorting.solver == "published" else max(2, _n_starts(kernels))
     found = workspace.map(_restart, _shared_out(range(starts)), kernels=kernels, sorting=sorting)
     return max(found, key=lambda each: each.objective)
 
 
 def _resample(draws: range, sides: Sequence[Profiles], sorting: Sorting, starts: int) -> IntArray:
-    """Half of the rows vary as a bootstrap does, with no duplicates to fake a correlation."""
+    """Return each source feature's counterpart, or -1, in a search on each resample of the rows.
+
+    A random half of the rows varies as a bootstrap does, with no duplicates to fake a correlation.
+    """
     rows, counterparts = [side.rows() for side in sides], []
     for draw in draws:
         halves, seed = [], sorting.seed + 1 + draw
@@ -127,6 +131,7 @@ class ChanceTest(NamedTuple):
 def chance_test(
     workspace: Workspace, kernels: Sequence[FeatureKernel], match: Found, seed: int
 ) -> ChanceTest:
+    """Return the match's alignment, its best rival's, and the p-value of its lead over that."""
     source, target = match.source, match.target
     alignment = objective(kernels[0]["sorted"], kernels[1]["sorted"], None, source, target)
     rival, null, n_starts = -1.0, np.empty(0), max(2, _n_starts(kernels))

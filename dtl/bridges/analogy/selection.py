@@ -45,14 +45,14 @@ def _varying(domain: Domain, words: bool) -> IntArray:
 
 
 def can_match(crossing: Crossing) -> bool:
-    """Whether both domains have enough features to match."""
+    """Return whether both tables have enough features to match."""
     domains, words = (crossing.source, crossing.target), _are_words(crossing)
     asked = (each.table.settings.features or DEFAULT_WIDTH for each in domains)
     return min(*asked, *(len(_varying(each, words)) for each in domains)) >= MIN_FEATURES
 
 
 def _dependence(Z: FloatArray) -> FloatArray:
-    """Sum each standardised column's squared correlations with the others."""
+    """Return the sum of each standardised column's squared correlations with the others."""
     Z = Z / np.maximum(np.sqrt(squared_norms(Z.T)), 1e-12)
     wide = Z.shape[1] > len(Z)
     return (((Z @ Z.T) @ Z * Z).sum(axis=0) if wide else squared_norms(Z.T @ Z)) - 1

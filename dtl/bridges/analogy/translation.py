@@ -14,7 +14,7 @@ from dtl.spaces.space import Space
 
 
 def _in_the_same_units(shift: FloatArray, ratio: FloatArray, n_rows: int) -> BoolArray:
-    """Say which columns differ by no more than sampling would, if that holds for most of them."""
+    """Return which columns differ no more than sampling would, if that holds for most of them."""
     same = np.maximum(np.abs(shift), np.abs(np.log(ratio))) < STRICT * np.sqrt(2 / n_rows)
     return same & (same.mean() > 0.5)
 

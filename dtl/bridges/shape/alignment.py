@@ -52,7 +52,7 @@ def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> Nearest:
 
 
 def _partners(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
-    """A hub, which is near many rows, is held further off."""
+    """Return each mapped row's k nearest in S. A hub, near many rows, counts as further."""
     remoteness, distances = (
         nearest(mapped, S, PARTNERS).gaps.mean(axis=1),
         _cosine_distances(mapped, S),
@@ -68,7 +68,10 @@ def _unit(X: FloatArray, width: int) -> FloatArray:
 def refined(
     S: FloatArray, T: FloatArray, turn: FloatArray, anchors: Anchors, seed: int
 ) -> FloatArray:
-    """Pair rows with their nearest under the turn, and fit it again, on ever more components."""
+    """Return a better turn, by pairing rows with their nearest and fitting it again.
+
+    Each round uses more components.
+    """
     for step in range(ROUNDS):
         some = T[sample(len(T), ROUND_ROWS, seed * ROUNDS + step)]
         mapped = unit_rows(some[:, : len(turn)] @ turn)
@@ -84,8 +87,9 @@ def refined(
 
 
 def _centres(X: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """Return the centres of some clusters of the rows, at unit length."""
     first = rng.choice(X, min(CLUSTERS, len(X) // 2), replace=False)
-    centres = unit_rows(kmeans(X, first, thresh=1e-3)[0])
+    centres = unit_rows(kmeans(X, first)[0])
     # Which tight cluster is split in two is chance, and would rule the match.
     repeats = (np.triu(centres @ centres.T, 1) > SAME_CENTRE).any(axis=0)
     return centres if len(centres) - repeats.sum() < MIN_FEATURES else centres[~repeats]
@@ -131,7 +135,7 @@ def likeness(pairs: Anchors) -> float:
 
 
 def keeps_arrangement(S: FloatArray, T: FloatArray, turn: FloatArray, seed: int) -> bool:
-    """Whether the target's clusters lie to each other as the source rows do that they land on.
+    """Return whether the target's clusters lie to each other as the source rows under them do.
 
     Any few clusters have one best match, which every search finds. Of k! orders, chance lets the
     best reach a certain correlation. The turn must get half-way from there to 1.

@@ -34,7 +34,7 @@ class _Turn(NamedTuple):
 def _search(
     start: FloatArray | None, anchors: Anchors, seed: int, S: FloatArray, T: FloatArray
 ) -> _Turn:
-    """Set out from the anchors if there are any, else from the `start`, else from nothing."""
+    """Return a turn, found from any anchors, or else from the `start`, or else from nothing."""
     if len(anchors.source):
         start = alignment.procrustes(anchors.target.T @ anchors.source)
     elif start is None:
@@ -59,7 +59,7 @@ class _Clouds:
 
     @classmethod
     def of(cls, crossing: Crossing) -> "_Clouds | None":
-        """Only wide, dense rows of numbers can be embeddings."""
+        """Return both tables' samples in leading components; None if they are no embeddings."""
         domains = crossing.source, crossing.target
         books = [each.codebook for each in domains]
         width = min(WIDTH, *(len(each.numbers) for each in books))
@@ -101,7 +101,7 @@ class _Clouds:
 
 
 def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
-    """Both clouds in the source's first two components, with the target before and after."""
+    """Return both clouds in the source's first two components, the target before and after."""
     S, T = (X[sample(len(X), DRAWN_ROWS, 0)] for X in (clouds.S, clouds.T))
     return {
         "source": plain(S[:, :2]),
@@ -137,7 +137,10 @@ def _link(
 
 
 def by_anchored_shape(crossing: Crossing) -> list[Link]:
-    """Two searches set out from different halves of the pairs and labels."""
+    """Return the link that pairs and labels anchor, or none where the rows do not suit it.
+
+    Its test compares two searches, which set out from different halves of the pairs and labels.
+    """
     n_known = len(crossing.target.labels.rows) + (len(crossing.pairs[0]) if crossing.pairs else 0)
     if n_known < 2 or not (clouds := _Clouds.of(crossing)):
         return []
@@ -160,7 +163,10 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
 
 
 def by_shape(crossing: Crossing) -> list[Link]:
-    """The best two of several searches must agree. One starts from the coordinates as they are."""
+    """Return the link that needs no known row, or none where the rows are no embeddings.
+
+    The best two of several searches must agree. One starts from the coordinates as they are.
+    """
     if not (clouds := _Clouds.of(crossing)):
         return []
     none, starts = Anchors(clouds.S[:0], clouds.T[:0]), list[FloatArray | None]([None] * SEARCHES)

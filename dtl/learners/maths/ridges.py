@@ -30,7 +30,7 @@ from dtl.settings.sizes import Sizes
 
 PENALTIES = (0.1, 0.5, 3.0)
 # Of a column's sum of squares. In a spectrum, the label may lie in a very faint direction.
-LINEAR_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, *10.0 ** np.arange(-2, -10, -1))
+LINEAR_PENALTIES = tuple(np.geomspace(3, 1e-9, 14))
 ROW_CHUNK = 4096
 
 

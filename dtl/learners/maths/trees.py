@@ -21,8 +21,8 @@ FEW_ROWS = 2500  # which get few, quick rounds
 
 
 def _directions(Y: FloatArray) -> FloatArray:
-    """Two classes need only their difference."""
-    if Y.shape[1] == 2 and np.allclose(Y.sum(axis=1), 1, atol=1e-3):
+    """Return the directions among the targets that get trees. Two classes need only one."""
+    if Y.shape[1] == 2 and np.allclose(Y.sum(axis=1), 1):
         return np.array([[-1.0, 1.0]]) / np.sqrt(2)
     return np.eye(Y.shape[1])
 
@@ -119,7 +119,7 @@ class BoostedTrees(Learner):
         return small and not shape.sparse and shape.rows >= FEWEST_ROWS and _trees_can_be_read()
 
     def fit(self, given: Training) -> Fit:
-        """The predictor is the mean of the folds' fits, which spares one on all the rows."""
+        """Return the mean of the folds' fits, which spares one on all the rows."""
         X, evidence, Y = dense(given.X), given.evidence, given.evidence.targets
         held_out, fits = np.tile(Y.mean(axis=0, dtype=np.float64), (len(evidence.checked), 1)), []
         for own, rest in evidence.splits(FOLDS):
