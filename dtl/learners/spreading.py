@@ -9,7 +9,8 @@ from dtl.graph.propagation import Propagation, Seeds, propagate
 from dtl.learners.candidates import Candidate, RowScores, stacked
 from dtl.numerics.arrays import IntArray
 
-WORTH_FOLDS = 0.15  # of the blend
+# The share of the blend that one fold must show. A large graph is else spared five propagations.
+WORTH_FOLDS = 0.15
 
 
 def on_graphs(

@@ -12,7 +12,6 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from dtl.numerics import triangles
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
 from dtl.numerics.products import times
 
@@ -30,17 +29,24 @@ class Ridge:
     """A factored system. It works in the precision of A, and raises if rounding has spoilt it."""
 
     def __init__(self, A: FloatArray, penalty: float) -> None:
-        self.root = triangles.cholesky(A, penalty)
+        shifted = A.copy()
+        shifted[np.diag_indices(len(A))] += penalty
+        self.root = scipy.linalg.cholesky(
+            shifted.T, lower=True, overwrite_a=True, check_finite=False
+        )
+        if not np.isfinite(self.root.diagonal()).all():
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
 
     def solve(self, B: FloatArray) -> FloatArray:
         return scipy.linalg.cho_solve((self.root, True), B.astype(self.root.dtype), False, False)
 
     def whitened(self, B: FloatArray) -> FloatArray:
         """Return R, such that R'R is B'(A + penalty I)^-1 B. Its first rows serve A's first."""
-        return triangles.solved(self.root, B)
+        return scipy.linalg.solve_triangular(self.root, B.astype(self.root.dtype), lower=True)
 
     def inverse_root(self) -> FloatArray:
-        return triangles.inverse(self.root)
+        (invert,) = scipy.linalg.get_lapack_funcs(["trtri"], [self.root])
+        return invert(self.root, lower=True)[0]
 
 
 def for_speed(kernel: FloatArray) -> FloatArray:

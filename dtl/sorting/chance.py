@@ -15,11 +15,12 @@ from dtl.sorting.search import FORBIDDEN, attempt
 # Leads shrink as kernels grow, so a null on fewer features errs on the side of caution.
 NULL_FEATURES = 64
 SURROGATE_ROUNDS = 6
+PERFECT = 0.9999  # an alignment of 1 would be infinite on Fisher's scale
 
 
 def lead(best: float, rival: float) -> float:
     """Return the gap between two alignments on Fisher's scale, where a step near 1 counts more."""
-    high, low = np.arctanh(np.clip([best, rival], -0.9999, 0.9999))
+    high, low = np.arctanh(np.clip([best, rival], -PERFECT, PERFECT))
     return float(high - low)
 
 

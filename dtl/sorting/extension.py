@@ -6,7 +6,7 @@ from dtl.numerics.arrays import FloatArray, unit_rows
 from dtl.sorting.annealing import soft_match
 from dtl.sorting.dependence import centred
 
-SHARPNESS = 4.0
+SHARPNESS = 4.0  # in standard deviations of the likeness, as in annealing
 
 
 def extend(

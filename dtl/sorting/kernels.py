@@ -1,6 +1,6 @@
 """A feature's profile is its values on all rows. Sums over rows give what matching needs of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,7 +17,7 @@ TAILS = 3.0  # the larger, the nearer to normal a mismatch is taken to be
 
 @dataclass(frozen=True)
 class ProfileSums:
-    """Sums over some rows of W features."""
+    """Sums over some rows of W features. Those of disjoint rows add up."""
 
     n_rows: int
     sums: FloatArray  # (W,)
@@ -44,6 +44,9 @@ class ProfileSums:
             members.sum(axis=0, dtype=np.float64),
             (X.T @ members).T.astype(np.float64),
         )
+
+    def __add__(self, other: "ProfileSums") -> "ProfileSums":
+        return ProfileSums(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     @property
     def mean(self) -> FloatArray:

@@ -11,8 +11,8 @@ from dtl.sorting.dependence import alignment, centred, hollow, standardised
 from dtl.sorting.exchanges import improve
 
 NO_KNOWN = np.empty((0, 2), np.int64)
-FORBIDDEN = -1e4
-START_NOISE = 2.0
+FORBIDDEN = -1e4  # the affinity of a match that must not be made
+START_NOISE = 2.0  # as a logit: enough to outweigh the signatures, so that the starts differ
 # Effort is fixed in operations, not seconds, so that a result does not depend on the machine.
 START_BUDGET, MAX_STARTS = 5e8, 16
 SHAKE_BUDGET, MAX_SHAKES = 3e6, 500

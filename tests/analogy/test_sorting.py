@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from dtl.errors import InputError
 from dtl.sorting.dependence import structural_similarity
+from dtl.sorting.kernels import ProfileSums
 from dtl.sorting.match import MAX_FEATURES, match_features
 from dtl.sorting.search import attempt
 
@@ -121,6 +122,12 @@ def test_the_published_solver_mends_a_near_match_and_reports_the_same_objective(
     match = match_features(K, other, solver="published")
     assert match.objective == pytest.approx(eq_10(K, among(other, match.target_index)))
     assert match.objective < match_features(K, other).objective
+
+
+def test_the_sums_of_blocks_give_the_kernel_of_all_their_rows():
+    X = np.random.default_rng(0).normal(size=(50, 5))
+    first, second = (ProfileSums.of(rows, np.full(len(rows), -1), 2) for rows in np.split(X, [20]))
+    np.testing.assert_allclose((first + second).kernel("correlation"), np.corrcoef(X.T))
 
 
 def test_the_similarity_is_the_u_statistic():

@@ -1,6 +1,5 @@
 """What dtl takes from other libraries holds, also where they differ from the usual build."""
 
-import ctypes
 import subprocess
 import sys
 
@@ -9,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import scipy
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,7 +19,6 @@ from dtl.inputs.tables import open_table, unshared_names
 from dtl.learners import catalogue
 from dtl.learners.maths import trees
 from dtl.learners.maths.learner import Shape
-from dtl.numerics import triangles
 from dtl.numerics.arrays import one_hot
 from dtl.settings.sizes import Sizes
 from dtl.settings.tables import TableSettings
@@ -86,20 +83,6 @@ trees._boost(X, X[:, :1], 0)
 def test_the_first_trees_of_a_process_are_grown_on_one_thread(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     assert subprocess.check_output([sys.executable, "-c", FIRST_TREES], text=True) == "1\n"
-
-
-def test_lapack_gets_integers_as_wide_as_it_was_built_for(monkeypatch):
-    def potrf(triangle, n, matrix, stride, failed):
-        seen.extend(ctypes.c_int64.from_address(each).value for each in (n, stride))
-        ctypes.c_int64.from_address(failed).value = 1 << 32
-
-    seen, build = [], {"Build Dependencies": {"blas": {"cython blas ilp64": True}}}
-    monkeypatch.setattr(scipy, "show_config", lambda mode: build)
-    monkeypatch.setattr(triangles, "_integer", triangles._integer.__wrapped__)
-    monkeypatch.setattr(triangles, "_routine", lambda *names: potrf)
-    with pytest.raises(np.linalg.LinAlgError):
-        triangles.cholesky(np.eye(3), 0)
-    assert seen == [3, 3]
 
 
 class WithoutGaps(LogisticRegression):

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.blas import strmm
 
 from dtl.evidence import Evidence
 from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training, best_of
 from dtl.learners.maths.predictors import Kernel, Linear
-from dtl.numerics import triangles
 from dtl.numerics.arrays import FloatArray, dense, squared_norms
 from dtl.numerics.components import leading_axes
 from dtl.numerics.kernels import kernel_among, rbf, scaled_sharpness
@@ -28,7 +28,7 @@ from dtl.numerics.ridge import (
 from dtl.numerics.sampling import sample
 from dtl.settings.sizes import Sizes
 
-PENALTIES = (0.1, 0.5, 3.0)
+PENALTIES = (0.1, 0.5, 3.0)  # beside a kernel whose diagonal is 1; held-out rows choose one
 # Of a column's sum of squares. In a spectrum, the label may lie in a very faint direction.
 LINEAR_PENALTIES = tuple(np.geomspace(3, 1e-9, 14))
 ROW_CHUNK = 4096
@@ -91,7 +91,7 @@ class _Landmarks:
 
     def features(self, X: FloatArray) -> FloatArray:
         kernel = rbf(X, self.landmarks, self.sharpness)
-        return triangles.times(self.whiten, kernel.T)
+        return strmm(1, self.whiten, kernel.T, lower=True)  # half the work of a full product
 
     def solve(self, penalty: float) -> FloatArray:
         return Ridge(self.gram, penalty).solve(self.moments)

@@ -5,7 +5,7 @@ import numpy as np
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.tasks.estimate import Errors
 
-LEAST_THRESHOLD = 0.01
+LEAST_THRESHOLD = 0.01  # less likely tags are never given, which keeps the sort small
 
 
 def micro_f1(given: BoolArray, truth: FloatArray) -> float:
