@@ -116,6 +116,9 @@ def _measured(
     known, weights, truth = samples.known, found.weights[rows], found.truth[rows]
     errors = task.errors(predicted[rows], truth, found.cutoffs)
     measured = task.scale.measured(errors, known.groups[rows], weights)
+    as_drawn = task.errors(predicted[rows], known.truth[rows], found.cutoffs)
+    remixing = errors.mean(weights) - as_drawn.mean(known.weights[rows])
+    measured = measured.widened(remixing / 2 / Z)  # that may be out by half of itself
     if known.certain[rows].all():
         return measured
     guesses = Guesses(predicted[rows], truth, weights, samples.err_alike)
@@ -167,7 +170,9 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
     if effective_rows(known.groups[counted], found.weights[counted]) >= FEWEST_ROWS - 1e-6:
         gaps = (found.truth - predicted)[kinds[0] if kinds[0].sum() >= FEWEST_ROWS else counted]
         basis = "labels" if known.certain[counted].all() else "agreement"
-    overruled = len(kinds) > 1 and own[kinds[0]].all() and task.scale.excess(*measured[:2]) > STRICT
+    overruled = (
+        len(kinds) > 1 and own[kinds[0]].all() and abs(task.scale.excess(*measured[:2])) > STRICT
+    )
     # Until rows have checked it, each row's interval must also allow for the worst of the range.
     unseen = max(expectation.most - error.value, 0) / Z if basis == "expectation" else 0
     found = task.finished(found, error.widened(unseen), samples, gaps)

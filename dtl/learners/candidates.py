@@ -10,8 +10,8 @@ import numpy as np
 from dtl.domain import Domain
 from dtl.evidence import Evidence
 from dtl.labels import Predictions
-from dtl.learners.maths.conditioning import stack
 from dtl.learners.maths.scorer import Scorer, merged, summed
+from dtl.learners.maths.stacking import stack
 from dtl.learners.scoring import score_rows
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.tasks.estimate import once_a_group
@@ -115,9 +115,9 @@ def stacked(
     truth, counts = evidence.truth - mean, once_a_group(evidence.groups, evidence.weights)
 
     def held_out(others: BoolArray, own: BoolArray) -> FloatArray:
-        found = stack(even, scores[:, others], truth[others], counts[others])
+        found = stack(even, scores[:, others], truth[others], mean, counts[others])
         return mean + found.offset + np.tensordot(found.weights, scores[:, own], 1)
 
-    weights, offset, *_ = stack(even, scores, truth, counts)
+    weights, offset, *_ = stack(even, scores, truth, mean, counts)
     blend = Blend(candidates, np.outer(weights, mean * 0 + 1), offset + (1 - weights.sum()) * mean)
     return blend, evidence.in_turns(held_out)

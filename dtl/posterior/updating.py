@@ -14,7 +14,8 @@ import numpy as np
 
 from dtl.constants import LEAST_AMPLITUDE
 from dtl.evidence import Evidence, Origin
-from dtl.learners.maths.conditioning import Prior, condition, leeway, stack, without_slight
+from dtl.learners.maths.conditioning import Prior, condition, leeway, without_slight
+from dtl.learners.maths.stacking import stack
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.numerics.ridge import Ridge
 from dtl.tasks.estimate import once_a_group
@@ -60,7 +61,7 @@ class Regression:
         if not (rows.any() and (own := prior > 0).any()):
             return without_slight(prior), offset
         counts = once_a_group(known.groups[rows], known.weights[rows])
-        found = stack(prior[own], self.scores[own][:, rows], self.truth[rows], counts)
+        found = stack(prior[own], self.scores[own][:, rows], self.truth[rows], self.mean, counts)
         weights = (1 - self.reach) * prior
         weights[own] += self.reach * found.weights
         return without_slight(weights), self.reach * found.offset

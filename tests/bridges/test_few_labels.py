@@ -28,12 +28,23 @@ def shown(truth, count):
 @pytest.mark.parametrize(
     ("count", "verdict"), [(1, "unreliable"), (2, "unreliable"), (10, "no_gain")]
 )
-def test_labels_that_are_all_that_works_are_used_and_if_they_are_enough_checked(count, verdict):
-    y = shown(TASK.truth, count)
-    model, known = TASK.fit(y=y), y != None  # noqa: E711
-    distances = np.linalg.norm(TASK.target[:, None] - TASK.target[known], axis=2)
-    assert model.verdict_ == verdict
-    assert TASK.accuracy(model) >= np.mean(y[known][distances.argmin(axis=1)] == TASK.truth)
+def test_labels_that_are_all_that_works_are_checked_if_they_are_enough(count, verdict):
+    assert TASK.fit(y=shown(TASK.truth, count)).verdict_ == verdict
+
+
+@pytest.mark.parametrize("count", [1, 2, 10])
+def test_labels_that_are_all_that_works_do_as_well_as_their_nearest_neighbour(count):
+    """Which few rows have the labels moves both figures by ten points, so draws are averaged."""
+    source, leads = dtl.Domain(TASK.source[:, :1], TASK.labels), []
+    X = TASK.target / TASK.target.std(axis=0)  # a table's units are taken to be arbitrary
+    for seed in range(6):
+        order = np.random.default_rng(seed).permutation(len(X))
+        y = shown(TASK.truth[order], count)[np.argsort(order)]
+        model = dtl.TransferClassifier(shared=False).fit(TASK.target, y, source=source)
+        known = y != None  # noqa: E711
+        nearest = y[known][np.linalg.norm(X[:, None] - X[known], axis=2).argmin(axis=1)]
+        leads.append(np.mean(model.transduction_ == TASK.truth) - np.mean(nearest == TASK.truth))
+    assert np.mean(leads) >= 0
 
 
 def test_random_labels_are_unreliable():

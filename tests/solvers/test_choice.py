@@ -15,8 +15,8 @@ from dtl.evidence import Evidence
 from dtl.hypotheses.cooccurrence import translate_weights
 from dtl.labels import Labels
 from dtl.learners.maths import diffusion_map, ridges
-from dtl.learners.maths.conditioning import stack
 from dtl.learners.maths.learner import Training
+from dtl.learners.maths.stacking import stack
 from dtl.numerics.ridge import Ridge, kernel_ridge, linear_ridge
 from dtl.numerics.shuffles import shuffle_test
 from dtl.posterior.information import NOISE, most_informative
@@ -48,7 +48,7 @@ def ridge(sparse, monkeypatch):
 
 def blend_weights(held_out, truth, names):
     even, mean = np.full(len(names), 1 / len(names)), truth.mean(axis=0)
-    weights = stack(even, held_out - mean, truth - mean, np.ones(len(truth))).weights
+    weights = stack(even, held_out - mean, truth - mean, mean, np.ones(len(truth))).weights
     return weights / weights.sum()
 
 
@@ -161,7 +161,6 @@ def test_a_blend_of_many_classes_recovers_the_weights_that_drew_the_labels():
     np.testing.assert_allclose(weights, [0.9, 0.1, 0], atol=0.02)
 
 
-@pytest.mark.xfail(strict=True, reason="Squared error favours the sharp one: 63% against 86%.")
 def test_a_faint_candidate_that_ranks_many_classes_well_is_not_drowned_by_a_sharp_one():
     rng = np.random.default_rng(0)
     classes = rng.integers(300, size=1500)

@@ -18,7 +18,7 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from dtl.constants import LEAST_WEIGHT, MATERIAL, PULL_ROWS
+from dtl.constants import LEAST_WEIGHT, MATERIAL
 from dtl.numerics.arrays import FloatArray
 
 # Each unknown variance may be its expected value times one of these. The noise is never less than
@@ -106,8 +106,7 @@ def condition(
 ) -> Conditioned:
     """Return the posterior, given `scores` (sets, rows, targets) and `truth` (rows, targets).
 
-    A row's noise is divided by its weight. Without a `kernel` among the rows there is no residual,
-    and this is stacking (Breiman 1996) with a prior on the weights.
+    A row's noise is divided by its weight. Without a `kernel` among the rows there is no residual.
     """
     roots, n_targets = np.sqrt(row_weights), truth.shape[1]
     columns = np.concatenate([scores, truth[None]], dtype=np.float64) * roots[:, None]
@@ -148,17 +147,3 @@ def condition(
     noise, amplitude, _ = np.exp(chances @ np.log(grid)).tolist()
     dual = dual if kernel is None else roots[:, None] * (axes @ dual)
     return Conditioned(weights, offset, dual, noise, amplitude)
-
-
-def stack(
-    weights: FloatArray, scores: FloatArray, truth: FloatArray, row_weights: FloatArray
-) -> Conditioned:
-    """Return the weights and offset that bring the scores nearest to the truth.
-
-    The prior `weights` add up to 1. The noise is expected to be what the best set leaves.
-    """
-    errors = np.square(scores - truth).mean(axis=2) @ row_weights / row_weights.sum()
-    noise = float(errors.min()) + 1e-9
-    return condition(
-        Prior(weights, leeway(weights) / PULL_ROWS, noise, noise), scores, truth, row_weights
-    )
