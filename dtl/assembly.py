@@ -9,7 +9,7 @@ import numpy as np
 
 from dtl.batches import groups_in, source_batches, target_batches, times_in, with_groups_of_pairs
 from dtl.columns.gaps import with_telling_gaps
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns import leaving_out
@@ -55,7 +55,7 @@ def table_names(n_sources: int) -> list[str]:
     return ["source", *(f"source {i + 1}" for i in range(1, n_sources)), "target"]
 
 
-def _with_corpus(pairs: Pairs | None, source: Domain, first_in_target: int) -> Pairs | None:
+def _with_corpus(pairs: Pairs | None, source: Dataset, first_in_target: int) -> Pairs | None:
     if not (n_rows := source.table.corpus_rows):
         return pairs
     added = source.n_own_rows + np.arange(n_rows), first_in_target + np.arange(n_rows)
@@ -63,7 +63,7 @@ def _with_corpus(pairs: Pairs | None, source: Domain, first_in_target: int) -> P
     return np.r_[left, added[0]], np.r_[right, added[1]]
 
 
-def thinned(source: Domain, pairs: Pairs | None) -> tuple[Domain, Pairs | None]:
+def thinned(source: Dataset, pairs: Pairs | None) -> tuple[Dataset, Pairs | None]:
     """Source rows with no label or pair only shape its graph, and a sample does that as well."""
     known = source.labels.rows if pairs is None else np.union1d(source.labels.rows, pairs[0])
     spare, most = np.delete(np.arange(source.n_rows), known), source.sizes.large + len(known)
@@ -81,7 +81,7 @@ def thinned(source: Domain, pairs: Pairs | None) -> tuple[Domain, Pairs | None]:
     return fewer, pairs and (np.searchsorted(rows, pairs[0]), pairs[1])
 
 
-def _without_blank_labels(source: Domain) -> Domain:
+def _without_blank_labels(source: Dataset) -> Dataset:
     """A blank row can teach nothing, and would distort the source's means and spreads."""
     if not source.table.n_blank:
         return source
@@ -182,7 +182,7 @@ def assemble(
         table = replace(table, corpus_rows=n_rows_in(side.corpus), left_out=side.left_out)
         groups = groups_in(side.blocks, table.codebook.n_rows)
         times, labels = times_in(side.blocks, table.codebook.n_rows), task.labels(side.cells)
-        domains.append(Domain(workspace, table, task, labels, seed, groups=groups, times=times))
+        domains.append(Dataset(workspace, table, task, labels, seed, groups=groups, times=times))
 
     sources, target = [_without_blank_labels(each) for each in domains[:-1]], domains[-1]
     if settings.blends:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.domain import Batch, Domain
+from dtl.domain import Batch, Dataset
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
 from dtl.inputs.labelling.labels import factorize
@@ -39,7 +39,7 @@ def times_in(blocks: Sequence[RowBlock], n_rows: int) -> Times | None:
     return Times(values, series if groups is None else series + groups * (series.max() + 1))
 
 
-def with_groups_of_pairs(target: Domain, source: Domain, pairs: Pairs | None) -> Domain:
+def with_groups_of_pairs(target: Dataset, source: Dataset, pairs: Pairs | None) -> Dataset:
     """Target rows depend on each other if their partners do."""
     if pairs is None or source.groups is None:
         return target
@@ -48,7 +48,7 @@ def with_groups_of_pairs(target: Domain, source: Domain, pairs: Pairs | None) ->
     return replace(target, groups=joined_groups(theirs, theirs if own is None else own))
 
 
-def _named_rows(domain: Domain, blocks: Sequence[RowBlock]) -> list[Batch]:
+def _named_rows(domain: Dataset, blocks: Sequence[RowBlock]) -> list[Batch]:
     if "batches" not in blocks[0]:
         return []
     names, codes = factorize(text_column(blocks, "batches"))
@@ -65,7 +65,7 @@ def _pooled(batches: Sequence[Batch], name: str) -> Batch:
     return Batch(name, np.sort(np.concatenate([each.rows for each in batches])))
 
 
-def target_batches(target: Domain, blocks: Sequence[RowBlock]) -> list[Batch]:
+def target_batches(target: Dataset, blocks: Sequence[RowBlock]) -> list[Batch]:
     """Small batches are judged together. If even so they are few, the whole speaks for them."""
     found = _named_rows(target, blocks)
     alone = [each for each in found if len(each.rows) >= FEWEST_ROWS]
@@ -75,10 +75,10 @@ def target_batches(target: Domain, blocks: Sequence[RowBlock]) -> list[Batch]:
     return alone
 
 
-def source_batches(source: Domain, blocks: Sequence[RowBlock]) -> list[Domain]:
+def source_batches(source: Dataset, blocks: Sequence[RowBlock]) -> list[Dataset]:
     """Return a domain for each batch that can teach. The others' rows are pooled, and not lost."""
 
-    def within(batch: Batch) -> Domain:
+    def within(batch: Batch) -> Dataset:
         labels = source.labels.where(np.isin(source.labels.rows, batch.rows))
         return replace(source, batch=batch, labels=labels)
 

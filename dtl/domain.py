@@ -46,7 +46,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Domain:
+class Dataset:
     """Screening and choosing a space return a new domain. All such copies share one memory."""
 
     workspace: Workspace
@@ -190,7 +190,7 @@ class Domain:
         by_name = {each.name: each for each in self.spaces}
         return next((by_name[name] for name in FOR_NEIGHBOURS if name in by_name), self.spaces[0])
 
-    def compared_in(self, space: Space) -> "Domain":
+    def compared_in(self, space: Space) -> "Dataset":
         return replace(self, chosen=space)
 
     def ranked_by(self, labels: Labels, width: int | None = None) -> Ranking:
@@ -199,7 +199,7 @@ class Domain:
         strata = self.task.strata(labels.targets)
         return rank_features(self.workspace, self.table, labels.rows, strata, width)
 
-    def ranked(self) -> "Domain":
+    def ranked(self) -> "Dataset":
         """Rank its features by its own labels, unless a bridge has ranked them. None is dropped."""
         if self.ranking is not None or len(self.labels.rows) < MIN_ROWS:
             return self
@@ -208,7 +208,7 @@ class Domain:
     def drops_features(self, width: int | None) -> bool:
         return width is not None and width < self.codebook.n_features
 
-    def screened(self, evidence: Evidence, width: int | None) -> "Domain":
+    def screened(self, evidence: Evidence, width: int | None) -> "Dataset":
         """Rank the features, and keep the best `width`, or all.
 
         Rows that chose the features cannot also judge the result. So where any feature is dropped,
@@ -253,7 +253,7 @@ class Domain:
         return build_graph(self.workspace, self.table, space, k, cosine, self.seed)
 
 
-def graphs_of(domains: Sequence[Domain]) -> list[StoredGraph]:
+def graphs_of(domains: Sequence[Dataset]) -> list[StoredGraph]:
     """Build the graphs side by side. Their spectra come in turn: each fills the single node."""
     domains[0].workspace.together(*(domain._graph_rows for domain in domains))
     return [domain.graph for domain in domains]

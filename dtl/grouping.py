@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import FOLDS, Evidence
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, IntArray, Matrix
@@ -46,7 +46,7 @@ def _near(
     return np.concatenate([squared_distances(own, X).min(axis=1) < radius for own in placed])
 
 
-def _without_twins(domain: Domain, evidence: Evidence, space: Space, radius: float) -> Evidence:
+def _without_twins(domain: Dataset, evidence: Evidence, space: Space, radius: float) -> Evidence:
     """Drop the checked rows' twins, unless most rows are, as new rows will then be too."""
     X, rest = space.apply(domain.encoded(evidence.checked_rows)), evidence.unchecked.rows
     shared = {"codebook": domain.codebook, "space": space, "X": X, "radius": radius}
@@ -57,7 +57,7 @@ def _without_twins(domain: Domain, evidence: Evidence, space: Space, radius: flo
     )
 
 
-def _held_together(domain: Domain, labels: Labels) -> IntArray | None:
+def _held_together(domain: Dataset, labels: Labels) -> IntArray | None:
     """Return each row's group by the user's word, or else its block of time.
 
     Rows that follow each other are alike, so a fold that parted them would look too good.
@@ -68,7 +68,7 @@ def _held_together(domain: Domain, labels: Labels) -> IntArray | None:
     return blocks if len(np.unique(blocks[labels.rows])) >= FOLDS else None
 
 
-def grouped_evidence(domain: Domain, labels: Labels) -> Evidence:
+def grouped_evidence(domain: Dataset, labels: Labels) -> Evidence:
     """Groups are found among a bounded pool of the rows, from which the checked ones come."""
     sizes, strata = domain.sizes, domain.task.strata(labels.targets)
     if not len(strata):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtl.domain import Batch, Domain
+from dtl.domain import Batch, Dataset
 from dtl.errors import InputError
 from dtl.execution.workspace import Workspace
 from dtl.graph.maths.completion import Pairs
@@ -35,8 +35,8 @@ class Crossing:
     """One source and the target: all that a bridge is given."""
 
     name: str  # of the source
-    source: Domain
-    target: Domain
+    source: Dataset
+    target: Dataset
     settings: Settings
     pairs: Pairs | None = None
     dictionary: Dictionary | None = None
@@ -100,7 +100,7 @@ class Problem:
     draw: Draw | None = None  # of the rows to check, where there is a sheet
 
     @property
-    def target(self) -> Domain:
+    def target(self) -> Dataset:
         return self.crossings[0].target
 
     @property

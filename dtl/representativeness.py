@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import kernel_among
@@ -37,7 +37,7 @@ def _told_apart(
     return standing(signs[:, 0], signs[:, 1], n_known, len(np.unique(groups[:n_known])))
 
 
-def representativeness(target: Domain, evidence: Evidence, known: IntArray) -> Representativeness:
+def representativeness(target: Dataset, evidence: Evidence, known: IntArray) -> Representativeness:
     """Return how well the checked rows stand for the target's rows that are not `known`."""
     others = sample(np.setdiff1d(target.sample_rows, known), COMPARED, target.seed)
     some, weights = (

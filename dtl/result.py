@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.execution.workspace import Workspace
 from dtl.model.model import Model
 from dtl.model.record import GivenLabels, save_model
@@ -18,7 +18,7 @@ def stage_costs(workspace: Workspace) -> list[dict[str, Any]]:
     return [asdict(cost) | {"seconds": round(cost.seconds, 3)} for cost in workspace.costs.values()]
 
 
-def _domain(domain: Domain) -> dict[str, Any]:
+def _domain(domain: Dataset) -> dict[str, Any]:
     facts: dict[str, Any] = {
         "rows": domain.n_own_rows + domain.table.unused_rows,
         "unused_rows": domain.table.unused_rows,
@@ -39,7 +39,7 @@ def _domain(domain: Domain) -> dict[str, Any]:
     return facts
 
 
-def _source(outcome: Outcome, domain: Domain) -> dict[str, Any]:
+def _source(outcome: Outcome, domain: Dataset) -> dict[str, Any]:
     """A table's labelled rows are those of all its batches."""
     parts = (
         c.source for c in outcome.problem.crossings if c.source.table.name == domain.table.name

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from dtl.bridges.catalogue import find_links
-from dtl.domain import MOST_LISTED, Domain
+from dtl.domain import MOST_LISTED, Dataset
 from dtl.judge.check import Finding, apply_check
 from dtl.judge.estimate import assess
 from dtl.judge.inputs import alternatives_of, calibrated_predictions, samples_of, typical_rows
@@ -29,8 +29,8 @@ from dtl.problem import Problem
 @dataclass(frozen=True)
 class Outcome:
     posterior: Posterior
-    sources: list[Domain]  # as their links used them, one for each table
-    target: Domain
+    sources: list[Dataset]  # as their links used them, one for each table
+    target: Dataset
     answers: Answers  # for every row of the target's own
     held_out: FloatArray  # the predictions of the known rows, each without its own label
     judgement: Judgement
@@ -52,7 +52,7 @@ class Outcome:
         return names
 
 
-def _sources(posterior: Posterior) -> list[Domain]:
+def _sources(posterior: Posterior) -> list[Dataset]:
     """Return each source table, screened and compared as it was by its weightiest link."""
     crossings, fits = posterior.problem.crossings, posterior.sources.fits
     used = {each.source.table.name: each.source for each in reversed(crossings)}
@@ -61,7 +61,7 @@ def _sources(posterior: Posterior) -> list[Domain]:
     return [used[name].ranked() for name in dict.fromkeys(c.source.table.name for c in crossings)]
 
 
-def _ranked(target: Domain, predicted: FloatArray) -> Domain:
+def _ranked(target: Dataset, predicted: FloatArray) -> Dataset:
     """Where no label has ranked the target's features, its predictions do."""
     if target.ranking is not None:
         return target

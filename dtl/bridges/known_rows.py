@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtl.bridges.link import Link, Test
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray
@@ -36,7 +36,7 @@ def _shuffle(
     return grouped_shuffle_test([kernel_among(X) for X in placed], labels, groups, seed, measured)
 
 
-def against_shuffles(target: Domain, known: Labels) -> PermutationTest:
+def against_shuffles(target: Dataset, known: Labels) -> PermutationTest:
     """Return the test of the labels against shuffled ones.
 
     Near-copies would vouch for each other, so one stands for all. A user's group keeps its rows.

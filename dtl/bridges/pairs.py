@@ -5,7 +5,7 @@ import numpy as np
 from dtl.bridges.known_rows import against_shuffles, scripts_in
 from dtl.bridges.link import Link, Loan, Test, has_power
 from dtl.constants import LEAST_COVERED, STRICT
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
 from dtl.grouping import grouped_evidence
@@ -22,7 +22,7 @@ TESTED_ALONE = 100  # rows of pairs, and of a corpus
 SCREENED_WORDS = 2000  # that the paper's method builds its graphs on
 
 
-def _worst_test(target: Domain, lent: Labels) -> PermutationTest:
+def _worst_test(target: Dataset, lent: Labels) -> PermutationTest:
     """Return the test of the lent labels. Sound pairs must not hide a corpus that is misaligned."""
     in_corpus, kinds = lent.rows >= target.n_own_rows, [lent]
     if min(in_corpus.sum(), (~in_corpus).sum()) >= TESTED_ALONE:

@@ -12,7 +12,7 @@ import numpy as np
 
 from dtl.columns.linking import LinkedColumns, two_codes
 from dtl.columns.names import Links, Pair, column_names, namesakes
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.inputs.columns.names import listing
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.problem import Crossing
@@ -32,7 +32,7 @@ class _Finding(NamedTuple):
 class _Columns:
     """One table's columns of numbers and categories, by position."""
 
-    def __init__(self, domain: Domain, side: str) -> None:
+    def __init__(self, domain: Dataset, side: str) -> None:
         book = domain.codebook
         self.domain, self.side, self.names = domain, side, column_names(book)
         self.features, self.owners, self.n_numbers = book.names, book.owners, len(book.numbers)
@@ -225,7 +225,7 @@ def column_account(
     return entries
 
 
-def feature_importance(source: Domain) -> FloatArray:
+def feature_importance(source: Dataset) -> FloatArray:
     """Return each feature's HSIC with the source's labels, which needs no link."""
     importance = np.zeros(source.codebook.n_features)
     if (ranking := source.ranked().ranking) is not None:

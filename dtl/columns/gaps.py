@@ -8,7 +8,7 @@ from scipy.special import chdtri
 
 from dtl.columns.names import find_links
 from dtl.constants import SIGNIFICANCE
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, dense, one_hot
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import Codebook, RowBlock
@@ -19,7 +19,7 @@ def _empty_in_block(block: RowBlock, rows: IntArray, columns: IntArray) -> BoolA
     return np.isnan(dense(block["numbers"][rows][:, columns]))
 
 
-def _empty_cells(domain: Domain, rows: IntArray, columns: IntArray) -> BoolArray:
+def _empty_cells(domain: Dataset, rows: IntArray, columns: IntArray) -> BoolArray:
     blocks, within = rows_by_block(domain.table.blocks, rows)
     return np.vstack(domain.workspace.map(_empty_in_block, blocks, within, columns=columns))
 
@@ -37,7 +37,7 @@ def tell_the_label(empty: BoolArray, strata: IntArray) -> BoolArray:
 
 
 def _telling(
-    source: Domain, target: Domain, entries: Sequence[tuple[str, str]], by_name: bool
+    source: Dataset, target: Dataset, entries: Sequence[tuple[str, str]], by_name: bool
 ) -> tuple[dict[int, float], dict[int, float], FloatArray]:
     """Return each table's share of empty cells, where they tell, and the source's fill values."""
     ours, theirs = source.codebook, target.codebook
@@ -67,7 +67,7 @@ def _telling(
     )
 
 
-def _recoded(domain: Domain, codebook: Codebook, shares: dict[int, float]) -> Domain:
+def _recoded(domain: Dataset, codebook: Codebook, shares: dict[int, float]) -> Dataset:
     if not shares:
         return domain
     table = replace(domain.table, codebook=codebook.with_gaps(shares))
@@ -75,11 +75,11 @@ def _recoded(domain: Domain, codebook: Codebook, shares: dict[int, float]) -> Do
 
 
 def with_telling_gaps(
-    sources: Sequence[Domain],
-    target: Domain,
+    sources: Sequence[Dataset],
+    target: Dataset,
     entries: Sequence[Sequence[tuple[str, str]]],
     by_name: bool,
-) -> list[Domain]:
+) -> list[Dataset]:
     """Return the sources and then the target, ready to learn from the emptiness of linked columns.
 
     Where it tells a source's label, emptiness becomes a level of the column in both tables, and

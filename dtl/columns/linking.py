@@ -9,7 +9,7 @@ import pandas as pd
 from dtl.columns import structure
 from dtl.columns.names import Links, find_links
 from dtl.columns.structure import FEWEST_ANCHORS, Agreement
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.inputs.columns.names import are_numbered
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, unit_rows
 from dtl.numerics.sampling import sample
@@ -138,7 +138,7 @@ def _renamed(source: _Sample, target: _Sample, links: Links, anchors: Links) -> 
     return _Renamed(Links(ours[left], theirs[right]), likeness)
 
 
-def two_codes(domain: Domain, feature: int) -> tuple[int, ...]:
+def two_codes(domain: Dataset, feature: int) -> tuple[int, ...]:
     """Return the two whole numbers that a feature's column holds, or nothing if it holds others."""
     book, X = domain.codebook, domain.sample[FEATURES]
     if feature >= len(book.numbers):

@@ -9,7 +9,7 @@ import numpy as np
 
 from dtl.bridges.link import Link, View
 from dtl.constants import DRIFT_MARGIN, NEIGHBOURS, Z
-from dtl.domain import COMPONENTS, Domain
+from dtl.domain import COMPONENTS, Dataset
 from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, prior_probabilities
 from dtl.learners import catalogue
 from dtl.learners.candidates import Candidate, RowScores
@@ -77,7 +77,7 @@ def _distances(own: Matrix, known: Matrix, seed: int) -> FloatArray:
     return beside_known(own, known)
 
 
-def _strangeness(view: View, target: Domain) -> Strangeness:
+def _strangeness(view: View, target: Dataset) -> Strangeness:
     """Return how far each row of the target's sample lies from the source's labelled rows."""
     source = view.training.source
     rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
@@ -85,7 +85,7 @@ def _strangeness(view: View, target: Domain) -> Strangeness:
     return Strangeness(target.sample_rows, target.workspace.once(_distances, *placed, target.seed))
 
 
-def _readable(view: View, target: Domain) -> BoolArray:
+def _readable(view: View, target: Dataset) -> BoolArray:
     """Mark the rows of the target's sample, but for regions that are strange to the source.
 
     Rows in a second language would move the scores' mean, and self-train into one class.
@@ -94,7 +94,7 @@ def _readable(view: View, target: Domain) -> BoolArray:
     return target.workspace.once(among_neighbours, X, levels, NEIGHBOURS) < Z
 
 
-def _held_out(view: View, target: Domain, scorers: Sequence[Scorer]) -> RowScores | None:
+def _held_out(view: View, target: Dataset, scorers: Sequence[Scorer]) -> RowScores | None:
     """Return the scores of the rows that helped to fit the view, each in a view without it."""
     if not view.without:
         return None

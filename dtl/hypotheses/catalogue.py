@@ -8,7 +8,7 @@ import numpy as np
 
 from dtl.bridges.link import Link
 from dtl.constants import LEAST_WEIGHT
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.carried import carry
@@ -34,7 +34,7 @@ class FromSources(NamedTuple):
     lent: Evidence  # the target rows to which pairs lend a label
 
     def scores(
-        self, target: Domain, rows: IntArray, weights: FloatArray | None = None
+        self, target: Dataset, rows: IntArray, weights: FloatArray | None = None
     ) -> FloatArray:
         """Return a few rows' held-out scores. Any `weights` start with these hypotheses'."""
         prior, mean = self.probabilities, self.check.truth.mean(axis=0)

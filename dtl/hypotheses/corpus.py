@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dtl.bridges.link import Link, Loan
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.grouping import grouped_evidence
 from dtl.hypotheses.carried import carried_hypothesis
 from dtl.hypotheses.hypothesis import LinkFit
@@ -18,7 +18,9 @@ from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import skill
 
 
-def _like_the_sources(scorers: Sequence[Scorer], target: Domain, usual: FloatArray) -> list[Scorer]:
+def _like_the_sources(
+    scorers: Sequence[Scorer], target: Dataset, usual: FloatArray
+) -> list[Scorer]:
     """Return scorers under which each label's scores have their `usual` mean and spread.
 
     A corpus has the words of some topics more than others, which shrinks each label differently.

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from dtl.bridges.link import Link, Loan
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence, learnt_share
 from dtl.graph.maths.completion import Pairs
 from dtl.grouping import grouped_evidence
@@ -28,7 +28,7 @@ from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import Strangeness
 
 
-def _part_of(evidence: Evidence, target: Domain, lent: Labels) -> Evidence:
+def _part_of(evidence: Evidence, target: Dataset, lent: Labels) -> Evidence:
     """Return the evidence of one link's rows, with the labels that it lends, in the same folds."""
     part = evidence.where(np.isin(evidence.rows, lent.rows))
     if not len(part.checked):
@@ -37,8 +37,8 @@ def _part_of(evidence: Evidence, target: Domain, lent: Labels) -> Evidence:
 
 
 def _across_pairs(
-    link: Link, loan: Loan, pairs: Pairs, target: Domain, evidence: Evidence
-) -> tuple[Domain, list[Candidate]]:
+    link: Link, loan: Loan, pairs: Pairs, target: Dataset, evidence: Evidence
+) -> tuple[Dataset, list[Candidate]]:
     """Return the target, in the space that suits the lent labels best, and the candidates."""
     crossing, together = link.crossing, target.workspace.together
     completed = partial(completed_kernel, crossing, pairs, loan.model.source)

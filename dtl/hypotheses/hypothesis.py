@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from dtl.bridges.link import Link
 from dtl.constants import SKILL_STEP
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.strangeness import Strangeness
@@ -34,8 +34,8 @@ class LinkFit(NamedTuple):
     """What was learnt across one link."""
 
     hypotheses: list[Hypothesis]
-    source: Domain  # both tables as the link used them: screened, and compared in some space
-    target: Domain
+    source: Dataset  # both tables as the link used them: screened, and compared in some space
+    target: Dataset
     check: SourceCheck  # how the learners do on held-out source rows
     retention: float  # the share of that skill which is expected to reach the target
     strangeness: Callable[[], Strangeness] | None = None  # of target rows, as the source sees them
@@ -75,7 +75,7 @@ def stand_ins(speaks: BoolArray, prior: FloatArray) -> FloatArray:
 def held_out_scores(
     hypotheses: Sequence[Hypothesis],
     prior: FloatArray,
-    target: Domain,
+    target: Dataset,
     rows: IntArray,
     mean: FloatArray,
 ) -> FloatArray:

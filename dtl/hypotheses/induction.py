@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.completion import Pairs, best_alpha
@@ -22,7 +22,7 @@ def _choose_alpha(spectrum: StoredSpectrum, labels: Labels) -> float:
 
 
 def completed_kernel(
-    crossing: Crossing, pairs: Pairs, source: Domain, target: Domain, evidence: Evidence
+    crossing: Crossing, pairs: Pairs, source: Dataset, target: Dataset, evidence: Evidence
 ) -> Candidate:
     """Return the paper's candidate. Each fold loses its pairs.
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dtl.bridges.analogy.translation import Renaming, Translation
 from dtl.bridges.link import Link, View
-from dtl.domain import Domain, graphs_of
+from dtl.domain import Dataset, graphs_of
 from dtl.evidence import FOLDS
 from dtl.graph.maths.completion import Pairs
 from dtl.graph.propagation import Seeds, propagate
@@ -37,7 +37,7 @@ def _nearest(translated: Matrix, own: Matrix) -> IntArray:
     return (2 * products - squared_norms(translated)).argmax(axis=1)
 
 
-def _stand_in_pairs(view: View, source: Domain, target: Domain) -> Pairs:
+def _stand_in_pairs(view: View, source: Dataset, target: Dataset) -> Pairs:
     """Return pairs of each sampled target row and its nearest among some translated rows."""
     rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
     translated, own = (
@@ -48,7 +48,7 @@ def _stand_in_pairs(view: View, source: Domain, target: Domain) -> Pairs:
     return rows[nearest[kept]], target.sample_rows[kept]
 
 
-def _in_one_space(link: Link, view: Space, renaming: Translation) -> tuple[Domain, Domain]:
+def _in_one_space(link: Link, view: Space, renaming: Translation) -> tuple[Dataset, Dataset]:
     """Return both tables, compared on the matched columns. Documents keep all their words."""
     source, target = link.crossing.source, link.crossing.target
     if not isinstance(renaming, Renaming):
@@ -64,7 +64,7 @@ def _like(scores: FloatArray, model: FloatArray) -> FloatArray:
     return mean + scores * ((model - mean).std() / (scores.std() or 1))
 
 
-def _skill_of_graph(link: Link, source: Domain, check: SourceCheck) -> float:
+def _skill_of_graph(link: Link, source: Dataset, check: SourceCheck) -> float:
     """Return the skill of propagation on the source's own graph, where labels can measure it."""
     hidden = check.evidence.checking_at_most(len(source.labels.rows) // FOLDS + 1, source.seed)
     rows, targets, _ = source.labels.without(hidden.checked_rows)
@@ -73,7 +73,9 @@ def _skill_of_graph(link: Link, source: Domain, check: SourceCheck) -> float:
     return skill(spread.values, hidden.truth)
 
 
-def _spread(link: Link, view: View, source: Domain, target: Domain, first: LinkFit) -> Predictions:
+def _spread(
+    link: Link, view: View, source: Dataset, target: Dataset, first: LinkFit
+) -> Predictions:
     """Return the target's scores, propagated from the source's labels and the first scores.
 
     A seed keeps its first score, so the rows take turns. Each turn is scored from the source's

@@ -7,7 +7,7 @@ import numpy as np
 
 from dtl.bridges.link import Link, View
 from dtl.constants import LEAST_WEIGHT
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.hypotheses.hypothesis import (
     Hypothesis,
     LinkFit,
@@ -29,12 +29,12 @@ from dtl.spaces.space import Space
 from dtl.tasks.task import SourceCheck
 
 
-def _directions(domain: Domain, space: Space) -> list[Space]:
+def _directions(domain: Dataset, space: Space) -> list[Space]:
     """Return the space for self-training. Of a wide row, only the direction counts."""
     return [replace(domain.reduced(space), on_sphere=True)]
 
 
-def _for_columns(target: Domain, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
+def _for_columns(target: Dataset, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
     """Return the share that self-training earns across linked columns, and the target's spaces.
 
     It can only win back what the shift has lost, and the rows' overlap tells how much that is. The
@@ -51,7 +51,7 @@ def _for_columns(target: Domain, view: View, fit: LinkFit) -> tuple[float, list[
 
 
 def _for_texts(
-    target: Domain, scorers: Sequence[Scorer], fit: LinkFit
+    target: Dataset, scorers: Sequence[Scorer], fit: LinkFit
 ) -> tuple[float, list[Space]]:
     """Return the same where the scores have faded, as they do in another language."""
     # An encoder that does not know the language would put unlike rows side by side.

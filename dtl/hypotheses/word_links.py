@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.graph.maths.completion import Pairs
 from dtl.hypotheses.cooccurrence import affordable, translate_weights
@@ -19,7 +19,7 @@ def _translate(pairs: IntArray, source: Sparse, target: Sparse, weights: FloatAr
 
 
 def through_word_links(
-    model: SourceModel, target: Domain, pairs: Pairs, evidence: Evidence
+    model: SourceModel, target: Dataset, pairs: Pairs, evidence: Evidence
 ) -> list[Candidate]:
     """Return the candidate where both domains are counts of words, else nothing."""
     source, (on_words, *_) = model.source, model.blend.candidates[0].scorers

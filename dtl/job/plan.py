@@ -7,7 +7,7 @@ from math import ceil, sqrt
 from typing import Literal, NamedTuple
 
 from dtl.assembly import table_names
-from dtl.domain import MOST_VALUES, Domain, most_fitted
+from dtl.domain import MOST_VALUES, Dataset, most_fitted
 from dtl.errors import InputError
 from dtl.graph.build import usual_neighbours
 from dtl.graph.maths.spectral import SLAB
@@ -97,7 +97,7 @@ class _Shape(NamedTuple):
         return cls(rows, values, rows if table.has_labels else 0, rows, words=words)
 
     @classmethod
-    def of(cls, domain: Domain, paired: int) -> "_Shape":
+    def of(cls, domain: Dataset, paired: int) -> "_Shape":
         values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
         widths = [len(space.columns) for space in domain.unscreened if space.sparse]
         labelled = len(domain.labels.rows)

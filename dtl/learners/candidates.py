@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.labels import Predictions
 from dtl.learners.maths.scorer import Scorer, merged, summed
@@ -46,13 +46,13 @@ class Candidate:
         width = self.additions.scores.shape[1]
         return self.additions.write_into(np.zeros((len(rows), width), np.float32), rows)
 
-    def scores(self, domain: Domain, rows: IntArray) -> FloatArray:
+    def scores(self, domain: Dataset, rows: IntArray) -> FloatArray:
         """Return the scores of a few ascending rows, computed on the single node."""
         if self.solve:
             return self.solve().values[rows]
         return summed(self.scorers, domain.encoded(rows), np.float32) + self.added(rows)
 
-    def held_out_scores(self, domain: Domain, rows: IntArray) -> FloatArray:
+    def held_out_scores(self, domain: Dataset, rows: IntArray) -> FloatArray:
         """Return scores of a few ascending rows, in which no row's own label has had a say."""
         scores = np.zeros((len(rows), len(domain.task.names)))
         unseen = ~np.isin(rows, self.held_out.rows if self.held_out else [])
@@ -91,7 +91,7 @@ class Blend:
         offset = self.offset.astype(np.float32) * (not self.scorers)
         return Predictions(sum(parts, offset), reached)
 
-    def scores(self, domain: Domain, rows: IntArray) -> Predictions:
+    def scores(self, domain: Dataset, rows: IntArray) -> Predictions:
         """Return the scores of the ascending rows, computed on the workers."""
         parts = [score_rows(domain, self.scorers, rows)] if self.scorers else []
         if solved := self.on_graphs():
@@ -104,7 +104,7 @@ class Blend:
 
 
 def stacked(
-    candidates: Sequence[Candidate], domain: Domain, evidence: Evidence
+    candidates: Sequence[Candidate], domain: Dataset, evidence: Evidence
 ) -> tuple[Blend, FloatArray]:
     """Return the blend that fits the checked rows best, and its held-out scores on those rows.
 

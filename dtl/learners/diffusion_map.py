@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.graph.maths.laplacian import reached
@@ -24,7 +24,7 @@ def _score_on_map(spectrum: StoredSpectrum, fit: MapFit, rows: IntArray) -> Pred
     return Predictions(scores, reached([spectrum["component"]], None, seeded))
 
 
-def diffusion_map(family: str, domain: Domain, evidence: Evidence) -> Candidate:
+def diffusion_map(family: str, domain: Dataset, evidence: Evidence) -> Candidate:
     """Return the candidate, with the diffusion time `alpha` that held-out rows prefer.
 
     One fixed time, such as that of the posterior's kernel, costs 2 points with 64 pairs of digits.

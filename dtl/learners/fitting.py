@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.domain import MOST_VALUES, Domain
+from dtl.domain import MOST_VALUES, Dataset
 from dtl.evidence import Evidence
 from dtl.labels import Labels
 from dtl.learners.maths.learner import Fit, Learner, Shape, Shard, Training
@@ -63,7 +63,7 @@ def _fit(
 
 
 def fit_each(
-    domain: Domain,
+    domain: Dataset,
     evidence: Evidence,
     spaces: Sequence[Placement],
     learners: Sequence[Learner],
@@ -112,7 +112,7 @@ def _refit(
 
 
 def on_all_rows(
-    domain: Domain, labels: Labels, first: Fitted, beside: OtherRows | None = None
+    domain: Dataset, labels: Labels, first: Fitted, beside: OtherRows | None = None
 ) -> Fitted:
     """Return the learner, fitted again on every labelled row, in as many shards as memory needs.
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.labels import Predictions
 from dtl.learners.maths.scorer import Scorer, summed_scores
 from dtl.numerics.arrays import IntArray
@@ -19,7 +19,7 @@ def _score(
     return Predictions(scores.astype(np.float32), supported)
 
 
-def score_rows(domain: Domain, scorers: Sequence[Scorer], rows: IntArray) -> Predictions:
+def score_rows(domain: Dataset, scorers: Sequence[Scorer], rows: IntArray) -> Predictions:
     """Return the scorers' sum on the ascending rows."""
     blocks, within = rows_by_block(domain.table.blocks, rows)
     codebook = domain.codebook.for_new_rows()

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from dtl.constants import PRIOR_ROWS
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Candidate, RowScores, stacked
@@ -32,11 +32,11 @@ class _Result(NamedTuple):
     held_out: FloatArray  # of any checked rows
 
 
-def can_self_train(domain: Domain) -> bool:
+def can_self_train(domain: Dataset) -> bool:
     return domain.task.clustered and len(domain.sample_rows) >= FEWEST_ROWS
 
 
-def structure_spaces(domain: Domain, embeddings: bool) -> list[Space]:
+def structure_spaces(domain: Dataset, embeddings: bool) -> list[Space]:
     """Return the spaces whose kernels are averaged.
 
     An encoder's is there twice, to count as much as words and n-grams, which say much the same.
@@ -78,7 +78,7 @@ def _self_train(
 
 
 def _candidate(
-    family: str, domain: Domain, rows: IntArray, spaces: Sequence[Space], *given: object
+    family: str, domain: Dataset, rows: IntArray, spaces: Sequence[Space], *given: object
 ) -> Candidate:
     """Return the result of `_self_train` on these rows, with scorers that imitate it on others."""
     encoded = domain.encoded(rows)
@@ -91,7 +91,7 @@ def _candidate(
 
 
 def from_scores(
-    family: str, domain: Domain, first: RowScores, shares: FloatArray, spaces: Sequence[Space]
+    family: str, domain: Dataset, first: RowScores, shares: FloatArray, spaces: Sequence[Space]
 ) -> Candidate:
     """Return the candidate that starts from some rows' scores, and expects these `shares`."""
     given = first.scores, shares, Evidence.unchecked_rows(first.scores[:0])
@@ -99,7 +99,7 @@ def from_scores(
 
 
 def from_known_rows(
-    family: str, domain: Domain, known: Evidence, others: Sequence[Candidate], usual: FloatArray
+    family: str, domain: Dataset, known: Evidence, others: Sequence[Candidate], usual: FloatArray
 ) -> list[Candidate]:
     """Return the candidate that starts from the `known` rows, where they are few enough.
 
@@ -140,7 +140,7 @@ def _rehearse(
 
 
 def share_in_rehearsal(
-    source: Domain, check: SourceCheck, retention: float, n_rows: int, spaces: Sequence[Space]
+    source: Dataset, check: SourceCheck, retention: float, n_rows: int, spaces: Sequence[Space]
 ) -> float:
     """Return the weight that self-training earns beside the first scores, on so many source rows.
 

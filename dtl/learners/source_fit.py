@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dtl.constants import LEAST_WEIGHT, SKILL_STEP
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import FOLDS
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
@@ -32,7 +32,7 @@ class SourceFit(NamedTuple):
 class TrainingSet:
     """Links that differ only in how they place the target share one, and it is fitted once."""
 
-    source: Domain
+    source: Dataset
     labels: Labels
     space: Placement
     learners: Sequence[Learner]

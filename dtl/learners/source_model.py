@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.candidates import Blend, stacked
@@ -21,7 +21,7 @@ FAMILY = "source model"
 
 @dataclass(frozen=True)
 class SourceModel:
-    source: Domain
+    source: Dataset
     blend: Blend
     check: SourceCheck
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.graph.propagation import Propagation, Seeds, propagate
 from dtl.learners.candidates import Candidate, RowScores, stacked
@@ -15,7 +15,7 @@ WORTH_FOLDS = 0.15
 
 def on_graphs(
     family: str,
-    domains: Sequence[Domain],
+    domains: Sequence[Dataset],
     evidence: Evidence,
     seeds_without: Callable[[IntArray], Seeds],
     propagation: Propagation,
@@ -39,7 +39,7 @@ def on_graphs(
 
 
 def spreading(
-    family: str, domain: Domain, evidence: Evidence, propagation: Propagation
+    family: str, domain: Dataset, evidence: Evidence, propagation: Propagation
 ) -> Candidate:
     """Return the candidate that propagates the labels over the table's own graph."""
 
@@ -53,7 +53,7 @@ def spreading(
 def if_promising(
     costly: Callable[[Evidence], Candidate],
     others: Sequence[Candidate],
-    domain: Domain,
+    domain: Dataset,
     evidence: Evidence,
 ) -> list[Candidate]:
     """Return the candidate, unless the table is large and one fold shows that it adds little."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import compress
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.learners import catalogue
 from dtl.learners.candidates import Candidate, RowScores, stacked
@@ -20,14 +20,14 @@ def as_candidate(family: str, fitted: Fitted, evidence: Evidence) -> Candidate:
     return Candidate(family, fitted.name, fitted.scorers(), held_out=held_out)
 
 
-def _on_all_rows(family: str, domain: Domain, evidence: Evidence, first: Fitted) -> Candidate:
+def _on_all_rows(family: str, domain: Dataset, evidence: Evidence, first: Fitted) -> Candidate:
     """Return the learner, fitted again on all rows but the checked ones, which judge that fit."""
     grown = on_all_rows(domain, evidence.unchecked, first)
     return Candidate(family, grown.name, grown.scorers())
 
 
 def learn_within(
-    family: str, domain: Domain, evidence: Evidence, more: Sequence[Learner] = ()
+    family: str, domain: Dataset, evidence: Evidence, more: Sequence[Learner] = ()
 ) -> tuple[list[Candidate], Space]:
     """Return the candidates, and the space that suits the labels best, for a graph.
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import Evidence
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels, Predictions
@@ -17,7 +17,7 @@ from dtl.spaces.codebook import EMBEDDING, GRAMS
 from dtl.tasks.task import Calibration
 
 
-def _imitators(target: Domain, evidence: Evidence) -> list[Fitted]:
+def _imitators(target: Dataset, evidence: Evidence) -> list[Fitted]:
     if not target.space.sparse:
         kernels = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
         return fit_each(target, evidence, [target.reduced(target.space)], kernels)
@@ -28,7 +28,7 @@ def _imitators(target: Domain, evidence: Evidence) -> list[Fitted]:
 
 
 def distil(
-    target: Domain,
+    target: Dataset,
     blend: Blend,
     scored: Predictions,
     predictions: Predictions,

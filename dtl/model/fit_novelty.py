@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtl.constants import NEIGHBOURS
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.graph.maths.search import nearest_among
 from dtl.model.novelty import Novelty, Placed, placed
 from dtl.numerics.arrays import BoolArray, FloatArray
@@ -81,7 +81,7 @@ def _of_block(block: RowBlock, novelty: Novelty, codebook: Codebook) -> FloatArr
     return novelty.of_block(block, codebook)
 
 
-def novelty_of_rows(target: Domain, novelty: Novelty) -> FloatArray:
+def novelty_of_rows(target: Dataset, novelty: Novelty) -> FloatArray:
     """Return the novelty of every row of the target. That of a labelled row is 0."""
     shared = {"novelty": novelty, "codebook": target.codebook.for_new_rows()}
     levels = np.concatenate(target.workspace.map(_of_block, target.table.blocks, **shared))

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.model.model import Model
 from dtl.model.watch import Profile, profile_of
 from dtl.numerics.arrays import IntArray
@@ -24,7 +24,7 @@ def _profile(pieces: Sequence[tuple[RowBlock, IntArray]], model: Model, rare: in
     return reduce(Profile.plus, each)
 
 
-def surveyed(model: Model, target: Domain) -> Model:
+def surveyed(model: Model, target: Dataset) -> Model:
     """Return the model with a profile of the target's sample, and its features' importance."""
     rows = sample(target.own_rows, PROFILED_ROWS, target.seed)
     shared = {"model": model, "rare": target.table.settings.min_documents}

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.labels import Predictions
 from dtl.learners.candidates import Candidate
@@ -47,7 +47,7 @@ class GraphKernel:
     This is Chang et al.'s propagation, of what the hypotheses get wrong.
     """
 
-    target: Domain
+    target: Dataset
     centred: bool = False  # the residual then has a mean of 0 over the target
 
     def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -72,7 +72,7 @@ class GraphKernel:
 class NearnessKernel:
     """A Gaussian kernel between dense rows, and the cosine between sparse ones."""
 
-    target: Domain
+    target: Dataset
     space: Space
 
     @property
@@ -92,7 +92,7 @@ class NearnessKernel:
 class LinearKernel:
     """The inner product of centred rows, so that a residual may be a trend."""
 
-    target: Domain
+    target: Dataset
     space: Space  # dense
 
     def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray, float]:
@@ -114,7 +114,7 @@ class LinearKernel:
 RowKernel = GraphKernel | NearnessKernel | LinearKernel
 
 
-def kernels_of(target: Domain) -> list[RowKernel]:
+def kernels_of(target: Dataset) -> list[RowKernel]:
     """Return the kernels whose mean is the residual's."""
     reduced = target.reduced(target.space)
     kernels: list[RowKernel] = [GraphKernel(target)] if target.chosen else []

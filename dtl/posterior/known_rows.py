@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtl.batches import FEWEST_ROWS
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import FOLDS, Evidence, Origin
 from dtl.labels import Labels
 from dtl.numerics.arrays import IntArray
@@ -15,7 +15,7 @@ from dtl.problem import Problem
 from dtl.representativeness import representativeness
 
 
-def _table(own: Evidence, lent: Evidence, target: Domain) -> Evidence:
+def _table(own: Evidence, lent: Evidence, target: Dataset) -> Evidence:
     """Return the checked rows of both. A row that has a label of its own is lent none."""
     parts = own, lent.checking(~np.isin(lent.checked_rows, own.rows))
     labels = Labels.joined([each.labels.where(each.checked) for each in parts])

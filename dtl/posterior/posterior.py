@@ -10,7 +10,7 @@ import numpy as np
 
 from dtl.bridges.link import Link
 from dtl.constants import COMPARED_ROWS
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.errors import InputError
 from dtl.evidence import Evidence, Origin, learnt_share
 from dtl.grouping import grouped_evidence
@@ -36,7 +36,7 @@ class Posterior:
     problem: Problem
     links: Sequence[Link]  # all that were found
     sources: FromSources
-    target: Domain  # compared in the space of the residual's kernels
+    target: Dataset  # compared in the space of the residual's kernels
     hypotheses: Sequence[Hypothesis]  # those from the sources, and then any that need none
     regression: Regression
     update: Update
@@ -88,7 +88,7 @@ def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) 
     return evidence.checking_fewer() if any(each.used_labels for each in links) else evidence
 
 
-def _compared_target(problem: Problem, sources: FromSources) -> Domain:
+def _compared_target(problem: Problem, sources: FromSources) -> Dataset:
     """Return the target in the space of its graph; without one, where that would serve little."""
     fits = sources.fits.values()
     if with_graph := [each.target for each in fits if each.target.chosen]:
@@ -100,7 +100,7 @@ def _compared_target(problem: Problem, sources: FromSources) -> Domain:
 def _regression(
     sources: FromSources,
     hypotheses: Sequence[Hypothesis],
-    target: Domain,
+    target: Dataset,
     known: Evidence,
     kernels: Sequence[RowKernel],
 ) -> Regression:
@@ -127,7 +127,7 @@ def _regression(
 
 
 def _residuals(
-    kernels: Sequence[RowKernel], target: Domain, rows: IntArray, update: Update
+    kernels: Sequence[RowKernel], target: Dataset, rows: IntArray, update: Update
 ) -> list[Candidate]:
     """Return the residual, as a candidate for each kernel that has a part in it."""
     local = GraphKernel(target, centred=True), update.local_dual
@@ -140,7 +140,7 @@ def _shares(
     hypotheses: Sequence[Hypothesis],
     weights: FloatArray,
     blend: Blend,
-    target: Domain,
+    target: Dataset,
 ) -> dict[Link, float]:
     """Return each link's share of the scores.
 

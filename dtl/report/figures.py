@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.evidence import FOLDS, Evidence
 from dtl.judge.facts import hypothesis_names
 from dtl.numerics.arrays import FloatArray, IntArray
@@ -89,7 +89,7 @@ def growing_agreement(kernel: FloatArray, truth: FloatArray, sizes: IntArray) ->
     return hits / len(kernel)
 
 
-def _curve(target: Domain, evidence: Evidence) -> Figure | None:
+def _curve(target: Dataset, evidence: Evidence) -> Figure | None:
     """Screening saw these rows, so the curve uses every feature."""
     rng = np.random.default_rng(target.seed)
     some = rng.permutation(sample(len(evidence.rows), CURVE_ROWS, target.seed))
@@ -134,7 +134,7 @@ def _of_task(outcome: Outcome) -> Figure:
     }
 
 
-def _features(domain: Domain) -> list[Figure]:
+def _features(domain: Dataset) -> list[Figure]:
     if domain.ranking is None:
         return []
     features, scores, classes = domain.ranking.only(domain.ranking.features[:LISTED_FEATURES])

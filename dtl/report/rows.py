@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.spaces.table import rows_by_block
 from dtl.transfer import Outcome
@@ -27,7 +27,7 @@ def checked(outcome: Outcome) -> Checked:
     return Checked("source", check.predicted, check.truth, check.evidence.certain)
 
 
-def first_ids(target: Domain, rows: IntArray, most: int = LISTED_IDS) -> list[str]:
+def first_ids(target: Dataset, rows: IntArray, most: int = LISTED_IDS) -> list[str]:
     """Read only the blocks that hold the first few rows."""
     distinct, order = np.unique(rows[:most], return_inverse=True)
     if not len(distinct) or "ids" not in target.table.blocks[0]:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.execution.workspace import Workspace
 from dtl.settings.domain import DomainSettings
 from dtl.spaces.codebook import tokenised
@@ -26,7 +26,7 @@ def domain_of(X, task, cells, screening="linear"):
     workspace, schema = Workspace(), Schema(tuple("vwxyz"))
     blocks = [tokenised({"numbers": X[start : start + 40]}) for start in range(0, X.shape[0], 40)]
     table = survey(workspace, "source", blocks, schema, DomainSettings(screening=screening), 0)
-    return Domain(workspace, table, task, task.labels(cells), 0)
+    return Dataset(workspace, table, task, task.labels(cells), 0)
 
 
 @pytest.mark.parametrize("kind", CASES)

@@ -12,7 +12,7 @@ from dtl.bridges.analogy.searches import Sorting, best_match, chance_test, exten
 from dtl.bridges.analogy.selection import MANY_WORDS, choose_features, known_links
 from dtl.bridges.analogy.translation import Glossary, Renaming, Translation
 from dtl.constants import COVERAGE
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.labels import Labels
 from dtl.numerics.arrays import BoolArray, FloatArray, TextArray
 from dtl.problem import Crossing
@@ -40,7 +40,7 @@ class Analogy:
     p_value: float
     kernels: tuple[FloatArray, FloatArray]  # among the first matches
     translation: Translation
-    domains: tuple[Domain, ...]  # the source and the target, with their features ranked
+    domains: tuple[Dataset, ...]  # the source and the target, with their features ranked
 
     @property
     def retention(self) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, dense, stack_rows
 from dtl.numerics.sampling import sample
@@ -80,7 +80,7 @@ def _weigh_words(block: RowBlock, rows: IntArray, codebook: Codebook) -> FloatAr
     return X.astype(np.float64).power(2).sum(axis=0)
 
 
-def word_energy(domain: Domain) -> FloatArray:
+def word_energy(domain: Dataset) -> FloatArray:
     """Return each word's share of the squared TF-IDF, which is high for common, topical words."""
     rows = sample(domain.own_rows, MOST_ROWS, domain.seed)
     blocks, within = rows_by_block(domain.table.blocks, rows)
@@ -94,7 +94,7 @@ def _cut_profiles(
     return {"X": columns.values(codebook.encode(block, rows), codebook), "labels": labels}
 
 
-def take_profiles(domain: Domain, columns: Chosen, labels: Labels) -> list[_Part]:
+def take_profiles(domain: Dataset, columns: Chosen, labels: Labels) -> list[_Part]:
     most = MOST_ROWS if columns.mean is None else min(MOST_ROWS, MOST_VALUES // columns.width)
     rows = sample(domain.own_rows, most, domain.seed)
     if len(labels.rows) <= most // 10:  # where labels are few, the sample has them all

@@ -7,7 +7,7 @@ import numpy as np
 
 from dtl.bridges.analogy.profiles import Chosen, word_energy
 from dtl.columns.names import Finder, linked
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.errors import InputError
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, IntArray, dense, squared_norms
@@ -29,7 +29,7 @@ def _are_words(crossing: Crossing) -> bool:
     return all(codebook.like_counts or codebook.sparse for codebook in codebooks)
 
 
-def _moments(domain: Domain) -> tuple[FloatArray, FloatArray]:
+def _moments(domain: Dataset) -> tuple[FloatArray, FloatArray]:
     """Return the mean and deviation of each encoded feature. The codebook has none for text."""
     codebook, X = domain.codebook, domain.sample[FEATURES]
     if codebook.text is None:
@@ -38,7 +38,7 @@ def _moments(domain: Domain) -> tuple[FloatArray, FloatArray]:
     return mean, np.sqrt(((X * X).mean(axis=0, dtype=np.float64) - mean**2).clip(0))
 
 
-def _varying(domain: Domain, words: bool) -> IntArray:
+def _varying(domain: Dataset, words: bool) -> IntArray:
     codebook = domain.codebook
     mean, deviation = (codebook.mean, codebook.deviation) if words else _moments(domain)
     return np.flatnonzero(deviation > 1e-12 * np.abs(mean))
@@ -58,7 +58,7 @@ def _dependence(Z: FloatArray) -> FloatArray:
     return (((Z @ Z.T) @ Z * Z).sum(axis=0) if wide else squared_norms(Z.T @ Z)) - 1
 
 
-def _label_free(domain: Domain, varying: IntArray, words: bool) -> Ranking:
+def _label_free(domain: Dataset, varying: IntArray, words: bool) -> Ranking:
     if words:
         scores = word_energy(domain)[varying]
     else:
@@ -96,7 +96,7 @@ def known_links(crossing: Crossing) -> tuple[dict[str, str], int]:
     return known, len(known) - n_given
 
 
-def _named(domain: Domain, names: Sequence[str], varying: IntArray) -> IntArray:
+def _named(domain: Dataset, names: Sequence[str], varying: IntArray) -> IntArray:
     if not names:
         return varying[:0]
     positions = dict(zip(domain.codebook.names[varying], varying, strict=True))
@@ -112,7 +112,7 @@ def _named(domain: Domain, names: Sequence[str], varying: IntArray) -> IntArray:
     return np.array(found)
 
 
-def _width(domain: Domain, n_varying: int, n_known: int) -> int:
+def _width(domain: Dataset, n_varying: int, n_known: int) -> int:
     asked, name = domain.table.settings.features, domain.table.name
     check_size(min(n_varying, DEFAULT_WIDTH), f"the {name}, not counting constant ones,")
     width = max(min(asked or DEFAULT_WIDTH, n_varying), n_known)
@@ -120,7 +120,7 @@ def _width(domain: Domain, n_varying: int, n_known: int) -> int:
     return width
 
 
-def choose_features(crossing: Crossing, labels: Sequence[Labels]) -> list[tuple[Domain, Chosen]]:
+def choose_features(crossing: Crossing, labels: Sequence[Labels]) -> list[tuple[Dataset, Chosen]]:
     """Return each domain with its ranking, and its features. The known ones come first.
 
     Where features must be dropped from a target with few labels, both domains use the same

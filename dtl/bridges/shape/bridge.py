@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shape import alignment
 from dtl.bridges.shape.alignment import Anchors
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, IntArray, dense, unit_rows
@@ -43,7 +43,7 @@ def _search(
     return _Turn(turn, alignment.misfit(S, T, turn))
 
 
-def _components(domain: Domain, width: int) -> Space:
+def _components(domain: Dataset, width: int) -> Space:
     mean = domain.sample[FEATURES].mean(axis=0, dtype=np.float64)
     centred = Space("shape", np.arange(len(mean)), np.ones(len(mean)), mean)
     space = domain.workspace.once(Space.projected, centred, domain.sample, width, domain.seed, True)

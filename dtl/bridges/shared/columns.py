@@ -10,7 +10,7 @@ from dtl.bridges.link import Link, Test, View, has_power
 from dtl.bridges.shared.maths.shift import Scaling, Shift, Variant, read_shift
 from dtl.columns.linking import LinkedColumns, link_columns
 from dtl.constants import SIGNIFICANCE
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, IntArray, dense
@@ -41,7 +41,7 @@ ONE_SPACE = 1 / 3
 class _LinkedSide(NamedTuple):
     """Some rows of one table, in its linked columns."""
 
-    domain: Domain
+    domain: Dataset
     rows: Encoded
     columns: IntArray
     logged: bool = False

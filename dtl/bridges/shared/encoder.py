@@ -4,7 +4,7 @@ import numpy as np
 
 from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shared.maths.coherence import common_directions
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import dense
@@ -13,7 +13,7 @@ from dtl.spaces.codebook import EMBEDDING
 from dtl.spaces.space import Space
 
 
-def _embedded(domain: Domain) -> Space | None:
+def _embedded(domain: Dataset) -> Space | None:
     return next((space for space in domain.unscreened if space.reads == EMBEDDING), None)
 
 

@@ -12,7 +12,7 @@ from dtl.bridges.link import Link, Test, View, has_power
 from dtl.bridges.shared.glossary import glossary, grams_of
 from dtl.bridges.shared.maths.coherence import coherence, drift, shuffled_duals
 from dtl.constants import SIGNIFICANCE
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
 from dtl.numerics.arrays import FloatArray, Matrix, Sparse
@@ -97,7 +97,7 @@ def _test(
     )
 
 
-def _tested(space: Space, grams: Sparse, Y: FloatArray, target: Domain) -> _Tested:
+def _tested(space: Space, grams: Sparse, Y: FloatArray, target: Dataset) -> _Tested:
     codebook, seed = target.codebook, target.seed
     spelt = (codebook.spellings if codebook.stemming else codebook.words)[:TESTED_WORDS]
     first_word = codebook.n_features - len(codebook.words)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dtl.assembly import Side, without_suspects
-from dtl.domain import Domain
+from dtl.domain import Dataset
 from dtl.execution.workspace import Workspace
 from dtl.inputs.labelling.coding import code_labels, renamed
 from dtl.inputs.labelling.labels import no_labels
@@ -40,7 +40,7 @@ def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.Da
                 workspace, [side], [domain], [np.zeros(0, int)], settings.seed
             )
         stored = survey(workspace, "source", side.blocks, side.schema, domain, settings.seed)
-        source = Domain(workspace, stored, task, task.labels(cells), settings.seed)
+        source = Dataset(workspace, stored, task, task.labels(cells), settings.seed)
         ranking = source.ranked_by(source.labels, domain.features)
         return feature_table(stored, ranking, task.pointers)
 
