@@ -18,6 +18,7 @@ from dtl.hypotheses.hypothesis import Hypothesis, LinkFit, held_out_scores, prio
 from dtl.hypotheses.published_analogy import as_published
 from dtl.hypotheses.self_trained import self_trained
 from dtl.labels import Labels, averaged_by_row
+from dtl.learners.maths.conditioning import without_slight
 from dtl.learners.source_model import fit_source_model
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.problem import Problem
@@ -39,7 +40,9 @@ class FromSources(NamedTuple):
         """Return a few rows' held-out scores. Any `weights` start with these hypotheses'."""
         prior, mean = self.probabilities, self.check.truth.mean(axis=0)
         each = held_out_scores(self.hypotheses, prior, target, rows, mean)
-        return mean + np.tensordot(prior if weights is None else weights[: len(prior)], each, 1)
+        return mean + np.tensordot(
+            without_slight(prior) if weights is None else weights[: len(prior)], each, 1
+        )
 
 
 def link_shares(hypotheses: Sequence[Hypothesis], weights: FloatArray) -> dict[Link, float]:

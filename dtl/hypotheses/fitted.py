@@ -102,5 +102,6 @@ def from_own_labels(link: Link, evidence: Evidence) -> Sequence[Hypothesis]:
     found, _ = learn_within(family, target, evidence, crossing.learners)
     by_relevance = fit_each(target, evidence, target.spaces, [catalogue.BY_RELEVANCE])
     found += [as_candidate(family, each, evidence) for each in by_relevance]
+    found += from_known_rows(family, target, evidence, found, crossing.source_prior)
     speaks = np.ones(len(target.task.names), bool)
     return [Hypothesis(each, {link: 1.0}, family, 0.0, speaks, fitted=True) for each in found]

@@ -21,6 +21,7 @@ class Alternatives(NamedTuple):
     scores: FloatArray  # (hypotheses, rows, targets)
     mean: FloatArray  # the posterior's own scores of those rows
     links: Sequence[Any]  # on which each hypothesis rests; None if on several
+    overlap: float  # of the target's rows with the source's, from 0 to 1
     same_population: bool  # whether, as they are, the target's rows cannot be told from a source's
 
     def by_link(self) -> dict[Any, FloatArray]:
@@ -78,7 +79,11 @@ def expected_error(
     )
     disagreeing = max(float(alternatives.probabilities @ each), least)
     chance = max(_chance_error(task, samples, found), disagreeing)
-    loss = disagreeing - least + (1 - np.sqrt(samples.retention)) * (chance - disagreeing)
+    loss = (
+        disagreeing
+        - least
+        + (1 - np.sqrt(samples.retention * alternatives.overlap)) * (chance - disagreeing)
+    )
     most = max(float(own @ each) for own in alternatives.by_link().values())
     if task.fine_grained and not alternatives.same_population:
         most += chance  # the number's level may have moved in a way that no column shows
@@ -97,16 +102,23 @@ def _with_requested_rows(
 ) -> Measurement:
     """Return the error, moved by that of any rows that a run asked for.
 
-    Each was chosen to be unlike the rest, so when held out it is harder than a typical row. That
-    matters the less, the more such rows there are.
+    They are no random sample. Each lies amid many others, which makes it easy. But it is unlike the
+    rest of its sheet, which makes it hard when held out, the more so the fewer they are. The
+    confidences tell how much harder the typical rows are.
     """
     known = samples.known
     if not (rows := known.origins == Origin.REQUESTED).any():
         return error
     errors = task.errors(predicted[rows], known.truth[rows], found.cutoffs)
     value, variance = task.scale.measured(errors, known.groups[rows], np.ones(rows.sum()))
-    bounded = Measurement.between(learnt_share(known.labels.where(rows)) * value, value)
-    return task.scale.combined([bounded.widened(np.sqrt(variance)), error])
+    typical, own = (
+        task.errors(p, p, found.cutoffs).mean()
+        for p in (found.calibration(samples.typical), predicted[rows])
+    )
+    hardness = max(typical / own, 1) if own else 1.0
+    bounded = Measurement.between(learnt_share(known.labels.where(rows)) * value, hardness * value)
+    moved = task.scale.combined([bounded.widened(np.sqrt(variance)), error])
+    return moved._replace(variance=max(moved.variance, error.variance))
 
 
 def _measured(

@@ -34,7 +34,7 @@ def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray)
     rows = np.intersect1d(typical, target.sample_rows)
     rows = sample(rows if len(rows) else typical, COMPARED_ROWS, target.seed)
     if not (total := weights.sum()):
-        return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None], False)
+        return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None], 1.0, False)
     chances = weights / total if len(posterior.known.rows) else posterior.sources.probabilities
     kept = (chances >= SIGNIFICANCE) | (weights > 0)
     plausible = list(compress(posterior.hypotheses, kept))
@@ -43,7 +43,14 @@ def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray)
     links = [None if h.candidate.additions else next(iter(h.links)) for h in plausible]
     view = posterior.leading.view
     is_same = bool(view and (view.nearness or 0) > 1 / 2)
-    return Alternatives(chances[kept] / chances[kept].sum(), each, scores[rows], links, is_same)
+    return Alternatives(
+        chances[kept] / chances[kept].sum(),
+        each,
+        scores[rows],
+        links,
+        view.overlap if view else 1.0,
+        is_same,
+    )
 
 
 def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> Samples:

@@ -52,6 +52,14 @@ def _gain_interval(
     return value - reach, value + max(reach, 3 / effective_rows(groups, ones))
 
 
+def _adds_nothing(
+    task: Task, predicted: FloatArray, rival: FloatArray, truth: FloatArray, groups: IntArray
+) -> bool:
+    """Return whether no gain over the rival is found, and any material one is ruled out."""
+    low, high = _gain_interval(task, predicted, rival, truth, groups)
+    return low <= 0 and high < MATERIAL
+
+
 def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:
     """Return what some of the known rows show of these predictions, in the target's own mix."""
     found = case.assessment.found
@@ -73,8 +81,7 @@ def reason_for(task: Task, case: Case) -> str:
         if not case.linked:
             return "link_fails_test"
         guess, groups = source.truth.mean(axis=0), source.evidence.groups
-        low, high = _gain_interval(task, source.predicted, guess, source.truth, groups)
-        if low <= 0 and high < MATERIAL:
+        if _adds_nothing(task, source.predicted, guess, source.truth, groups):
             return "source_uninformative"
 
     shown = by_labels
@@ -97,7 +104,6 @@ def reason_for(task: Task, case: Case) -> str:
             known.truth[labelled],
             known.groups[labelled],
         )
-        adds_little = _gain_interval(task, *compared)[1] < MATERIAL
-        if adds_little and _shown(task, case, alone, is_random) is shown:
+        if _adds_nothing(task, *compared) and _shown(task, case, alone, is_random) is shown:
             return "target_labels_suffice"
     return "passes"

@@ -60,6 +60,11 @@ class GraphKernel:
         features, _ = self._features(rows)
         return features @ features.T
 
+    def neighbourhoods(self, rows: IntArray) -> FloatArray:
+        """Return each row's mean squared kernel with the target: about the share it reaches."""
+        own, everyone = self._features(rows)[0], self._features(self.target.sample_rows)[0]
+        return np.square(own @ everyone.T).mean(axis=1)
+
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         """Return the scores that are each row's kernel with these `rows`, times `dual`."""
         features, centre = self._features(rows)

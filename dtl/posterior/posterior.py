@@ -110,7 +110,7 @@ def _regression(
     retentions = [sum(part * kept.get(k, 0) for k, part in h.links.items()) for h in hypotheses]
     labelled = np.isin(known.rows, target.labels.rows)
     variance = float(check.truth.var(axis=0).mean()) or 1.0
-    local = GraphKernel(target, centred=True)
+    local = GraphKernel(target, centred=True) if Origin.SELECTED in known.origins else None
     error = np.square(check.predicted - check.truth).mean()
     return Regression(
         known,
@@ -122,7 +122,8 @@ def _regression(
         float(np.clip(error, variance / 1000, variance / 2)),
         variance,
         mean_kernel(kernels, known.rows)[:, labelled] if kernels else None,
-        local.among(known.rows)[:, labelled] if (known.origins == Origin.SELECTED).any() else None,
+        local.among(known.rows)[:, labelled] if local else None,
+        local.neighbourhoods(known.rows[labelled]) if local else np.zeros(0),
     )
 
 

@@ -9,6 +9,7 @@ from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.posterior.selection_bias import are_corrections, lack_classes
 from dtl.problem import Problem
+from dtl.tasks.classes.calibration import Softmax
 
 
 def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
@@ -25,19 +26,29 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
         return found[0]
     scores = sources.scores(target, sample(unlabelled, COMPARED_ROWS, target.seed))
     retention = max(each.retention for each in fits.values())
-    calibration = task.carried(sources.check, scores, retention)
+    sure = task.carried(sources.check, scores, retention)
+    assert isinstance(sure, Softmax)
+    # The run that the user saw also lowered its confidence to its estimate, and kept its class
+    # shares. That turns some close answers, so a row is right only if it is so either way.
+    others = sure(scores)
+    doubtful = sure.as_sure_as(others.max(axis=1).mean() * np.sqrt(retention), scores)
+    doubtful = doubtful.matching(scores, others.mean(axis=0))
 
     def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return some of the rows' predictions, their truth, and other rows' predictions."""
         some = sample(rows, COMPARED_ROWS, target.seed)
-        truth = labels.targets[np.searchsorted(labels.rows, some)]
-        return calibration(sources.scores(target, some)), truth, calibration(scores)
+        truth, own = (
+            labels.targets[np.searchsorted(labels.rows, some)],
+            sources.scores(target, some),
+        )
+        is_right = sure(own).argmax(axis=1) == truth.argmax(axis=1)
+        return np.where(is_right[:, None], doubtful(own), sure(own)), truth, others
 
     check = problem.check
     if check and len(check.rows) and are_corrections(*compared(check.rows, check), retention):
         return found[0]
     for rows in problem.label_sets:
-        given, by_class = compared(rows, target.labels), not np.isin(rows, problem.requested).all()
-        if are_corrections(*given, retention, by_class) or lack_classes(*given):
+        given = compared(rows, target.labels)
+        if are_corrections(*given, retention) or lack_classes(*given):
             found.append(rows)
     return np.concatenate(found)

@@ -18,11 +18,7 @@ DECISIVE = 3  # the Bayes factor from which Kass and Raftery (1995) call evidenc
 
 
 def are_corrections(
-    predicted: FloatArray,
-    truth: FloatArray,
-    others: FloatArray,
-    retention: float,
-    by_class: bool = False,
+    predicted: FloatArray, truth: FloatArray, others: FloatArray, retention: float
 ) -> bool:
     """Return whether so few rows are predicted right that they were probably chosen for that.
 
@@ -31,10 +27,12 @@ def are_corrections(
     just that of chance if the links are of no use, which is likelier the lower their `retention`.
     """
     n_rows, n_right = len(truth), int((predicted.argmax(axis=1) == truth.argmax(axis=1)).sum())
+    if n_right > 2 * n_rows / ONE_IN:  # however far below chance, this is too many for corrections
+        return False
     answers = np.bincount(others.argmax(axis=1), minlength=truth.shape[1]) / len(others)
-    chance = min(answers @ others.mean(axis=0), 1 - 1 / ONE_IN)
-    if by_class:  # the rows may have been drawn so many a class, unlike the target's shares
-        chance = min(chance, answers @ truth.mean(axis=0))
+    # The rows may have the target's class shares, or have been drawn so many a class.
+    shares = (others.mean(axis=0) + truth.mean(axis=0)) / 2
+    chance = min(answers @ shares, 1 - 1 / ONE_IN)
     above = (1 - betainc(n_right + 1, n_rows - n_right + 1, chance)) / (n_rows + 1) / (1 - chance)
     useless = max(1 - retention, 1 / ONE_IN)
     if_random = useless * binom.pmf(n_right, n_rows, chance) + (1 - useless) * above

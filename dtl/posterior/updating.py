@@ -46,6 +46,7 @@ class Regression:
     variance: float  # of each target
     kernel: FloatArray | None  # of the residual, (known rows, those of them with a true label)
     local_kernel: FloatArray | None  # the same, for the selected rows
+    neighbourhoods: FloatArray  # of each labelled row: the share of the target that this reaches
 
     @property
     def truth(self) -> FloatArray:
@@ -91,8 +92,12 @@ class Regression:
             noise, amplitude = found.noise, found.amplitude
         update = Update(weights, offset, dual, local_dual, noise, amplitude)
         if (rows := used & selected).any() and self.local_kernel is not None:
-            own, penalty = rows[labelled], noise / (LEAST_AMPLITUDE * self.variance)
-            ridge = Ridge(self.local_kernel[np.ix_(rows, own)], penalty)
+            own, among = rows[labelled], self.local_kernel[np.ix_(rows, rows[labelled])]
+            # Nobody hands back the rows that are right. So each selected row is weighed against its
+            # neighbours, in proportion to the share of all expected errors that was handed back.
+            wrong = min((noise + amplitude) / self.variance, 1)
+            unreported = np.diag(rows.sum() * self.neighbourhoods[own] / wrong)
+            ridge = Ridge(among + unreported, noise / (LEAST_AMPLITUDE * self.variance))
             local_dual[own] = ridge.solve((self.truth - self.fitted(update))[rows])
         return update
 

@@ -38,7 +38,7 @@ def _digest_of(url: str) -> str | None:
 class Sheets:
     url: str  # of the run's folder
     written: Collection[str] = ()  # digests
-    offered: Collection[str] = ()  # every id that pair_next.csv has listed
+    offered: Collection[str] = ()  # every id that pair_next.csv has listed, sheet after sheet
     given: Collection[str] = ()  # the sheets that are the user's inputs
     shown: Mapping[str, Any] = field(default_factory=dict)  # some cells of each listed id's row
     drawn: Sequence[str] = ()  # the ids that belong in check_next.csv, in their random order
@@ -54,8 +54,8 @@ class Sheets:
         return cls(url, written, offered, given, found.get("shown", {}), **check)
 
     def save(self, record: str) -> None:
-        lists = {"written": self.written, "offered": self.offered, "given": self.given}
-        content = {key: sorted(set(values)) for key, values in lists.items()}
+        content = {"written": sorted(set(self.written)), "given": sorted(set(self.given))}
+        content["offered"] = list(self.offered)  # in order, which tells whether rows were skipped
         check = {key: getattr(self, key) for key in _OF_CHECK}
         files.write_json(record, {**content, "shown": self.shown, **check})
 

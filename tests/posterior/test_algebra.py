@@ -94,6 +94,7 @@ def test_a_groups_labels_move_none_of_its_held_out_scores(origin, n_folds):
             scores=scores,
             probabilities=np.full(2, 1 / 2),
             reach=1.0,
+            neighbourhoods=np.full(kernel.shape[1], 0.1),
             retentions=np.ones(2),
             noise=0.1,
             variance=2 / 9,

@@ -10,6 +10,7 @@ from scipy.special import bdtrc
 from dtl.bridges.link import Link, Test, View
 from dtl.bridges.shape import alignment
 from dtl.bridges.shape.alignment import Anchors
+from dtl.constants import MATERIAL
 from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
@@ -74,8 +75,10 @@ class _Clouds:
         flat = min(map(alignment.effective_width, (S, T))) < LEAST_WIDTH / 2
         return None if flat else cls(crossing, (ours, theirs), S, T)
 
-    def searched(self, starts: list[FloatArray | None], anchors: list[Anchors]) -> list[_Turn]:
-        seeds = [self.crossing.target.seed * SEARCHES + i for i in range(len(starts))]
+    def searched(
+        self, starts: list[FloatArray | None], anchors: list[Anchors], first: int = 0
+    ) -> list[_Turn]:
+        seeds = [self.crossing.target.seed * SEARCHES + first + i for i in range(len(starts))]
         return self.crossing.workspace.map(_search, starts, anchors, seeds, S=self.S, T=self.T)
 
     def view(self, turn: _Turn) -> Space:
@@ -174,6 +177,10 @@ def by_shape(crossing: Crossing) -> list[Link]:
     if len(ours) == len(theirs):
         starts.append(alignment.procrustes(theirs.T @ ours))
     found = sorted(clouds.searched(starts, [none] * len(starts)), key=lambda each: each.misfit)
+    # Searches that agree in part show that there is a turn to find, and that one has missed it.
+    if MATERIAL < alignment.agreement(clouds.T, found[0].matrix, found[1].matrix) < 1 - MATERIAL:
+        found += clouds.searched([None] * SEARCHES, [none] * SEARCHES, first=len(found))
+        found.sort(key=lambda each: each.misfit)
     link = _link(clouds, found[0], found[:2])
     if alignment.keeps_arrangement(clouds.S, clouds.T, found[0].matrix, crossing.target.seed):
         return [link]

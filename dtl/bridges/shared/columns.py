@@ -23,11 +23,8 @@ from dtl.spaces.numbers import are_counts, knees_of
 from dtl.spaces.space import Space, compressed, log_shares
 
 AS_THEY_ARE, FOR_MIX, RESCALED = "as they are", "rescaled for the mix", "rescaled"
-RULED_OUT = {
-    "auto": [],
-    "population": [FOR_MIX, RESCALED],
-    "instrument": [AS_THEY_ARE],
-}  # by `shift`
+# The variants that each value of the setting `shift` rules out.
+RULED_OUT = {"auto": [], "population": [FOR_MIX, RESCALED], "instrument": [AS_THEY_ARE]}
 MOST_DENSE = 4096  # linked columns of sparse tables
 MOST_ORDERS = 4  # of the two-valued columns whose codes differ, beside the reverse of them all
 # For a number, rescaling erases the very difference that should be predicted, if that is real.
@@ -204,13 +201,15 @@ def _test(linked: LinkedColumns, shift: Shift | None) -> Test:
     """Return the test of the columns' correlations, which equal distributions make needless."""
     found = linked.agreement
     # Under names that only count, such tables must also differ from what other links would give.
-    is_distinct = bool(shift and shift.distinct) and linked.overlap.share >= 2 * ONE_SPACE
-    alike = bool(shift and shift.as_they_are.fits and (is_distinct or not linked.numbered))
+    fits = bool(shift and shift.as_they_are.fits and (shift.distinct or not linked.numbered))
+    alike = fits and (linked.overlap.share >= 2 * ONE_SPACE or not linked.numbered)
     # Columns that do not depend on each other have no correlations to compare.
     powerful = has_power(found.value, found.null_99) and not (shift and shift.rescaled.fits)
     test = Test.of(found.p_value, powerful or linked.numbered, **linked.facts, alike=alike)
     if alike:
         return test._replace(passed=True, refuted=False)
+    if fits:  # a target of a few of the classes overlaps the source little, so that tells nothing
+        return test._replace(refuted=False)
     return _by_overlap(test, linked.overlap) if linked.numbered else test
 
 
