@@ -55,9 +55,14 @@ def _gain_interval(
 def _adds_nothing(
     task: Task, predicted: FloatArray, rival: FloatArray, truth: FloatArray, groups: IntArray
 ) -> bool:
-    """Return whether no gain over the rival is found, and any material one is ruled out."""
+    """Return whether a material gain over the rival is ruled out.
+
+    A rival that is nearly perfect leaves little to gain, so a material part of that counts too.
+    """
     low, high = _gain_interval(task, predicted, rival, truth, groups)
-    return low <= 0 and high < MATERIAL
+    constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
+    left = task.loss(rival, truth).mean() / (task.loss(constant, truth).mean() or 1)
+    return bool(high < MATERIAL and low <= MATERIAL * left)
 
 
 def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:
@@ -81,7 +86,8 @@ def reason_for(task: Task, case: Case) -> str:
         if not case.linked:
             return "link_fails_test"
         guess, groups = source.truth.mean(axis=0), source.evidence.groups
-        if _adds_nothing(task, source.predicted, guess, source.truth, groups):
+        low, high = _gain_interval(task, source.predicted, guess, source.truth, groups)
+        if low <= 0 and high < MATERIAL:
             return "source_uninformative"
 
     shown = by_labels
