@@ -60,9 +60,8 @@ def _adds_nothing(
     A rival that is nearly perfect leaves little to gain, so a material part of that counts too.
     """
     low, high = _gain_interval(task, predicted, rival, truth, groups)
-    constant = np.broadcast_to(truth.mean(axis=0), truth.shape)
-    left = task.loss(rival, truth).mean() / (task.loss(constant, truth).mean() or 1)
-    return bool(high < MATERIAL and low <= MATERIAL * left)
+    ours, theirs = (task.loss(each, truth).mean() for each in (predicted, rival))
+    return bool(high < MATERIAL and (low <= 0 or ours > (1 - MATERIAL) * theirs))
 
 
 def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:

@@ -87,7 +87,7 @@ def test_intervals_from_guesses_hold_however_the_two_sides_err(shared):
         possible=np.ones(1, bool),
         given_prior=None,
     )
-    alternatives = Alternatives(np.ones(1), own[None, new], own[new], [None], True)
+    alternatives = Alternatives(np.ones(1), own[None, new], own[new], [None], 1.0, True)
     found, _, error, *_ = assess(task, samples, alternatives)
     errors, (_, low, high) = (
         np.abs(found.calibration(own[new]) - y[new]),
