@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from dtl.constants import COMPARED_ROWS, SIGNIFICANCE
+from dtl.hypotheses.catalogue import link_shares
 from dtl.hypotheses.hypothesis import held_out_scores
 from dtl.judge.estimate import Alternatives
 from dtl.labels import Predictions
@@ -36,7 +37,10 @@ def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray)
     if not (total := weights.sum()):
         return Alternatives(np.ones(1), scores[None, rows], scores[rows], [None], 1.0, False)
     chances = weights / total if len(posterior.known.rows) else posterior.sources.probabilities
-    kept = (chances >= SIGNIFICANCE) | (weights > 0)
+    # A link is no less plausible for having several learners, among which its chance is split.
+    of_link = link_shares(posterior.hypotheses, chances)
+    shares = [min(of_link.get(link, 0) for link in each.links) for each in posterior.hypotheses]
+    kept = (np.array(shares) >= SIGNIFICANCE) & (chances > 0) | (weights > 0)
     plausible = list(compress(posterior.hypotheses, kept))
     each = held_out_scores(plausible, chances[kept], target, rows, posterior.regression.mean)
     each = scores[rows] + total * each - np.tensordot(weights[kept], each, 1)

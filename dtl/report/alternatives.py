@@ -20,6 +20,7 @@ _CONSEQUENCES = {
     "classes": "{:.0%} of the rows are {}, and {:.0%} of all rows would change class",
     "tags": "{:.0%} of the rows have {}, and {:.0%} of all predicted tags would change",
 }
+_UPSIDE_DOWN = "rescaled and turned over"
 _REVERSED = ", with codes reversed"
 _SET_SHIFT = (
     "If you know the answer, set `shift=population` for columns that are measured alike, or "
@@ -31,7 +32,9 @@ def condition(alternative: Alternative, several_sources: bool) -> str:
     """Return the clause that is true if this link is the right one, to follow "If"."""
     variant = alternative["variant"]
     clause = _SHIFTS.get(shift := variant.removesuffix(_REVERSED))
-    if clause is None:
+    if shift == _UPSIDE_DOWN:
+        clause = "every column runs the other way, so that high and low answers swap"
+    elif clause is None:
         clause = f"the {words_for(alternative['bridge']).carry} the labels across"
     if shift != variant:
         clause += " and some two-valued columns are coded the other way round"

@@ -95,7 +95,7 @@ def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
     if bridge["objection"]:
         return str(bridge["objection"])
     if bridge.get("alike"):
-        return f"{bridge['matches']:,} linked columns or levels, in which the tables are alike."
+        return f"{bridge['matches']:,} linked columns or levels, whose patterns agree."
     if bridge["name"] == "columns" and bridge["matches"] < FEWEST_TESTED:
         return f"Linked columns or levels: {bridge['matches']}, which is too few for a test."
     if "overlap" in bridge:

@@ -187,3 +187,15 @@ def test_skewed_concentrations_are_compared_by_their_logarithms(unit, tmp_path):
     assert accuracy(model, truth) > 0.85  # the best possible is 0.94
     model.save(tmp_path / "model")
     assert np.array_equal(dtl.load_model(tmp_path / "model").predict(target), model.predict(target))
+
+
+def test_the_range_allows_for_columns_that_all_run_the_other_way():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(500, 3))
+    table = pd.DataFrame(rng.normal(causes @ rng.normal(size=(3, 8)), 0.1), columns=NAMES)
+    source, truth = dtl.Domain(table[:250], causes[:250, 0]), causes[250:, 0]
+    target = 500 - 20 * table[250:]
+
+    blind = dtl.TransferRegressor().fit(target, source=source)
+    error = np.sqrt(np.mean((blind.transduction_ - truth) ** 2))
+    assert blind.verdict_ == "unchecked" and error <= blind.evidence_["estimated_error"]["high"]

@@ -23,6 +23,7 @@ from dtl.spaces.numbers import are_counts, knees_of
 from dtl.spaces.space import Space, compressed, log_shares
 
 AS_THEY_ARE, FOR_MIX, RESCALED = "as they are", "rescaled for the mix", "rescaled"
+UPSIDE_DOWN = "rescaled and turned over"
 # The variants that each value of the setting `shift` rules out.
 RULED_OUT = {"auto": [], "population": [FOR_MIX, RESCALED], "instrument": [AS_THEY_ARE]}
 MOST_DENSE = 4096  # linked columns of sparse tables
@@ -130,7 +131,8 @@ def _orders(
         with np.errstate(divide="ignore", invalid="ignore"):
             weights = (last - first) / (high - low)
             coded = Scaling(low - first / weights, weights)
-        own = np.isin(np.arange(len(low)), reversible) & np.isfinite(coded.offset * weights)
+        is_finite = np.isfinite(coded.offset) & np.isfinite(weights)
+        own = np.isin(np.arange(len(low)), reversible) & is_finite
         yield ", with codes reversed" if flipped else "", coded.where(own, scaling)
 
 
@@ -171,6 +173,12 @@ def _views(
     learners = [*catalogue.ACROSS, *crossing.learners]
     training = TrainingSet(crossing.source, crossing.possible_labels, space, learners)
     S, T = shift.standard(ours.values()), theirs.values()
+    if is_number and shift.other_unit.all():
+        # Turning every column over, as absorbance does reflectance, changes no correlation. These
+        # odds keep that plausible, for the estimate's range, and leave the predictions alone.
+        offset, weights = shift.rescaled.scaling
+        odds[UPSIDE_DOWN] = 2 * SIGNIFICANCE * sum(odds[name] for name in variants)
+        variants[UPSIDE_DOWN] = shift.rescaled._replace(scaling=Scaling(offset, -weights))
     for name, variant in variants.items():
         for order, scaling in _orders(variant.scaling, linked.reversible, S, T):
             view = View(
