@@ -1,10 +1,9 @@
 """What a scheduler is asked for, and the two that need no cluster."""
 
-import threading
 import uuid
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import dask
@@ -12,6 +11,8 @@ import dask.array as da
 from dask.base import get_scheduler
 from dask.task_spec import Task
 from threadpoolctl import ThreadpoolController
+
+from dtl.execution.overlapping import SharedContext
 
 
 class Tasks(NamedTuple):
@@ -30,33 +31,8 @@ class Tasks(NamedTuple):
 Execute = Callable[[Tasks, str, str], Sequence[Any]]
 
 
-class _OneThreadEach:
-    """Holds BLAS to one thread until the last of any overlapping users has left.
-
-    If each restored the limit that it found, one that began second and ended last would leave 1.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @cached_property
-    def _pools(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = self._pools.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *failure: Any) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-one_blas_thread = _OneThreadEach()
+_thread_pools = cache(ThreadpoolController)  # finding them is slow
+one_blas_thread = SharedContext(lambda: _thread_pools().limit(limits=1, user_api="blas"))
 
 
 def on_active_scheduler(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:

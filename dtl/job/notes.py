@@ -1,13 +1,13 @@
 """Warnings as plain lines for the user."""
 
-import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from dtl.errors import InputWarning
+from dtl.execution.overlapping import SharedContext
 from dtl.job.progress import say
 
 # The notes of the job that this thread works for. A job's own threads inherit them.
@@ -19,45 +19,28 @@ def tell(notes: Iterable[str]) -> None:
         warnings.warn(note, InputWarning, stacklevel=2)
 
 
-class _Listener:
-    """Hands each warning to its own job, until the last of any overlapping jobs has ended.
+@contextmanager
+def _routed_to_jobs() -> Iterator[None]:
+    """Hand each warning to the job whose thread raised it."""
+    show_other = warnings.showwarning
 
-    Python has one hook for the warnings of all threads, so jobs cannot each set their own.
-    """
+    def show(message: Warning | str, category: type[Warning], *place: Any, **rest: Any) -> None:
+        # By name, since importing scikit-learn takes as long as a small job.
+        is_note = category is InputWarning or category.__name__ == "ConvergenceWarning"
+        if not is_note or (notes := _NOTES.get()) is None:
+            show_other(message, category, *place, **rest)
+        elif str(message) not in notes:
+            notes.append(str(message))
+            say(f"Warning: {message}")
 
-    def __init__(self) -> None:
-        self._lock, self._jobs, self._undo = threading.Lock(), 0, ExitStack()
-
-    def _listen(self) -> None:
-        show_other = warnings.showwarning
-
-        def show(message: Warning | str, category: type[Warning], *place: Any, **rest: Any) -> None:
-            # By name, since importing scikit-learn takes as long as a small job.
-            is_note = category is InputWarning or category.__name__ == "ConvergenceWarning"
-            if not is_note or (notes := _NOTES.get()) is None:
-                show_other(message, category, *place, **rest)
-            elif str(message) not in notes:
-                notes.append(str(message))
-                say(f"Warning: {message}")
-
-        self._undo.enter_context(warnings.catch_warnings())
+    with warnings.catch_warnings():
         warnings.filterwarnings("always", category=UserWarning, module=r"dtl\.")
         warnings.showwarning = show
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._jobs:
-                self._listen()
-            self._jobs += 1
-
-    def __exit__(self, *failure: Any) -> None:
-        with self._lock:
-            self._jobs -= 1
-            if not self._jobs:
-                self._undo.close()
+        yield
 
 
-_listener = _Listener()
+# Python has one hook for the warnings of all threads, so jobs cannot each set their own.
+_listener = SharedContext(_routed_to_jobs)
 
 
 @contextmanager
