@@ -69,6 +69,11 @@ class View:
     against_shift: bool = False  # it contradicts the user's setting `shift`
     without: Sequence[tuple[IntArray, Space]] = ()  # known rows, and a space fitted without them
 
+    @property
+    def same_population(self) -> bool:
+        """Whether the two tables' rows, as they are, can hardly be told apart."""
+        return (self.nearness or 0) > 1 / 2
+
 
 class Loan(NamedTuple):
     """Labels that pairs lend to target rows: what a model of the source says of their partners."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -113,6 +114,19 @@ def carried_hypothesis(link: Link, candidate: Candidate, skill: float) -> Hypoth
     return Hypothesis(candidate, {link: 1.0}, family, skill, speaks, odds, link.test.probability)
 
 
+def _without_narrow_kernel(fit: SourceFit, view: View) -> SourceFit:
+    """Return the fit without its narrow kernel, if the target's rows have moved.
+
+    That says little of a row far from all the source's, and would only dilute the other learners.
+    On a wide table it stays, since it alone ignores the faint components, where shifts often lie.
+    """
+    kept = np.array([each.learner != catalogue.NARROW_KERNEL for each in fit.fitted])
+    has_moved = view.nearness is not None and not view.same_population
+    if not (has_moved and view.space.width <= COMPONENTS and kept.any()):
+        return fit
+    return fit._replace(fitted=list(compress(fit.fitted, kept)), skills=fit.skills[kept])
+
+
 def _extrapolating(hypotheses: list[Hypothesis], fit: SourceFit, beyond: float) -> list[Hypothesis]:
     """Return the hypotheses, with the `beyond` share of their odds moved to the linear learner.
 
@@ -134,7 +148,7 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
     placed = view.space.apply(theirs), view.training.space.apply(ours)
     widening = _widening(*placed) if source.task.fine_grained else 1.0
     readable = slice(None) if view.drift is None else _readable(view, target)
-    hypotheses, retentions = [], []
+    fit, hypotheses, retentions = _without_narrow_kernel(fit, view), [], []
     for fitted, skill in zip(fit.fitted, fit.skills, strict=True):
         scorers, on_source = fitted.scorers(view.space), fitted.held_out[: len(truth)]
         if view.drift is None:

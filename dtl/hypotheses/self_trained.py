@@ -23,6 +23,8 @@ from dtl.learners.self_training import (
     share_in_rehearsal,
     structure_spaces,
 )
+from dtl.numerics.arrays import dense
+from dtl.numerics.times import best_window
 from dtl.problem import Problem
 from dtl.spaces.codebook import EMBEDDING
 from dtl.spaces.space import Space
@@ -32,6 +34,22 @@ from dtl.tasks.task import SourceCheck
 def _directions(domain: Dataset, space: Space) -> list[Space]:
     """Return the space for self-training. Of a wide row, only the direction counts."""
     return [replace(domain.reduced(space), on_sphere=True)]
+
+
+def _slow_directions(target: Dataset, space: Space, fit: LinkFit) -> Space:
+    """Return the space in which what changes from one moment to the next counts for less.
+
+    If labels last, as the source shows, such changes are noise within a class. Dividing by their
+    spread is slow feature analysis (Wiskott and Sejnowski 2002).
+    """
+    check, times = fit.check, fit.source.times
+    if not (times and target.times):
+        return space
+    if not best_window(times.where(check.evidence.checked_rows), check.scores, check.truth).weight:
+        return space
+    whitening = target.times.where(target.sample_rows).whitening(dense(space.apply(target.sample)))
+    axes = whitening if space.components is None else space.components @ whitening
+    return replace(space, components=axes.astype(np.float32))
 
 
 def _for_columns(target: Dataset, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
@@ -46,8 +64,9 @@ def _for_columns(target: Dataset, view: View, fit: LinkFit) -> tuple[float, list
     assert isinstance(view.training.space, Space)
     spaces, n_rows = _directions(fit.source, view.training.space), len(target.sample_rows)
     earned = share_in_rehearsal(fit.source, fit.check, view.overlap, n_rows, spaces)
-    share = min(lost * earned, 1 / 2)
-    return (share, _directions(target, view.own_space)) if share >= LEAST_WEIGHT else (0.0, [])
+    if (share := min(lost * earned, 1 / 2)) < LEAST_WEIGHT:
+        return 0.0, []
+    return share, [_slow_directions(target, s, fit) for s in _directions(target, view.own_space)]
 
 
 def _for_texts(
@@ -72,22 +91,25 @@ def self_trained(
     if not can_self_train(target):
         return None
     scorers = blend_of(carried, prior, prior, sources.truth.mean(axis=0)).scorers
-    dense = link.view if link.view and link.view.drift is None else None
-    share, spaces = _for_columns(target, dense, fit) if dense else _for_texts(target, scorers, fit)
+    view = link.view if link.view and link.view.drift is None else None
+    share, spaces = _for_columns(target, view, fit) if view else _for_texts(target, scorers, fit)
     if not share:
         return None
-    if dense:  # past the source's rows a linear fit may run far out of range, and drown the others
+    if view:  # past the source's rows a linear fit may run far out of range, and drown the others
         mean = sources.truth.mean(axis=0)
         each = mean + held_out_scores(carried, prior, target, target.sample_rows, mean)
         scores = np.tensordot(prior, each.clip(0, 1), 1)
     else:
         scores = summed(scorers, target.sample, np.float32)[fit.readable]
-    if (shares := problem.given_prior) is None:
-        # Scores that have not faded keep their own mix of classes, which is then not forced.
-        found = scores if dense else target.task.carried(sources, scores, fit.retention)(scores)
-        shares = found.mean(axis=0) * problem.possible + 1e-12
+    if problem.given_prior is not None:
+        mixes = problem.given_prior[None]
+    elif view:  # a shift may have changed the mix of classes, or only the scores
+        mixes = np.stack([scores.mean(axis=0), sources.truth.mean(axis=0)])
+    else:
+        mixes = target.task.carried(sources, scores, fit.retention)(scores).mean(axis=0)[None]
+    mixes = mixes * problem.possible + 1e-12
     first = RowScores(target.sample_rows[fit.readable], scores)
-    candidate = from_scores("first scores", target, first, shares / shares.sum(), spaces)
+    candidate = from_scores("first scores", target, first, mixes / mixes.sum(1)[:, None], spaces)
     links = {link: 0.0 for each in carried for link in each.links}
     for each, chance in zip(carried, prior, strict=True):
         links |= {link: links[link] + chance * part for link, part in each.links.items()}

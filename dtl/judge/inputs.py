@@ -46,14 +46,13 @@ def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray)
     each = scores[rows] + total * each - np.tensordot(weights[kept], each, 1)
     links = [None if h.candidate.additions else next(iter(h.links)) for h in plausible]
     view = posterior.leading.view
-    is_same = bool(view and (view.nearness or 0) > 1 / 2)
     return Alternatives(
         chances[kept] / chances[kept].sum(),
         each,
         scores[rows],
         links,
         view.overlap if view else 1.0,
-        is_same,
+        bool(view and view.same_population),
     )
 
 

@@ -53,12 +53,16 @@ def _centred_kernel(rows: Encoded, spaces: Sequence[Space]) -> FloatArray:
 
 
 def _self_train(
-    rows: Encoded, spaces: Sequence[Space], first: FloatArray, shares: FloatArray, known: Evidence
+    rows: Encoded, spaces: Sequence[Space], first: FloatArray, mixes: FloatArray, known: Evidence
 ) -> _Result:
-    """Start from the `first` scores plus a regression on the `known` rows, which index `rows`."""
+    """Return the result from the `first` scores plus a regression on the `known` ones of `rows`.
+
+    Each row of `mixes` holds class shares that the rows may have. The one is used under which
+    neighbours tell most about each other.
+    """
     structure = Structure.of(kernel := _centred_kernel(rows, spaces))
 
-    def trained(held: IntArray) -> Trained:
+    def trained(held: IntArray, shares: FloatArray) -> Trained:
         own, start = known.labels.without(held), first
         if len(own.rows):
             # With two labels a class, one that is held out would else leave its class outnumbered.
@@ -67,8 +71,10 @@ def _self_train(
             start = first + kernel[:, own.rows] @ ridge.solve(own.targets * counts.mean() / counts)
         return self_train(structure, start, shares, own)
 
-    by_fold = [trained(held).scores[held] for held in known.held_out_rows]
-    answers, scores = trained(known.rows[:0])
+    by_mix = [trained(known.rows[:0], shares) for shares in mixes]
+    best = int(np.argmax([structure.information(each.scores) for each in by_mix]))
+    by_fold = [trained(held, mixes[best]).scores[held] for held in known.held_out_rows]
+    answers, scores = by_mix[best]
     # New rows get the regression alone, brought to the spread that these rows' scores have.
     centred = answers - answers.mean(axis=0)
     left_out = structure.regression @ centred.astype(np.float32)
@@ -91,10 +97,10 @@ def _candidate(
 
 
 def from_scores(
-    family: str, domain: Dataset, first: RowScores, shares: FloatArray, spaces: Sequence[Space]
+    family: str, domain: Dataset, first: RowScores, mixes: FloatArray, spaces: Sequence[Space]
 ) -> Candidate:
-    """Return the candidate that starts from some rows' scores, and expects these `shares`."""
-    given = first.scores, shares, Evidence.unchecked_rows(first.scores[:0])
+    """Return the candidate that starts from some rows' scores, and expects one of the `mixes`."""
+    given = first.scores, mixes, Evidence.unchecked_rows(first.scores[:0])
     return _candidate(family, domain, first.rows, spaces, *given)
 
 
@@ -117,7 +123,7 @@ def from_known_rows(
         shares = shares * np.exp(known.reach**2 * (moved.bias - check.calibration.bias))
     rows = np.union1d(domain.sample_rows, known.rows)
     among = replace(known, labels=known.labels._replace(rows=np.searchsorted(rows, known.rows)))
-    given = np.zeros((len(rows), len(usual))), shares / shares.sum(), among
+    given = np.zeros((len(rows), len(usual))), shares[None] / shares.sum(), among
     found = _candidate(family, domain, rows, structure_spaces(domain, False), *given)
     assert found.held_out
     return [replace(found, held_out=found.held_out._replace(rows=known.checked_rows))]

@@ -11,11 +11,12 @@ from scipy.special import softmax
 
 from dtl.constants import LEAST_WEIGHT, SKILL_STEP
 from dtl.domain import Dataset
-from dtl.evidence import FOLDS
+from dtl.evidence import FOLDS, Evidence
 from dtl.grouping import grouped_evidence
 from dtl.labels import Labels
 from dtl.learners.fitting import Fitted, OtherRows, fit_each, on_all_rows
 from dtl.learners.maths.learner import Learner
+from dtl.learners.maths.ridges import KernelRidge, LinearRidge
 from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import skill
 from dtl.spaces.space import Placement
@@ -26,6 +27,26 @@ class SourceFit(NamedTuple):
     fitted: list[Fitted]  # their held-out scores are the source's, then those of any other rows
     check: SourceCheck
     skills: FloatArray  # of each learner on held-out source rows
+
+
+def _comparable(fitted: Fitted, evidence: Evidence) -> FloatArray:
+    """Return the held-out scores, without the handicap of leaving out one group at a time.
+
+    A group of one class leaves that class outnumbered among the other rows, which lowers its own
+    scores. Folds keep the class shares, so other learners would look better.
+    """
+    held_out, gaps = (
+        fitted.held_out[: len(evidence.checked)],
+        evidence.truth - evidence.targets.mean(axis=0),
+    )
+    if not isinstance(fitted.learner, LinearRidge | KernelRidge):
+        return held_out
+    _, owners, sizes = np.unique(evidence.groups, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(sizes), gaps.shape[1]))
+    np.add.at(sums, owners, gaps)
+    shifts = sums / np.maximum(len(evidence.rows) - sizes, 1)[:, None]
+    unexplained = np.clip(1 - skill(held_out, evidence.truth), 0, 1)
+    return held_out + unexplained * shifts[owners]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +72,8 @@ class TrainingSet:
         held_out = np.stack([each.held_out[: len(evidence.checked)] for each in fitted])
         prior, truth = self.labels.targets.mean(axis=0, dtype=np.float64), evidence.truth
         # Uncalibrated, a linear fit would be marked down for scores that are right but too sure.
-        calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in held_out)
+        fair = (_comparable(each, evidence) for each in fitted)
+        calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in fair)
         skills = np.array([skill(each, truth) for each in calibrated], float)
         # A few groups, such as five patients, tell little of which learner is the best.
         doubt = 1 / (1 + SKILL_STEP * len(evidence.leaders))

@@ -35,6 +35,21 @@ class Times(NamedTuple):
         gaps = np.diff(self.values[order])[np.diff(self.series[order]) == 0]
         return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
 
+    def whitening(self, X: FloatArray) -> FloatArray:
+        """Return the square matrix that evens out the steps from each row of X to the next in time.
+
+        The steps count as far as they are shorter than those between random rows. So where the
+        times mean nothing, the matrix is a multiple of the identity.
+        """
+        order = np.lexsort((self.values, self.series))
+        follows = (np.diff(self.series[order]) == 0) & (np.diff(self.values[order]) > 0)
+        steps = np.diff(X[order].astype(np.float64), axis=0)[follows]
+        if len(steps) <= X.shape[1] or not steps.any():
+            return np.eye(X.shape[1])
+        variances, axes = np.linalg.eigh(steps.T @ steps / len(steps))
+        slowness = max(1 - variances.sum() / (2 * X.var(axis=0).sum()), 0)
+        return axes / np.sqrt(slowness * variances.clip(0) / variances.mean() + 1 - slowness)
+
     def pulls(self, scores: FloatArray, width: float) -> tuple[FloatArray, FloatArray]:
         """Return how far the other rows within `width` lie from each row's scores, and how many.
 

@@ -86,3 +86,13 @@ def test_times_are_read_as_they_are_written(cells):
 def test_a_date_that_could_be_read_two_ways_is_refused():
     with pytest.raises(CellError, match="'03/04/2024' is not a time"):
         as_times(pa.array(["2024-04-03", "03/04/2024"]))
+
+
+def test_directions_that_change_from_row_to_row_count_for_less():
+    rng = np.random.default_rng(0)
+    slow, quick = np.repeat(rng.normal(size=50), 20), rng.normal(size=1000) / 2
+    X, series = np.c_[slow, quick], np.zeros(1000, int)
+    lengths = np.linalg.norm(Times(np.arange(1000.0), series).whitening(X), axis=1)
+    assert lengths[0] > 1.5 * lengths[1]
+    shuffled = Times(rng.permutation(1000).astype(float), series).whitening(X)
+    assert np.linalg.norm(shuffled, axis=1) == pytest.approx([1, 1], abs=0.05)

@@ -9,6 +9,7 @@ from dtl.grouping import grouped_evidence
 from dtl.learners import catalogue, fitting
 from dtl.learners.maths.predictors import Predictor
 from dtl.learners.maths.scorer import summed
+from dtl.learners.maths.self_training import Structure
 from dtl.learners.maths.trees import as_arrays
 from dtl.numerics.kernels import skill
 from dtl.settings.sizes import Sizes
@@ -46,3 +47,12 @@ def test_all_the_rows_teach_more_than_the_sample(learner, most_values, monkeypat
         for each in (first, grown)
     )
     assert len(grown.fits) == (4 if most_values < 10**7 else 1) and after > before + 0.02
+
+
+def test_neighbours_tell_most_where_each_cluster_has_a_class_of_its_own():
+    clusters = np.repeat(np.arange(3), 30)
+    alike = (clusters[:, None] == clusters) - np.eye(90)
+    structure = Structure(alike / 29, alike / 29)
+    own, swallowed, split = clusters, clusters.clip(0, 1), np.r_[np.arange(30) % 2, clusters[30:]]
+    found = [structure.information(np.eye(3)[each]) for each in (own, swallowed, split)]
+    assert found[0] == pytest.approx(np.log(3)) and max(found[1:]) < 0.9 * found[0]

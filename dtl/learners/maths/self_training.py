@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
-from scipy.special import softmax
+from scipy.special import rel_entr, softmax
 
 from dtl.constants import BALANCE, CARRIED, NEIGHBOURS, SHARPNESS, STRUCTURE_WEIGHT
 from dtl.labels import Labels
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, one_hot
 from dtl.numerics.ridge import for_speed, smoother
 
 ROUNDS, BALANCE_STEPS = 4, 40
@@ -33,6 +33,15 @@ class Structure(NamedTuple):
     def says(self, answers: FloatArray) -> FloatArray:
         centred = (answers - answers.mean(axis=0)).astype(np.float32)
         return unit(unit(self.regression @ centred) + unit(self.graph @ centred))
+
+    def information(self, scores: FloatArray) -> float:
+        """Return the mutual information of a row's class and a neighbour's (Ji et al. 2019).
+
+        It falls when a cluster is split between classes, and also when one class swallows another.
+        """
+        classes = one_hot(scores.argmax(axis=1), scores.shape[1])
+        joint = classes.T @ (self.graph @ classes) / len(classes)
+        return float(rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum())
 
 
 class Trained(NamedTuple):
