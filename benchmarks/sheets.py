@@ -9,9 +9,10 @@ from scipy.special import expit, logit
 
 from dtl.judge.check import CheckedRun, Finding, apply_check
 from dtl.judge.comparison import Shown
-from dtl.judge.draw import lengthened, random_order
+from dtl.judge.draw import interleaved, lengthened, random_order
 from dtl.labels import Answers, Draw, Labels
 from dtl.model.model import Model
+from dtl.tasks.classes.decision import decided
 from dtl.tasks.classes.task import Classes
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.task import Tags
@@ -120,10 +121,16 @@ def order_of(target: Target, seed: int) -> np.ndarray:
 
 
 def checked(
-    target: Target, order: np.ndarray, n_rows: int, precision: float | None = None
+    target: Target,
+    order: np.ndarray,
+    n_rows: int,
+    precision: float | None = None,
+    favoured: np.ndarray | None = None,
 ) -> CheckedRun:
     """Return what the run makes of a sheet that is filled so far down."""
-    draw = lengthened(Draw(order, 0), n_rows, target.groups)
+    draw = lengthened(
+        Draw(order, 0, order[:0] if favoured is None else favoured), n_rows, target.groups
+    )
     rows = np.sort(draw.listed[~target.skipped[draw.listed]])
     return apply_check(
         plain_model(target, target.batches.max() + 1),
@@ -135,7 +142,45 @@ def checked(
         source_targets=target.source,
         labelled=rows[:0],
         precision=precision,
+        rare=None if favoured is None else 1,
     )
+
+
+def rare(rng: Rng, named: float = 0.05, costs: float | None = None) -> Target:
+    """The class "b" is predicted for about this share of the rows, by honest probabilities."""
+    threshold, signs = 1 / (1 + (costs or 1)), 1.5 * rng.normal(size=ROWS)
+    chances = expit(signs - np.quantile(signs, 1 - named) + logit(threshold))
+    truth, cutoffs = np.eye(2)[1 * (rng.random(ROWS) < chances)], [1, costs] if costs else []
+    return Target(Classes(("a", "b")), np.c_[1 - chances, chances], truth, np.array(cutoffs, float))
+
+
+def rare_finding(target: Target, seed: int, n_rows: int, favouring: bool = True) -> Finding:
+    """Return what a sheet shows that favours the rare predictions, or that is a plain sample."""
+    order = order_of(target, seed)
+    is_named = (decided(target.predicted, target.cutoffs)[order] == 1) & favouring
+    favoured = order[is_named]
+    order = interleaved(favoured, order[~is_named], target.groups)
+    found = checked(target, order, n_rows, favoured=favoured).whole
+    assert found and found.rare_class
+    return found
+
+
+def precision_rates(named: float, seeds: range) -> list[float]:
+    """Return the precision's mean width from 100 plain rows and from 100 of the check's.
+
+    Their ratio follows, and how often the check's interval holds the truth.
+    """
+    widths, held = [], []
+    for seed in seeds:
+        target = rare(np.random.default_rng(seed), named)
+        found = [rare_finding(target, seed, 100, each).rare_class or {} for each in (False, True)]
+        plain, own = (each["precision"] or {"low": 0, "high": 1} for each in found)
+        widths.append([each["high"] - each["low"] for each in (plain, own)])
+        held.append(
+            own["low"] <= target.truth[target.predicted[:, 1] > 0.5, 1].mean() <= own["high"]
+        )
+    plain_width, own_width = np.mean(widths, axis=0)
+    return [plain_width, own_width, own_width / plain_width, float(np.mean(held))]
 
 
 def finding(target: Target, seed: int, n_rows: int) -> Finding:

@@ -40,6 +40,7 @@ class Side(NamedTuple):
     corpus: Sequence[RowBlock] = ()  # its half of any parallel corpus
     units: Mapping[str, str] = {}  # of the columns whose cells were written with one
     left_out: tuple[tuple[str, str], ...] = ()  # see `StoredTable`
+    earlier: Sequence[RowBlock] = ()  # rows of an earlier target, whose `cells` follow its own
 
 
 class Ties(NamedTuple):
@@ -110,8 +111,8 @@ def without_suspects(
             partial(_fetch, workspace, side.blocks),
             n_rows_in(side.blocks),
             side.schema,
-            side.cells,
-            rows,
+            side.cells[: n_rows_in(side.blocks)],
+            rows[rows < n_rows_in(side.blocks)],
             seed,
         )
         for side, rows in zip(sides, paired, strict=True)
@@ -143,11 +144,12 @@ def without_suspects(
 def _with_halves(
     workspace: Workspace, sides: Sequence[Side], ties: Sequence[Ties], seed: int
 ) -> list[Side]:
-    """The target's rows are followed by its half of each source's corpus in turn."""
+    """Return the sides with their corpora. The target's starts with any earlier rows."""
     *sources, target = sides
     halves = [usable_part(workspace, t.corpus, target.blocks, Sizes().corpus, seed) for t in ties]
     sources = [each._replace(corpus=own) for each, (own, _) in zip(sources, halves, strict=True)]
-    return [*sources, target._replace(corpus=[block for _, own in halves for block in own])]
+    corpus = [*target.earlier, *(block for _, own in halves for block in own)]
+    return [*sources, target._replace(corpus=corpus)]
 
 
 def assemble(
@@ -180,7 +182,7 @@ def assemble(
         own = own.model_copy(update={"units": dict(side.units)})  # a model holds new rows to them
         table = survey(workspace, name, blocks, side.schema, own, seed, encoder)
         table = replace(table, corpus_rows=n_rows_in(side.corpus), left_out=side.left_out)
-        groups = groups_in(side.blocks, table.codebook.n_rows)
+        groups = groups_in([*side.blocks, *side.earlier], table.codebook.n_rows)
         times, labels = times_in(side.blocks, table.codebook.n_rows), task.labels(side.cells)
         domains.append(Dataset(workspace, table, task, labels, seed, groups=groups, times=times))
 
@@ -189,7 +191,7 @@ def assemble(
         entries = [each.dictionary.entries if each.dictionary else () for each in ties]
         with workspace.stage("screening"):
             *sources, target = with_telling_gaps(sources, target, entries, settings.shared)
-    crossings, first = [], target.n_own_rows
+    crossings, first = [], target.n_own_rows + n_rows_in(sides[-1].earlier)
     for source, side, (name, pairs, _, dictionary) in zip(sources, sides, ties, strict=False):
         pairs, first = _with_corpus(pairs, source, first), first + source.table.corpus_rows
         target, parts = (

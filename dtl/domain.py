@@ -80,7 +80,7 @@ class Dataset:
 
     @property
     def n_own_rows(self) -> int:
-        """The rows after these are a parallel corpus's."""
+        """The rows after these only teach. They are an earlier target's, or a corpus's."""
         return self.n_rows - self.table.corpus_rows
 
     @property

@@ -42,6 +42,7 @@ class Draw(NamedTuple):
 
     order: IntArray
     n_listed: int  # how many of the first are on the sheet
+    favoured: IntArray = np.zeros(0, np.int64)  # the rows that have a higher chance to come early
 
     @property
     def listed(self) -> IntArray:

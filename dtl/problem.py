@@ -97,7 +97,9 @@ class Problem:
     given_sets: Sequence[IntArray] | None = None
     requested: Sequence[int] | IntArray = ()  # labelled target rows that pair_next.csv listed
     check: Labels | None = None  # of random target rows, which only judge
-    draw: Draw | None = None  # of the rows to check, where there is a sheet
+    earlier_check: Labels | None = None  # of an earlier target's rows, which only compare models
+    # Where there is a sheet, this draws its rows, given those that are predicted as a rare class.
+    draw: Callable[[BoolArray], Draw] | None = None
 
     @property
     def target(self) -> Dataset:
@@ -127,6 +129,12 @@ class Problem:
         return shares / shares.sum()
 
     @property
+    def costs(self) -> FloatArray:
+        """What it costs to miss a row of each class. It is empty where the user gives none."""
+        given = self.settings.costs
+        return np.array([given.get(name, 1.0) for name in self.task.names] if given else [])
+
+    @property
     def known_rows(self) -> IntArray:
         """The target rows that have a label or a pair."""
         paired = [each.pairs[1] for each in self.crossings if each.pairs]
@@ -139,9 +147,12 @@ class Problem:
         return np.arange(n_rows) if groups is None else groups[:n_rows]
 
     @property
-    def rows_to_check(self) -> IntArray:
-        """The rows of the check's sheet, filled or not. None of them is asked for to teach."""
-        return self.draw.listed if self.draw else np.zeros(0, np.int64)
+    def batch_numbers(self) -> IntArray:
+        """The batch of each of the target's own rows, counted from 1. A row in none has 0."""
+        numbers = np.zeros(self.target.n_own_rows, np.int64)
+        for number, batch in enumerate(self.batches, 1):
+            numbers[batch.rows] = number
+        return numbers
 
     @property
     def label_sets(self) -> list[IntArray]:
@@ -187,10 +198,11 @@ class Problem:
             raise InputError(
                 f"The setting `prior` needs a share for each class, and {odd!r} {fault}."
             )
-        if odd_classes := set(self.settings.classes) - names:
-            raise InputError(
-                f"The setting `classes` names {min(odd_classes)!r}, which no source has. The "
-                f"classes are named like {self.task.names[0]!r}."
-            )
+        for setting in ("classes", "costs"):
+            if odd_classes := set(getattr(self.settings, setting) or ()) - names:
+                raise InputError(
+                    f"The setting `{setting}` names {min(odd_classes)!r}, which no source has. The "
+                    f"classes are named like {self.task.names[0]!r}."
+                )
         if not self.possible.any():
             raise InputError("The setting `prior` gives no share to any class in `classes`.")

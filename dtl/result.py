@@ -70,6 +70,7 @@ class Result:
             "propagation_iterations": outcome.problem.workspace.most_iterations,
             "warnings": list(notes),
             "changes": None,
+            "previous_model": None,
         }
         return cls(summary, figures(outcome), outcome.model)
 

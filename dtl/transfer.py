@@ -12,7 +12,7 @@ from dtl.judge.check import Finding, apply_check
 from dtl.judge.estimate import assess
 from dtl.judge.inputs import alternatives_of, calibrated_predictions, samples_of, typical_rows
 from dtl.judge.judgement import Judgement, checked_grounds, judge, over_batches, with_finding
-from dtl.labels import Answers, Labels, Predictions
+from dtl.labels import Answers, Draw, Labels, Predictions
 from dtl.model.distillation import distil
 from dtl.model.fit_novelty import fit_novelty, novelty_of_rows
 from dtl.model.model import Model
@@ -20,10 +20,11 @@ from dtl.model.novelty import NOVEL, Novelty
 from dtl.model.surveying import surveyed
 from dtl.numerics.arrays import FloatArray, TextArray
 from dtl.posterior.in_time import smoothed_in_time
-from dtl.posterior.next_rows import NextRows, next_rows
+from dtl.posterior.next_rows import NO_ROWS, NextRows, next_rows
 from dtl.posterior.posterior import Posterior, find_posterior
 from dtl.posterior.support import score_target, scripts_read
 from dtl.problem import Problem
+from dtl.tasks.classes.decision import decided
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Outcome:
     answers: Answers  # for every row of the target's own
     held_out: FloatArray  # the predictions of the known rows, each without its own label
     judgement: Judgement
-    next_rows: NextRows
     model: Model
+    draw: Draw | None = None  # of the rows to check, where there is a sheet
+    next_rows: NextRows = NO_ROWS
 
     @property
     def problem(self) -> Problem:
@@ -88,12 +90,13 @@ def _transfer_whole(problem: Problem) -> Outcome:
         samples = samples_of(posterior, scored, typical)._replace(source=on_source)
         alternatives = alternatives_of(posterior, scored.values, typical)
         assessment = assess(task, samples, alternatives)
+        if len(problem.costs):  # they change the labels, and not the probabilities
+            assessment = assessment._replace(found=assessment.found._replace(cutoffs=problem.costs))
         calibration = assessment.found.calibration
         predictions, prior = calibrated_predictions(problem, scored, calibration)
         imitated = target, posterior.blend, row_by_row, predictions, calibration, typical
-        (novelty, levels), worth_labelling, (scorers, imitation) = problem.workspace.together(
+        (novelty, levels), (scorers, imitation) = problem.workspace.together(
             partial(_novelty, posterior, predictions),
-            partial(next_rows, posterior),
             partial(stage("model")(distil), *imitated),
         )
         answers = Answers(*predictions, levels)
@@ -116,7 +119,7 @@ def _transfer_whole(problem: Problem) -> Outcome:
     with stage("model"):
         model = surveyed(model, target)
     answers, held_out = answers.where(slice(target.n_own_rows)), assessment.held_out
-    return Outcome(posterior, sources, target, answers, held_out, judgement, worth_labelling, model)
+    return Outcome(posterior, sources, target, answers, held_out, judgement, model)
 
 
 def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:
@@ -134,19 +137,22 @@ def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:
     return replace(whole, answers=answers, judgement=judgement, model=model)
 
 
-def _checked(whole: Outcome, parts: Mapping[str, Outcome], check: Labels) -> Outcome:
+def _checked(
+    whole: Outcome, parts: Mapping[str, Outcome], check: Labels, draw: Draw | None
+) -> Outcome:
     """Return the joined outcome as a filled check leaves it."""
     problem, task, joined = whole.problem, whole.problem.task, _joined(whole, parts)
     found = apply_check(
         joined.model,
         joined.answers,
         check,
-        problem.draw,
+        draw,
         groups=problem.target_groups,
         batches=joined.batches,
         source_targets=problem.crossings[0].source.labels.targets,
-        labelled=problem.target.labels.rows,
+        labelled=np.intersect1d(problem.target.labels.rows, problem.target.own_rows),
         precision=problem.settings.precision,
+        rare=whole.judgement.rare,
     )
 
     def updated(part: Outcome, model: Model, finding: Finding | None) -> Outcome:
@@ -165,11 +171,25 @@ def _checked(whole: Outcome, parts: Mapping[str, Outcome], check: Labels) -> Out
     return replace(outcome, judgement=outcome.judgement._replace(grounds=grounds))
 
 
+def _drawn(outcome: Outcome) -> Draw | None:
+    """Return the draw of the rows to check, in which those of any rare prediction are favoured."""
+    problem, rare, values = outcome.problem, outcome.judgement.rare, outcome.answers.values
+    if not problem.draw:
+        return None
+    is_rare = (
+        np.zeros(len(values), bool) if rare is None else decided(values, problem.costs) == rare
+    )
+    return problem.draw(is_rare)
+
+
 def transfer(problem: Problem) -> Outcome:
-    """A target in batches is transferred to as a whole, for new batches, and then to each."""
+    """Return the outcome. Batches are each solved alone, and also together, for new batches."""
     problem.refuse_if_unfit()
     whole = _transfer_whole(problem)
     parts = {batch.name: _transfer_whole(problem.within(batch)) for batch in problem.batches}
+    draw = _drawn(outcome := _joined(whole, parts))
     if problem.check and len(problem.check.rows):
-        return _checked(whole, parts, problem.check)
-    return _joined(whole, parts)
+        outcome = _checked(whole, parts, problem.check, draw)
+    with problem.workspace.stage("calibration"):
+        worth_labelling = next_rows(whole.posterior, outcome.answers, draw)
+    return replace(outcome, draw=draw, next_rows=worth_labelling)

@@ -1,6 +1,6 @@
 """Write the files that a guide reads into the current folder.
 
-    python example_files.py language    # or: sites, cells, instrument, embeddings, signals
+    python example_files.py language  # or: sites, cells, instrument, embeddings, signals, shipping
 
 The sites' patients are scikit-learn's breast cancer table. All else is made up.
 """
@@ -139,9 +139,19 @@ def signals(rng: Rng) -> None:
     _save("checked.csv", second[["label"]][::256].reset_index(drop=True)[::3])
 
 
+def shipping(rng: Rng) -> None:
+    columns = ["age", "visits", "basket", "distance", "calls", "tenure"]
+    rows = pd.DataFrame(rng.normal(size=(3000, 6)), columns=columns).round(3)
+    buys = rng.logistic(size=3000) < 2 * (rows["visits"] + rows["basket"]) - 5
+    _save("old_shop.csv", rows.assign(label=np.where(buys, "buys", "looks"))[:1500])
+    _save("new_shop.csv", rows[1500:])
+
+
 GUIDES = {
-    write.__name__: write for write in (language, sites, cells, instrument, embeddings, signals)
+    write.__name__: write
+    for write in (language, sites, cells, instrument, embeddings, signals, shipping)
 }
+
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in GUIDES:

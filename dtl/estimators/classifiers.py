@@ -22,6 +22,7 @@ class TransferClassifier(ClassifyingEstimator):
     learner : any scikit-learn estimator, which is tried and judged beside dtl's own learners.
     classes : the only classes that occur in the target.
     prior : the target's class shares, as a mapping or in the order of `classes_`.
+    costs : what it costs to miss a row of a class, in the same form; 1 for a class not named.
     unlabeled : a label that means unknown, beside None and NaN, such as -1.
     random_state : the seed.
     settings : any other setting of the job, such as ``{"target.stemming": "de"}``.
@@ -47,6 +48,7 @@ class TransferClassifier(ClassifyingEstimator):
         learner: Any = None,
         classes: Any = None,
         prior: Any = None,
+        costs: Any = None,
         unlabeled: Any = None,
         random_state: Any = 0,
         settings: Mapping[str, Any] | None = None,
@@ -58,6 +60,7 @@ class TransferClassifier(ClassifyingEstimator):
         self.learner = learner
         self.classes = classes
         self.prior = prior
+        self.costs = costs
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.settings = settings

@@ -66,17 +66,27 @@ class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
         classes = self.classes_.tolist() if isinstance(task, Classes) else []
         return [] if learner is None else [OwnLearner.of(learner, classes)]
 
-    def _label_settings(self) -> dict[str, Any]:
-        prior, classes = self.prior, self.classes_.tolist()
-        if isinstance(prior, Mapping):
+    def _by_class_name(self, parameter: str) -> dict[str, Any] | None:
+        """Return a parameter that has a figure for each class, as the job's setting spells it."""
+        given, classes = getattr(self, parameter, None), self.classes_.tolist()
+        if given is None:
+            return None
+        if isinstance(given, Mapping):
             names = {value: str(value) for value in classes}
-            prior = {names.get(key, str(key)): share for key, share in prior.items()}
-        elif prior is not None:
-            if len(prior) != len(classes):
-                raise InputError(f"prior has {len(prior)} shares, for {len(classes)} classes.")
-            prior = dict(zip(map(str, classes), prior, strict=True))
+            return {names.get(key, str(key)): figure for key, figure in given.items()}
+        if np.shape(given) != (len(classes),):
+            raise InputError(
+                f"{parameter} has {np.size(given)} entries, for {len(classes)} classes."
+            )
+        return dict(zip(map(str, classes), given, strict=True))
+
+    def _label_settings(self) -> dict[str, Any]:
         possible = getattr(self, "classes", None)
-        return {"prior": prior, "classes": None if possible is None else list(map(str, possible))}
+        return {
+            "prior": self._by_class_name("prior"),
+            "costs": self._by_class_name("costs"),
+            "classes": None if possible is None else list(map(str, possible)),
+        }
 
     def _keep(self, outcome: Outcome) -> None:
         answers = outcome.answers

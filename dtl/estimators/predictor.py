@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from dtl.errors import InputWarning, LackingColumns
+from dtl.estimators.recent_rows import STEP, RecentRows
 from dtl.inputs.memory import HeldTable, as_pandas, held_features, is_dask_array, taken_out
 from dtl.labels import Predictions
 from dtl.model import watching
@@ -22,7 +23,8 @@ from dtl.numerics.arrays import FloatArray
 from dtl.numerics.sampling import sample
 from dtl.settings.paths import absolute, encoder_name
 from dtl.spaces.codebook import RowBlock, tokenised
-from dtl.spaces.rows import Schema
+from dtl.spaces.rows import Rows, Schema
+from dtl.tasks.classes.decision import decided
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.task import Tags
 
@@ -81,8 +83,8 @@ def _of_rows(model: Model, shown: Shown, rows: Any) -> tuple[FloatArray, int]:
     return _of_block(model, shown, _ready(model, rows))
 
 
-def _likeliest(chances: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    return classes[chances.argmax(axis=1)]
+def _decided(chances: np.ndarray, classes: np.ndarray, costs: FloatArray) -> np.ndarray:
+    return classes[decided(chances, costs)]
 
 
 def _as_lists(given: np.ndarray, tags: np.ndarray) -> np.ndarray:
@@ -97,6 +99,7 @@ class Scoring:
     _model: Model
     _named: bool  # whether the model's columns have names of the user's own
     _given: Schema | None = None  # the columns that `fit` had, some of which it may have left out
+    _recent: RecentRows | None = None  # only a loaded model remembers its rows
     _in_a_task = False  # where the rows are one chunk already, and are not handed out again
 
     def _check_fitted(self) -> None:
@@ -131,22 +134,43 @@ class Scoring:
             _warn(no_batches_note(model, "Use `predict_frame(X, batches=...)`."))
         return table.with_cells("batches", batches)
 
-    def _watch(self, table: HeldTable) -> None:
-        """Compare a sample of the rows with those that the model was judged on."""
-        if table.n_rows < FEWEST_ROWS or self._in_a_task or not self._model.profile:
+    def _watch(self, table: HeldTable, ready: RowBlock | None = None) -> None:
+        """Warn if the rows, or the recent ones, are unlike those that the model was judged on.
+
+        `ready` has the table's rows as they were scored, which spares embedding them again.
+        """
+        if self._in_a_task or not (model := self._model).profile:
             return
-        rows = sample(table.n_rows, WATCHED_ROWS, 0)
-        block = _ready(model := self._model, {k: cells[rows] for k, cells in table.columns.items()})
-        profiles = watching.profiles_of(model, block, model.answer_block(block))
-        if alarms := watching.alarms(model, profiles, table.spared):
-            _warn(" ".join(["The model's verdict may not hold for these rows.", *alarms]))
+        found, cells = [], cast(Any, table.columns)
+        if table.n_rows >= FEWEST_ROWS:
+            rows = sample(table.n_rows, WATCHED_ROWS, 0)
+            block = _ready(model, {key: own[rows] for key, own in cells.items()})
+            profiles = watching.profiles_of(model, block, model.answer_block(block))
+            found = watching.alarms(model, profiles, table.spared)
+        if self._recent and table.n_rows < 2 * STEP and not table.spared:
+            # A copy, since the caller may fill the same array with its next rows.
+            rows_held = {key: own.copy() for key, own in cells.items()}
+            rows_held.setdefault("batches", np.full(table.n_rows, "", object))
+            if ready and "embedding" in ready:
+                rows_held["embedding"] = ready["embedding"]
+            found = self._recent.add(model, cast(Rows, rows_held), table.n_rows) or found
+        elif self._recent and table.n_rows >= FEWEST_ROWS:
+            self._recent.alarms = found
+        if found:
+            _warn(" ".join(["The model's verdict may not hold for these rows.", *found]))
+
+    @property
+    def alarms_(self) -> list[str]:
+        """Why a loaded model's verdict may not hold for the last 200 rows that it was given."""
+        return list(self._recent.alarms) if self._recent else []
 
     def predict_frame(self, X: Any, batches: Any = None) -> pd.DataFrame:
         """Return the columns of `dtl predict`. `batches` names each row's batch, if X does not."""
         table, model = self._table(X := as_pandas(X), batches).computed(), self._model
-        self._watch(table)
-        blocks = (_ready(model, rows) for rows in table.blocks(BLOCK_ROWS))
-        parts = [model.table(model.answer_block(each), each.get("batches")) for each in blocks]
+        parts, block = [], None
+        for block in (_ready(model, rows) for rows in table.blocks(BLOCK_ROWS)):
+            parts.append(model.table(model.answer_block(block), block.get("batches")))
+        self._watch(table, block)
         frame = pd.concat([each.to_pandas() for each in parts], ignore_index=True)
         frame.insert(0, "id", self._ids(X, table))
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else frame
@@ -176,8 +200,11 @@ class Scoring:
 
     def _scored(self, table: HeldTable, shown: Shown) -> FloatArray:
         model, blocks = self._model, table.blocks(BLOCK_ROWS)
-        self._watch(table)
-        if len(blocks) == 1 or self._in_a_task or model.needed_encoder:
+        ready = _ready(model, blocks[0]) if len(blocks) == 1 else None
+        self._watch(table, ready)
+        if ready:
+            parts = [_of_block(model, shown, ready)]
+        elif self._in_a_task or model.needed_encoder:
             parts = [_of_rows(model, shown, rows) for rows in blocks or [table.columns]]
         else:
             from dtl.execution.tasks import Tasks, on_active_scheduler
@@ -209,13 +236,13 @@ class ClassPredictor(Scoring):
         return self._scored(table, _probabilities_of)
 
     def predict(self, X: Any) -> Any:
-        """Return the likeliest class of each row, or its tags; lazily for a Dask array."""
+        """Return each row's class of least expected cost, or its tags; lazily for a Dask array."""
         return self._labels(self.predict_proba(X))
 
     def _labels(self, chances: Any) -> Any:
         lazy = is_dask_array(chances)
         if not isinstance(task := self._model.task, Tags):
-            best = partial(_likeliest, classes=self.classes_)
+            best = partial(_decided, classes=self.classes_, costs=self._model.cutoffs)
             return (
                 chances.map_blocks(best, drop_axis=1, meta=self.classes_[:0])
                 if lazy
@@ -262,13 +289,13 @@ def _predictor_of(model: Model) -> ClassPredictor | NumberPredictor:
 def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
     """Open a model.zarr, or the one in a run's folder.
 
-    The result has `predict`, `predict_frame`, `explain`, `verdict_` and `evidence_`. For classes
-    and tags it has `predict_proba`, and `classes_` as they were given; for a number,
-    `predict_interval`. `encoder` says where the run's encoder is, if it has moved.
+    The result has `predict`, `predict_frame`, `explain`, `verdict_`, `evidence_` and `alarms_`.
+    For classes and tags it has `predict_proba`, and `classes_` as they were given; for a
+    number, `predict_interval`. `encoder` says where the run's encoder is, if it has moved.
     """
     model, evidence, labels = open_saved(absolute(str(path)))
     predictor = _predictor_of(model.with_encoder_at(encoder_name(encoder)))
-    predictor.evidence_ = evidence
+    predictor.evidence_, predictor._recent = evidence, RecentRows()
     if isinstance(predictor, ClassPredictor):
         predictor.classes_, predictor._as_matrix = labels
     return predictor

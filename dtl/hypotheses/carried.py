@@ -127,6 +127,16 @@ def _without_narrow_kernel(fit: SourceFit, view: View) -> SourceFit:
     return fit._replace(fitted=list(compress(fit.fitted, kept)), skills=fit.skills[kept])
 
 
+def _sharper_if_weak(fit: SourceFit, view: View) -> SourceFit:
+    """Return the fit with wider gaps between its skills, if all are low and no row has moved.
+
+    A rare class leaves every learner a low skill, so half of the best's would look close to it.
+    """
+    if not view.same_population or not 0 < (best := fit.skills.max()) < 1 / 2:
+        return fit
+    return fit._replace(skills=best - (best - fit.skills) / (2 * best))
+
+
 def _extrapolating(hypotheses: list[Hypothesis], fit: SourceFit, beyond: float) -> list[Hypothesis]:
     """Return the hypotheses, with the `beyond` share of their odds moved to the linear learner.
 
@@ -148,7 +158,7 @@ def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
     placed = view.space.apply(theirs), view.training.space.apply(ours)
     widening = _widening(*placed) if source.task.fine_grained else 1.0
     readable = slice(None) if view.drift is None else _readable(view, target)
-    fit, hypotheses, retentions = _without_narrow_kernel(fit, view), [], []
+    fit, hypotheses, retentions = _sharper_if_weak(_without_narrow_kernel(fit, view), view), [], []
     for fitted, skill in zip(fit.fitted, fit.skills, strict=True):
         scorers, on_source = fitted.scorers(view.space), fitted.held_out[: len(truth)]
         if view.drift is None:

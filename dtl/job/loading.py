@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePath
+
+import numpy as np
 
 from dtl.assembly import Side, Ties, assemble
 from dtl.errors import InputError, without_url_secrets
@@ -11,15 +14,17 @@ from dtl.graph.maths.completion import Pairs
 from dtl.inputs.columns.names import listing, made_distinct
 from dtl.inputs.labelling.coding import code_labels, code_more, renamed, unused_names
 from dtl.inputs.labelling.labels import check_ids, no_labels
-from dtl.inputs.labelling.more_labels import read_label_table
+from dtl.inputs.labelling.more_labels import LabelTable, read_label_table
 from dtl.inputs.links.corpus import both_sides_in_one, open_corpus
 from dtl.inputs.links.dictionary import read_dictionary
-from dtl.inputs.links.pairs import open_pairs, pair_on_keys, read_pairs
+from dtl.inputs.links.pairs import find_ids, open_pairs, pair_on_keys, read_pairs
 from dtl.inputs.tables import Table, open_table, unshared_names
 from dtl.job.commands.inspect import table_line
+from dtl.job.folder.carrying_over import earlier_rows
 from dtl.job.folder.check_sheet import checked_rows, drawn_rows
-from dtl.job.folder.glimpses import Glimpses
-from dtl.job.folder.labelling import merged_labels
+from dtl.job.folder.glimpses import Glimpse, glimpses
+from dtl.job.folder.kept_rows import whole_rows
+from dtl.job.folder.labelling import label_tables, merged_labels
 from dtl.job.folder.own_inputs import outside_labels
 from dtl.job.notes import tell
 from dtl.job.progress import say
@@ -27,10 +32,11 @@ from dtl.numerics.arrays import TextArray
 from dtl.problem import Dictionary, Problem
 from dtl.settings.domain import DomainSettings, SourceSettings
 from dtl.settings.job import JobSettings
-from dtl.spaces.codebook import RowBlock
+from dtl.spaces.codebook import RowBlock, tokenised
 from dtl.spaces.corpus import check_lengths
 from dtl.spaces.encoder.choice import encoder_for
 from dtl.spaces.table import read_blocks, text_column
+from dtl.store.folder import RunFolder
 
 
 @dataclass(frozen=True)
@@ -166,15 +172,44 @@ def _source_names(tables: Sequence[Table]) -> list[str]:
     return made_distinct(names if len(set(names)) == len(names) else paths)
 
 
+def _with_earlier_rows(
+    target: Ingested, settings: JobSettings, labelled: Sequence[LabelTable], keep_text: bool
+) -> Ingested:
+    """Return the target followed by the rows of earlier targets that the run's folder has kept."""
+    folder, named = (
+        RunFolder(str(settings.out)),
+        np.array([i for t in labelled for i in t.ids], object),
+    )
+    if not (kept := earlier_rows(folder, target.table, target.blocks[0], target.ids, named)):
+        return target
+    blocks = [*target.blocks, tokenised(kept.rows, keep_text)]
+    return Ingested(target.table, blocks, text_column(blocks, "ids"), text_column(blocks, "labels"))
+
+
+def _look(
+    workspace: Workspace, target: Ingested, ids: TextArray, like: Sequence[Glimpse]
+) -> list[Glimpse]:
+    """Return what the rows of these ids hold in the columns of `like`; {} for an unknown id."""
+    there = np.flatnonzero((rows := find_ids(ids, target.ids)) >= 0).tolist()
+    ascending, places = np.unique(rows[there], return_inverse=True)
+    cells = whole_rows(workspace, target.table, target.blocks, ascending)
+    seen = glimpses(cells, target.table.schema, places.tolist(), [like[i] for i in there])
+    found = dict(zip(there, seen, strict=True))
+    return [found.get(i, {}) for i in range(len(ids))]
+
+
 def load_problem(
     workspace: Workspace, settings: JobSettings, tables: Sequence[Table], sizes: Sequence[int]
 ) -> tuple[Problem, TextArray]:
     """Return the problem, and the ids of the target's rows."""
     encoder = encoder_for(settings, [table.schema for table in tables])
-    *sources, target = read = ingest(workspace, tables, sizes, keep_text=bool(encoder))
-    glimpses = Glimpses(workspace, target.table, target.blocks, target.table.schema)
+    *sources, present = read = ingest(workspace, tables, sizes, keep_text=bool(encoder))
     with workspace.stage("screening"):
-        merged, check = merged_labels(settings, target.ids, target.labels, glimpses)
+        teaching, check = label_tables(settings)
+        labelled = [*teaching, check] if check else teaching
+        target = _with_earlier_rows(present, settings, labelled, bool(encoder))
+        look = partial(_look, workspace, present)
+        merged = merged_labels(settings, target.ids, target.labels, teaching, check, look)
     given, maps = (
         [*(s.labels for s in sources), merged.cells],
         [d.label_map for d in settings.domains],
@@ -195,13 +230,19 @@ def load_problem(
         Side(each.blocks, each.table.schema, cells, units=each.table.units)
         for each, cells in zip(read, labels, strict=True)
     ]
-    problem = replace(
-        assemble(workspace, sides, ties, task, settings, encoder),
-        given_sets=merged.sets,
-        requested=merged.requested,
-    )
-    draw = drawn_rows(settings, problem, target.ids, text_column(target.blocks, "groups"), check)
+    sides[-1] = sides[-1]._replace(earlier=target.blocks[len(present.blocks) :])
+    problem = assemble(workspace, sides, ties, task, settings, encoder)
+    # An earlier target's labels teach, but are no sample of this one, and so cannot vouch for it.
+    labelled_rows, n_present = problem.target.labels.rows, len(present.ids)
+    requested = np.union1d(merged.requested, labelled_rows[labelled_rows >= n_present])
+    problem = replace(problem, given_sets=merged.sets, requested=requested)
     if check:
         said = code_more(task, renamed(check.labels, maps[-1], settings.task), check.place)
-        problem = replace(problem, check=checked_rows(task, check, said, target.ids, draw))
-    return replace(problem, draw=draw), target.ids
+        said = checked_rows(task, check, said, target.ids, problem.known_rows)
+        is_present = said.rows < n_present
+        problem = replace(
+            problem, check=said.where(is_present), earlier_check=said.where(~is_present)
+        )
+    groups = text_column(present.blocks, "groups")
+    draw = partial(drawn_rows, settings, problem, present.ids, groups, check)
+    return replace(problem, draw=draw), present.ids

@@ -10,6 +10,7 @@ from dtl.job.cluster.pool import Pool
 from dtl.job.folder.attempt import Attempt
 from dtl.job.folder.changes import since_last_run
 from dtl.job.folder.outputs import write_outputs
+from dtl.job.folder.previous_model import beside_previous_model
 from dtl.job.folder.sheets import write_sheets
 from dtl.job.loading import load_problem
 from dtl.job.plan import PROSE_GRAMS, Plan, Resources, make_plan
@@ -60,13 +61,21 @@ def run_pipeline(
             # In this thread: another would go on writing after a signal had cleared the outputs.
             result = Result.of(outcome, notes)
             write_outputs(folder, outcome, ids, settings.csv)
-            write_sheets(folder, settings, outcome, ids, tables[-1])
+            kept = write_sheets(folder, settings, outcome, ids, tables[-1])
             result.save(folder.staged(MODEL))
         for each in (each for each in (*outcome.sources, outcome.target) if each.chosen):
             graphs[each.table.name] = each.graph.rows.blocks, each.graph.spectrum
-        memory, changes = round(known.peak_bytes), since_last_run(folder, result.summary)
+        changes = since_last_run(folder, result.summary)
+        has_new_rows = bool(changes and changes["rows"] < len(ids))
+        with workspace.stage("predictions"):
+            previous = beside_previous_model(folder, settings, outcome, kept, has_new_rows)
         return result.within(
-            {"estimated_memory_bytes": memory, "changes": changes, "warnings": list(notes)}
+            {
+                "estimated_memory_bytes": round(known.peak_bytes),
+                "changes": changes,
+                "previous_model": previous,
+                "warnings": list(notes),
+            }
         )
 
     with _timed(folder) if settings.performance_report else nullcontext():

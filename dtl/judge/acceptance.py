@@ -8,6 +8,7 @@ import numpy as np
 from dtl.constants import ROW_COVERAGE, Z
 from dtl.judge.bounds import group_totals
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
+from dtl.tasks.classes.decision import decided_with_confidence
 from dtl.tasks.estimate import Estimate
 
 NEVER = 2.0  # a threshold that no confidence reaches
@@ -38,14 +39,14 @@ def _has_paid(log_wealths: FloatArray) -> bool:
 
 
 def thresholds_by_estimate(
-    asked: float, probabilities: FloatArray, error: Estimate, basis: str
+    asked: float, probabilities: FloatArray, costs: FloatArray, error: Estimate, basis: str
 ) -> FloatArray:
     """Return a threshold for each predicted class, above which the rows should be right so often.
 
     Each row's odds of error are raised, as if the estimate were too kind by a standard error. Half
     of that is enough for agreement with a source model, as that model errs too.
     """
-    said, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    said, confidence = decided_with_confidence(probabilities, costs)
     doubt = (error.high - error.value) / Z / (2 if basis == "agreement" else 1)
     usual, worst = np.clip([error.value, error.value + doubt], 1e-6, 1 - 1e-6)
     odds = (1 - confidence) * worst / (1 - worst) * (1 - usual) / usual

@@ -41,22 +41,25 @@ def p_value_of_gain(gains: FloatArray, worst_loss: float, repeats: float = 1) ->
     return float(ndtr(-(root := np.sqrt(deviance)) - np.log(score / root) / root))
 
 
-def _upper_bound(amounts: FloatArray, sizes: FloatArray, worst: float) -> float:
+def _upper_bound(amounts: FloatArray, sizes: FloatArray, worst: float, heaviest: float) -> float:
     """Return the largest mean that groups with these totals leave plausible."""
 
     def surplus(mean: float) -> float:
-        return p_value_of_gain(mean * sizes - amounts, (worst - mean) * sizes.max()) - ONE_SIDED
+        return p_value_of_gain(mean * sizes - amounts, (worst - mean) * heaviest) - ONE_SIDED
 
     if not sizes.any() or surplus(top := worst * (1 - 1e-6)) >= 0:
         return worst
     return float(scipy.optimize.brentq(surplus, 0, top, xtol=1e-9 * worst))
 
 
-def error_interval(errors: Errors, groups: IntArray, weights: FloatArray, worst: float) -> Estimate:
+def error_interval(
+    errors: Errors, groups: IntArray, weights: FloatArray, worst: float, heaviest: float = 0.0
+) -> Estimate:
     """Return the mean error with its 95% interval. No row's error is above `worst`.
 
     A row whose amount is NaN is unknown. It counts as faultless for the low end, and as the worst
-    for the high end. The value itself is that of the known rows.
+    for the high end. The value itself is that of the known rows. A group that the sample has
+    missed may weigh as much as any in it, or as the `heaviest`.
     """
     known = ~np.isnan(errors.amounts)
     value = Errors(errors.amounts[known], errors.sizes[known]).mean(weights[known])
@@ -66,8 +69,9 @@ def error_interval(errors: Errors, groups: IntArray, weights: FloatArray, worst:
         for each in (0, worst)
     )
     sizes = group_totals(sizes, groups)
-    low = worst - _upper_bound(worst * sizes - least, sizes, worst)
-    return Estimate(value, min(low, value), max(_upper_bound(most, sizes, worst), value))
+    heaviest = max(sizes.max(), heaviest)
+    low = worst - _upper_bound(worst * sizes - least, sizes, worst, heaviest)
+    return Estimate(value, min(low, value), max(_upper_bound(most, sizes, worst, heaviest), value))
 
 
 def _top_and_rest(squares: FloatArray, n_rows: int) -> tuple[float, float]:

@@ -10,10 +10,12 @@ from dtl.judge.acceptance import NEVER, certified_threshold, rows_to_certify
 from dtl.judge.bounds import error_interval, wildest_square, worst_square
 from dtl.judge.comparison import Comparison, Shown, compare_with_constant
 from dtl.judge.draw import reached_sample
+from dtl.judge.rare_class import FAIR_AUC, checked_facts, ranking_of
 from dtl.judge.recalibration import adjusted, adjusted_model, conformal_reach, fit_adjustment
 from dtl.labels import Answers, Draw, Labels
 from dtl.model.model import Model, accepted
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
+from dtl.tasks.classes.decision import decided, decided_with_confidence
 from dtl.tasks.estimate import Estimate, effective_rows
 from dtl.tasks.task import Task
 
@@ -25,6 +27,10 @@ class Finding(NamedTuple):
     comparison: Comparison
     n_filled: int
     n_skipped: int  # empty rows above the last filled one
+    poor: bool
+    cost: dict[str, float] | None  # the summary's `evidence.estimated_cost`
+    rare_class: dict[str, Any] | None  # the summary's entry of that name
+    only_ranks: bool  # what is shown to beat a constant is the ranking of that class alone
 
     def facts(self, task: Task) -> dict[str, Any]:
         """Return the summary's `evidence.checked`."""
@@ -35,6 +41,7 @@ class Finding(NamedTuple):
             "value": task.in_measure(self.error.value),
             "low": low,
             "high": high,
+            "cost": self.cost,
             "shows": self.comparison.shown.value,
             "rows_to_settle": self.comparison.rows_to_settle,
         }
@@ -65,20 +72,83 @@ class _Sample(NamedTuple):
         return _Sample._make(each[kept] for each in self)
 
 
-def _finding(
-    models: list[Model], values: FloatArray, sample: _Sample, usual: FloatArray, rest: IntArray
+def _unseen_weights(labels: IntArray, weights: FloatArray, n_classes: int) -> FloatArray:
+    """Return, for each class, the most that a sampled row with another label can stand for.
+
+    That is its stratum's weight, unless the stratum has fewer rows with another label.
+    """
+    most = np.zeros(n_classes)
+    for weight in np.unique(weights):
+        counts = np.bincount(labels[weights == weight], minlength=n_classes)
+        most = np.maximum(most, np.minimum(counts.sum() - counts, weight))
+    return most
+
+
+def _with_rare_class(
+    finding: Finding, model: Model, rare: int, predicted: FloatArray, sample: _Sample
 ) -> Finding:
-    """Return the sample's finding. It speaks for the rows `rest`."""
-    task, (rows, truth, groups, weights, batches), filled = models[0].task, sample, sample.filled
-    cutoffs = np.stack([each.cutoffs for each in models])[batches]
-    errors, worst, wildest = task.errors(values[rows], truth, cutoffs), 1.0, 0.0
+    """Return the finding with that class's figures. Without costs, its ranking counts too."""
+    rows = sample.truth[:, rare], sample.groups, sample.weights
+    auc, ranking = ranking_of(predicted[:, rare], *rows)
+    facts = checked_facts(decided(predicted, model.cutoffs) == rare, *rows)
+    finding = finding._replace(rare_class={"name": model.task.names[rare], **facts, "auc": auc})
+    if len(model.cutoffs):
+        return finding
+    finding = finding._replace(poor=finding.poor and (auc or 0) < FAIR_AUC)
+    if (comparison := finding.comparison).shown is Shown.BEATS_CONSTANT:
+        return finding
+    if ranking is Shown.BEATS_CONSTANT:
+        comparison = comparison._replace(shown=ranking, rows_to_settle=0)
+    elif ranking is Shown.TOO_FEW_ROWS and not comparison.rows_to_settle:
+        comparison = comparison._replace(shown=ranking, rows_to_settle=finding.n_filled)
+    return finding._replace(comparison=comparison, only_ranks=ranking is Shown.BEATS_CONSTANT)
+
+
+def _finding(
+    models: list[Model],
+    values: FloatArray,
+    sample: _Sample,
+    usual: FloatArray,
+    target_weights: FloatArray,
+    rare: int | None,
+) -> Finding:
+    """Return the sample's finding. It speaks for the rows that have one of the `target_weights`."""
+    (rows, truth, groups, weights, batches), filled = sample, sample.filled
+    task, judged = models[0].task, models[0].task.measured_by(models[0].cutoffs)
+    cutoffs, rest = np.stack([each.cutoffs for each in models])[batches], target_weights > 0
+    cutoffs = models[0].cutoffs if task.kind == "classes" else cutoffs
+    errors, worst, wildest, unseen = task.errors(values[rows], truth, cutoffs), 1.0, 0.0, None
     if task.kind == "number":
         labels = np.r_[usual[:, 0], truth[filled, 0]]
         wildest = wildest_square(values[rest, 0], labels, len(rows))
         worst = max(worst_square(errors.amounts[filled], labels), wildest)
-    comparison = compare_with_constant(task, values[rows], truth, cutoffs, groups, weights, wildest)
-    error = error_interval(errors, groups, weights, worst)
-    return Finding(error, comparison, int(filled.sum()), int((~filled).sum()))
+    elif rare is not None:
+        said = decided(values[rest], cutoffs)
+        unseen = _unseen_weights(said, target_weights[rest], len(task.names))
+    scored = values[rows], truth, cutoffs
+    comparison = compare_with_constant(judged, *scored, groups, weights, wildest, unseen)
+    error = judged_error = error_interval(errors, groups, weights, worst)
+    if judged != task:
+        judged_error = error_interval(judged.errors(*scored), groups, weights, worst)
+    finding = Finding(
+        error,
+        comparison,
+        n_filled=int(filled.sum()),
+        n_skipped=int((~filled).sum()),
+        poor=bool(judged.is_poor(judged_error.value, comparison.constant_error)),
+        cost=None if judged == task else in_costs(judged, judged_error, comparison.constant_error),
+        rare_class=None,
+        only_ranks=False,
+    )
+    if rare is None:
+        return finding
+    return _with_rare_class(finding, models[0], rare, values[rows], sample)
+
+
+def in_costs(task: Task, error: Estimate, constant: float) -> dict[str, float]:
+    """Return the summary's `evidence.estimated_cost`, from errors of a task that has costs."""
+    figures = {**error._asdict(), "constant": constant}
+    return {name: task.in_measure(each) for name, each in figures.items()}
 
 
 def _until_batches_settle(whole: Finding, batches: Iterable[Finding]) -> Finding:
@@ -102,8 +172,9 @@ def _recalibrated(
     if task.kind != "number":
         size = effective_rows(known.groups, known.weights)
         weights = known.weights * size / known.weights.sum()
-        change = fit_adjustment(task, values[known.rows], known.truth, weights)
-        return [adjusted_model(each, *change) for each in models], adjusted(task, values, *change)
+        change = fit_adjustment(models[0], values[known.rows], known.truth, weights)
+        values = adjusted(models[0], values, *change)
+        return [adjusted_model(each, *change) for each in models], values
 
     def reach(own: _Sample, usual: float) -> float:
         return conformal_reach((values[own.rows] - own.truth)[:, 0], own.groups, own.weights, usual)
@@ -122,10 +193,10 @@ def _is_trusted(model: Model, finding: Finding | None) -> bool:
     return is_open or shown is Shown.BEATS_CONSTANT
 
 
-def _thresholds(asked: float, answers: Answers, sample: _Sample) -> FloatArray:
+def _thresholds(asked: float, answers: Answers, costs: FloatArray, sample: _Sample) -> FloatArray:
     """Return a threshold for each predicted class. A skipped row counts as wrong."""
-    rows, truth, groups, weights, _ = sample.where(accepted(answers.where(sample.rows), 0))
-    said, confidence = answers.values[rows].argmax(axis=1), answers.values[rows].max(axis=1)
+    rows, truth, groups, weights, _ = sample.where(accepted(answers.where(sample.rows), 0, costs))
+    said, confidence = decided_with_confidence(answers.values[rows], costs)
     right, thresholds = truth[np.arange(len(rows)), said] > 0, np.full(truth.shape[1], NEVER)
     for name in np.unique(said):
         own = (each[said == name] for each in (confidence, right, groups, weights))
@@ -171,12 +242,14 @@ def apply_check(
     source_targets: FloatArray,
     labelled: IntArray,
     precision: float | None,
+    rare: int | None = None,
 ) -> CheckedRun:
     """Return what a check finds, with the model and the answers as they are to be shipped.
 
     `answers`, `groups` and `batches` have an entry for every target row, and `model` has those of
     its batches. Without a `draw`, the `check` is taken for a simple random sample. The source's
     targets show how heavy a number's tail is. The `labelled` rows do not count as accepted.
+    `rare` is the position of any rare class.
 
     Rows are accepted only where the check speaks for them: not in a batch without a filled row or
     one that the model has not met, nor where the result is shown not to be fair. A model whose
@@ -191,14 +264,14 @@ def apply_check(
     rows, weights = reached_sample(draw, check.rows, owners)
     truth, filled = np.full((len(rows), len(model.prior)), np.nan), np.isin(rows, check.rows)
     truth[filled] = check.targets[np.searchsorted(check.rows, rows[filled])]
-    sample = _Sample(rows, truth, groups[rows], weights, owners[rows])
+    sample = _Sample(rows, truth, groups[rows], weights[rows], owners[rows])
 
     whole, found, facts, values = None, {}, None, answers.values.copy()
     if filled.any():
-        whole = _finding(models, values, sample, source_targets, draw.order)
+        whole = _finding(models, values, sample, source_targets, weights, rare)
         for batch in np.setdiff1d(sample.batches[filled], 0).tolist():
-            own, rest = sample.where(sample.batches == batch), np.flatnonzero(owners == batch)
-            found[names[batch]] = _finding(models, values, own, source_targets, rest)
+            own, rest = sample.where(sample.batches == batch), weights * (owners == batch)
+            found[names[batch]] = _finding(models, values, own, source_targets, rest, rare)
         whole = _until_batches_settle(whole, found.values())
         models, values = _recalibrated(models, values, sample)
     shipped = Answers(values, answers.supported.copy(), answers.novelty.copy())
@@ -206,12 +279,13 @@ def apply_check(
     if whole and precision is not None:
         findings = found if model.batches else {"": whole}
         trusted = [i for i, name in enumerate(names) if _is_trusted(models[i], findings.get(name))]
-        thresholds = _thresholds(precision, shipped, sample.where(np.isin(sample.batches, trusted)))
+        certifying = sample.where(np.isin(sample.batches, trusted))
+        thresholds = _thresholds(precision, shipped, model.cutoffs, certifying)
         models = [
             replace(each, threshold=thresholds if i in trusted else NEVER)
             for i, each in enumerate(models)
         ]
-        chosen = accepted(shipped, thresholds) & np.isin(owners, trusted)
+        chosen = accepted(shipped, thresholds, model.cutoffs) & np.isin(owners, trusted)
         chosen = np.delete(chosen, np.r_[labelled, check.rows])
         facts = precision_facts(precision, model.task, thresholds, chosen)
     _give_labels(model.task, shipped, check)

@@ -1,5 +1,6 @@
 """The verdict's test: whether predictions beat the best constant guess, on a random sample."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from dtl.constants import LEAST_SKILL
 from dtl.judge.bounds import ONE_SIDED, group_totals, p_value_of_gain, worst_square
 from dtl.judge.draw import MOST_LISTED, USUAL_GROUPS
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot
+from dtl.tasks.classes.decision import decided
+from dtl.tasks.classes.task import Classes
 from dtl.tasks.estimate import Errors
 from dtl.tasks.task import Task
 
@@ -31,9 +34,9 @@ def _constant_guesses(task: Task, mean: FloatArray) -> FloatArray:
     """Return the sample's best constant predictions, best first, shape (guesses, columns)."""
     if task.kind == "number":
         return mean[None]
+    if isinstance(task, Classes):
+        return one_hot(np.argsort(-mean * task.relative_costs, kind="stable")[:RIVALS], len(mean))
     order = np.argsort(-mean, kind="stable")
-    if task.kind == "classes":
-        return one_hot(order[:RIVALS], len(mean))
     counts = np.arange(1, len(mean) + 1)  # the best set of tags is some number of the commonest
     f1 = np.cumsum(mean[order]) / (counts + mean.sum())
     return 1.0 * (np.argsort(order) < counts[np.argsort(-f1, kind="stable")[:RIVALS], None])
@@ -53,6 +56,7 @@ def compare_with_constant(
     groups: IntArray,
     weights: FloatArray,
     wildest: float = 0.0,
+    unseen: FloatArray | None = None,
 ) -> Comparison:
     """Return what the sample shows, in the task's own measure, at a one-sided level of 2.5%.
 
@@ -60,6 +64,7 @@ def compare_with_constant(
     in a skipped row, which counts against whichever claim is tested. For a number, the worst error
     is taken to be the largest of the sample's own, the constant's mean, and the `wildest` that is
     foreseen. An outlying label needs no more allowance, as it costs the constant about as much.
+    For each class, `unseen` may say how much a row can weigh that is not predicted as that class.
 
     The test is that of `bounds.py`, on the differences between two errors of each row. For classes
     it is McNemar's exact test. Every rival must be beaten, so the level holds for whichever is
@@ -74,7 +79,8 @@ def compare_with_constant(
         every = task.errors(np.broadcast_to(guess, truth.shape), truth, cutoffs)
         return _linearised(Errors(every.amounts[known], every.sizes[known]), own_weights)
 
-    own, rivals = errors_of(predicted), [errors_of(each) for each in _constant_guesses(task, mean)]
+    guesses = _constant_guesses(task, mean)
+    own, rivals = errors_of(predicted), [errors_of(each) for each in guesses]
     constant = float(np.average(rivals[0], weights=own_weights))
     most, their_worst, fair = 1.0, 1.0, 1 - LEAST_SKILL
     if task.kind == "number":
@@ -83,16 +89,27 @@ def compare_with_constant(
         their_worst = max(worst_square(rivals[0], truth[known, 0]), most)
     largest_group = group_totals(weights, groups).max()
 
-    def p_value(gains: FloatArray, worst_loss: float, repeats: float) -> float:
+    def at_risk(guess: FloatArray) -> tuple[float, float]:
+        """Return the most that a row can lose to a guess, and the most that its group can weigh."""
+        if not isinstance(task, Classes):
+            return most, largest_group
+        cost = task.relative_costs[name := guess.argmax()]
+        if unseen is None:
+            return cost, largest_group
+        differing = group_totals(weights * (decided(predicted, cutoffs) != name), groups)
+        return cost, max(differing.max(), unseen[name])
+
+    def p_value(gains: FloatArray, worst_loss: float, heaviest: float, repeats: float) -> float:
         every = np.full(len(truth), -(worst_loss := max(worst_loss, -gains.min())))
         every[known] = gains
         totals = group_totals(weights * every, groups)
-        return p_value_of_gain(totals, worst_loss * largest_group, repeats)
+        return p_value_of_gain(totals, worst_loss * heaviest, repeats)
 
     def shown(repeats: float) -> Shown:
-        if all(p_value(each - own, most, repeats) <= ONE_SIDED for each in rivals):
+        tests = zip(rivals, guesses, strict=True)
+        if all(p_value(each - own, *at_risk(guess), repeats) <= ONE_SIDED for each, guess in tests):
             return Shown.BEATS_CONSTANT
-        shortfall = p_value(own - fair * rivals[0], fair * their_worst, repeats)
+        shortfall = p_value(own - fair * rivals[0], fair * their_worst, largest_group, repeats)
         is_short = shortfall * (np.count_nonzero(mean) or 1) <= ONE_SIDED
         return Shown.NOT_FAIR if is_short else Shown.TOO_FEW_ROWS
 
@@ -104,3 +121,17 @@ def compare_with_constant(
     if n_rows + more <= MOST_LISTED:
         return Comparison(found, more, constant)
     return Comparison(found, USUAL_GROUPS - n_rows if n_rows < USUAL_GROUPS else None, constant)
+
+
+def better_of(errors: Mapping[str, Errors], groups: IntArray, weights: FloatArray) -> str | None:
+    """Return the name of whichever of two sets of errors on the same rows is shown to be smaller.
+
+    The test is that of `compare_with_constant`. A group that the sample missed may favour the other
+    as much as any in it favours either.
+    """
+    (first, ours), (second, theirs) = ((k, _linearised(v, weights)) for k, v in errors.items())
+    gains = group_totals(weights * (theirs - ours), groups)
+    for name, own in ((first, gains), (second, -gains)):
+        if p_value_of_gain(own, np.abs(gains).max()) <= ONE_SIDED:
+            return name
+    return None

@@ -10,6 +10,9 @@ from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
 
 USUAL_GROUPS = 100  # on a new sheet; so many single rows measure an accuracy to within 10 points
 MOST_LISTED = 2000  # rows, beyond which no sheet grows
+# Of a sheet's groups are rare predictions. An interval halves with four times the rows, which this
+# gives to predictions of up to 15% of the target.
+FAVOURED_SHARE = 0.6
 
 
 def _hashes(names: Iterable[str], seed: int) -> IntArray:
@@ -46,6 +49,15 @@ def continued(order: IntArray, listed: IntArray, is_old: BoolArray) -> IntArray:
     old = is_old[order] | is_listed
     order[old] = np.r_[listed[np.isin(listed, order)], order[old & ~is_listed]]
     return order
+
+
+def interleaved(favoured: IntArray, others: IntArray, groups: IntArray) -> IntArray:
+    """Return both orders as one, in which the `favoured` groups have their share of the turns."""
+    turns = [
+        np.cumsum(np.diff(groups[rows], prepend=-1) != 0) / share
+        for rows, share in ((favoured, FAVOURED_SHARE), (others, 1 - FAVOURED_SHARE))
+    ]
+    return np.r_[favoured, others][np.argsort(np.concatenate(turns), kind="stable")]
 
 
 def longest(draw: Draw) -> int:
@@ -93,12 +105,15 @@ def rows_for_precision(
 
 
 def reached_sample(draw: Draw, filled: IntArray, batches: IntArray) -> tuple[IntArray, FloatArray]:
-    """Return the rows down to the last filled one, and how many target rows each stands for.
+    """Return the rows down to the last filled one, and the weight of every row of the target.
 
-    Empty rows among them were skipped, or added since. A batch that has none of them is stood for
-    by its first row, which is unknown too.
+    A weight is how many rows a sampled one stands for: those of its stratum, which is its batch and
+    whether it is favoured. Empty rows among the first were skipped, or added since. A stratum that
+    has none of them is stood for by its first row, which is unknown too.
     """
     n_reached = np.flatnonzero(np.isin(draw.listed, filled)).max(initial=-1) + 1
-    _, firsts, strata, sizes = np.unique(batches[draw.order], True, True, True)
-    places = np.union1d(np.arange(n_reached), firsts)
-    return draw.order[places], (sizes / np.bincount(strata[places]))[strata[places]]
+    kinds = 2 * batches[draw.order] + np.isin(draw.order, draw.favoured)
+    _, firsts, strata, sizes = np.unique(kinds, True, True, True)
+    places, weights = np.union1d(np.arange(n_reached), firsts), np.zeros(len(batches))
+    weights[draw.order] = (sizes / np.bincount(strata[places]))[strata]
+    return draw.order[places], weights

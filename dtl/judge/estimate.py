@@ -47,6 +47,7 @@ class Assessment(NamedTuple):
     constant: float  # the error of a constant guess on those
     basis: str  # of that error: "labels", "agreement" with a source model, or "expectation"
     overruled: bool  # whether the target's labels contradict the labels that pairs lend
+    gaps: FloatArray  # between the truth and held-out predictions, of the rows that it rests on
 
 
 def _chance_error(task: Task, samples: Samples, found: Calibrated) -> float:
@@ -152,16 +153,19 @@ def _over_whole_target(
     return Measurement(likely.value, at_worst.variance).widened(at_worst.value - likely.value)
 
 
-def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessment:
-    """Return the calibration and the estimated error.
+def estimated(
+    task: Task,
+    samples: Samples,
+    alternatives: Alternatives,
+    found: Calibrated,
+    predicted: FloatArray,
+) -> Assessment:
+    """Return the estimated error of a calibration, whose known rows' predictions are `predicted`.
 
     Held-out rows speak for as much of the target as they reach, the most trusted kind first. The
     expected error steadies them, and speaks for the rest.
     """
-    source, known, found = samples.source, samples.known, task.calibrated(samples)
-    predicted = known.in_turns(
-        lambda others, own: task.calibrated(samples.on(others)).calibration(samples.scores[own])
-    )
+    source, known = samples.source, samples.known
     counted, own = found.weights > 1e-9, known.origins == Origin.LABEL
     kinds = [rows & counted for rows in (own, ~own & known.certain, ~known.certain)]
     kinds = [rows for rows in kinds if rows.any()]
@@ -185,8 +189,18 @@ def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessme
     overruled = (
         len(kinds) > 1 and own[kinds[0]].all() and abs(task.scale.excess(*measured[:2])) > STRICT
     )
-    # Until rows have checked it, each row's interval must also allow for the worst of the range.
-    unseen = max(expectation.most - error.value, 0) / Z if basis == "expectation" else 0
-    found = task.finished(found, error.widened(unseen), samples, gaps)
     constant = task.constant_error(found.calibration(samples.typical), error.value, samples)
-    return Assessment(found, predicted, error, expectation, constant, basis, bool(overruled))
+    return Assessment(found, predicted, error, expectation, constant, basis, bool(overruled), gaps)
+
+
+def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessment:
+    """Return the estimated error, and the calibration that is as confident as that warrants."""
+    predicted = samples.known.in_turns(
+        lambda others, own: task.calibrated(samples.on(others)).calibration(samples.scores[own])
+    )
+    first = estimated(task, samples, alternatives, task.calibrated(samples), predicted)
+    # Until rows have checked it, each row's interval must also allow for the worst of the range.
+    unseen = max(first.expected.most - first.error.value, 0) / Z * (first.basis == "expectation")
+    found = task.finished(first.found, first.error.widened(unseen), samples, first.gaps)
+    constant = task.constant_error(found.calibration(samples.typical), first.error.value, samples)
+    return first._replace(found=found, constant=constant)

@@ -10,30 +10,35 @@ from scipy.special import expit, logit
 from dtl.constants import CALIBRATION_SPREAD, ROW_COVERAGE
 from dtl.model.model import Model
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.task import Task
+from dtl.tasks.classes.decision import by_cost, decided
 
 
-def adjusted(task: Task, chances: FloatArray, slope: float, shift: float) -> FloatArray:
-    """Return the probabilities with their log odds multiplied by `slope`. Tags are shifted too."""
-    if task.kind == "tags":
+def adjusted(model: Model, chances: FloatArray, slope: float, shift: float) -> FloatArray:
+    """Return the probabilities with their log odds multiplied by `slope`. Tags are shifted too.
+
+    With costs, those are the odds of the expected costs, so that no label changes.
+    """
+    if model.task.kind == "tags":
         return expit(slope * logit(chances) + shift)
-    powers = (chances / chances.max(axis=1, keepdims=True)) ** slope
+    at_stake = by_cost(chances, model.cutoffs)
+    powers = by_cost((at_stake / at_stake.max(axis=1, keepdims=True)) ** slope, 1 / model.cutoffs)
     return powers / powers.sum(axis=1, keepdims=True)
 
 
 def fit_adjustment(
-    task: Task, predicted: FloatArray, truth: FloatArray, weights: FloatArray
+    model: Model, predicted: FloatArray, truth: FloatArray, weights: FloatArray
 ) -> tuple[float, float]:
     """Return the likeliest slope and shift for `adjusted`. The `weights` sum to the sample's size.
 
     This is temperature scaling for classes (Guo et al. 2017), fitted to whether each answer is
     right, and Platt's (1999) for tags. A normal prior leaves both near no change on a few rows.
     """
-    predicted, answers = predicted.clip(1e-12, 1 - 1e-12), predicted.argmax(axis=1)[:, None]
+    task, predicted = model.task, predicted.clip(1e-12, 1 - 1e-12)
 
     def cost(parameters: FloatArray) -> float:
-        chances, happened = adjusted(task, predicted, np.exp(parameters[0]), parameters[1]), truth
+        chances, happened = adjusted(model, predicted, np.exp(parameters[0]), parameters[1]), truth
         if task.kind == "classes":
+            answers = decided(predicted, model.cutoffs)[:, None]
             chances, happened = (np.take_along_axis(each, answers, 1) for each in (chances, truth))
         surprise = -np.log(np.where(happened > 0, chances, 1 - chances) + 1e-15).sum(axis=1)
         return float(weights @ surprise + parameters @ parameters / (2 * CALIBRATION_SPREAD**2))
@@ -45,9 +50,12 @@ def fit_adjustment(
 def adjusted_model(model: Model, slope: float, shift: float) -> Model:
     """Return the model whose probabilities are `adjusted`. A threshold of tags moves with them."""
     task, before = model.task, model.calibration
-    calibration = task.calibration(slope * before.temperature, slope * before.bias + shift)
-    prior = adjusted(task, model.prior[None], slope, shift)[0]
-    cutoffs = adjusted(task, model.cutoffs, slope, shift) if task.kind == "tags" else model.cutoffs
+    bias = slope * before.bias + shift
+    if task.kind == "classes" and len(model.cutoffs):
+        bias += (slope - 1) * np.log(model.cutoffs)
+    calibration = task.calibration(slope * before.temperature, bias)
+    prior = adjusted(model, model.prior[None], slope, shift)[0]
+    cutoffs = adjusted(model, model.cutoffs, slope, shift) if task.kind == "tags" else model.cutoffs
     return replace(model, calibration=calibration, prior=prior, cutoffs=cutoffs)
 
 

@@ -8,12 +8,14 @@ from dtl.constants import LEAST_SKILL, MATERIAL, Z
 from dtl.evidence import Evidence, Origin
 from dtl.judge.comparison import Shown, compare_with_constant
 from dtl.judge.estimate import FEWEST_ROWS, Assessment
+from dtl.judge.rare_class import ranking_of
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.tasks.estimate import Errors, Estimate, effective_rows, sampled
 from dtl.tasks.task import SourceCheck, Task
 
 VERDICTS = {
     "passes": "reliable",
+    "ranks_rare_class": "reliable",
     "target_labels_suffice": "no_gain",
     "too_few_target_rows": "unchecked",
     "link_fails_test": "unreliable",
@@ -94,7 +96,7 @@ def reason_for(task: Task, case: Case) -> str:
         shown = _shown(task, case, held_out, known.weights > 0)  # with the lent labels too
     constant = case.assessment.constant
     if shown is Shown.NOT_FAIR and case.error.low > (1 - LEAST_SKILL) * constant:
-        # Where one class is large, a model can know much and still seldom name another.
+        # Labels may be no better than a constant's, where probabilities or values still know much.
         truth, groups = known.truth[rows := known.weights > 0], known.groups[rows]
         if _gain_interval(task, held_out[rows], truth.mean(axis=0), truth, groups)[0] <= 0:
             return "no_better_than_largest_class"
@@ -112,3 +114,22 @@ def reason_for(task: Task, case: Case) -> str:
         if _adds_nothing(task, *compared) and _shown(task, case, alone, is_random) is shown:
             return "target_labels_suffice"
     return "passes"
+
+
+def with_ranking(reason: str, case: Case, rare: int) -> tuple[str, float | None]:
+    """Return the reason once the ranking of a rare class counts too, and any AUC that is measured.
+
+    It speaks for the target only if the known rows that were drawn at random stand for nearly all.
+    """
+    assessment, found = case.assessment, case.assessment.found
+    rows = case.in_batch & (found.weights > 1e-9)
+    if found.truth[rows, rare].sum() < FEWEST_ROWS / 2:
+        return reason, None
+    sample = found.truth[rows, rare], case.known.groups[rows], found.weights[rows]
+    auc, shown = ranking_of(assessment.held_out[rows, rare], *sample)
+    if reason not in ("too_few_target_rows", "no_better_than_largest_class"):
+        return reason, auc
+    is_sound = assessment.basis != "expectation" and not assessment.overruled
+    if shown is Shown.BEATS_CONSTANT and is_sound and found.reach > 1 - MATERIAL:
+        return "ranks_rare_class", auc
+    return reason if shown is Shown.NOT_FAIR else "too_few_target_rows", auc

@@ -10,18 +10,20 @@ import pyarrow as pa
 from dtl.labels import Answers, Predictions
 from dtl.learners.maths.scorer import Scorer, summed_scores
 from dtl.model.novelty import NOVEL, Novelty
+from dtl.model.pattern import Pattern
 from dtl.model.watch import Profile
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dtl.spaces.codebook import EMBEDDING, Codebook, RowBlock, rows_of
 from dtl.spaces.encoder.files import Encoder
 from dtl.spaces.scripts import written_in
+from dtl.tasks.classes.decision import decided_with_confidence
 from dtl.tasks.task import Calibration, Task
 
 
-def accepted(answers: Answers, threshold: float | FloatArray) -> BoolArray:
+def accepted(answers: Answers, threshold: float | FloatArray, costs: FloatArray) -> BoolArray:
     """Mark the rows that need no review. The threshold may be one for each predicted class."""
-    thresholds = np.broadcast_to(threshold, answers.values.shape[1])
-    sure = answers.values.max(axis=1) >= thresholds[answers.values.argmax(axis=1)]
+    labels, confidence = decided_with_confidence(answers.values, costs)
+    sure = confidence >= np.broadcast_to(threshold, answers.values.shape[1])[labels]
     return sure & answers.supported & (answers.novelty <= NOVEL)
 
 
@@ -35,11 +37,12 @@ class Model:
     verdict: str
     reading: Mapping[str, Any]  # the settings that say how the target's table is read
     novelty: Novelty | None  # format 1 has none
-    cutoffs: FloatArray
+    cutoffs: FloatArray  # the costs of classes, the threshold of tags, or a number's interval
     # Of confidence, where a precision was asked for: one for all classes, or one for each.
     threshold: float | FloatArray | None
     scripts: Sequence[str] | None = None  # the only ones that it can read
     profile: Profile | None = None  # of the rows that it was judged on; formats 1 and 2 have none
+    pattern: Pattern | None = None  # of their numbers and categories; formats 1 to 3 have none
     importance: FloatArray | None = None  # each feature's share in telling the answers apart
     batches: Mapping[str, "Model"] = field(default_factory=dict)  # for the rows of those batches
 
@@ -99,7 +102,7 @@ class Model:
         columns = dict(self.task.columns(predictions, self.cutoffs))
         columns["novelty"] = pa.array(answers.novelty, from_pandas=True)
         if self.threshold is not None:
-            columns["accepted"] = accepted(answers, self.threshold)
+            columns["accepted"] = accepted(answers, self.threshold, self.cutoffs)
         return pa.table(columns)
 
     def table(self, answers: Answers, batches: TextArray | None = None) -> pa.Table:

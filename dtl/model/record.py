@@ -12,6 +12,7 @@ from dtl.learners.maths.predictors import Predictor
 from dtl.learners.maths.scorer import Scorer, merged
 from dtl.model.model import Model
 from dtl.model.novelty import Novelty
+from dtl.model.pattern import Pattern
 from dtl.model.upgrade import upgraded
 from dtl.model.watch import Profile, Sums
 from dtl.spaces.codebook import Codebook
@@ -137,6 +138,7 @@ def _records(model: Model, **more: Any) -> Iterator[Block]:
         "scripts": model.scripts and list(model.scripts),
         "profile": model.profile
         and {name: own._asdict() for name, own in model.profile._asdict().items()},
+        "pattern": model.pattern and model.pattern._asdict(),
         "importance": model.importance,
         "scorers": len(model.scorers),
     }
@@ -210,6 +212,7 @@ def _model(stored: list[Block]) -> Model:
             scripts=head["scripts"],
             profile=head["profile"]
             and Profile(**{n: Sums(**own) for n, own in head["profile"].items()}),
+            pattern=head["pattern"] and Pattern(**head["pattern"]),
             importance=head["importance"],
         )
 

@@ -57,7 +57,7 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
 
 def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
-    """That format scored a blank row as any other, and compressed no column."""
+    """That format scored a blank row as any other, compressed no column, and had no pattern."""
 
     def with_knees(record: Block) -> Block:
         """A scorer has a space, and so has the novelty of the model and of each batch."""
@@ -65,8 +65,15 @@ def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
             return {**record, "preparation": {**record["preparation"], "knees": None}}
         return {**record, "novelty": record["novelty"] and with_knees(record["novelty"])}
 
+    def with_pattern(record: Block) -> Block:
+        if "profile" not in record:  # a scorer
+            return record
+        none = dict.fromkeys(("counts", "totals", "squares"), np.zeros(0))
+        profile = record["profile"] and {**record["profile"], "tails": none, "surprises": none}
+        return {**record, "profile": profile, "pattern": None}
+
     head = {**head, "evidence": "null", "labels": None, "blank": "none"}
-    return [with_knees(each) for each in (head, *rest)]
+    return [with_pattern(with_knees(each)) for each in (head, *rest)]
 
 
 def upgraded(version: int, records: Sequence[Block]) -> list[Block]:

@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.constants import MATERIAL, SIGNIFICANCE
+from dtl.constants import MATERIAL
 from dtl.inputs.columns.names import listing
 from dtl.labels import Answers
 from dtl.model.novelty import NOVEL
+from dtl.model.pattern import Pattern
 from dtl.numerics.arrays import BoolArray, FloatArray, Matrix
 from dtl.spaces.codebook import FEATURES, Codebook, RowBlock
 from dtl.spaces.text import Counts, count_words
 
 FEWEST_ROWS = 10  # that are compared
 MOVED = 0.5  # standard deviations: Cohen's medium effect
+RESHAPED = 0.2  # of the rows, which is about what that effect adds to a quarter's share
 
 
 class Sums(NamedTuple):
@@ -51,11 +53,11 @@ class Sums(NamedTuple):
     def variances(self) -> FloatArray:
         return (self.squares / self.counts.clip(1) - np.square(self.means)).clip(0)
 
-    def differ_from(self, usual: "Sums", n_tests: int) -> BoolArray:
-        """Mark the columns whose means differ, by tests that share one level among them."""
+    def differ_from(self, usual: "Sums", level: float) -> BoolArray:
+        """Mark the columns whose means differ, by tests that share one `level` among them."""
         variances = np.maximum(self.variances, usual.variances)
         noise = np.sqrt(variances * (1 / self.counts.clip(1) + 1 / usual.counts.clip(1)))
-        critical = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / n_tests)
+        critical = NormalDist().inv_cdf(1 - level / 2 / max(len(self.counts), 1))
         return (np.abs(self.means - usual.means) > critical * noise + 1e-9) & (self.counts > 0)
 
 
@@ -67,6 +69,8 @@ class Profile(NamedTuple):
     unseen: Sums  # of each column of categories
     rows: Sums  # their share of unknown words; whether they are novel; and whether unsupported
     answers: Sums
+    tails: Sums  # these two count the pattern's `Marks`; format 3 has none
+    surprises: Sums
 
     @property
     def n_rows(self) -> int:
@@ -96,10 +100,13 @@ def _unknown_words(block: RowBlock, codebook: Codebook, common: BoolArray) -> Fl
     return np.where(written > 0, 1 - known @ common[first:] / written.clip(1), np.nan)
 
 
-def profile_of(block: RowBlock, answers: Answers, codebook: Codebook, rare: int = 0) -> Profile:
-    """The rows that made the codebook know all its words and levels, where new rows would not.
+def profile_of(
+    block: RowBlock, answers: Answers, codebook: Codebook, pattern: Pattern | None, rare: int = 0
+) -> Profile:
+    """Return the sums by which these rows are compared with others.
 
-    So for those, a word that only `rare` rows have counts as unknown, as Good and Turing would.
+    The rows that made the codebook know all its words and levels, where new rows would not. So for
+    those, a word that only `rare` rows have counts as unknown, as Good and Turing would.
     """
     none, n_numbers = np.zeros((block["n_rows"], 0)), len(codebook.numbers)
     numbers = codebook.ordinary.tamed(block.get("numbers", none))
@@ -109,36 +116,44 @@ def profile_of(block: RowBlock, answers: Answers, codebook: Codebook, rare: int 
     blank = Sums.of(block.get("categories", none) == "")
     rows_with = np.round(codebook.frequency * codebook.n_rows)
     words = _unknown_words(block, codebook, rows_with > rare)
+    marks = pattern.marks(codebook.encode(block)[FEATURES]) if pattern else (none, none)
     return Profile(
         Sums.of(numbers),
         Sums(*map(np.concatenate, zip(missing, blank, strict=True))),
         Sums.of(_unseen_levels(block, codebook, rows_with > min(rare, 1))),
         Sums.of(np.c_[words, answers.novelty > NOVEL, ~answers.supported]),
         Sums.of(answers.values),
+        *(Sums.of(1.0 * each) for each in marks),
     )
 
 
 def _named(names: Sequence[str] | np.ndarray, marked: BoolArray, sizes: FloatArray) -> str:
     order = np.argsort(-np.abs(sizes), kind="stable")
-    return listing([names[i] for i in order[marked[order]]], 5)
+    return listing(list(dict.fromkeys(names[i] for i in order[marked[order]])), 5)
 
 
 def differences(
-    new: Profile, usual: Profile, codebook: Codebook, names: Sequence[str]
+    new: Profile,
+    usual: Profile,
+    codebook: Codebook,
+    pattern: Pattern | None,
+    names: Sequence[str],
+    level: float,
 ) -> Iterator[str]:
-    """Yield a sentence for each difference that is beyond chance, and large enough to matter."""
+    """Yield a sentence for each difference that is beyond chance, and large enough to matter.
+
+    `names` are those of the targets. All the tests together have this `level`.
+    """
     if new.n_rows < FEWEST_ROWS:
         return
 
     def compared(field: str) -> tuple[BoolArray, FloatArray]:
         own, theirs = getattr(new, field), getattr(usual, field)
-        return own.differ_from(theirs, len(new) * max(len(own.counts), 1)), own.means - theirs.means
+        return own.differ_from(theirs, level / len(new)), own.means - theirs.means
 
     found, change = compared("numbers")
-    if (
-        moved := found
-        & (np.abs(change := change / codebook.deviation[: len(change)].clip(1e-30)) > MOVED)
-    ).any():
+    change /= codebook.deviation[: len(change)].clip(1e-30)
+    if (moved := found & (np.abs(change) > MOVED)).any():
         columns = _named(codebook.numbers, moved, change)
         yield f"Columns have moved, as with another unit or normalisation: {columns}."
     found, change = compared("empty")
@@ -149,6 +164,20 @@ def differences(
     if (unseen := found & (change > MATERIAL)).any():
         columns = _named(codebook.categories, unseen, change)
         yield f"Columns have levels that the model has not seen: {columns}."
+    if pattern:
+        every = np.r_[codebook.numbers, codebook.categories]
+        owners, is_told = codebook.owners[pattern.features], np.r_[moved, unseen] | emptier
+        found, change = compared("tails")
+        if (reshaped := found & (np.abs(change) > RESHAPED) & ~np.tile(is_told[owners], 2)).any():
+            columns = _named(np.tile(every[owners], 2), reshaped, change)
+            yield f"Columns are spread otherwise, as when one is stuck or noisy: {columns}."
+        found, change = compared("surprises")
+        if (found & (change > RESHAPED)).any() and not is_told.any():
+            columns = _named(every[owners], change[:-1] > MATERIAL, change[:-1])
+            yield (
+                "Columns no longer go together as they did, as after a swap, a bad join or added "
+                f"noise{': ' if columns else ''}{columns}."
+            )
     kinds = "words are unknown to the model", "rows are novel", "rows are unsupported"
     found, change = compared("rows")
     for i in np.flatnonzero(found & (change > MATERIAL)):

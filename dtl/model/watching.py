@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.constants import MATERIAL
+from dtl.constants import MATERIAL, SIGNIFICANCE
 from dtl.inputs.columns.names import listing
 from dtl.labels import Answers
 from dtl.model.model import Model
@@ -19,7 +19,7 @@ Profiles = Mapping[str, Profile]  # by batch; "" for the rows of none that the m
 
 def profiles_of(model: Model, block: RowBlock, answers: Answers) -> Profiles:
     return {
-        name: profile_of(rows_of(block, rows), answers.where(rows), model.codebook)
+        name: profile_of(rows_of(block, rows), answers.where(rows), model.codebook, own.pattern)
         for name, own, rows in model.by_batch(block.get("batches"), block["n_rows"])
         if own.profile
     }
@@ -30,19 +30,23 @@ def added(ours: Profiles, theirs: Profiles) -> Profiles:
     return {**ours, **theirs, **both}
 
 
-def alarms(model: Model, profiles: Profiles, spared: Sequence[str] = ()) -> list[str]:
-    """Say why the verdict may not speak for these rows. The `spared` columns are no reason."""
+def alarms(
+    model: Model, profiles: Profiles, spared: Sequence[str] = (), level: float = SIGNIFICANCE
+) -> list[str]:
+    """Return why the verdict may not speak for these rows. The `spared` columns are no reason."""
     found, codebook = [], model.codebook
     is_spared = np.isin(np.r_[codebook.numbers, codebook.categories], spared)
     for name, profile in profiles.items():
-        usual = model.batches.get(name, model).profile
-        assert usual
+        own = model.batches.get(name, model)
+        assert own.profile
+        # Columns that are filled in would distort the pattern, so that is then not compared.
+        pattern = None if spared else own.pattern
         numbers, empty = (
             each._replace(counts=each.counts * ~is_spared[: len(each.counts)])
             for each in (profile.numbers, profile.empty)
         )
         profile = profile._replace(numbers=numbers, empty=empty)
-        lines = differences(profile, usual, codebook, model.task.names)
+        lines = differences(profile, own.profile, codebook, pattern, model.task.names, level)
         found += [f"In the batch {name!r}: {line}" if name else line for line in lines]
     return found
 
@@ -63,9 +67,9 @@ def spared_note(lacking: Sequence[str]) -> str:
 
 
 def widened(rows: Rows, schema: Schema, whole: Schema) -> Rows:
-    """Give rows that have the `schema` an empty column for each other of the `whole`."""
+    """Return rows that have the `schema` with the columns of `whole`. Any they lack is empty."""
     cells: Any = dict(rows)
-    n_rows = next(iter(cells.values())).shape[0]
+    n_rows = cells.get("n_rows") or next(iter(cells.values())).shape[0]
     for key, blank in (("numbers", np.nan), ("categories", "")):
         own, wanted = getattr(schema, key), getattr(whole, key)
         if own == wanted:

@@ -42,13 +42,15 @@ def beside_known(X: Matrix, known: Matrix) -> FloatArray:
     """Return how much further each row lies from the known rows than from rows of its own table.
 
     Both distances are to the same share of rows, so a sparse region is not strange unless the known
-    rows are missing from it. Nor is a shift that all the rows have.
+    rows are missing from it. Nor is a shift that all the rows have, nor a cluster for being
+    tighter than the others.
     """
     squared, usual = among(X)
     ratio = X.shape[0] / known.shape[0]
     own_count, known_count = (round(NEAREST * max(each, 1)) for each in (ratio, 1 / ratio))
     to_known = log_distance(squared_distances(X, known), known_count, usual)
-    gaps = to_known - log_distance(squared, own_count, usual)
+    to_own = log_distance(squared, own_count, usual)
+    gaps = to_known - np.maximum(to_own, np.median(to_own))
     return (gaps - np.median(gaps)) / spread_below(gaps)
 
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dtl.constants import NEIGHBOURS, SIGNIFICANCE
+from dtl.labels import Answers, Draw
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.posterior.information import most_informative
@@ -18,23 +20,43 @@ class NextRows(NamedTuple):
     gains: FloatArray  # the share of the residual's variance that each would remove
 
 
-def _rank(kernel: FloatArray, pool: IntArray) -> NextRows:
-    picks, gains = most_informative(kernel, len(kernel) - len(pool), LISTED)
+NO_ROWS = NextRows(np.zeros(0, np.int64), np.zeros(0))
+
+
+def _doubt(kernel: FloatArray, chances: FloatArray) -> FloatArray:
+    """Return each row's variance beside the mean, by how mixed its neighbours' answers are.
+
+    The rows of a class that no source has are spread over the other classes, so this finds them.
+    """
+    k = min(NEIGHBOURS, len(kernel))
+    nearest = np.argpartition(kernel.diagonal() - 2 * kernel, k - 1, axis=1)[:, :k]
+    doubt = 1 - chances[nearest].mean(axis=1).max(axis=1) + SIGNIFICANCE
+    return doubt / doubt.mean()
+
+
+def _rank(kernel: FloatArray, pool: IntArray, chances: FloatArray | None) -> NextRows:
+    """The pool's rows are the kernel's last. `chances` are their probabilities, if of classes."""
+    n_known = len(kernel) - len(pool)
+    if chances is not None:
+        spreads = np.r_[np.ones(n_known), np.sqrt(_doubt(kernel[n_known:, n_known:], chances))]
+        kernel = kernel * np.outer(spreads, spreads).astype(np.float32)
+    picks, gains = most_informative(kernel, n_known, LISTED)
     return NextRows(pool[picks], gains)
 
 
-def next_rows(posterior: Posterior) -> NextRows:
+def next_rows(posterior: Posterior, answers: Answers, draw: Draw | None) -> NextRows:
     """Return the rows whose labels would lower the residual's variance most, over the target.
 
-    The choice does not depend on any label, so the posterior may learn from them as from any rows.
-    Rows that are on the check's sheet are passed over.
+    The choice does not depend on their labels, so the posterior may learn from them as from any
+    rows. Rows that are on the check's sheet are passed over.
     """
     problem, target = posterior.problem, posterior.target
-    taken = np.union1d(problem.known_rows, problem.rows_to_check)
+    taken = np.union1d(problem.known_rows, draw.listed if draw else NO_ROWS.rows)
     if len(pool := np.setdiff1d(target.sample_rows, taken)) < LISTED:
         pool = np.setdiff1d(np.arange(target.n_own_rows), taken)
     if not len(pool := sample(pool, MOST_CONSIDERED, target.seed)):
-        return NextRows(pool, np.zeros(0))
+        return NO_ROWS
     rows = np.r_[sample(problem.known_rows, MOST_IN_RESIDUAL, target.seed), pool]
     kernel = mean_kernel(kernels_of(target), rows).astype(np.float32)
-    return target.workspace.once(_rank, kernel, pool)
+    chances = answers.values[pool] if problem.task.kind == "classes" else None
+    return target.workspace.once(_rank, kernel, pool, chances)

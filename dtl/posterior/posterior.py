@@ -119,7 +119,7 @@ def _regression(
         prior,
         np.array(retentions),
         max((link.loan.reach for link in sources.fits if link.loan), default=1.0),
-        float(np.clip(error, variance / 1000, variance / 2)),
+        float(np.clip(error, variance / 1000, variance)),
         variance,
         mean_kernel(kernels, known.rows)[:, labelled] if kernels else None,
         local.among(known.rows)[:, labelled] if local else None,

@@ -10,6 +10,7 @@ from dtl.numerics.sampling import sample
 from dtl.posterior.selection_bias import are_corrections, lack_classes
 from dtl.problem import Problem
 from dtl.tasks.classes.calibration import Softmax
+from dtl.tasks.classes.decision import decided
 
 
 def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
@@ -30,7 +31,7 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
     assert isinstance(sure, Softmax)
     # The run that the user saw also lowered its confidence to its estimate, and kept its class
     # shares. That turns some close answers, so a row is right only if it is so either way.
-    others = sure(scores)
+    others, costs = sure(scores), problem.costs
     doubtful = sure.as_sure_as(others.max(axis=1).mean() * np.sqrt(retention), scores)
     doubtful = doubtful.matching(scores, others.mean(axis=0))
 
@@ -41,14 +42,18 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
             labels.targets[np.searchsorted(labels.rows, some)],
             sources.scores(target, some),
         )
-        is_right = sure(own).argmax(axis=1) == truth.argmax(axis=1)
+        is_right = decided(sure(own), costs) == truth.argmax(axis=1)
         return np.where(is_right[:, None], doubtful(own), sure(own)), truth, others
 
     check = problem.check
-    if check and len(check.rows) and are_corrections(*compared(check.rows, check), retention):
+    if (
+        check
+        and len(check.rows)
+        and are_corrections(*compared(check.rows, check), retention, costs)
+    ):
         return found[0]
     for rows in problem.label_sets:
         given = compared(rows, target.labels)
-        if are_corrections(*given, retention) or lack_classes(*given):
+        if are_corrections(*given, retention, costs) or lack_classes(*given):
             found.append(rows)
     return np.concatenate(found)

@@ -10,6 +10,7 @@ from scipy.stats import betabinom, binom
 
 from dtl.constants import SIGNIFICANCE
 from dtl.numerics.arrays import FloatArray
+from dtl.tasks.classes.decision import decided
 
 # Of ten corrections, about one agrees with these predictions all the same, as they were made
 # against a model that differed a little. And at least one link in ten is of no use.
@@ -18,18 +19,23 @@ DECISIVE = 3  # the Bayes factor from which Kass and Raftery (1995) call evidenc
 
 
 def are_corrections(
-    predicted: FloatArray, truth: FloatArray, others: FloatArray, retention: float
+    predicted: FloatArray,
+    truth: FloatArray,
+    others: FloatArray,
+    retention: float,
+    costs: FloatArray,
 ) -> bool:
     """Return whether so few rows are predicted right that they were probably chosen for that.
 
     `predicted` and `truth` have shape (rows, classes), and `others` has the probabilities of rows
     without a label. In a random sample, the accuracy may be anything from chance's to 1. It is
     just that of chance if the links are of no use, which is likelier the lower their `retention`.
+    The predicted labels follow any `costs`, as those that the user saw did.
     """
-    n_rows, n_right = len(truth), int((predicted.argmax(axis=1) == truth.argmax(axis=1)).sum())
+    n_rows, n_right = len(truth), int((decided(predicted, costs) == truth.argmax(axis=1)).sum())
     if n_right > 2 * n_rows / ONE_IN:  # however far below chance, this is too many for corrections
         return False
-    answers = np.bincount(others.argmax(axis=1), minlength=truth.shape[1]) / len(others)
+    answers = np.bincount(decided(others, costs), minlength=truth.shape[1]) / len(others)
     # The rows may have the target's class shares, or have been drawn so many a class.
     shares = (others.mean(axis=0) + truth.mean(axis=0)) / 2
     chance = min(answers @ shares, 1 - 1 / ONE_IN)

@@ -95,7 +95,9 @@ class Regression:
             own, among = rows[labelled], self.local_kernel[np.ix_(rows, rows[labelled])]
             # Nobody hands back the rows that are right. So each selected row is weighed against its
             # neighbours, in proportion to the share of all expected errors that was handed back.
-            wrong = min((noise + amplitude) / self.variance, 1)
+            wrong = min(
+                (noise + amplitude) * len(self.mean), 1
+            )  # the Brier score, about their rate
             unreported = np.diag(rows.sum() * self.neighbourhoods[own] / wrong)
             ridge = Ridge(among + unreported, noise / (LEAST_AMPLITUDE * self.variance))
             local_dual[own] = ridge.solve((self.truth - self.fitted(update))[rows])

@@ -14,9 +14,10 @@ from dtl.numerics.ridge import Ridge, for_speed
 from dtl.numerics.sampling import sample
 from dtl.report.examples import explained_rows
 from dtl.report.number_figures import number_figures
-from dtl.report.review import novel_groups, precision_curve
+from dtl.report.review import novel_groups, precision_curve, rare_class_curve
 from dtl.report.rows import first_ids, predicted_rows
 from dtl.report.tag_figures import tag_figures
+from dtl.tasks.classes.decision import decided_with_confidence
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.task import Tags
 from dtl.transfer import Outcome
@@ -111,9 +112,10 @@ def _curve(target: Dataset, evidence: Evidence) -> Figure | None:
 
 def _predictions(outcome: Outcome) -> Figure:
     values, supported, _ = outcome.answers
-    best = values.argmax(axis=1)[supported]
+    labels, confidence = decided_with_confidence(values, outcome.model.cutoffs)
+    best = labels[supported]
     return {
-        "confidence": histogram(values.max(axis=1)[predicted_rows(outcome)]),
+        "confidence": histogram(confidence[predicted_rows(outcome)]),
         "class_rows": np.bincount(best, minlength=values.shape[1]).tolist(),
         "source_shares": plain(outcome.posterior.sources.check.truth.mean(axis=0)),
     }
@@ -131,6 +133,7 @@ def _of_task(outcome: Outcome) -> Figure:
         "curve": _curve(outcome.target, evidence),
         "predictions": _predictions(outcome),
         "precision": precision_curve(outcome),
+        "rare_curve": rare_class_curve(outcome),
     }
 
 

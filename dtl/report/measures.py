@@ -87,3 +87,17 @@ MEASURES = {
 
 def measure_of(summary: Mapping[str, Any]) -> Measure:
     return MEASURES[summary["task"]]
+
+
+def deciding_measure(grounds: Mapping[str, Any], measure: Measure) -> Measure:
+    """Return the measure of which the verdict speaks. With `costs`, that is the cost of a row."""
+    if not grounds["by_cost"]:
+        return measure
+    keys, constant = measure.keys._replace(estimate="estimated_cost"), "the cheapest constant guess"
+    return measure._replace(
+        keys=keys, name="cost a row", constant=constant, spell=amount, falls=True
+    )
+
+
+def estimate_of(grounds: Mapping[str, Any], measure: Measure) -> dict[str, float] | None:
+    return grounds[deciding_measure(grounds, measure).keys.estimate]

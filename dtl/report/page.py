@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dtl.report import alternatives, geometry, links
+from dtl.report import alternatives, geometry, links, measures
 from dtl.report.columns import linked_sources
 from dtl.report.measures import amount, measure_of
 from dtl.report.wording import account
@@ -65,7 +65,8 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"alternatives": alternatives, "geometry": geometry, "links": links}
+    helpers = alternatives, geometry, links, measures
+    environment.globals |= {each.__name__.rpartition(".")[2]: each for each in helpers}
     environment.filters |= {
         "short": shortened,
         "colour": geometry.class_colour,

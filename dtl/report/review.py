@@ -11,6 +11,7 @@ from dtl.numerics.arrays import FloatArray, dense
 from dtl.numerics.drawing import histogram, plain
 from dtl.numerics.sampling import sample
 from dtl.report.rows import first_ids, predicted_rows
+from dtl.tasks.classes.decision import decided_with_confidence
 from dtl.transfer import Outcome
 
 MOST_GROUPED, LISTED_GROUPS, IDS_A_GROUP = 1000, 6, 5
@@ -37,7 +38,8 @@ def novel_groups(outcome: Outcome) -> dict[str, Any]:
                 "ids": first_ids(target, most_novel),
             }
         )
-    return {"histogram": histogram(np.delete(novelty, target.labels.rows)), "groups": groups}
+    unlabelled = np.setdiff1d(target.own_rows, target.labels.rows)
+    return {"histogram": histogram(novelty[unlabelled]), "groups": groups}
 
 
 def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
@@ -50,9 +52,20 @@ def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
     evidence, held_out, rows = outcome.posterior.known, outcome.held_out, predicted_rows(outcome)
     if outcome.judgement.verdict == "unreliable" or not len(rows):
         return None
-    confidence, found = outcome.answers.values.max(axis=1)[rows], []
+    costs, found = outcome.model.cutoffs, []
+    confidence = decided_with_confidence(outcome.answers.values[rows], costs)[1]
     if (known := evidence.certain & (evidence.weights > 0)).sum() >= len(PERCENTS):
-        right = held_out[known].argmax(axis=1) == evidence.truth[known].argmax(axis=1)
-        found = _at_percents(held_out[known].max(axis=1), right * 1.0)
+        labels, own = decided_with_confidence(held_out[known], costs)
+        found = _at_percents(own, 1.0 * (labels == evidence.truth[known].argmax(axis=1)))
     expected = _at_percents(confidence, confidence)
     return {"percents": PERCENTS.tolist(), "expected": expected, "found": found}
+
+
+def rare_class_curve(outcome: Outcome) -> dict[str, Any] | None:
+    """Return the precision that the probabilities expect of a rare class, at each recall."""
+    rare, rows = outcome.judgement.rare, predicted_rows(outcome)
+    if rare is None or not (len(rows) and outcome.judgement.grounds["rare_class"]):
+        return None
+    hits = np.cumsum(-np.sort(-outcome.answers.values[rows, rare]))
+    named = np.searchsorted(hits, hits[-1] * PERCENTS / 100).clip(max=len(rows) - 1)
+    return {"percents": PERCENTS.tolist(), "expected": plain(hits[named] / (named + 1))}

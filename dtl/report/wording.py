@@ -7,8 +7,9 @@ from dtl.constants import MATERIAL, ROW_COVERAGE
 from dtl.inputs.columns.names import listing
 from dtl.report.alternatives import undecided_lines
 from dtl.report.columns import column_lines
+from dtl.report.decisions import previous_model_line, rare_class_lines
 from dtl.report.links import is_foreign, link_lines, resting_line, words_for
-from dtl.report.measures import Measure, measure_of
+from dtl.report.measures import Measure, deciding_measure, measure_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,11 +29,16 @@ class Account(NamedTuple):
     accepted: str | None
     poor: bool
     batches: list[str]
-    changes: str | None
+    changes: list[str]  # since the last run, and beside the previous model
+    rare_class: list[str]
 
 
 _HEADLINES = {
     "passes": "The {link} the {labels} across, {support}.",
+    "ranks_rare_class": (
+        "The probabilities single out the rare class, {support}. The labels are not shown to beat "
+        "{constant}."
+    ),
     "target_labels_suffice": (
         "The predictions beat {constant}, but the target's own labels do as well without a source."
     ),
@@ -86,6 +92,7 @@ _CHECK = "fill in labels from the top of check_next.csv and run again."
 _IMPROVE = "To improve them, label the first rows of pair_next.csv."
 _ADVICE = {
     "passes": f"Use the predictions. To measure them more closely, {_CHECK} {_IMPROVE}",
+    "ranks_rare_class": f"Use the probabilities, or give `costs` to move the labels. {_IMPROVE}",
     "target_labels_suffice": f"Use the predictions, with or without the source. {_IMPROVE}",
     "too_few_target_rows": f"Before you rely on the predictions, {_CHECK} {_IMPROVE}",
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
@@ -101,8 +108,12 @@ _WITHOUT_SHEETS = {
 }
 
 
+def _is_estimators(summary: Mapping[str, Any]) -> bool:
+    return "settings" in summary and "out" not in summary["settings"]
+
+
 def _in_users_terms(text: str, summary: Mapping[str, Any]) -> str:
-    if "settings" in summary and "out" not in summary["settings"]:
+    if _is_estimators(summary):
         for of_job, of_estimator in _WITHOUT_SHEETS.items():
             text = text.replace(of_job, of_estimator)
     return text
@@ -136,6 +147,8 @@ def _estimate_line(grounds: Mapping[str, Any], is_range: bool, measure: Measure)
     line = f"Estimated target {measure.name}: {value}, with a 95% interval from {low} to {high}."
     if is_range:
         line = f"A plausible range for the target's {measure.name} is {low} to {high}."
+    if "constant" in estimate:
+        line += f" The cheapest constant guess costs {measure.spell(estimate['constant'])}."
     return f"{line} {_BASES[grounds['basis']]}"
 
 
@@ -216,7 +229,7 @@ def _headline(grounds: Mapping[str, Any], is_poor: bool, measure: Measure) -> st
     """Return the sentences that follow the verdict. With batches, they are the worst one's."""
     reason, link, batches = grounds["reason"], grounds["link"], grounds["batches"]
     checked = (batches[0] if batches else grounds)["checked"] or {"shows": None, "rows": 0}
-    confirmed = checked["shows"] == "beats_constant" and reason == "passes"
+    confirmed = checked["shows"] == "beats_constant" and reason in ("passes", "ranks_rare_class")
     basis = "labels" if grounds["basis"] == "check" else grounds["basis"]
     headline = (_HEADLINES | _DESPITE_LINK if link["refuted"] else _HEADLINES)[reason].format(
         link=words_for(link["test"]).carry,
@@ -245,7 +258,7 @@ def _headline(grounds: Mapping[str, Any], is_poor: bool, measure: Measure) -> st
 def _advice(grounds: Mapping[str, Any], is_poor: bool) -> str:
     reason, link, checked = grounds["reason"], grounds["link"], grounds["checked"]
     worst = grounds["batches"][0]["checked"] if grounds["batches"] else checked
-    if checked and (worst or {}).get("shows") != "not_fair":
+    if checked and (worst or {}).get("shows") != "not_fair" and reason != "ranks_rare_class":
         return _settling(checked)
     if reason == "link_fails_test":
         return _FOREIGN_ADVICE if is_foreign(link) else words_for(link["test"]).advice
@@ -255,12 +268,14 @@ def _advice(grounds: Mapping[str, Any], is_poor: bool) -> str:
 def _changes_line(summary: Mapping[str, Any], measure: Measure) -> str | None:
     if not (before := summary["changes"]):
         return None
+    if before.get("by_cost") and summary["evidence"]["by_cost"]:
+        measure = deciding_measure(summary["evidence"], measure)
     estimate, verdict = summary["evidence"][measure.keys.estimate], summary["verdict"]
     then = _spelt(before["estimate"], before["verdict"], measure)
+    changed = f", and {before['changed_rows']:,} of {before['rows']:,} rows changed their answer"
     return (
         f"Since the last run: {before['verdict']} at {then} became {verdict} at "
-        f"{_spelt(estimate, verdict, measure)}, and {before['changed_rows']:,} of "
-        f"{before['rows']:,} rows changed their answer."
+        f"{_spelt(estimate, verdict, measure)}{changed if before['rows'] else ''}."
     )
 
 
@@ -274,10 +289,11 @@ def account(summary: Mapping[str, Any]) -> Account:
         evidence.append(_held_out_line(held_out, measure))
     if not usable and not grounds["batches"]:
         evidence.append(resting_line(grounds))
+    deciding = deciding_measure(grounds, measure)
     batches = [
         f"{each['name']!r}, {each['rows']:,} rows: {each['verdict']}"
         f"{' but poor' * (each['poor'] and each['verdict'] != 'unreliable')}, "
-        + _spelt(each[keys.estimate], each["verdict"], measure)
+        + _spelt(each[deciding.keys.estimate], each["verdict"], deciding)
         for each in grounds["batches"]
     ]
     is_poor = usable and grounds["poor"]
@@ -286,9 +302,9 @@ def account(summary: Mapping[str, Any]) -> Account:
     cautions = _cautions(grounds, summary["target"]["rows"]) if usable else []
     accepted = _accepted_line(grounds, verdict)
     return Account(
-        _headline(grounds, is_poor, measure),
+        _headline(grounds, is_poor, deciding),
         evidence,
-        _estimate_line(grounds, is_range, measure),
+        _estimate_line(grounds, is_range, deciding),
         is_range,
         [_in_users_terms(each, summary) for each in undecided],
         _in_users_terms(_advice(grounds, is_poor), summary),
@@ -296,7 +312,10 @@ def account(summary: Mapping[str, Any]) -> Account:
         accepted and _in_users_terms(accepted, summary),
         is_poor,
         batches,
-        _changes_line(summary, measure),
+        list(
+            filter(None, [_changes_line(summary, measure), previous_model_line(summary, measure)])
+        ),
+        rare_class_lines(grounds, not _is_estimators(summary)),
     )
 
 
@@ -308,7 +327,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
         f"Verdict: {summary['verdict']}. {told.headline}",
         *(f"  - {line}" for line in told.evidence),
         *(f"  Batch {line}" for line in told.batches),
-        *filter(None, [told.estimate, told.accepted, told.changes]),
+        *filter(None, [told.estimate, *told.rare_class, told.accepted, *told.changes]),
         *(["Undecided:", *(f"  - {line}" for line in told.undecided)] if told.undecided else []),
         *column_lines(summary["evidence"]),
         *(f"Note: {line}" for line in told.cautions),

@@ -21,6 +21,9 @@ class JobSettings(Settings):
         default=None, description="The table of `source_feature`, `target_feature`."
     )
     labels: Paths = Field(default=(), description="Tables of more target labels, by `id`.")
+    previous_model: str | None = Field(
+        default=None, description="The model in use, with which the new one is compared."
+    )
     out: str | None = Field(default=None, description="The run's folder.")
     workers: int | None = Field(
         default=None, ge=1, le=1024, description="Workers of the local cluster; one a core."

@@ -21,6 +21,8 @@ Validated = TypeVar("Validated", bound=BaseModel)
 Flat = dict[tuple[str, ...], Any]
 MORE = ("more_sources",)
 _PATHS = {"path", "pairs", "parallel", "dictionary", "labels", "out", *PATH_SETTINGS}
+_PATHS |= {"previous_model"}
+_NO_PATHS = {"prior", "costs", "analogy", "label_map", "units"}  # groups whose keys are the user's
 
 
 def setting_names(model: type[BaseModel]) -> Iterator[str]:
@@ -73,7 +75,7 @@ def _nest(flat: Flat) -> dict[str, Any]:
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
     def is_path(key: tuple[str, ...]) -> bool:
-        return {"prior", "analogy", "label_map", "units"}.isdisjoint(key[:-1]) and key[-1] in _PATHS
+        return _NO_PATHS.isdisjoint(key[:-1]) and key[-1] in _PATHS
 
     def anchored(value: Any) -> Any:
         if isinstance(value, list):

@@ -1,7 +1,7 @@
 """The settings that decide the result, for the job and the estimators alike."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
@@ -53,6 +53,9 @@ class Settings(Group):
         default=None, description="The target's class shares, if known: `prior.spam=0.1`."
     )
     classes: Names = Field(default=(), description="The only classes that occur in the target.")
+    costs: dict[str, Annotated[float, Field(gt=0, le=1e9)]] | None = Field(
+        default=None, description="What it costs to miss a row of a class: `costs.fraud=20`."
+    )
     precision: float | None = Field(
         default=None, gt=0, lt=1, description="The share of `accepted` rows that should be right."
     )

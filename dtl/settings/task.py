@@ -8,6 +8,8 @@ _INSTEAD = {
     ("precision", "tags"): "Choose rows by their `p_<tag>` columns instead.",
     ("prior", "number"): "Leave it out: a number has no shares.",
     ("prior", "tags"): "Leave it out: it gives shares that add up to 1, and those of tags do not.",
+    ("costs", "number"): "Leave it out: a number is judged by its squared error.",
+    ("costs", "tags"): "Choose rows by their `p_<tag>` columns instead.",
     ("classes", "number"): "Leave it out: a number has no classes.",
     ("classes", "tags"): "Leave it out, and ignore the columns of tags that cannot occur.",
     ("loss", "number"): "Leave it out: a number is propagated under the squared loss.",

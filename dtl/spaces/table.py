@@ -49,7 +49,7 @@ class StoredTable:
     settings: DomainSettings
     missing_cells: int = 0
     n_blank: int = 0  # rows that hold nothing
-    corpus_rows: int = 0  # its last rows are those of a parallel corpus
+    corpus_rows: int = 0  # its last rows only teach: those of a corpus, or an earlier target
     unused_rows: int = 0  # that were read, and are not among the blocks
     left_out: tuple[tuple[str, str], ...] = ()  # columns that are no features, and what each is
 

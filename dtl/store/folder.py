@@ -18,11 +18,13 @@ from dtl.store.upgrade import upgraded
 RUN_FORMAT = 3
 MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
 SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
+PREVIOUS, ROWS = "previous.zarr", "rows.zarr"
+ARCHIVES = (MODEL, PREVIOUS, ROWS)  # each stays until a newer one is staged
 OUTPUT_FILES = (
     *("predictions.parquet", "predictions.csv", "features.csv", *SHEETS),
     *("report.html", "performance.html", RECORD),  # the record moves after its sheets
 )
-OWN_NAMES = (*OUTPUT_FILES, SUMMARY, MODEL, WORK, STAGING, EDITS)
+OWN_NAMES = (*OUTPUT_FILES, *ARCHIVES, SUMMARY, WORK, STAGING, EDITS)
 _DRAFT = re.compile(r"summary\.json\.\w+\.partial")
 # What an operating system or git leaves in a folder that its owner calls empty.
 _LITTER = {".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db", "desktop.ini", "lost+found"}
@@ -97,7 +99,7 @@ class RunFolder:
 
     def publish(self, summary: Mapping[str, Any]) -> dict[str, Any]:
         """Replace the outputs with the staged ones, and return the summary as written."""
-        names = sorted(files.names_in(f"{self.url}/{STAGING}") & {*OUTPUT_FILES, MODEL})
+        names = sorted(files.names_in(f"{self.url}/{STAGING}") & {*OUTPUT_FILES, *ARCHIVES})
         content: dict[str, Any] = {**MARK, **summary, "files": names}
         files.write_json(self.staged(SUMMARY), content)
         self.recover()
@@ -118,8 +120,8 @@ class RunFolder:
                 files.move_file(self.staged(name), f"{self.url}/{name}")
             elif outdated:
                 files.remove_file(f"{self.url}/{name}")
-        if MODEL in waiting:
+        for name in waiting & set(ARCHIVES):
             from dtl.store.archive import move_archive  # which imports the numerical libraries
 
-            move_archive(self.staged(MODEL), f"{self.url}/{MODEL}")
+            move_archive(self.staged(name), f"{self.url}/{name}")
         files.move_file(self.staged(SUMMARY), f"{self.url}/{SUMMARY}")

@@ -18,7 +18,7 @@ ANALOGY, NEW_ANALOGY = "analogy.csv", "analogy.new.csv"
 SHEETS = (PAIR_NEXT, CHECK_NEXT, ANALOGY, NEW_ANALOGY)
 OUTGROWN = "check_next.shorter.csv"  # the name in `edits/` of a check that has gained rows
 RECORD, EDITS = "sheets.json", "edits"
-_OF_CHECK = ("drawn", "recipe", "outgrown")
+_OF_CHECK = ("drawn", "favoured", "recipe", "outgrown")
 _NO_ROWS = b"id,score\r\n"  # the first release's pair_next.csv, where every row had a pair
 
 
@@ -42,6 +42,7 @@ class Sheets:
     given: Collection[str] = ()  # the sheets that are the user's inputs
     shown: Mapping[str, Any] = field(default_factory=dict)  # some cells of each listed id's row
     drawn: Sequence[str] = ()  # the ids that belong in check_next.csv, in their random order
+    favoured: Sequence[str] = ()  # the ids of all rows that had a higher chance to be drawn
     recipe: Sequence[Any] = ()  # the settings by which they were drawn
     outgrown: str | None = None  # the digest of a filled check that a longer copy is to replace
 

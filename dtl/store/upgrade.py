@@ -58,6 +58,7 @@ def _test(test: Mapping[str, Any], alpha: float) -> dict[str, Any]:
 def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
     """The verdict stays as it was given, even where no target row spoke for it."""
     evidence = {"alternatives": [], "columns": [], "shift_overruled": None, **summary["evidence"]}
+    evidence |= {"by_cost": False, "estimated_cost": None, "rare_class": None}
     alpha = evidence["link"]["alpha"]
     link = evidence["link"] = _test(evidence["link"], alpha)
     if evidence["reason"] == "link_fails_test" and link["passed"]:
@@ -65,15 +66,17 @@ def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
     evidence["bridges"] = [_test(each, alpha) for each in evidence["bridges"]]
     added: dict[str, dict[str, Any]] = {
         "held_out": {"selected": 0},
-        "checked": {"skipped": 0, "shows": None},
+        "checked": {"skipped": 0, "shows": None, "cost": None},
         "precision": {"thresholds": {}, "rows_a_class": None},
     }
 
     def completed(part: Mapping[str, Any]) -> dict[str, Any]:
         return {**part, **{key: added[key] | part[key] for key in added if part.get(key)}}
 
-    evidence["batches"] = [completed({"checked": None, **each}) for each in evidence["batches"]]
-    return {**summary, "evidence": completed(evidence)}
+    evidence["batches"] = [
+        completed({"checked": None, "estimated_cost": None, **each}) for each in evidence["batches"]
+    ]
+    return {**summary, "previous_model": None, "evidence": completed(evidence)}
 
 
 def upgraded(version: int, summary: Mapping[str, Any]) -> dict[str, Any]:

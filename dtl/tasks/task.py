@@ -123,6 +123,10 @@ class Task(Protocol):
         """What screening may say that a feature points to."""
         return self.names
 
+    def measured_by(self, cutoffs: FloatArray) -> "Task":
+        """Return the task whose errors decide the verdict: for classes, with any costs."""
+        return self
+
     def labels(self, cells: np.ndarray) -> Labels:
         """Return the rows that have a label, from one coded cell for each row of a table."""
 

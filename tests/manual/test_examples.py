@@ -134,6 +134,14 @@ def test_guide(tmp_path, monkeypatch, follow, guide):
         assert [each["weight"] > 0 for each in sources] == [True, True, False]
 
 
+def test_shipping(tmp_path, monkeypatch, follow):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    runpy.run_path(ROOT / "docs/guides/example_files.py")["shipping"](np.random.default_rng(0))
+    assert "The cheapest constant guess costs" in follow("docs/guides/shipping.md", tmp_path)
+    assert list(tmp_path.glob("mlruns/**/model.zarr/records.zip"))
+
+
 def test_api(tmp_path, monkeypatch, follow):
     """Hashed words stand in for the pretrained encoder, which would need torch and a download."""
     hashing = HashingVectorizer(n_features=384)

@@ -94,4 +94,4 @@ def test_accepted_rows_reach_the_precision_in_the_run_and_from_the_model(outcome
 def test_a_doubtful_an_unsupported_or_a_novel_row_is_not_accepted():
     values = np.array([[0.9, 0.1], [0.7, 0.3], [0.9, 0.1], [0.9, 0.1]])
     answers = Answers(values, np.array([True, True, False, True]), np.array([0, 0, 0, 0.6]))
-    assert accepted(answers, 0.8).tolist() == [True, False, False, False]
+    assert accepted(answers, 0.8, np.zeros(0)).tolist() == [True, False, False, False]

@@ -99,7 +99,7 @@ def rate_of_selected(choose, n_rows, n_classes, gap):
         predicted = softmax(gap * rng.normal(gap * truth), axis=1)
         rows = np.flatnonzero(choose(predicted.argmax(axis=1), truth.argmax(axis=1)))[:n_rows]
         given = predicted[rows], truth[rows], predicted
-        found.append(are_corrections(*given, 1.0) or lack_classes(*given))
+        found.append(are_corrections(*given, 1.0, np.zeros(0)) or lack_classes(*given))
     return np.mean(found)
 
 

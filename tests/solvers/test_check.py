@@ -173,7 +173,7 @@ def test_recalibration_brings_confidences_and_intervals_to_the_truth_and_changes
 def test_a_model_is_recalibrated_as_the_answers_are(make):
     model = sheets.plain_model(target := make(np.random.default_rng(0)), 1)
     change, scores = (0.6, 0.3 * (target.task.kind == "tags")), target.predicted
-    expected = adjusted(target.task, model.calibration(scores), *change)
+    expected = adjusted(model, model.calibration(scores), *change)
     assert adjusted_model(model, *change).calibration(scores) == pytest.approx(expected)
 
 

@@ -12,7 +12,7 @@ from dtl.inputs.columns.names import fold, listing, quoted
 from dtl.inputs.labelling.answers import read_labels, read_predictions
 from dtl.inputs.labelling.coding import tag_counts
 from dtl.inputs.labelling.labels import positions
-from dtl.inputs.labelling.more_labels import read_sheet
+from dtl.inputs.labelling.more_labels import LabelTable, read_sheet
 from dtl.inputs.links.pairs import find_ids
 from dtl.job.evaluation.class_scores import describe_classes, score_classes
 from dtl.job.evaluation.number_scores import describe_numbers, score_numbers
@@ -25,6 +25,10 @@ from dtl.settings.paths import absolute
 from dtl.store.files import locate
 from dtl.store.folder import RunFolder
 
+_NOT_RANDOM = (
+    "Rows with a `score` were not drawn evenly, so these figures do not speak for the target. "
+    "Run again: a run weighs the rows of its check back, and measures the target."
+)
 _SCORING = {
     "classes": (score_classes, describe_classes),
     "tags": (score_tags, describe_tags),
@@ -70,12 +74,10 @@ def _joined(
     return matched, pd.Series(labels[shared]), int(known.sum() - shared.sum())
 
 
-def _refuse_stale_sheet(url: str, settings: DomainSettings) -> None:
+def _refuse_stale_sheet(url: str, sheet: LabelTable) -> None:
     """The run's folder knows some of the rows that it predicted."""
     folder, name = posixpath.split(url)
-    if not name.startswith("predictions.") or not (shown := RunFolder(folder).sheets().shown):
-        return
-    if (sheet := read_sheet(str(settings.path), settings)) is not None:
+    if name.startswith("predictions.") and (shown := RunFolder(folder).sheets().shown):
         refuse_other_rows(sheet, {}, lambda ids, _: [shown.get(each, {}) for each in ids])
 
 
@@ -128,7 +130,9 @@ def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) 
     settings, (score, describe) = settings.model_copy(update={"task": task}), _SCORING[task]
     notes: list[str] = []
     predicted, truth, n_unmatched = _joined(url, predicted, settings, notes)
-    _refuse_stale_sheet(url, settings)
+    if (sheet := read_sheet(str(settings.path), settings)) is not None:
+        _refuse_stale_sheet(url, sheet)
+        notes += [_NOT_RANDOM] if sheet.scored.any() else []
     n_given, whole = None, None
     if (given := _given_rows(url, predicted["id"], str(settings.path))) is not None:
         whole = score(predicted, truth) if given.any() else None

@@ -36,7 +36,9 @@ def since_last_run(folder: RunFolder, summary: Mapping[str, Any]) -> dict[str, A
     earlier, task = folder.result(), summary["task"]
     if not earlier or earlier.get("task") != task:
         return None
-    found = {"verdict": earlier["verdict"], "estimate": earlier["evidence"][KEYS[task].estimate]}
+    by_cost = earlier["evidence"]["by_cost"] and summary["evidence"]["by_cost"]
+    estimate = earlier["evidence"]["estimated_cost" if by_cost else KEYS[task].estimate]
+    found = {"verdict": earlier["verdict"], "estimate": estimate, "by_cost": by_cost}
     try:
         before = _read(f"{folder.url}/predictions.parquet", task)
     except (OSError, pa.ArrowException):  # its owner has moved or edited it

@@ -2,22 +2,22 @@
 
 import csv
 import io
-import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dtl.errors import InputWarning
 from dtl.inputs.formats.delimited import Records
 from dtl.inputs.labelling.more_labels import LabelTable
 from dtl.inputs.links.pairs import find_ids
 from dtl.inputs.spreadsheet import to_csv, unguarded
 from dtl.job.folder.given_labels import given_ids
-from dtl.judge.draw import continued, first_draw, random_order
+from dtl.job.notes import tell
+from dtl.judge.draw import FAVOURED_SHARE, continued, first_draw, interleaved, random_order
 from dtl.labels import Draw, Labels
-from dtl.numerics.arrays import BoolArray, TextArray
+from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 from dtl.problem import Problem
 from dtl.settings.job import JobSettings
 from dtl.store.files import locate
@@ -29,9 +29,10 @@ from dtl.tasks.task import Task
 MOSTLY = 3 / 4
 
 
-def recipe(settings: JobSettings) -> list[int | str | None]:
+def recipe(settings: JobSettings) -> list[Any]:
     """Return the settings that decide the order of a new sheet."""
-    return [settings.seed, settings.target.group_column, settings.target.batch_column]
+    target = settings.target
+    return [settings.seed, target.group_column, target.batch_column, settings.costs]
 
 
 def _cells(sheet: LabelTable) -> tuple[pd.DataFrame, TextArray]:
@@ -55,45 +56,65 @@ def _could_be_drawn(folder: RunFolder, ids: TextArray) -> BoolArray:
     return pd.Index(ids).isin(earlier) & ~pd.Index(ids).isin([] if given is None else given)
 
 
+def _favoured_rows(is_rare: BoolArray, groups: IntArray) -> BoolArray:
+    """Mark the groups that have a rare prediction, unless they are common enough on any sheet."""
+    favoured = np.isin(groups, groups[is_rare])
+    return favoured & (favoured.mean() < FAVOURED_SHARE / 2)
+
+
 def drawn_rows(
     settings: JobSettings,
     problem: Problem,
     ids: TextArray,
     group_names: TextArray,
     filled: LabelTable | None,
+    is_rare: BoolArray,
 ) -> Draw:
     """Return the order in which the target's rows are checked. It continues the folder's sheet.
 
     That sheet's order is on record, so sorting it or deleting rows hides no skipped row. One of an
-    earlier release has no record, and its own order is taken.
+    earlier release has no record, and its own order is taken. `is_rare` marks the rows that are
+    predicted as a rare class, which are favoured. A row keeps the chance that it first had.
     """
-    folder, batches = RunFolder(str(settings.out)), np.zeros(len(ids), np.int64)
-    for number, batch in enumerate(problem.batches, 1):
-        batches[batch.rows] = number
-    rows = np.setdiff1d(np.arange(len(ids)), problem.known_rows, assume_unique=True)
-    order = rows[random_order(ids[rows], group_names[rows], batches[rows], settings.seed)]
-    sheets = folder.sheets()
+    folder, batches = RunFolder(str(settings.out)), problem.batch_numbers
+    sheets, groups = folder.sheets(), problem.target_groups
     listed = np.array(sheets.drawn if filled or sheets.recipe == recipe(settings) else [], object)
-    if filled and pd.Index(own := _cells(filled)[1]).isin(listed).mean() < MOSTLY:
-        listed = own
-    earlier = pd.unique(find_ids(listed, ids))
+    recorded, is_plain = sheets.favoured, filled and not filled.scored.any()
+    if filled and is_plain and pd.Index(own := _cells(filled)[1]).isin(listed).mean() < MOSTLY:
+        listed, recorded = own, []
+    earlier = pd.unique((found := find_ids(listed, ids))[found >= 0])
+    favoured, is_old = _favoured_rows(is_rare, groups), np.zeros(len(ids), bool)
     if len(earlier):
-        order = continued(order, earlier, _could_be_drawn(folder, ids))
-    return first_draw(order, earlier, problem.target_groups)
+        is_old = _could_be_drawn(folder, ids)
+        is_old[earlier] = True
+        favoured = np.where(is_old, pd.Index(ids).isin(recorded), favoured & bool(recorded))
+
+    def in_order(marked: BoolArray) -> IntArray:
+        rows = np.setdiff1d(np.flatnonzero(marked), problem.known_rows, assume_unique=True)
+        order = rows[random_order(ids[rows], group_names[rows], batches[rows], settings.seed)]
+        return continued(order, earlier, is_old) if len(earlier) else order
+
+    order = interleaved(in_order(favoured), in_order(~favoured), groups)
+    draw = first_draw(order, earlier, groups)._replace(favoured=np.flatnonzero(favoured))
+    if filled and problem.check and (n_rows := len(np.setdiff1d(problem.check.rows, draw.listed))):
+        _note_unused(filled, n_rows, "were not drawn at random, so do not judge")
+    return draw
 
 
-def checked_rows(task: Task, sheet: LabelTable, said: Labels, ids: TextArray, draw: Draw) -> Labels:
-    """Return a check's labels by the target's rows, without rows that have since been taught."""
+def _note_unused(sheet: LabelTable, n_rows: int, why: str) -> None:
+    rows = f"{n_rows:,} labelled rows of {sheet.columns.path}"
+    tell([f"{rows} {why}. To learn from them, give them as --labels."])
+
+
+def checked_rows(
+    task: Task, sheet: LabelTable, said: Labels, ids: TextArray, known: IntArray
+) -> Labels:
+    """Return a check's labels by their rows among the `ids`, but for rows that are `known`."""
     rows, first = np.unique(find_ids(sheet.ids, ids)[said.rows], return_index=True)
-    check = said.where(first)._replace(rows=rows).where(np.isin(rows, draw.order))
-    foreign = np.sum(~check.targets.any(axis=1)) if task.kind == "classes" else 0
-    for count, what in (
-        (len(np.setdiff1d(check.rows, draw.listed)), "were not drawn at random, so do not judge"),
-        (foreign, "are of a class that no source has, so count as wrong and are marked as novel"),
-    ):
-        if count:
-            note = f"{count:,} labelled rows of {sheet.columns.path} {what}. To learn from them"
-            warnings.warn(f"{note}, give them as --labels.", InputWarning, stacklevel=2)
+    check = said.where(first)._replace(rows=rows).where((rows >= 0) & ~np.isin(rows, known))
+    if task.kind == "classes" and (n_rows := np.count_nonzero(~check.targets.any(axis=1))):
+        why = "are of a class that no source has, so count as wrong and are marked as novel"
+        _note_unused(sheet, int(n_rows), why)
     return check
 
 

@@ -1,20 +1,15 @@
 """A few cells of a row, by which it is known again: an id may name another row next month."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from math import isclose
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from dtl.execution.workspace import Workspace
 from dtl.inputs.columns.names import quoted
-from dtl.inputs.parts import Part, Table
-from dtl.numerics.arrays import IntArray, TextArray, dense
-from dtl.spaces.codebook import RowBlock
-from dtl.spaces.rows import Schema
-from dtl.spaces.table import block_starts, rows_by_block, split_like
+from dtl.numerics.arrays import dense
+from dtl.spaces.rows import Rows, Schema
 
 Glimpse = dict[str, Any]  # cells by their column's name
 TEXT = ""  # the key of a text's opening; no column has this name
@@ -27,58 +22,26 @@ def _opening(text: str) -> str:
     return line if len(line) <= MOST_CHARACTERS else line[: MOST_CHARACTERS - 3] + "..."
 
 
-def _openings(part: Part, rows: IntArray, block_rows: int) -> TextArray:
-    found: list[str] = []
-    for number, block in enumerate(part.read(block_rows)):
-        found += map(_opening, block["text"][rows[rows // block_rows == number] % block_rows])
-        if len(found) == len(rows):
-            break
-    return np.array(found, object)
+def glimpses(
+    rows: Rows, schema: Schema, at: Sequence[int], like: Sequence[Glimpse] = ()
+) -> list[Glimpse]:
+    """Return a glimpse of the rows `at` these positions.
 
-
-def _cells(block: RowBlock, rows: IntArray, wanted: list[list[str]], schema: Schema) -> TextArray:
-    """Return, as JSON, each row's `wanted` cells; or with none, some that are filled."""
-    block, names = RowBlock(**block), (*schema.numbers, *schema.categories)
-    positions, found = {name: i for i, name in enumerate(names)}, []
-    for row, own in zip(rows, wanted, strict=True):
-        numbers = dense(block["numbers"][[row]])[0] if schema.numbers else np.zeros(0)
-        cells = [*numbers.tolist(), *(block["categories"][row] if schema.categories else ())]
-        filled = np.flatnonzero(np.r_[np.nan_to_num(numbers) != 0, [True] * len(schema.categories)])
+    Each has the columns of its entry in `like`, or else some of those in which it is filled.
+    """
+    if schema.text is not None:
+        return [{TEXT: _opening(rows["text"][row])} for row in at]
+    names, found = (*schema.numbers, *schema.categories), []
+    positions = {name: i for i, name in enumerate(names)}
+    for row, own in zip(at, like or [{}] * len(at), strict=True):
+        numbers = dense(rows["numbers"][[row]])[0] if schema.numbers else np.zeros(0)
+        levels = rows["categories"][row] if schema.categories else []
+        filled = np.flatnonzero(np.r_[np.nan_to_num(numbers) != 0, [True] * len(levels)])
         spread = filled[:: max(1, -(-len(filled) // MOST_CELLS))]
         chosen = [positions[name] for name in own if name in positions] if own else spread
-        found.append(json.dumps({names[i]: cells[i] for i in chosen}))
-    return np.array(found, object)
-
-
-class Glimpses(NamedTuple):
-    """Looks at some of a table's rows."""
-
-    workspace: Workspace
-    table: Table
-    blocks: Sequence[RowBlock]
-    schema: Schema  # of the blocks
-
-    def _texts(self, rows: IntArray) -> TextArray:
-        """Blocks hold no raw text, so the parts that have some of the rows are read again."""
-        parts, first_blocks = np.unique([block["part"] for block in self.blocks], return_index=True)
-        starts = block_starts(self.blocks)[first_blocks]
-        held = zip(parts, starts, np.split(rows, np.searchsorted(rows, starts[1:])), strict=True)
-        calls = [(self.table.parts[part], own - start) for part, start, own in held if len(own)]
-        size = max(block["n_rows"] for block in self.blocks)
-        found = self.workspace.map(_openings, *zip(*calls, strict=True), block_rows=size)
-        return np.concatenate(found)
-
-    def of(self, rows: IntArray, like: Sequence[Glimpse] = ()) -> list[Glimpse]:
-        """Return a glimpse of each row, with the same columns as its entry in `like`."""
-        if not len(rows):
-            return []
-        ascending, first, order = np.unique(rows, return_index=True, return_inverse=True)
-        if self.schema.text is not None:
-            return [{TEXT: text} for text in self._texts(ascending)[order]]
-        blocks, within = rows_by_block(self.blocks, ascending)
-        wanted = [[list(like[i]) if like else [] for i in own] for own in split_like(first, within)]
-        found = self.workspace.map(_cells, blocks, within, wanted, schema=self.schema)
-        return [json.loads(cells) for cells in np.concatenate(found)[order]]
+        n = len(numbers)
+        found.append({names[i]: numbers[i].item() if i < n else levels[i - n] for i in chosen})
+    return found
 
 
 def _same_text(shown: str, now: str) -> bool:

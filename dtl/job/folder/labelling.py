@@ -4,14 +4,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from dtl.errors import InputWarning
 from dtl.inputs.labelling.more_labels import LabelTable, MergedLabels, read_label_table
 from dtl.inputs.links.pairs import find_ids
 from dtl.job.folder.attempt import input_paths
-from dtl.job.folder.belonging import other_rows, refuse_other_rows
-from dtl.job.folder.glimpses import Glimpse, Glimpses
+from dtl.job.folder.belonging import Look, other_rows, refuse_other_rows
 from dtl.job.folder.overwrites import lies_in
 from dtl.job.folder.own_inputs import given_sheets, outside_labels
 from dtl.job.progress import say
@@ -79,26 +76,30 @@ def _note_dropped_files(settings: JobSettings) -> None:
             )
 
 
-def merged_labels(
-    settings: JobSettings, ids: TextArray, cells: TextArray, glimpses: Glimpses
-) -> tuple[MergedLabels, LabelTable | None]:
-    """Return the labels that teach, and any check's.
+def label_tables(settings: JobSettings) -> tuple[list[LabelTable], LabelTable | None]:
+    """Return the tables whose labels teach, and any filled check.
 
     Only the lock's holder calls this, once any killed run's outputs are in place.
     """
-
-    def look(named: TextArray, like: Sequence[Glimpse]) -> list[Glimpse]:
-        there = np.flatnonzero((rows := find_ids(named, ids)) >= 0).tolist()
-        found = dict(zip(there, glimpses.of(rows[there], [like[i] for i in there]), strict=True))
-        return [found.get(i, {}) for i in range(len(named))]
-
     sheets = run_sheets(settings)
     _note_unused_edits(settings, sheets)
     _note_dropped_files(settings)
-    tables, check = list(_label_tables(settings, sheets)), filled_check(settings, sheets)
+    return list(_label_tables(settings, sheets)), filled_check(settings, sheets)
+
+
+def merged_labels(
+    settings: JobSettings,
+    ids: TextArray,
+    cells: TextArray,
+    tables: Sequence[LabelTable],
+    check: LabelTable | None,
+    look: Look,
+) -> MergedLabels:
+    """Return the labels that teach, of the rows that have these ids and label cells."""
+    sheets = run_sheets(settings)
     if check and (find_ids(check.ids, ids) < 0).all():
         raise other_rows(f"{check.columns.path} has no labelled id that is in the target")
     for table in filter(None, [*tables, check]):
         if table.is_sheet:
             refuse_other_rows(table, sheets.shown, look)
-    return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered), check
+    return MergedLabels(str(settings.target.path), ids, cells, tables, sheets.offered)

@@ -71,7 +71,7 @@ def _given_rows(problem: Problem) -> IntArray:
     for crossing in problem.crossings:
         if pairs := crossing.pairs:
             rows = np.union1d(rows, pairs[1][np.isin(pairs[0], crossing.source.labels.rows)])
-    return rows
+    return rows[rows < problem.target.n_own_rows]
 
 
 def write_outputs(folder: RunFolder, outcome: Outcome, ids: TextArray, csv: bool) -> None:

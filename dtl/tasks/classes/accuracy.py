@@ -3,9 +3,9 @@
 import numpy as np
 
 from dtl.constants import SUREST, Z
-from dtl.numerics.arrays import FloatArray
+from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.tasks.estimate import Measurement
-from dtl.tasks.task import Guesses, SourceCheck
+from dtl.tasks.task import Guesses
 
 
 def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
@@ -19,10 +19,10 @@ def _stretched(guesses: Guesses, agreed: FloatArray, chance: float) -> float:
     return float(floor + max(floor - chance, 0) * (1 - ceiling) / (ceiling - chance))
 
 
-def through_guesses(
-    measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
-) -> Measurement:
-    """Return the error against the truth, given that against a source model's guesses.
+def through_guesses(variance: float, guesses: Guesses, answers: IntArray) -> Measurement:
+    """Return the error of the `answers` against the truth, from a source model's guesses.
+
+    Their error against those guesses was measured with this `variance`.
 
     Were the source row all there is to know, the agreement would be the accuracy.
 
@@ -31,7 +31,7 @@ def through_guesses(
     correction may be out by the whole of itself.
     """
     predicted, said, weights, alike = guesses
-    rows, answers, shares = np.arange(len(said)), predicted.argmax(axis=1), guesses.mean(said)
+    rows, shares = np.arange(len(said)), guesses.mean(said)
     odds = said * (predicted + 1e-30) / shares.clip(1e-9)
     agreed, value = said[rows, answers], guesses.mean(odds[rows, answers] / odds.sum(axis=1))
     floor = guesses.mean(agreed)
@@ -41,6 +41,4 @@ def through_guesses(
     owners = np.unique(np.c_[said, answers], axis=0, return_inverse=True)[1]
     others = np.bincount(owners, weights)[owners] - weights
     shared = guesses.mean(others * agreed * (1 - agreed)) / weights.sum()
-    return Measurement(float(1 - value), measurement.variance + float(shared)).widened(
-        (value - floor) / Z
-    )
+    return Measurement(float(1 - value), variance + float(shared)).widened((value - floor) / Z)

@@ -41,17 +41,21 @@ def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax
     """Return the source's calibration, with the class shares of rows that have these scores.
 
     A change of shares is believed only where the link loses nothing. Any other shift moves the
-    scores too, which EM would take for another mix of the classes.
+    scores too, which EM would take for another mix of the classes. A class that only the target's
+    labels have is treated as an average one.
     """
     temperature, bias = check.calibration.temperature, check.calibration.bias
     if retention < 1 - LEAST_WEIGHT:
         usual = check.truth.mean(axis=0)
         own, theirs = (np.square(each - usual).mean() for each in (scores, check.scores))
         faded = 1 - min(np.sqrt(own / (theirs or 1)), 1)
-        return Softmax(temperature, (1 - faded) * bias - faded * temperature * log_like(usual))
-    usual = check.calibration(check.scores).mean(axis=0)
-    factors = _shift_from_source(check, scores).factors(usual, check.calibration(scores))
-    return Softmax(temperature, bias + np.log(factors))
+        bias = (1 - faded) * bias - faded * temperature * log_like(usual)
+    else:
+        usual = check.calibration(check.scores).mean(axis=0)
+        factors = _shift_from_source(check, scores).factors(usual, check.calibration(scores))
+        bias = bias + np.log(factors)
+    is_known = check.evidence.labels.present
+    return Softmax(temperature, np.where(is_known, bias, bias[is_known].mean()))
 
 
 def _by_known_rows(samples: Samples, start: Softmax, expected: FloatArray) -> _Shares:

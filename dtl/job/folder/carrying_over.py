@@ -1,0 +1,77 @@
+"""From one target to the next in a run's folder: which rows are kept, and which are used again."""
+
+import numpy as np
+import pandas as pd
+
+from dtl.inputs.links.pairs import find_ids
+from dtl.inputs.parts import Table
+from dtl.job.folder.kept_rows import MOST_BYTES, KeptRows, whole_rows
+from dtl.job.notes import tell
+from dtl.job.progress import say
+from dtl.numerics.arrays import FloatArray, IntArray, TextArray
+from dtl.numerics.sampling import sample
+from dtl.problem import Problem
+from dtl.spaces.codebook import RowBlock
+from dtl.spaces.table import block_starts
+from dtl.store.folder import RunFolder
+
+
+def _usable(folder: RunFolder, table: Table) -> KeptRows | None:
+    """Return the folder's rows, unless the table has no ids by which to tell them from its own."""
+    kept = KeptRows.of(folder)
+    return kept if kept and table.has_ids and kept.suits(table.schema) else None
+
+
+def earlier_rows(
+    folder: RunFolder, table: Table, block: RowBlock, ids: TextArray, labelled: TextArray
+) -> KeptRows | None:
+    """Return the kept rows that the target lacks, and that have a label or a pair.
+
+    `labelled` has the ids that sheets and files give a label. The rows get the form of `block`.
+    """
+    if not (kept := _usable(folder, table)):
+        return None
+    is_wanted = kept.known | np.isin(
+        np.arange(len(kept.known)), find_ids(labelled, kept.rows["ids"])
+    )
+    if not (is_wanted := is_wanted & ~pd.Index(kept.rows["ids"]).isin(ids)).any():
+        return None
+    say(
+        f"{is_wanted.sum():,} rows of an earlier target have a label or a pair, and are used too. "
+        "To start afresh, give another --out."
+    )
+    if kept.n_lost:
+        note = (
+            f"{kept.n_lost:,} rows with a label or a pair were too many for {folder.url} to keep."
+        )
+        tell([f"{note} To learn from them, leave them in the target."])
+    return kept.where(is_wanted).like(table.schema, block)
+
+
+def rows_to_keep(
+    folder: RunFolder,
+    problem: Problem,
+    table: Table,
+    ids: TextArray,
+    listed: IntArray,
+    weights: FloatArray,
+) -> KeptRows:
+    """Return the rows that are `listed` on a sheet, have a label or a pair, or were kept before.
+
+    `ids` and `weights` have an entry for each of the target's rows.
+    """
+    older, stored = _usable(folder, table), problem.target.table
+    known = problem.known_rows[(problem.known_rows < len(ids)) & table.has_ids]
+    most = int(MOST_BYTES * table.estimated_rows / max(table.estimated_bytes, 1))
+    is_still_there = pd.Index(ids).isin(older.rows["ids"] if older else [])
+    some = sample(known, most, problem.settings.seed)
+    rows = np.unique(np.r_[listed, some, np.flatnonzero(is_still_there)])
+    own_blocks = stored.blocks[: block_starts(stored.blocks).tolist().index(len(ids))]
+    cells = whole_rows(problem.workspace, table, own_blocks, rows)
+    cells["ids"] = ids[rows]
+    is_known = np.isin(rows, known)
+    n_lost = len(known) - int(is_known.sum())
+    kept = KeptRows(stored.codebook.schema, cells, is_known, weights[rows], n_lost)
+    if older and (is_gone := ~pd.Index(older.rows["ids"]).isin(ids[rows])).any():
+        return kept.joined(older.where(is_gone))
+    return kept
