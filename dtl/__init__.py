@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dtl.estimators.predictor import load_model
     from dtl.estimators.regressor import TransferRegressor
     from dtl.estimators.supervision import Domain
+    from dtl.estimators.vector_map import VectorMap
     from dtl.job.run import run_job
     from dtl.sorting.match import match_features
 
@@ -26,6 +27,7 @@ __all__ = [
     "StructuralAnalogy",
     "TransferClassifier",
     "TransferRegressor",
+    "VectorMap",
     "hsic_scores",
     "load_model",
     "match_features",
@@ -42,6 +44,7 @@ _HOMES = {
     "StructuralAnalogy": "estimators.analogy",
     "TransferClassifier": "estimators.classifiers",
     "TransferRegressor": "estimators.regressor",
+    "VectorMap": "estimators.vector_map",
     "hsic_scores": "estimators.kernels",
     "load_model": "estimators.predictor",
     "match_features": "sorting.match",

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from dtl.errors import DtlError, InputError, without_url_secrets
 from dtl.job.progress import say
-from dtl.store.secrets import redacted
+from dtl.store.secrets import redacted, refuse_secrets
 from dtl.versions import own_version
 
 if TYPE_CHECKING:
@@ -118,6 +118,16 @@ def _cancel(arguments: argparse.Namespace) -> int:
     return DONE
 
 
+def _label(arguments: argparse.Namespace) -> int:
+    from dtl.labelling.server import serve
+
+    def show(address: str) -> None:
+        print(address, flush=True)  # whole, as its token is what opens the page
+
+    serve(arguments.folder, arguments.port, not arguments.no_browser, show)
+    return DONE
+
+
 def _demo(arguments: argparse.Namespace) -> int:
     from dtl.job.commands.demo import demo
 
@@ -140,13 +150,31 @@ def _screen(arguments: argparse.Namespace) -> int:
 def _predict(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
     from dtl.job.cluster.local_cluster import local_cluster
+    from dtl.settings.paths import absolute
+    from dtl.store.folder import map_in
 
-    with local_cluster(settings) as local:
-        from dtl.job.commands.predict import predict_file
+    refuse_secrets({"MODEL": arguments.model, **settings.model_dump()})
+    if url := map_in(absolute(arguments.model)):
+        from dtl.job.commands.map_rows import map_file
 
-        told = predict_file(arguments.model, settings, local, arguments.json)
-        _show(told.text, arguments.json)
+        told = map_file(url, settings, arguments.json)
+    else:
+        with local_cluster(settings) as local:
+            from dtl.job.commands.predict import predict_file
+
+            told = predict_file(arguments.model, settings, local, arguments.json)
+    _show(told.text, arguments.json)
     return _required_code(told.judged, told.has_alarm) if settings.require_reliable else DONE
+
+
+def _map(arguments: argparse.Namespace) -> int:
+    settings = _settings(arguments)
+    from dtl.job.commands.map_job import map_tables
+    from dtl.report.map_wording import describe_map
+
+    _show(describe_map(summary := map_tables(settings), str(settings.out)))
+    judged = [{"verdict": summary["verdict"], "poor": summary["evidence"]["poor"]}]
+    return _required_code(judged) if settings.require_reliable else DONE
 
 
 def _explain(arguments: argparse.Namespace) -> int:
@@ -230,6 +258,22 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
     _add_cluster(parser)
 
 
+def _add_map(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--source", required=True, metavar="FILE", help="the vectors to be mapped")
+    add("--target", required=True, metavar="FILE", help="vectors of the space that they go to")
+    add(
+        "--pairs",
+        metavar="FILE",
+        help="source_id and target_id of things that both models embedded",
+    )
+    add("--out", required=True, metavar="DIR", help="the map's folder; running again resumes")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    help_text = "exit 3 if the map is unreliable or poor, and otherwise 4 if it is unchecked"
+    add("--require-reliable", action="store_true", default=None, help=help_text)
+    _add_cluster(parser)
+
+
 def _parser() -> argparse.ArgumentParser:
     description = "Train on labels in one feature space, and predict them in another."
     parser = argparse.ArgumentParser(prog="dtl", description=description, allow_abbrev=False)
@@ -254,6 +298,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_job(run := command("run", _run, "predict a target's labels from a source's"))
     run.add_argument("--dry-run", action="store_true", help="print the plan, and change nothing")
 
+    label = command("label", _label, "open a page on which to label a run's rows")
+    label.add_argument("folder", metavar="RUN", help="the run's folder")
+    label.add_argument("--port", type=int, default=0, metavar="N", help="default: any free one")
+    label.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+    _add_map(command("map", _map, "bring one embedding model's vectors into another's space"))
+
     screen = command("screen", _screen, "rank a labelled table's features by HSIC")
     screen.add_argument("source", metavar="FILE", help="the labelled table")
     screen.add_argument("--out", required=True, metavar="DIR", help="where features.csv goes")
@@ -261,7 +312,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_task(screen)
     _add_cluster(screen)
 
-    predict = command("predict", _predict, "label new target rows with a run's model")
+    predict = command("predict", _predict, "label new rows with a run's model, or map them")
     _add_new_rows(predict)
     help_text = "a .parquet or .csv file; or .h5ad, for a copy of FILE with the predictions in obs"
     predict.add_argument("--out", required=True, metavar="FILE", help=help_text)

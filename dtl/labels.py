@@ -43,6 +43,8 @@ class Draw(NamedTuple):
     order: IntArray
     n_listed: int  # how many of the first are on the sheet
     favoured: IntArray = np.zeros(0, np.int64)  # the rows that have a higher chance to come early
+    # How many target rows each of the `order` stands for, where that has only the listed ones.
+    stands_for: FloatArray | None = None
 
     @property
     def listed(self) -> IntArray:

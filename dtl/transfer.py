@@ -36,6 +36,7 @@ class Outcome:
     held_out: FloatArray  # the predictions of the known rows, each without its own label
     judgement: Judgement
     model: Model
+    unchecked: Answers | None = None  # the answers before a check, if there is one
     draw: Draw | None = None  # of the rows to check, where there is a sheet
     next_rows: NextRows = NO_ROWS
 
@@ -189,7 +190,8 @@ def transfer(problem: Problem) -> Outcome:
     parts = {batch.name: _transfer_whole(problem.within(batch)) for batch in problem.batches}
     draw = _drawn(outcome := _joined(whole, parts))
     if problem.check and len(problem.check.rows):
-        outcome = _checked(whole, parts, problem.check, draw)
+        checked = _checked(whole, parts, problem.check, draw)
+        outcome = replace(checked, unchecked=outcome.answers)
     with problem.workspace.stage("calibration"):
         worth_labelling = next_rows(whole.posterior, outcome.answers, draw)
     return replace(outcome, draw=draw, next_rows=worth_labelling)

@@ -70,6 +70,11 @@ class View:
     without: Sequence[tuple[IntArray, Space]] = ()  # known rows, and a space fitted without them
 
     @property
+    def is_unmoved(self) -> bool:
+        """Whether the target's rows, as they are, lie wholly among the source's."""
+        return self.nearness is not None and self.overlap >= 1
+
+    @property
     def same_population(self) -> bool:
         """Whether the two tables' rows, as they are, can hardly be told apart."""
         return (self.nearness or 0) > 1 / 2

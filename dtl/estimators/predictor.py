@@ -14,6 +14,7 @@ from dtl.errors import InputWarning, LackingColumns
 from dtl.estimators.recent_rows import STEP, RecentRows
 from dtl.inputs.memory import HeldTable, as_pandas, held_features, is_dask_array, taken_out
 from dtl.labels import Predictions
+from dtl.mapping.linear_map import open_map
 from dtl.model import watching
 from dtl.model.explanation import explanations
 from dtl.model.model import Model
@@ -24,6 +25,7 @@ from dtl.numerics.sampling import sample
 from dtl.settings.paths import absolute, encoder_name
 from dtl.spaces.codebook import RowBlock, tokenised
 from dtl.spaces.rows import Rows, Schema
+from dtl.store.folder import map_in
 from dtl.tasks.classes.decision import decided
 from dtl.tasks.number.task import Number
 from dtl.tasks.tags.task import Tags
@@ -287,13 +289,17 @@ def _predictor_of(model: Model) -> ClassPredictor | NumberPredictor:
 
 
 def load_model(path: str | PathLike[str], *, encoder: str | PathLike[str] | None = None) -> Any:
-    """Open a model.zarr, or the one in a run's folder.
+    """Open a model.zarr, or the one in a run's folder. A stored map opens as a `VectorMap`.
 
     The result has `predict`, `predict_frame`, `explain`, `verdict_`, `evidence_` and `alarms_`.
     For classes and tags it has `predict_proba`, and `classes_` as they were given; for a
     number, `predict_interval`. `encoder` says where the run's encoder is, if it has moved.
     """
-    model, evidence, labels = open_saved(absolute(str(path)))
+    if stored := map_in(url := absolute(str(path))):
+        from dtl.estimators.vector_map import VectorMap  # which imports scikit-learn
+
+        return VectorMap._of(open_map(stored))
+    model, evidence, labels = open_saved(url)
     predictor = _predictor_of(model.with_encoder_at(encoder_name(encoder)))
     predictor.evidence_, predictor._recent = evidence, RecentRows()
     if isinstance(predictor, ClassPredictor):

@@ -15,6 +15,7 @@ from dtl.inputs.columns.cells import as_labels
 from dtl.inputs.labelling.labels import check_class_count, check_new_classes, positions
 from dtl.inputs.memory import spelt
 from dtl.numerics.arrays import BoolArray, IntArray, TextArray
+from dtl.settings.method import SIDES
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,14 +136,17 @@ def find_classes(labels: np.ndarray, classes: np.ndarray) -> IntArray:
     return found
 
 
-def paired_rows(paired_with: Any, n_source: int, n_target: int) -> Pairs | None:
+def paired_rows(
+    paired_with: Any, n_source: int, n_target: int, sides: Sequence[str] = SIDES
+) -> Pairs | None:
+    """Return the rows that `paired_with` names, and its entries' positions. `sides` are theirs."""
     if paired_with is None:
         return None
     entries = np.asarray(paired_with, object)
     if entries.shape != (n_target,):
         raise InputError(
             f"paired_with has shape {entries.shape}, and needs one entry for each of the "
-            f"{n_target:,} target rows: a source row's position, or None."
+            f"{n_target:,} {sides[1]} rows: a {sides[0]} row's position, or None."
         )
     rows = np.flatnonzero(~pd.isna(entries))
     partners = pd.to_numeric(entries[rows], errors="coerce").astype(float)
@@ -150,6 +154,6 @@ def paired_rows(paired_with: Any, n_source: int, n_target: int) -> Pairs | None:
         row = rows[wrong.argmax()]
         raise InputError(
             f"paired_with[{row}] is {entries[row]!r}, which is not the position of one of the "
-            f"{n_source:,} source rows. Use None where a row has no pair."
+            f"{n_source:,} {sides[0]} rows. Use None where a row has no pair."
         )
     return (partners.astype(np.int64), rows) if len(rows) else None

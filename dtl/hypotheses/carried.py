@@ -71,27 +71,30 @@ def _widening(own: Matrix, known: Matrix) -> float:
     return float(np.max(ours[varies] / theirs[varies], initial=1))
 
 
-def _distances(own: Matrix, known: Matrix, seed: int) -> FloatArray:
+def _distances(own: Matrix, known: Matrix, seed: int, spares_tight: bool) -> FloatArray:
     if own.shape[1] > COMPONENTS:
         axes = leading_axes(own, COMPONENTS, seed)
         own, known = own @ axes, known @ axes
-    return beside_known(own, known)
+    return beside_known(own, known, spares_tight)
 
 
-def _strangeness(view: View, target: Dataset) -> Strangeness:
+def _strangeness(view: View, target: Dataset, spares_tight: bool = True) -> Strangeness:
     """Return how far each row of the target's sample lies from the source's labelled rows."""
     source = view.training.source
     rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
     placed = view.space.apply(target.sample), view.training.space.apply(source.encoded(rows))
-    return Strangeness(target.sample_rows, target.workspace.once(_distances, *placed, target.seed))
+    levels = target.workspace.once(_distances, *placed, target.seed, spares_tight)
+    return Strangeness(target.sample_rows, levels)
 
 
 def _readable(view: View, target: Dataset) -> BoolArray:
     """Mark the rows of the target's sample, but for regions that are strange to the source.
 
-    Rows in a second language would move the scores' mean, and self-train into one class.
+    Rows in a second language would move the scores' mean, and self-train into one class. They
+    have few known words, and so lie tightly together.
     """
-    X, levels = target.reduced(target.space).apply(target.sample), _strangeness(view, target).levels
+    X = target.reduced(target.space).apply(target.sample)
+    levels = _strangeness(view, target, spares_tight=False).levels
     return target.workspace.once(among_neighbours, X, levels, NEIGHBOURS) < Z
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from dtl.job.cluster.local_cluster import local_cluster
 from dtl.job.folder.attempt import attempt, folder_for
 from dtl.job.notes import collected_notes
+from dtl.job.progress import Progress
 from dtl.settings.job import JobSettings
 from dtl.settings.loading import load_job
 from dtl.store.lock import Holder
@@ -18,8 +19,8 @@ def run_job(path: str | PathLike[str] | Mapping[str, Any]) -> dict[str, Any]:
     return run(load_job(path if isinstance(path, Mapping) else Path(path), {}))
 
 
-def run(settings: JobSettings) -> dict[str, Any]:
-    """Run or resume the job, and return its summary."""
+def run(settings: JobSettings, progress: Progress | None = None) -> dict[str, Any]:
+    """Run or resume the job, and return its summary. Another thread may follow its `progress`."""
     folder = folder_for(settings)
     with local_cluster(settings) as local, collected_notes() as notes:
         from dtl.job.cluster.choice import open_pool
@@ -31,6 +32,7 @@ def run(settings: JobSettings) -> dict[str, Any]:
             attempt(folder, settings, Holder.this_process()) as current,
             open_pool(settings, local) as pool,
         ):
+            current.progress = progress or current.progress
             return run_pipeline(current, pool, settings, tables, notes)
 
 

@@ -113,7 +113,8 @@ def reached_sample(draw: Draw, filled: IntArray, batches: IntArray) -> tuple[Int
     """
     n_reached = np.flatnonzero(np.isin(draw.listed, filled)).max(initial=-1) + 1
     kinds = 2 * batches[draw.order] + np.isin(draw.order, draw.favoured)
-    _, firsts, strata, sizes = np.unique(kinds, True, True, True)
+    _, firsts, strata = np.unique(kinds, return_index=True, return_inverse=True)
+    sizes = np.bincount(strata, draw.stands_for)
     places, weights = np.union1d(np.arange(n_reached), firsts), np.zeros(len(batches))
     weights[draw.order] = (sizes / np.bincount(strata[places]))[strata]
     return draw.order[places], weights

@@ -38,19 +38,19 @@ def spread_below(values: FloatArray) -> float:
     return max(float((low - middle) / ndtri(0.1)), GRAIN)
 
 
-def beside_known(X: Matrix, known: Matrix) -> FloatArray:
+def beside_known(X: Matrix, known: Matrix, spares_tight: bool = True) -> FloatArray:
     """Return how much further each row lies from the known rows than from rows of its own table.
 
     Both distances are to the same share of rows, so a sparse region is not strange unless the known
-    rows are missing from it. Nor is a shift that all the rows have, nor a cluster for being
-    tighter than the others.
+    rows are missing from it. Nor is a shift that all the rows have. With `spares_tight`, nor is a
+    cluster for being tighter than the others.
     """
     squared, usual = among(X)
     ratio = X.shape[0] / known.shape[0]
     own_count, known_count = (round(NEAREST * max(each, 1)) for each in (ratio, 1 / ratio))
     to_known = log_distance(squared_distances(X, known), known_count, usual)
     to_own = log_distance(squared, own_count, usual)
-    gaps = to_known - np.maximum(to_own, np.median(to_own))
+    gaps = to_known - (np.maximum(to_own, np.median(to_own)) if spares_tight else to_own)
     return (gaps - np.median(gaps)) / spread_below(gaps)
 
 

@@ -112,6 +112,7 @@ def _regression(
     variance = float(check.truth.var(axis=0).mean()) or 1.0
     local = GraphKernel(target, centred=True) if Origin.SELECTED in known.origins else None
     error = np.square(check.predicted - check.truth).mean()
+    views = [link.view for link in sources.fits if link.view]
     return Regression(
         known,
         mean,
@@ -124,6 +125,7 @@ def _regression(
         mean_kernel(kernels, known.rows)[:, labelled] if kernels else None,
         local.among(known.rows)[:, labelled] if local else None,
         local.neighbourhoods(known.rows[labelled]) if local else np.zeros(0),
+        target.task.kind == "classes" and any(view.is_unmoved for view in views),
     )
 
 

@@ -16,7 +16,7 @@ from dtl.constants import LEAST_AMPLITUDE
 from dtl.evidence import Evidence, Origin
 from dtl.learners.maths.conditioning import Prior, condition, leeway, without_slight
 from dtl.learners.maths.stacking import stack
-from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.numerics.arrays import BoolArray, FloatArray, one_hot
 from dtl.numerics.ridge import Ridge
 from dtl.tasks.estimate import once_a_group
 
@@ -47,6 +47,7 @@ class Regression:
     kernel: FloatArray | None  # of the residual, (known rows, those of them with a true label)
     local_kernel: FloatArray | None  # the same, for the selected rows
     neighbourhoods: FloatArray  # of each labelled row: the share of the target that this reaches
+    gives_chances: bool = False  # the scores are classes' probabilities that hold in the target
 
     @property
     def truth(self) -> FloatArray:
@@ -67,16 +68,30 @@ class Regression:
         weights[own] += self.reach * found.weights
         return without_slight(weights), self.reach * found.offset
 
+    def _row_noises(self, rows: BoolArray, weights: FloatArray, noise: float) -> FloatArray:
+        """Return each row's noise. One that lies between two classes may well be of either.
+
+        So its noise is at least the squared distance from its scores to the nearest class.
+        """
+        if not (self.gives_chances and weights.any()):
+            return np.full(rows.sum(), noise)
+        scores = (self.mean + np.tensordot(weights, self.scores[:, rows], 1)).clip(0, 1)
+        nearest = one_hot(scores.argmax(axis=1), len(self.mean))
+        return np.square(scores - nearest).mean(axis=1).clip(noise)
+
     def update(self, used: BoolArray) -> Update:
         """Return the posterior, given the `used` ones among the known rows."""
         labelled, selected = self.labelled, self.known.origins == Origin.SELECTED
         weights, offset = self._by_lent_labels(used & ~labelled)
         chances = weights / (weights.sum() or 1)
         lost = 1 - float(chances @ self.retentions)
-        noise, amplitude = self.noise, (LEAST_AMPLITUDE + lost) * self.variance
+        # The source's noise may be nearly all the variance, but a lost link says little of that.
+        noise = min(self.noise, (1 - lost / 2) * self.variance)
+        amplitude = (LEAST_AMPLITUDE + lost) * self.variance
         dual, local_dual = np.zeros((2, labelled.sum(), self.truth.shape[1]))
         if (rows := used & labelled & ~selected).any():
-            own, counts = rows[labelled], once_a_group(self.known.groups[rows], np.ones(rows.sum()))
+            noises = self._row_noises(rows, weights, noise)
+            own, counts = rows[labelled], once_a_group(self.known.groups[rows], noise / noises)
             kernel = None if self.kernel is None else self.kernel[np.ix_(rows, own)]
             # However little the links lose, the target's own learners may be better.
             variances, sourceless = (

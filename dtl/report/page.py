@@ -57,8 +57,8 @@ def _settings(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    found = Environment(
         loader=PackageLoader("dtl.report"),
         autoescape=True,
         undefined=StrictUndefined,
@@ -66,8 +66,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     helpers = alternatives, geometry, links, measures
-    environment.globals |= {each.__name__.rpartition(".")[2]: each for each in helpers}
-    environment.filters |= {
+    found.globals |= {each.__name__.rpartition(".")[2]: each for each in helpers}
+    found.filters |= {
         "short": shortened,
         "colour": geometry.class_colour,
         "grouped": "{:,.0f}".format,
@@ -76,12 +76,12 @@ def _environment() -> Environment:
         "amount": amount,
         "tick": lambda value: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:g}",
     }
-    return environment
+    return found
 
 
 def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
     """Return the page of a finished run. Its size does not grow with the number of rows."""
-    template = _environment().get_template("page.html")
+    template = environment().get_template("page.html")
     return template.render(
         **figures,
         null=figures["bridges"].get("null"),
@@ -99,5 +99,5 @@ def render(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> str:
 
 def render_verdict(summary: Mapping[str, Any]) -> str:
     """Return the verdict alone, for a notebook."""
-    template = _environment().get_template("notebook.html")
+    template = environment().get_template("notebook.html")
     return template.render(summary=summary, told=account(summary))

@@ -19,15 +19,26 @@ RUN_FORMAT = 3
 MARK = {"format": "dtl-run", "format_version": RUN_FORMAT}
 SUMMARY, MODEL, WORK, STAGING = "summary.json", "model.zarr", "work.zarr", "outputs.partial"
 PREVIOUS, ROWS = "previous.zarr", "rows.zarr"
-ARCHIVES = (MODEL, PREVIOUS, ROWS)  # each stays until a newer one is staged
+MAP, MAPPED, EMBED_NEXT = "map.zarr", "mapped.parquet", "embed_next.csv"
+ARCHIVES = (MODEL, PREVIOUS, ROWS, MAP)  # each stays until a newer one is staged
 OUTPUT_FILES = (
-    *("predictions.parquet", "predictions.csv", "features.csv", *SHEETS),
+    *("predictions.parquet", "predictions.csv", "features.csv", MAPPED, EMBED_NEXT, *SHEETS),
     *("report.html", "performance.html", RECORD),  # the record moves after its sheets
 )
 OWN_NAMES = (*OUTPUT_FILES, *ARCHIVES, SUMMARY, WORK, STAGING, EDITS)
 _DRAFT = re.compile(r"summary\.json\.\w+\.partial")
 # What an operating system or git leaves in a folder that its owner calls empty.
 _LITTER = {".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db", "desktop.ini", "lost+found"}
+
+
+def format_of(url: str) -> str | None:
+    """Return the format that a store names, if there is one at `url`."""
+    return files.read_json(f"{url}/zarr.json").get("attributes", {}).get("format")
+
+
+def map_in(url: str) -> str | None:
+    """Return the place of a stored map, if `url` is one or is the folder of one."""
+    return next((each for each in (f"{url}/{MAP}", url) if format_of(each) == "dtl-map"), None)
 
 
 @dataclass(frozen=True)
@@ -65,8 +76,7 @@ class RunFolder:
         files.write_json(f"{self.url}/{SUMMARY}", MARK | dict(summary))
 
     def _has_store(self, name: str) -> bool:
-        attributes = files.read_json(f"{self.url}/{name}/zarr.json").get("attributes", {})
-        return attributes.get("format") in ("dtl-work", "dtl-model")
+        return format_of(f"{self.url}/{name}") in ("dtl-work", "dtl-model")
 
     def guard(self, mend: str) -> None:
         """Refuse to write into anything but an empty folder or a run's."""

@@ -16,8 +16,8 @@ for module in ("dask_ml.wrappers", "distributed.http.scheduler.prometheus", "pyt
     import_module(module)
 for remembered in (get_versions, versions, code_fingerprint):
     remembered()
-for name in page._environment().list_templates():
-    page._environment().get_template(name)
+for name in page.environment().list_templates():
+    page.environment().get_template(name)
 # No test looks at a dashboard, and idle servers would spend a tenth of a core on feeding it.
 dask.config.set(
     {

@@ -51,7 +51,7 @@ def follow(cluster, monkeypatch):
     def following(page, folder, commands=None):
         monkeypatch.chdir(folder)
         commands = commands or partial(_on_cluster, cluster.address)
-        printed, names = "", {}
+        printed, names = "", {"__name__": "__main__"}
         for language, text in examples(page):
             if language == "python":
                 exec(compile(text, page, "exec"), names)

@@ -22,7 +22,9 @@ def from_labels(predicted, truth, groups):
 
 def from_agreement(predicted, said, groups, alike):
     guesses = Guesses(predicted, said, np.ones(len(groups)), alike)
-    return through_guesses(from_labels(predicted, said, groups), guesses, None, None)
+    return through_guesses(
+        from_labels(predicted, said, groups).variance, guesses, predicted.argmax(1)
+    )
 
 
 def posteriors(rng, classes, gap, shares):

@@ -37,7 +37,7 @@ class Anchors(NamedTuple):
 
 def procrustes(products: FloatArray) -> FloatArray:
     """Return the turn that best brings rows T onto rows S, given T'S."""
-    left, _, right = np.linalg.svd(products.astype(np.float64))
+    left, _, right = np.linalg.svd(products.astype(np.float64), full_matrices=False)
     return (left @ right).astype(np.float32)
 
 
@@ -51,14 +51,14 @@ def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> Nearest:
     return lowest(_cosine_distances(rows, hosts), min(k, len(hosts) - 1))
 
 
-def _partners(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
+def partners_of(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
     """Return each mapped row's k nearest in S. A hub, near many rows, counts as further."""
     remoteness, distances = (
         nearest(mapped, S, PARTNERS).gaps.mean(axis=1),
         _cosine_distances(mapped, S),
     )
     distances -= (remoteness / 2).astype(np.float32)
-    return lowest(distances, k).rows
+    return lowest(distances, min(k, len(S) - 1)).rows
 
 
 def _unit(X: FloatArray, width: int) -> FloatArray:
@@ -75,7 +75,7 @@ def refined(
     for step in range(ROUNDS):
         some = T[sample(len(T), ROUND_ROWS, seed * ROUNDS + step)]
         mapped = unit_rows(some[:, : len(turn)] @ turn)
-        partners = unit_rows(S[_partners(_unit(S, len(turn)), mapped, PARTNERS)].mean(axis=1))
+        partners = unit_rows(S[partners_of(_unit(S, len(turn)), mapped, PARTNERS)].mean(axis=1))
         products = some.T @ partners
         if len(anchors.source):
             products += (

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
 
 from dtl.bridges.link import Link, Test, View
-from dtl.bridges.shape import alignment
+from dtl.bridges.shape import alignment, searches
 from dtl.bridges.shape.alignment import Anchors
-from dtl.constants import MATERIAL
+from dtl.bridges.shape.searches import FEWEST_ROWS, LEAST_WIDTH, MOST_ROWS, WIDTH, Turn
 from dtl.domain import Dataset
 from dtl.learners import catalogue
 from dtl.learners.source_fit import TrainingSet
@@ -22,26 +21,7 @@ from dtl.spaces.codebook import FEATURES
 from dtl.spaces.space import Space
 
 NAME = "shape"
-WIDTH, LEAST_WIDTH = 96, alignment.FIRST_WIDTH  # principal components
-FEWEST_ROWS, MOST_ROWS, DRAWN_ROWS = 200, 2000, 400
-SEARCHES, FEWEST_PAIRS = 4, 10
-
-
-class _Turn(NamedTuple):
-    matrix: FloatArray
-    misfit: float
-
-
-def _search(
-    start: FloatArray | None, anchors: Anchors, seed: int, S: FloatArray, T: FloatArray
-) -> _Turn:
-    """Return a turn, found from any anchors, or else from the `start`, or else from nothing."""
-    if len(anchors.source):
-        start = alignment.procrustes(anchors.target.T @ anchors.source)
-    elif start is None:
-        start = alignment.by_sorted_clusters(S, T, seed)
-    turn = alignment.refined(S, T, start, anchors, seed)
-    return _Turn(turn, alignment.misfit(S, T, turn))
+DRAWN_ROWS, FEWEST_PAIRS = 400, 10
 
 
 def _components(domain: Dataset, width: int) -> Space:
@@ -71,17 +51,9 @@ class _Clouds:
         ours, theirs = (_components(each, width) for each in domains)
         S, T = (dense(s.apply(d.sample)) for s, d in zip((ours, theirs), domains, strict=True))
         S, T = (X[sample(len(X), MOST_ROWS, crossing.target.seed)] for X in (S, T))
-        # Any two flat clouds can be laid on each other, and every search would find the same way.
-        flat = min(map(alignment.effective_width, (S, T))) < LEAST_WIDTH / 2
-        return None if flat else cls(crossing, (ours, theirs), S, T)
+        return None if searches.is_flat(S, T) else cls(crossing, (ours, theirs), S, T)
 
-    def searched(
-        self, starts: list[FloatArray | None], anchors: list[Anchors], first: int = 0
-    ) -> list[_Turn]:
-        seeds = [self.crossing.target.seed * SEARCHES + first + i for i in range(len(starts))]
-        return self.crossing.workspace.map(_search, starts, anchors, seeds, S=self.S, T=self.T)
-
-    def view(self, turn: _Turn) -> Space:
+    def view(self, turn: Turn) -> Space:
         return replace(
             theirs := self.spaces[1], components=np.asarray(theirs.components) @ turn.matrix
         )
@@ -103,7 +75,7 @@ class _Clouds:
         return Anchors(partners.astype(np.float32), dense(theirs.apply(target.encoded(rows)))), rows
 
 
-def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
+def _figure(clouds: _Clouds, turn: Turn) -> dict[str, Any]:
     """Return both clouds in the source's first two components, the target before and after."""
     S, T = (X[sample(len(X), DRAWN_ROWS, 0)] for X in (clouds.S, clouds.T))
     return {
@@ -115,17 +87,12 @@ def _figure(clouds: _Clouds, turn: _Turn) -> dict[str, Any]:
 
 def _link(
     clouds: _Clouds,
-    turn: _Turn,
-    rivals: list[_Turn],
+    turn: Turn,
+    test: Test,
     without: Sequence[tuple[IntArray, Space]] = (),
     likeness: float = 1.0,
 ) -> Link:
-    """Return the link. Its test's null is that independent searches agree on half of the rows."""
-    crossing, n_rows = clouds.crossing, len(clouds.T)
-    agreed = alignment.agreement(clouds.T, rivals[0].matrix, rivals[1].matrix)
-    p_value = max(float(bdtrc(round(agreed * n_rows) - 1, n_rows, 1 / 2)), 1 / n_rows / 10)
-    n_anchors = sum(len(rows) for rows, _ in without)
-    test = Test.of(p_value, matches=clouds.T.shape[1], statistic=agreed, anchors=n_anchors)
+    crossing, agreed = clouds.crossing, test.facts["statistic"]
     learners = [catalogue.KERNEL, *crossing.learners]
     training = TrainingSet(crossing.source, crossing.possible_labels, clouds.spaces[0], learners)
     return Link(
@@ -157,32 +124,22 @@ def by_anchored_shape(crossing: Crossing) -> list[Link]:
     distinct, owners = np.unique(rows, return_inverse=True)
     target = crossing.target
     half = deal(target.strata(target.labels)[distinct], 2, target.seed)
-    whole, *halves = clouds.searched(
-        [None] * 3, [anchors, *(anchors.where(half[owners] == i) for i in (0, 1))]
+    starts = [anchors, *(anchors.where(half[owners] == i) for i in (0, 1))]
+    seeds, sides = target.seed * searches.SEARCHES + np.arange(3), {"S": clouds.S, "T": clouds.T}
+    whole, *halves = target.workspace.map(
+        searches.search, [None] * 3, starts, seeds.tolist(), **sides
     )
     best = min(whole, *halves, key=lambda each: each.misfit)
     without = [(distinct[half != i], clouds.view(turn)) for i, turn in enumerate(halves)]
-    return [_link(clouds, best, halves, without, alike)]
+    test = searches.agreement_test(clouds.T, halves, anchors=len(distinct))
+    return [_link(clouds, best, test, without, alike)]
 
 
 def by_shape(crossing: Crossing) -> list[Link]:
-    """Return the link that needs no known row, or none where the rows are no embeddings.
-
-    The best two of several searches must agree. One starts from the coordinates as they are.
-    """
+    """Return the link that needs no known row, or none where the rows are no embeddings."""
     if not (clouds := _Clouds.of(crossing)):
         return []
-    none, starts = Anchors(clouds.S[:0], clouds.T[:0]), list[FloatArray | None]([None] * SEARCHES)
-    ours, theirs = (np.asarray(each.components) for each in clouds.spaces)
-    if len(ours) == len(theirs):
-        starts.append(alignment.procrustes(theirs.T @ ours))
-    found = sorted(clouds.searched(starts, [none] * len(starts)), key=lambda each: each.misfit)
-    # Searches that agree in part show that there is a turn to find, and that one has missed it.
-    if MATERIAL < alignment.agreement(clouds.T, found[0].matrix, found[1].matrix) < 1 - MATERIAL:
-        found += clouds.searched([None] * SEARCHES, [none] * SEARCHES, first=len(found))
-        found.sort(key=lambda each: each.misfit)
-    link = _link(clouds, found[0], found[:2])
-    if alignment.keeps_arrangement(clouds.S, clouds.T, found[0].matrix, crossing.target.seed):
-        return [link]
-    objection = "The target cannot be turned onto the source: their clusters lie differently."
-    return [replace(link, test=link.test.objecting(objection))]
+    axes, target = [np.asarray(each.components) for each in clouds.spaces], crossing.target
+    return [
+        _link(clouds, *searches.blind_turn(target.workspace, clouds.S, clouds.T, axes, target.seed))
+    ]

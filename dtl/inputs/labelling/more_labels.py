@@ -27,6 +27,7 @@ class LabelTable:
 
     columns: ColumnarFiles
     id_column: str
+    label_column: str
     positions: IntArray  # in that table
     ids: TextArray
     labels: TextArray
@@ -81,20 +82,31 @@ def _read(path: str, settings: TableSettings, encoding: str, own: bool) -> Label
     is_sheet, texts = own or bool(header.find("score") and header.find("prediction")), None
     if is_sheet and (text := header.find("text")):
         texts = columns.whole(Layout(text=text))["text"][filled]
-    return LabelTable(columns, ids, filled, named, cells, scored, is_sheet, texts)
+    return LabelTable(columns, ids, labels, filled, named, cells, scored, is_sheet, texts)
 
 
-def read_label_table(path: str, settings: TableSettings, own: bool = False) -> LabelTable | None:
-    """Return None if no label is filled in. `settings` are the target's.
-
-    One of the run's `own` sheets need not even have a column of labels.
-    """
+def _in_any_encoding(path: str, settings: TableSettings, own: bool) -> LabelTable | None:
     try:
-        table = _read(path, settings, "utf-8", own)  # as dtl writes it, whatever the target is in
+        return _read(path, settings, "utf-8", own)  # as dtl writes it, whatever the target is in
     except EncodingError:
         if settings.encoding == "utf-8":
             raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-        table = _read(path, settings, settings.encoding, own)
+        return _read(path, settings, settings.encoding, own)
+
+
+def open_label_table(path: str, settings: TableSettings) -> LabelTable:
+    """Return a table that has a column of labels, though none may be filled in."""
+    table = _in_any_encoding(path, settings, own=False)
+    assert table
+    return table
+
+
+def read_label_table(path: str, settings: TableSettings, own: bool = False) -> LabelTable | None:
+    """Return the table's labelled rows; None if it has none. `settings` are the target's.
+
+    One of the run's `own` sheets need not even have a column of labels.
+    """
+    table = _in_any_encoding(path, settings, own)
     return table if table and len(table.ids) else None
 
 

@@ -37,10 +37,8 @@ def open_pairs(path: str, encoding: str) -> ColumnarFiles:
     return columns
 
 
-def read_pairs(
-    columns: ColumnarFiles, source_ids: TextArray, target_ids: TextArray
-) -> tuple[IntArray, IntArray]:
-    """Return each pair's row positions in the two tables, in file order and without repeats."""
+def paired_ids(columns: ColumnarFiles) -> list[TextArray]:
+    """Return the source's ids and the target's, with an entry for each row of the file."""
     path = columns.path
     first, second = (columns.header.find(f"{side}_id") for side in SIDES)
     names: list[list[TextArray]] = [[], []]
@@ -50,12 +48,23 @@ def read_pairs(
         names[1].append(rows["keys"])
         if (count := count + len(rows["ids"])) > MAX_PAIRS:
             raise _too_many(path)
-    named = [np.concatenate(blocks) for blocks in names]
-    ids = (source_ids, target_ids)
-    found = [find_ids(named[side], ids[side]) for side in (0, 1)]
+    return [np.concatenate(blocks) for blocks in names]
+
+
+def read_pairs(
+    columns: ColumnarFiles,
+    source_ids: TextArray,
+    target_ids: TextArray,
+    used: IntArray | slice = slice(None),
+) -> tuple[IntArray, IntArray]:
+    """Return the `used` pairs' rows in the two tables, in file order and without repeats."""
+    named, ids, found = paired_ids(columns), (source_ids, target_ids), []
     for side in (0, 1):
-        if (found[side] < 0).any():
-            _refuse_unknown(columns, side, named[side], found[side], ids)
+        rows = np.zeros(len(named[side]), np.int64)
+        rows[used] = find_ids(named[side][used], ids[side])
+        if (rows < 0).any():
+            _refuse_unknown(columns, side, named[side], rows, ids)
+        found.append(rows[used])
     _, kept = np.unique(found[0] * len(target_ids) + found[1], return_index=True)
     kept.sort()
     return found[0][kept], found[1][kept]

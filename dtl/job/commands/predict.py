@@ -41,7 +41,6 @@ from dtl.spaces.encoder.files import folder_of
 from dtl.spaces.rows import Schema
 from dtl.store.files import locate, names_in, whole_file
 from dtl.store.folder import MODEL
-from dtl.store.secrets import refuse_secrets
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 UNCHECKED_MODEL = (
@@ -96,7 +95,7 @@ def _write_h5ad(path: str, file: IO[bytes], tables: Iterable[pa.Table]) -> None:
     say(f"The copy's `obs` gains {listing(names)}.")
 
 
-def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], None]:
+def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], object]:
     if out.lower().endswith(".parquet"):
         return write_parquet
     if out.lower().endswith(".csv"):
@@ -160,7 +159,6 @@ def predict_file(
     model_path: str, settings: JobSettings, local: SchedulerProcess | None, as_json: bool = False
 ) -> Told:
     """Write the predictions to `settings.out`, and return what to print."""
-    refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     url, out, given = absolute(model_path), str(settings.out), settings.target
     write = _writer(out, str(given.path))
     saved = open_saved(url)

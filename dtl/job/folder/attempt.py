@@ -37,10 +37,11 @@ def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:
         raise InputError("No folder is given for the run. Add --out DIR.")
     refuse_overwrites(replaced_by_run(out, paths := input_paths(settings)), paths)
     (folder := RunFolder(out)).guard("Give a new or empty folder with --out.")
-    if command == "screen" and "run" in (
-        each.get("command") for each in (folder.summary(), folder.result() or {})
-    ):
-        raise InputError(f"{out} holds a run, which screening would undo. Give another --out.")
+    held = {each.get("command") for each in (folder.summary(), folder.result() or {})}
+    for other in held & {"run", "map"} - {command}:
+        raise InputError(
+            f"{out} holds a {other}, which `dtl {command}` would undo. Give another --out."
+        )
     return folder
 
 
@@ -132,7 +133,7 @@ def attempt(
     current, handed_on = Attempt(folder, lock, settings, command), False
     try:
         if not holder.queued:
-            lock.keep_alive(current.progress.snapshot)
+            lock.keep_alive(lambda: current.progress.snapshot())
         with writing_to(folder.url):
             folder.recover()
             current.record("running")

@@ -6,6 +6,7 @@ import pandas as pd
 from dtl.inputs.links.pairs import find_ids
 from dtl.inputs.parts import Table
 from dtl.job.folder.kept_rows import MOST_BYTES, KeptRows, whole_rows
+from dtl.job.folder.listed_rows import ListedRows
 from dtl.job.notes import tell
 from dtl.job.progress import say
 from dtl.numerics.arrays import FloatArray, IntArray, TextArray
@@ -53,10 +54,11 @@ def rows_to_keep(
     problem: Problem,
     table: Table,
     ids: TextArray,
-    listed: IntArray,
+    on_sheets: IntArray,
     weights: FloatArray,
+    listed: ListedRows,
 ) -> KeptRows:
-    """Return the rows that are `listed` on a sheet, have a label or a pair, or were kept before.
+    """Return the rows that are `on_sheets`, have a label or a pair, or were kept before.
 
     `ids` and `weights` have an entry for each of the target's rows.
     """
@@ -65,13 +67,13 @@ def rows_to_keep(
     most = int(MOST_BYTES * table.estimated_rows / max(table.estimated_bytes, 1))
     is_still_there = pd.Index(ids).isin(older.rows["ids"] if older else [])
     some = sample(known, most, problem.settings.seed)
-    rows = np.unique(np.r_[listed, some, np.flatnonzero(is_still_there)])
+    rows = np.unique(np.r_[on_sheets, some, np.flatnonzero(is_still_there)])
     own_blocks = stored.blocks[: block_starts(stored.blocks).tolist().index(len(ids))]
     cells = whole_rows(problem.workspace, table, own_blocks, rows)
     cells["ids"] = ids[rows]
     is_known = np.isin(rows, known)
     n_lost = len(known) - int(is_known.sum())
-    kept = KeptRows(stored.codebook.schema, cells, is_known, weights[rows], n_lost)
+    kept = KeptRows(stored.codebook.schema, cells, is_known, weights[rows], n_lost, listed)
     if older and (is_gone := ~pd.Index(older.rows["ids"]).isin(ids[rows])).any():
         return kept.joined(older.where(is_gone))
     return kept

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dtl.inputs.formats.delimited import Records
 from dtl.inputs.labelling.more_labels import LabelTable
 from dtl.inputs.links.pairs import find_ids
-from dtl.inputs.spreadsheet import to_csv, unguarded
+from dtl.inputs.spreadsheet import to_csv
 from dtl.job.folder.given_labels import given_ids
+from dtl.job.folder.sheet_cells import SheetCells
 from dtl.job.notes import tell
 from dtl.judge.draw import FAVOURED_SHARE, continued, first_draw, interleaved, random_order
 from dtl.labels import Draw, Labels
@@ -33,14 +34,6 @@ def recipe(settings: JobSettings) -> list[Any]:
     """Return the settings that decide the order of a new sheet."""
     target = settings.target
     return [settings.seed, target.group_column, target.batch_column, settings.costs]
-
-
-def _cells(sheet: LabelTable) -> tuple[pd.DataFrame, TextArray]:
-    """Return every cell of the sheet as text, and its ids."""
-    columns, names = sheet.columns, sheet.columns.header.names
-    parts = [part for piece in columns.pieces for part, _ in piece.batches(names, 1 << 16)]
-    cells = pa.concat_tables(parts).to_pandas().fillna("")
-    return cells, unguarded(cells[sheet.id_column].str.strip().to_numpy(), "csv")
 
 
 def _could_be_drawn(folder: RunFolder, ids: TextArray) -> BoolArray:
@@ -80,7 +73,11 @@ def drawn_rows(
     sheets, groups = folder.sheets(), problem.target_groups
     listed = np.array(sheets.drawn if filled or sheets.recipe == recipe(settings) else [], object)
     recorded, is_plain = sheets.favoured, filled and not filled.scored.any()
-    if filled and is_plain and pd.Index(own := _cells(filled)[1]).isin(listed).mean() < MOSTLY:
+    if (
+        filled
+        and is_plain
+        and pd.Index(own := SheetCells.of(filled).ids).isin(listed).mean() < MOSTLY
+    ):
         listed, recorded = own, []
     earlier = pd.unique((found := find_ids(listed, ids))[found >= 0])
     favoured, is_old = _favoured_rows(is_rare, groups), np.zeros(len(ids), bool)
@@ -124,15 +121,12 @@ def grown(sheet: LabelTable, wanted: pd.DataFrame) -> bytes | None:
     The rows are put in the wanted order, with any others last. The user's cells, columns and
     delimiter stay as they are, since the delimiter tells how their decimals are read.
     """
-    cells, own = _cells(sheet)
-    places = find_ids(own, wanted["id"].to_numpy(object))
+    cells = SheetCells.of(sheet)
+    places = find_ids(cells.ids, wanted["id"].to_numpy(object))
     if not len(lacking := np.setdiff1d(np.arange(len(wanted)), places)):
         return None
     header, *added = csv.reader(io.StringIO(to_csv(wanted.iloc[lacking]), newline=""))
     more = pd.DataFrame(added, columns=[sheet.id_column, *header[1:]])
-    whole = pd.concat([cells, more.reindex(columns=cells.columns, fill_value="")])
+    whole = pd.concat([cells.frame, more.reindex(columns=cells.frame.columns, fill_value="")])
     order = np.argsort(np.r_[np.where(places < 0, len(wanted), places), lacking], kind="stable")
-    piece = sheet.columns.pieces[0].piece
-    delimiter = piece.dialect.delimiter if isinstance(piece, Records) else ","
-    text = whole.iloc[order].to_csv(index=False, sep=delimiter, lineterminator="\r\n")
-    return text.encode("utf-8-sig")  # the mark tells a spreadsheet that the file is UTF-8
+    return replace(cells, frame=whole.iloc[order]).content()

@@ -5,6 +5,7 @@ from typing import Any
 
 from dtl.errors import DtlError, InputError
 from dtl.job.progress import say
+from dtl.report.map_wording import describe_map
 from dtl.report.wording import describe
 from dtl.settings.paths import absolute
 from dtl.store.folder import RunFolder
@@ -47,7 +48,8 @@ def status(path: str) -> str:
     if summary["status"] == "done":
         if summary["command"] == "screen":
             return f"Status: done. See features.csv in {folder.url}"
-        return f"Status: done.\n{describe(summary, folder.url)}"
+        told = describe_map if summary["command"] == "map" else describe
+        return f"Status: done.\n{told(summary, folder.url)}"
     if summary["status"] == "running":
         lines = _unfinished(holder)
     elif summary["status"] == "failed":

@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from dtl.errors import InputError, StoreError
 from dtl.execution.workspace import Workspace
 from dtl.inputs.parts import Part, Table, join
+from dtl.job.folder.listed_rows import ListedRows
 from dtl.model.watching import widened
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray, dense
 from dtl.spaces.codebook import RowBlock
@@ -25,7 +26,7 @@ from dtl.store.folder import ROWS, RunFolder
 
 ROWS_FORMAT = 1
 MOST_BYTES = 100 * 2**20  # of the rows that one run keeps for having a label or a pair
-_NAMING = ("ids", "labels", "keys", "groups")  # the cells of text that are kept beside the features
+_NAMING = ("ids", "labels", "keys", "groups", "batches")  # which are kept beside the features
 
 
 def _cells(block: RowBlock, rows: IntArray) -> Any:
@@ -66,6 +67,7 @@ class KeptRows(NamedTuple):
     known: BoolArray  # whether each had a label or a pair
     weights: FloatArray  # how many rows each stood for on the check's sheet; 0 if it was not on it
     n_lost: int  # known rows that were too many to keep
+    listed: ListedRows  # the rows of the last run's check
 
     @classmethod
     def of(cls, folder: RunFolder) -> "KeptRows | None":
@@ -83,10 +85,12 @@ class KeptRows(NamedTuple):
         names: Any = {
             k: tuple(v) if isinstance(v, list) else v for k, v in record["schema"].items()
         }
-        return cls(**{**record, "schema": Schema(**names)})
+        return cls(
+            **{**record, "schema": Schema(**names), "listed": ListedRows(**record["listed"])}
+        )
 
     def save(self, url: str) -> None:
-        record = self._asdict() | {"schema": asdict(self.schema)}
+        record = self._asdict() | {"schema": asdict(self.schema), "listed": self.listed._asdict()}
         write_archive(url, [record], format="dtl-rows", format_version=ROWS_FORMAT)
 
     def where(self, kept: BoolArray) -> "KeptRows":
@@ -118,4 +122,5 @@ class KeptRows(NamedTuple):
         older = older.like(self.schema, self.rows)
         known, weights = np.r_[self.known, older.known], np.r_[self.weights, older.weights]
         rows = join([self.rows, older.rows])
-        return KeptRows(self.schema, rows, known, weights, max(self.n_lost, older.n_lost))
+        n_lost = max(self.n_lost, older.n_lost)
+        return self._replace(rows=rows, known=known, weights=weights, n_lost=n_lost)

@@ -41,12 +41,16 @@ def write_parquet(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
             writer.write_table(table)
 
 
-def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> None:
-    for number, table in enumerate(tables):
+def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> int:
+    """Write the tables under one header, and return the number of rows."""
+    n_rows = 0
+    for table in tables:
         frame = table.to_pandas()
         if "tags" in frame:
             frame["tags"] = frame["tags"].map(cell_of)
-        file.write(to_csv(frame, header=not number).encode())
+        file.write(to_csv(frame, header=not n_rows).encode())
+        n_rows += len(frame)
+    return n_rows
 
 
 def feature_table(

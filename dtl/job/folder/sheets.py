@@ -1,6 +1,7 @@
 """The sheets that a run leaves for people to fill in or correct."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from dtl.job.folder.check_sheet import grown, recipe
 from dtl.job.folder.glimpses import TEXT, Glimpse, glimpses
 from dtl.job.folder.kept_rows import KeptRows
 from dtl.job.folder.labelling import filled_check, run_sheets
+from dtl.job.folder.listed_rows import ListedRows
 from dtl.judge.acceptance import rows_to_certify
 from dtl.judge.draw import lengthened, longest, reached_sample, rows_for_precision
 from dtl.labels import Draw, Predictions
@@ -29,10 +31,14 @@ from dtl.transfer import Outcome
 
 
 def _cell(predicted: str | list[str] | float) -> str:
-    """Spell a prediction as its label would be filled in."""
     if isinstance(predicted, float):
         return f"{predicted:.8g}"
     return predicted if isinstance(predicted, str) else cell_of(predicted)
+
+
+def prediction_cells(column: Any) -> list[str]:
+    """Return a column of predictions, spelt as their labels would be filled in."""
+    return [_cell(each) for each in pa.array(column).to_pylist()]
 
 
 def _lengthened_draw(outcome: Outcome) -> Draw:
@@ -56,7 +62,7 @@ def _sheet(outcome: Outcome, ids: TextArray, rows: IntArray, scores: FloatArray)
     """Return the rows' ids, scores and predictions. A score marks a row as no plain random one."""
     values, supported, _ = outcome.answers.where(rows)
     columns = outcome.model.task.columns(Predictions(values, supported), outcome.model.cutoffs)
-    cells = [_cell(each) for each in pa.array(next(iter(columns.values()))).to_pylist()]
+    cells = prediction_cells(next(iter(columns.values())))
     return pd.DataFrame({"id": ids[rows], "score": scores.astype("float32"), "prediction": cells})
 
 
@@ -73,7 +79,8 @@ def _to_label(
     weights[checks] = reached_sample(draw, checks, batches)[1][checks]
     chances = 1 / weights[checks] if len(draw.favoured) else np.full(len(checks), np.nan)
     sheet = _sheet(outcome, ids, rows := np.r_[doubted, checks], np.r_[gains, chances])
-    kept = rows_to_keep(folder, outcome.problem, table, ids, rows, weights)
+    listed = ListedRows.of(outcome, draw, ids, weights)
+    kept = rows_to_keep(folder, outcome.problem, table, ids, rows, weights, listed)
     shown = glimpses(kept.rows, kept.schema, find_ids(ids[rows], kept.rows["ids"]).tolist())
     if table.schema.text is not None:
         sheet["text"] = [each[TEXT] for each in shown]

@@ -1,0 +1,1 @@
+"""A map from one embedding model's vectors to another's, found with few pairs or none."""

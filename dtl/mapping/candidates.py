@@ -1,0 +1,123 @@
+"""The ways to fit a map: a rotation, a regression, and their refinement on unpaired rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtl.bridges.shape import searches
+from dtl.bridges.shape.alignment import ANCHOR_ROWS, Anchors, partners_of, procrustes
+from dtl.learners.maths.ridges import LINEAR_PENALTIES
+from dtl.mapping.linear_map import LinearMap
+from dtl.numerics.arrays import FloatArray, IntArray, squared_norms, unit_rows
+from dtl.numerics.components import leading_axes
+from dtl.numerics.ridge import Ridge, linear_ridge
+from dtl.numerics.sampling import sample
+
+MOST_COMPONENTS = 512  # in which a rotation is fitted; the time grows with their cube
+ROUNDS, PARTNERS = 3, 3  # of the refinement in all those components
+# Ridge penalties beside rows of unit length. That of guessed partners is for each of them.
+PAIR_PENALTY, PARTNER_PENALTY = 0.3, 0.01
+
+
+class Cloud(NamedTuple):
+    """A sample of one table, centred, in its leading components, and with rows of unit length."""
+
+    rows: FloatArray
+    mean: FloatArray
+    axes: FloatArray
+    radius: float  # the mean length of a centred row
+    spreads: FloatArray  # the standard deviation of each column
+
+    def leading(self, width: int, rows: IntArray) -> FloatArray:
+        return unit_rows(self.rows[rows, :width])
+
+
+def cloud_of(X: FloatArray, seed: int) -> Cloud:
+    centred = X - (mean := X.mean(axis=0, dtype=np.float64).astype(X.dtype))
+    axes = leading_axes(centred, min(MOST_COMPONENTS, *X.shape), seed)
+    radius = float(np.sqrt(squared_norms(centred)).mean())
+    rows = unit_rows(centred @ axes).astype(np.float32)
+    return Cloud(rows, mean, axes, radius, X.std(axis=0, dtype=np.float64))
+
+
+class Clouds(NamedTuple):
+    source: Cloud
+    target: Cloud
+
+    @property
+    def width(self) -> int:
+        """The number of leading components in which the turn is searched for."""
+        return min(searches.WIDTH, *(each.rows.shape[1] for each in self))
+
+    def for_search(self, target_rows: IntArray, seed: int) -> tuple[FloatArray, FloatArray]:
+        """Return the cloud that stays, which is the target's, and the one that is turned."""
+        pools = target_rows, np.arange(len(self.source.rows))
+        theirs, ours = (sample(each, searches.MOST_ROWS, seed) for each in pools)
+        return self.target.leading(self.width, theirs), self.source.leading(self.width, ours)
+
+    def anchors(self, pairs: IntArray) -> Anchors:
+        """Return the pairs for a search. Each has its row in the source, then in the target."""
+        ours, theirs = pairs.T
+        return Anchors(
+            self.target.leading(self.width, theirs), self.source.leading(self.width, ours)
+        )
+
+    def as_map(self, weights: FloatArray) -> LinearMap:
+        """Return the map that has these weights between the two clouds' components.
+
+        No column varies more than it does in the target. Some models leave a column all but
+        constant, and a classifier that standardises it would be thrown by any noise there.
+        """
+        source, target = self
+        to_columns = weights @ target.axes.T
+        spreads = target.radius * unit_rows(source.rows @ to_columns).std(axis=0, dtype=np.float64)
+        shrunk = to_columns * (target.spreads / spreads.clip(1e-300)).clip(max=1)
+        whole = (source.axes @ shrunk).astype(np.float32)
+        return LinearMap(source.mean, whole, target.mean, target.radius / source.radius)
+
+
+def _corrected(weights: FloatArray, X: FloatArray, Y: FloatArray, penalty: float) -> FloatArray:
+    """Return the weights plus a ridge regression of what they get wrong."""
+    return weights + Ridge((X.T @ X).astype(np.float64), penalty).solve(X.T @ (Y - X @ weights))
+
+
+def refined(clouds: Clouds, turn: FloatArray, pairs: IntArray, target_rows: IntArray) -> FloatArray:
+    """Return weights between all components, from a turn between the leading ones.
+
+    Each source row is given the mean of its nearest `target_rows` as a partner, and the rotation is
+    fitted again (Artetxe et al. 2018). A regression on those partners then frees it a little.
+    """
+    S, T = clouds.source.rows, clouds.target.rows
+    weights, hosts = np.zeros((S.shape[1], T.shape[1]), np.float32), T[target_rows]
+    weights[: len(turn), : len(turn)] = turn
+    root = np.float32(np.sqrt(max(ANCHOR_ROWS / max(len(pairs), 1), 1)))
+    X = np.vstack([S, root * S[pairs[:, 0]]])
+    for _ in range(ROUNDS):
+        nearest = partners_of(hosts, unit_rows(S @ weights), PARTNERS)
+        Y = np.vstack([unit_rows(hosts[nearest].mean(axis=1)), root * T[pairs[:, 1]]])
+        weights = procrustes(X.T @ Y)
+    return _corrected(weights, X, Y, PARTNER_PENALTY * len(S))
+
+
+def _regression(X: FloatArray, Y: FloatArray) -> LinearMap:
+    """Return the ridge regression whose penalty does best when each pair is left out in turn."""
+    size, everyone = len(X) * float(X.var(axis=0).mean()) or 1.0, np.arange(len(X))
+    checked = sample(everyone, searches.FEWEST_ROWS, 0)
+    options = linear_ridge(X, Y, [size * each for each in LINEAR_PENALTIES[::2]], checked, checked)
+    best = min(options, key=lambda each: np.square(each.held_out - Y[checked]).sum())
+    return LinearMap(X.mean(axis=0), best.weights.astype(np.float32), Y.mean(axis=0), None)
+
+
+def from_pairs(
+    clouds: Clouds, X: FloatArray, Y: FloatArray, pairs: IntArray, target_rows: IntArray, seed: int
+) -> dict[str, LinearMap]:
+    """Return a map for each method, by its name. X and Y are the rows of the two clouds as read."""
+    ours, theirs = clouds.source.rows[pairs[:, 0]], clouds.target.rows[pairs[:, 1]]
+    turn = searches.search(None, clouds.anchors(pairs), seed, *clouds.for_search(target_rows, seed))
+    weights = refined(clouds, turn.matrix, pairs, target_rows)
+    return {
+        "rotation": clouds.as_map(procrustes(ours.T @ theirs)),
+        "regression": _regression(X[pairs[:, 0]], Y[pairs[:, 1]]),
+        "refined rotation": clouds.as_map(weights),
+        "refined regression": clouds.as_map(_corrected(weights, ours, theirs, PAIR_PENALTY)),
+    }
