@@ -58,4 +58,5 @@ def standing(current: Round, found: Standing) -> str:
         estimate=estimate,
         measure=measure,
         precision=precision,
+        is_confirmed=summary["verdict"] in ("reliable", "no_gain"),
     )

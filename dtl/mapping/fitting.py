@@ -12,7 +12,13 @@ from dtl.evidence import FOLDS
 from dtl.execution.workspace import Workspace
 from dtl.mapping.candidates import Cloud, Clouds, cloud_of, from_pairs, refined
 from dtl.mapping.linear_map import LinearMap, hold_a_vector
-from dtl.mapping.neighbours_found import NEIGHBOURS, missed, true_neighbours
+from dtl.mapping.neighbours_found import (
+    NEIGHBOURS,
+    found_by_chance,
+    missed,
+    share_found,
+    true_neighbours,
+)
 from dtl.numerics.arrays import FloatArray, IntArray, unit_rows
 from dtl.numerics.sampling import deal_groups, sample
 from dtl.numerics.twins import joined_groups
@@ -39,6 +45,7 @@ class _Scores(NamedTuple):
     methods: list[str]
     misses: FloatArray  # (methods, pairs)
     neighbours: FloatArray  # (pairs,)
+    n_index: int  # the number of rows that were searched
 
 
 def _score_fold(
@@ -51,11 +58,13 @@ def _score_fold(
     ours, theirs = pairs[held_out].T
     others = np.setdiff1d(np.arange(len(Y)), theirs)
     maps = from_pairs(clouds, X, Y, np.delete(pairs, held_out, axis=0), others, seed)
-    queries = sample(others, searches.MOST_ROWS, seed)
-    index = X[sample(np.setdiff1d(np.arange(len(X)), ours), searches.MOST_ROWS, seed)]
-    true = true_neighbours(Y, queries, theirs, NEIGHBOURS / len(index))
-    errors = [missed(Y[queries], each(index), each(X[ours]), true) for each in maps.values()]
-    return _Scores(list(maps), np.array([each.amounts for each in errors]), errors[0].sizes)
+    unpaired = np.setdiff1d(np.arange(len(X)), ours)
+    n_index = min(len(others), len(unpaired), searches.MOST_ROWS)
+    queries, index = Y[sample(others, n_index, seed)], X[sample(unpaired, n_index, seed)]
+    true = true_neighbours(queries, Y[theirs])
+    errors = [missed(queries, each(index), each(X[ours]), true) for each in maps.values()]
+    misses = np.array([each.amounts for each in errors])
+    return _Scores(list(maps), misses, errors[0].sizes, n_index)
 
 
 def _fit_on_all(
@@ -77,9 +86,8 @@ def _with_pairs(
     errors = {name: Errors(own, sizes) for name, own in zip(scored[0].methods, misses, strict=True)}
     method, groups = min(errors, key=lambda name: errors[name].mean()), groups[np.hstack(held_out)]
     measured = Share().measured(errors[method], groups, np.ones(len(groups)))
-    n_index = min(len(X) - len(held_out[0]), searches.MOST_ROWS)
-    value, high, low = (1 - each for each in Share().interval(measured, n_index))
-    chance = min(NEIGHBOURS / n_index, 1)
+    chance = found_by_chance(n_index := scored[0].n_index)
+    value, high, low = (share_found(e, n_index) for e in Share().interval(measured, n_index))
     verdict = "reliable" if low > max(LEAST_SKILL, chance) else "unchecked"
     if low <= chance or high < chance + LEAST_SKILL * (1 - chance):
         verdict = "unreliable"
@@ -88,7 +96,7 @@ def _with_pairs(
         "basis": "pairs",
         "poor": value < 1 / 2,
         "neighbours_found": {"value": value, "low": low, "high": high, "among": n_index},
-        "candidates": {name: 1 - own.mean() for name, own in errors.items()},
+        "candidates": {name: share_found(own.mean(), n_index) for name, own in errors.items()},
         "link": None,
     }
     return workspace.on_a_worker(_fit_on_all, method, pairs, clouds, X, Y, seed), verdict, evidence

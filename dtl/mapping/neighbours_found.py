@@ -1,38 +1,54 @@
-"""How good a map is: the share of a query's true neighbours that a search of mapped rows finds."""
+"""How good a map is: the share of a query's true neighbours that a search of mapped rows finds.
+
+The true vectors of the mapped rows are unknown, except for the pairs. So the measure follows the
+pairs alone, and other target rows show how near a row must be to count as a true neighbour.
+"""
 
 import numpy as np
 
-from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, unit_rows
+from dtl.numerics.arrays import BoolArray, FloatArray, unit_rows
 from dtl.tasks.estimate import Errors
 
 NEIGHBOURS = 10  # of a query, by the cosine
 
 
-def _are_neighbours(cosines: FloatArray, to_index: FloatArray, share: float) -> BoolArray:
-    """Mark each query's rows that are as near to it as the nearest `share` of an index is."""
-    rank = int(np.clip(round(share * to_index.shape[1]), 1, to_index.shape[1]))
+def _are_neighbours(cosines: FloatArray, to_index: FloatArray) -> BoolArray:
+    """Mark each query's rows that are as near to it as its neighbours in an index are."""
+    rank = min(NEIGHBOURS, to_index.shape[1])
     return cosines >= -np.partition(-to_index, rank - 1, axis=1)[:, rank - 1, None]
 
 
-def true_neighbours(Y: FloatArray, queries: IntArray, rows: IntArray, share: float) -> BoolArray:
-    """Mark, for each query, which of the `rows` are its neighbours; shape (queries, rows).
-
-    All are rows of the target's sample Y. The other queries stand for the index's true vectors,
-    which are unknown. A query's neighbours are the nearest `share` of the index.
-    """
-    Q = unit_rows(Y[queries])
+def true_neighbours(queries: FloatArray, rows: FloatArray) -> BoolArray:
+    """Mark which of the `rows` are as near to each query as its nearest other queries are."""
+    Q = unit_rows(queries)
     np.fill_diagonal(among := Q @ Q.T, -np.inf)
-    return _are_neighbours(Q @ unit_rows(Y[rows]).T, among, share)
+    return _are_neighbours(Q @ unit_rows(rows).T, among)
 
 
 def missed(queries: FloatArray, index: FloatArray, mapped: FloatArray, true: BoolArray) -> Errors:
     """Return, for each held-out pair, how many queries miss it, of those that it is a neighbour of.
 
-    `index` has mapped source rows, and `mapped` those of the pairs. Summed over the pairs, the
-    ratio is the share of all true neighbours that are missed.
+    `index` has as many mapped source rows as there are queries, and `mapped` those of the pairs.
     """
     Q = unit_rows(queries)
-    found = _are_neighbours(
-        Q @ unit_rows(mapped).T, Q @ unit_rows(index).T, NEIGHBOURS / len(index)
-    )
+    found = _are_neighbours(Q @ unit_rows(mapped).T, Q @ unit_rows(index).T)
     return Errors((true & ~found).sum(axis=0) * 1.0, true.sum(axis=0) * 1.0)
+
+
+def found_by_chance(n_index: int) -> float:
+    return min(NEIGHBOURS / n_index, 1)
+
+
+def share_found(share_missed: float, n_index: int) -> float:
+    """Return the share that a search would find, given the share that `missed` has counted.
+
+    That count takes a query's tenth neighbour from two different samples, so even a perfect map
+    seems to miss some: about 1 / sqrt(10 pi), whatever the data. This noise is independent of the
+    map's error, so their squares add up. The result is scaled so that chance stays chance.
+    """
+    most = 1 - found_by_chance(n_index)
+    noise = most / (NEIGHBOURS * np.pi)
+    if most**2 <= noise:
+        return 1 - share_missed
+    own = max(share_missed**2 - noise, 0) * most**2 / (most**2 - noise)
+    return max(1 - float(np.sqrt(own)), 0)

@@ -1,5 +1,6 @@
 """A run's summary in plain words, for the terminal and the page alike."""
 
+import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -98,6 +99,7 @@ _ADVICE = {
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
     "no_better_than_largest_class": "Pair or label more rows, such as those in pair_next.csv.",
 }
+_PAGE = "The quickest way to label rows is in your browser: dtl label {run}"
 _POOR_ADVICE = f"Do not rely on the predictions as they are. {_IMPROVE} To measure them, {_CHECK}"
 # An estimator writes no sheets, so its user is told what stands for them.
 _WITHOUT_SHEETS = {
@@ -279,8 +281,8 @@ def _changes_line(summary: Mapping[str, Any], measure: Measure) -> str | None:
     )
 
 
-def account(summary: Mapping[str, Any]) -> Account:
-    """Return the verdict and the `evidence` of a summary, in sentences."""
+def account(summary: Mapping[str, Any], out: str = "RUN") -> Account:
+    """Return the verdict and the `evidence` of a summary, in sentences. `out` is the folder."""
     grounds, verdict = summary["evidence"], summary["verdict"]
     usable, keys = verdict != "unreliable", (measure := measure_of(summary)).keys
     in_source = (measure.spell(grounds[key]) for key in (keys.source, keys.source_constant))
@@ -300,14 +302,16 @@ def account(summary: Mapping[str, Any]) -> Account:
     is_range = verdict == "unchecked" or grounds["basis"] == "expectation"
     undecided = undecided_lines(summary) if verdict == "unchecked" else []
     cautions = _cautions(grounds, summary["target"]["rows"]) if usable else []
-    accepted = _accepted_line(grounds, verdict)
+    accepted, advice = _accepted_line(grounds, verdict), _advice(grounds, is_poor)
+    if not _is_estimators(summary):
+        advice += " " + _PAGE.format(run=shlex.quote(out))
     return Account(
         _headline(grounds, is_poor, deciding),
         evidence,
         _estimate_line(grounds, is_range, deciding),
         is_range,
         [_in_users_terms(each, summary) for each in undecided],
-        _in_users_terms(_advice(grounds, is_poor), summary),
+        _in_users_terms(advice, summary),
         [_in_users_terms(each, summary) for each in cautions],
         accepted and _in_users_terms(accepted, summary),
         is_poor,
@@ -321,7 +325,7 @@ def account(summary: Mapping[str, Any]) -> Account:
 
 def describe(summary: Mapping[str, Any], out: str) -> str:
     """Return what a finished run prints, the verdict first."""
-    told, target = account(summary), summary["target"]
+    told, target = account(summary, out), summary["target"]
     unsupported, done = summary["unsupported_rows"], measure_of(summary).done
     lines = [
         f"Verdict: {summary['verdict']}. {told.headline}",

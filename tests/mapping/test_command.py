@@ -32,7 +32,8 @@ def test_every_row_is_written_under_the_targets_names(task, capsys):
     mapped = pd.read_parquet("run/mapped.parquet")
     assert list(mapped) == ["id", *(f"e{i}" for i in range(40))]
     assert mapped["id"].tolist() == [f"s{i}" for i in range(400)]
-    assert task.found(values := mapped.to_numpy()[:, 1:].astype(float)) > 0.75
+    values = mapped.drop(columns="id").to_numpy()
+    assert task.found(values) > 0.75
     assert "Verdict: reliable" in capsys.readouterr().out
     assert set(pd.read_csv("run/embed_next.csv")["id"]) <= set(mapped["id"][30:])
     np.testing.assert_allclose(dtl.load_model("run").transform(task.source), values, atol=1e-5)

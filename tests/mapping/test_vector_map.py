@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 import dtl
 from dtl.errors import InputError
-from tests.mapping.models import embedded
+from tests.mapping.models import Embedded, embedded
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,25 @@ def test_the_stated_interval_holds_nine_times_in_ten():
         held += stated["low"] <= task.found(found.transform(task.source)) <= stated["high"]
         assert stated["high"] - stated["low"] < 0.5
     assert held >= 18
+
+
+@pytest.mark.parametrize("noise", [0.001, 0.15, 0.3])
+def test_the_stated_share_is_that_of_rows_which_the_fit_has_not_seen(noise):
+    gaps = []
+    for seed in range(4):
+        source, target, n_pairs, true = embedded(seed, rows=1750, pairs=150, noise=noise)
+        found = Embedded(source[:900], target[:900], n_pairs, true[:900]).fit()
+        unseen = Embedded(source[900:], target[900:], 0, true[900:])
+        stated = found.evidence_["neighbours_found"]["value"]
+        gaps.append(stated - unseen.found(found.transform(unseen.source)))
+    assert abs(np.mean(gaps)) < 0.05
+
+
+def test_a_target_of_the_paired_rows_alone_is_measured_among_as_few():
+    task = embedded(rows=2000, pairs=100)
+    found = task._replace(target=task.target[:100]).fit()
+    assert (found.verdict_, found.evidence_["neighbours_found"]["among"]) == ("reliable", 80)
+    assert task.found(found.transform(task.source)) > 0.6
 
 
 @pytest.mark.parametrize("pairs", [0, 30])
@@ -113,7 +132,7 @@ def test_frames_are_read_by_name():
 
 
 def test_the_other_models_rows_are_refused(fitted):
-    with pytest.raises(InputError, match="40 features.*expecting 32"):
+    with pytest.raises(InputError, match=r"40 features.*expecting 32"):
         fitted[1].transform(fitted[0].target)
 
 

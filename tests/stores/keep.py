@@ -19,6 +19,7 @@ from dtl.model.record import MODEL_FORMAT
 from dtl.store.folder import RUN_FORMAT
 from dtl.store.work import WORK_FORMAT
 from tests import data
+from tests.mapping.models import embedded
 from tests.targets import made
 
 RUN = "run", "--source=source.parquet", "--target=target.parquet", "--pairs=pairs.parquet"
@@ -60,6 +61,13 @@ def keep_batches(folder):
     model.predict_frame(target).to_parquet(folder / "scored.parquet")
 
 
+def keep_map(folder):
+    folder.mkdir()
+    embedded(rows=60).write(folder)
+    dtl_in(folder, "map", *RUN[1:3], "--pairs=pairs.csv", "--out=run")
+    shutil.rmtree(folder / "run/work.zarr")
+
+
 def main():
     name = Path(__file__).with_name(f"run{RUN_FORMAT}-model{MODEL_FORMAT}-work{WORK_FORMAT}")
     if name.name in RELEASED:
@@ -72,6 +80,7 @@ def main():
         _keep(Path(scratch, "number"), made.measured(rows=60, pairs=30), "--task=number")
         _keep(Path(scratch, "tags"), made.tagged(rows=90, pairs=40), "--task=tags")
         keep_batches(Path(scratch, "batches"))
+        keep_map(Path(scratch, "map"))
         for kind in ("text", "number", "tags"):
             shutil.rmtree(Path(scratch, kind, "run/work.zarr"))
         shutil.make_archive(str(name), "xztar", scratch)

@@ -54,6 +54,15 @@ def test_batches_score_as_they_did_and_only_format_3_has_strings_for_integers(ar
     assert (model.evidence_ is None) == is_format_3
 
 
+@pytest.mark.parametrize("archive", list(ARCHIVES.values())[3:], ids=lambda path: path.name)
+def test_a_stored_map_gives_the_rows_that_it_did(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+    stored, rows = dtl.load_model(tmp_path / "map/run"), tmp_path / "map/source.parquet"
+    then = pd.read_parquet(tmp_path / "map/run/mapped.parquet").drop(columns="id")
+    np.testing.assert_allclose(stored.transform(pd.read_parquet(rows)), then, atol=1e-5)
+    assert (stored.verdict_, stored.evidence_["pairs"]) == ("reliable", 30)
+
+
 def test_rows_that_lack_the_batch_column_are_warned_of(tmp_path, capsys, recwarn):
     shutil.unpack_archive(WITH_BATCHES[-1], tmp_path, filter="data")
     rows = pd.read_parquet((folder := tmp_path / "batches") / "target.parquet")

@@ -40,7 +40,7 @@ function show(state) {
   $("#told").innerHTML = state.told || "";
   $("#naming").hidden = true;
   $("#choices").hidden = $("#unsure").disabled = rowId === null;
-  $("#learn span").textContent = `Learn from ${state.answers} ${state.answers === 1 ? "answer" : "answers"}`;
+  $("#learn span").textContent = `Learn from ${state.answers || "new"} ${state.answers === 1 ? "answer" : "answers"}`;
   $("#learn").disabled = !state.answers && rowId !== null;
   document.activeElement.blur();
   $("#entry")?.focus({ preventScroll: true });
