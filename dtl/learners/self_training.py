@@ -1,7 +1,9 @@
 """Candidates that improve first scores on a sample of a table, by the rows' own structure."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from dtl.learners.maths.scorer import kernel_scorer, summed
 from dtl.learners.maths.self_training import PENALTY, Structure, Trained, self_train
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import kernel_among
-from dtl.numerics.ridge import Ridge
+from dtl.numerics.ridge import Ridge, for_speed
 from dtl.numerics.sampling import sample
 from dtl.spaces.codebook import EMBEDDING, Encoded
 from dtl.spaces.space import Space
@@ -47,9 +49,12 @@ def structure_spaces(domain: Dataset, embeddings: bool) -> list[Space]:
 
 
 def _centred_kernel(rows: Encoded, spaces: Sequence[Space]) -> FloatArray:
-    kernel = sum(kernel_among(space.apply(rows)) for space in spaces) / np.float64(len(spaces))
-    means = kernel.mean(axis=0)
-    return kernel - means - means[:, None] + means.mean()
+    each = (kernel_among(space.apply(rows), dtype=np.float32) for space in spaces)
+    kernel = for_speed(reduce(operator.iadd, each))
+    kernel /= len(spaces)
+    kernel -= kernel.mean(axis=1, keepdims=True)
+    kernel -= kernel.mean(axis=0, dtype=np.float64).astype(kernel.dtype)
+    return kernel
 
 
 def _self_train(
@@ -80,7 +85,8 @@ def _self_train(
     left_out = structure.regression @ centred.astype(np.float32)
     factor = np.sqrt(scores.var(axis=0).sum() / (left_out.var(axis=0).sum() or 1))
     held_out = known.joined(by_fold) if by_fold else scores[:0]
-    return _Result(factor * Ridge(kernel, PENALTY).solve(centred), scores, held_out)
+    dual = Ridge(kernel, PENALTY).solve(centred).astype(np.float64)
+    return _Result(factor * dual, scores, held_out)
 
 
 def _candidate(

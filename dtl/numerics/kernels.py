@@ -39,11 +39,13 @@ def scaled_sharpness(X: FloatArray, factor: float) -> float:
     return factor / (float(X.var(axis=0, dtype=np.float64).sum()) or 1.0)
 
 
-def kernel_among(X: Matrix, factor: float = 1.0, sharpness: float | None = None) -> FloatArray:
-    """Return the kernel in double precision. Without a `sharpness`, the rows' variance sets it."""
+def kernel_among(
+    X: Matrix, factor: float = 1.0, sharpness: float | None = None, dtype: type = np.float64
+) -> FloatArray:
+    """Return the kernel between all the rows. Without a `sharpness`, their variance sets it."""
     if isinstance(X, np.ndarray):
-        return rbf(X, X, sharpness or scaled_sharpness(X, factor)).astype(np.float64)
-    return inner_products(X, X).astype(np.float64)
+        return rbf(X, X, sharpness or scaled_sharpness(X, factor)).astype(dtype, copy=False)
+    return inner_products(X, X).astype(dtype, copy=False)
 
 
 def correlation(scores: FloatArray, truth: FloatArray) -> float:

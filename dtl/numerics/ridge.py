@@ -48,6 +48,13 @@ class Ridge:
         (invert,) = scipy.linalg.get_lapack_funcs(["trtri"], [self.root])
         return invert(self.root, lower=True)[0]
 
+    def inverse(self) -> FloatArray:
+        (invert,) = scipy.linalg.get_lapack_funcs(["potri"], [self.root])
+        lower = invert(self.root, lower=True)[0]
+        whole = lower + lower.T
+        np.fill_diagonal(whole, lower.diagonal())
+        return whole
+
 
 def for_speed(kernel: FloatArray) -> FloatArray:
     """Halve a large kernel's precision. It suits entries of about 1, and penalties from 0.1."""
@@ -83,9 +90,10 @@ def kernel_ridge(
 
 def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
     """Return H, such that row i of H Y is what the other rows predict for i, with no bias."""
-    root = Ridge(kernel, penalty).inverse_root()
-    inverse = root.T @ root
-    return np.eye(len(kernel), dtype=root.dtype) - inverse / inverse.diagonal()[:, None]
+    weights = Ridge(kernel, penalty).inverse()
+    weights /= -weights.diagonal()[:, None]
+    np.fill_diagonal(weights, 0)
+    return weights
 
 
 def _errors_without(U: FloatArray, residuals: FloatArray) -> FloatArray:

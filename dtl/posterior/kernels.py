@@ -3,9 +3,10 @@
 Each is between rows of the target, and is about 1 between a row and itself.
 """
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -56,8 +57,8 @@ class GraphKernel:
         centre = self.centred * _diffusion_features(spectrum, self.target.sample_rows).mean(axis=0)
         return (_diffusion_features(spectrum, rows) - centre).astype(np.float64), centre
 
-    def among(self, rows: IntArray) -> FloatArray:
-        features, _ = self._features(rows)
+    def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
+        features: FloatArray = self._features(rows)[0].astype(dtype)
         return features @ features.T
 
     def neighbourhoods(self, rows: IntArray) -> FloatArray:
@@ -85,8 +86,9 @@ class NearnessKernel:
         X = self.space.apply(self.target.sample)
         return scaled_sharpness(X, 1.0) if isinstance(X, np.ndarray) else 1.0
 
-    def among(self, rows: IntArray) -> FloatArray:
-        return kernel_among(self.space.apply(self.target.encoded(rows)), sharpness=self._sharpness)
+    def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
+        X = self.space.apply(self.target.encoded(rows))
+        return kernel_among(X, sharpness=self._sharpness, dtype=dtype)
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         X = self.space.apply(self.target.encoded(rows))
@@ -106,9 +108,10 @@ class LinearKernel:
         centre, variance = everyone.mean(axis=0), float(everyone.var(axis=0).sum()) or 1.0
         return dense(self.space.apply(self.target.encoded(rows))) - centre, centre, variance
 
-    def among(self, rows: IntArray) -> FloatArray:
+    def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
         X, _, variance = self._features(rows)
-        return X @ X.T / variance
+        X = (X / np.sqrt(variance)).astype(dtype)
+        return X @ X.T
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         X, centre, variance = self._features(rows)
@@ -127,6 +130,8 @@ def kernels_of(target: Dataset) -> list[RowKernel]:
     return [*kernels, LinearKernel(target, reduced)]
 
 
-def mean_kernel(kernels: Sequence[RowKernel], rows: IntArray) -> FloatArray:
+def mean_kernel(
+    kernels: Sequence[RowKernel], rows: IntArray, dtype: type = np.float64
+) -> FloatArray:
     """Return the kernels' mean among the rows, shape (rows, rows)."""
-    return sum((each.among(rows) for each in kernels), np.zeros(1)) / len(kernels)
+    return reduce(operator.iadd, (each.among(rows, dtype) for each in kernels)) / len(kernels)

@@ -39,7 +39,8 @@ def _rank(kernel: FloatArray, pool: IntArray, chances: FloatArray | None) -> Nex
     n_known = len(kernel) - len(pool)
     if chances is not None:
         spreads = np.r_[np.ones(n_known), np.sqrt(_doubt(kernel[n_known:, n_known:], chances))]
-        kernel = kernel * np.outer(spreads, spreads).astype(np.float32)
+        spreads = spreads.astype(np.float32)
+        kernel = kernel * spreads * spreads[:, None]
     picks, gains = most_informative(kernel, n_known, LISTED)
     return NextRows(pool[picks], gains)
 
@@ -57,6 +58,6 @@ def next_rows(posterior: Posterior, answers: Answers, draw: Draw | None) -> Next
     if not len(pool := sample(pool, MOST_CONSIDERED, target.seed)):
         return NO_ROWS
     rows = np.r_[sample(problem.known_rows, MOST_IN_RESIDUAL, target.seed), pool]
-    kernel = mean_kernel(kernels_of(target), rows).astype(np.float32)
+    kernel = mean_kernel(kernels_of(target), rows, np.float32)
     chances = answers.values[pool] if problem.task.kind == "classes" else None
     return target.workspace.once(_rank, kernel, pool, chances)

@@ -111,7 +111,7 @@ class KernelRidge(Learner):
         X, evidence = dense(given.X), given.evidence
         sharpness = scaled_sharpness(X, self.narrowness)
         if given.is_exact:
-            penalty, best = _exact(kernel_among(X, self.narrowness), evidence, PENALTIES)
+            penalty, best = _exact(rbf(X, X, sharpness), evidence, PENALTIES)
             return Fit(Kernel(best.weights, X, sharpness), best.bias, best.held_out, penalty)
         landmarks, fitted = X[sample(len(X), given.sizes.landmarks, given.seed)], given.unchecked
         sums = _Landmarks(landmarks, sharpness, X[fitted], evidence.targets[fitted])

@@ -6,13 +6,12 @@ It assumes that rows which are alike tend to share a class.
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
 from scipy.special import rel_entr, softmax
 
 from dtl.constants import BALANCE, CARRIED, NEIGHBOURS, SHARPNESS, STRUCTURE_WEIGHT
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, one_hot
-from dtl.numerics.ridge import for_speed, smoother
+from dtl.numerics.ridge import Ridge, for_speed, smoother
 
 ROUNDS, BALANCE_STEPS = 4, 40
 SPREAD = 0.6  # of the scores, as a part of the labels' own
@@ -55,14 +54,18 @@ def unit(scores: FloatArray) -> FloatArray:
 
 
 def _walk(kernel: FloatArray) -> FloatArray:
+    """Return how often a walk from each row visits each other row, on the graph of neighbours."""
     n_rows, likeness = len(kernel), kernel.astype(np.float32)
     np.fill_diagonal(likeness, -np.inf)
     k = max(min(NEIGHBOURS, n_rows // 4), 1)
     edges = np.zeros_like(likeness)
     np.put_along_axis(edges, np.argpartition(-likeness, k - 1, axis=1)[:, :k], 1, axis=1)
     edges += edges.T
-    step = CARRIED * edges / edges.sum(axis=1, keepdims=True)
-    visits = scipy.linalg.inv(np.eye(n_rows, dtype=np.float32) - step, check_finite=False)
+    degrees = edges.sum(axis=1)
+    # With D the degrees, (I - c edges / D)^-1 is (D - c edges)^-1 D, and that matrix is symmetric.
+    edges *= -CARRIED
+    np.fill_diagonal(edges, degrees)
+    visits = Ridge(edges, 0).inverse() * degrees
     np.fill_diagonal(visits, 0)
     return visits / visits.sum(axis=1, keepdims=True)
 
