@@ -206,7 +206,11 @@ class TransferEstimator(Scoring, BaseEstimator):
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a model.zarr, which `dtl.load_model` and `dtl predict` open."""
+        """Write a model.zarr, which `dtl.load_model` and `dtl predict` open.
+
+        It holds rows of both tables in a form from which they can be recovered. Share it only with
+        those who may see the tables.
+        """
         self._check_fitted()
         models = self._model, *self._model.batches.values()
         if any(isinstance(s.predictor, Estimators) for each in models for s in each.scorers):

@@ -141,9 +141,11 @@ class Scoring:
 
         `ready` has the table's rows as they were scored, which spares embedding them again.
         """
-        if self._in_a_task or not (model := self._model).profile:
+        found, model, cells = [], self._model, cast(Any, table.columns)
+        if extreme := watching.extreme_cells(model, cells):
+            _warn(watching.extremes_note(extreme))
+        if self._in_a_task or not model.profile:
             return
-        found, cells = [], cast(Any, table.columns)
         if table.n_rows >= FEWEST_ROWS:
             rows = sample(table.n_rows, WATCHED_ROWS, 0)
             block = _ready(model, {key: own[rows] for key, own in cells.items()})

@@ -17,6 +17,7 @@ from dtl.model.model import Model, accepted
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dtl.tasks.classes.decision import decided, decided_with_confidence
 from dtl.tasks.estimate import Estimate, effective_rows
+from dtl.tasks.number.widths import widening
 from dtl.tasks.task import Task
 
 
@@ -177,7 +178,9 @@ def _recalibrated(
         return [adjusted_model(each, *change) for each in models], values
 
     def reach(own: _Sample, usual: float) -> float:
-        return conformal_reach((values[own.rows] - own.truth)[:, 0], own.groups, own.weights, usual)
+        factors = np.stack([widening(values[own.rows, 0], each.cutoffs) for each in models])
+        gaps = (values[own.rows] - own.truth)[:, 0] / factors[own.batches, np.arange(len(own.rows))]
+        return conformal_reach(gaps, own.groups, own.weights, usual)
 
     reaches = [pooled := reach(sample, models[0].cutoffs[0])]
     for batch, model in enumerate(models[1:], 1):

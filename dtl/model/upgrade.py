@@ -57,7 +57,10 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
 
 def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
-    """That format scored a blank row as any other, compressed no column, and had no pattern."""
+    """That format scored a blank row as any other, compressed no column, and had no pattern.
+
+    A number's intervals all had one width.
+    """
 
     def with_knees(record: Block) -> Block:
         """A scorer has a space, and so has the novelty of the model and of each batch."""
@@ -70,7 +73,8 @@ def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
             return record
         none = dict.fromkeys(("counts", "totals", "squares"), np.zeros(0))
         profile = record["profile"] and {**record["profile"], "tails": none, "surprises": none}
-        return {**record, "profile": profile, "pattern": None}
+        cutoffs = np.r_[record["cutoffs"], 0] if head["task"] == "number" else record["cutoffs"]
+        return {**record, "profile": profile, "pattern": None, "cutoffs": cutoffs}
 
     head = {**head, "evidence": "null", "labels": None, "blank": "none"}
     return [with_pattern(with_knees(each)) for each in (head, *rest)]

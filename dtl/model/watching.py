@@ -1,5 +1,6 @@
 """A model's watch over the new rows that it is given."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -60,6 +61,22 @@ def can_spare(model: Model, lacking: Sequence[str]) -> bool:
         np.isin(names, lacking)[owners]
     ].sum()
     return bool(len(lacking) <= MATERIAL * len(names) and weight <= MATERIAL)
+
+
+def extreme_cells(model: Model, rows: Rows) -> Counter[str]:
+    """Return how many values of each column are too extreme to be scored as they are."""
+    if not len(names := model.codebook.numbers):
+        return Counter()
+    counts = model.codebook.ordinary.counts(rows["numbers"])
+    return Counter({names[column]: int(counts[column]) for column in np.flatnonzero(counts)})
+
+
+def extremes_note(cells: Counter[str]) -> str:
+    return (
+        f"{cells.total():,} of the values in {listing(list(cells))} lie far outside what the model "
+        "has seen, and were scored as if they were less extreme. Do not rely on those rows. If "
+        "such a value stands for a missing one, leave the cell empty."
+    )
 
 
 def spared_note(lacking: Sequence[str]) -> str:

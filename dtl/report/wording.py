@@ -340,6 +340,7 @@ def describe(summary: Mapping[str, Any], out: str) -> str:
         f"{target['rows']:,} target rows were {done} in {summary['seconds']:.0f} s"
         + (f"; no evidence reaches {unsupported:,} of them." if unsupported else "."),
         f"See predictions.parquet and report.html in {out}",
+        "Its model.zarr holds rows of your tables, so share it only as you would share them.",
     ]
     return "\n".join(lines)
 

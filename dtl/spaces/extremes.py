@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from dtl.numerics.arrays import BoolArray, FloatArray, Matrix
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix
 
 GAP = 30  # an extreme value is this many times as far from the median as the ordinary ones
 RARE = 0.1  # values that more of the rows have are a second mode, however far out
@@ -32,6 +32,13 @@ class Range(NamedTuple):
         """Mark the extreme cells; of sparse rows, the extreme stored values."""
         values, centre, reach = self._of(X)
         return (values > centre + GAP * reach) | (values < centre - GAP * reach)
+
+    def counts(self, X: Matrix) -> IntArray:
+        """Return how many extreme cells each column has."""
+        extreme = self.exceeded(X)
+        if isinstance(X, np.ndarray):
+            return extreme.sum(axis=0)
+        return np.bincount(X.indices[extreme], minlength=X.shape[1])
 
     def tamed(self, X: Matrix) -> Matrix:
         if not (extreme := self.exceeded(X)).any():

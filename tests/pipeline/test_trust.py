@@ -1,11 +1,13 @@
 """Targets that are unlike their pairs, evidence that flatters, and each reason for a verdict."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import dtl
+from dtl import cli
 from dtl.bridges.pairs import by_pairs
 from dtl.errors import InputWarning
 from dtl.report.wording import account
@@ -85,12 +87,24 @@ def test_extreme_values_are_named_and_harm_no_other_row():
     assert of_source.startswith("The source, data row 101, column 'x2': -1e+30 is far beyond")
     assert of_target.startswith("The target, data row 10, column 'x4': 2147483647 is far beyond")
     assert "as are 20 other cells" in of_target
-    new = model.predict_proba(np.full((1, 10), 1e30))
+    with pytest.warns(InputWarning, match="10 of the values in 'x0'"):
+        new = model.predict_proba(np.full((1, 10), 1e30))
     assert all(
         np.isfinite(each).all() for each in (model.label_distributions_, model.novelty_, new)
     )
     assert model.verdict_ == "reliable" and task.accuracy(model) > 0.95
     assert model.novelty_[199] > 0.5
+
+
+def test_the_command_counts_the_extreme_values_of_new_rows(tmp_path, capsys):
+    (task := data.blobs(rows=100)).fit().save(model := str(tmp_path / "model.zarr"))
+    task.target[[3, 4], 2] = 2147483647
+    np.save(rows := str(tmp_path / "rows.npy"), task.target)
+    words = ["predict", model, rows, f"--out={tmp_path}/out.csv", "--set=block_rows=64"]
+    assert cli.main([*words, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["extreme_cells"] == {"x2": 2}
+    assert cli.main(words) == 0
+    assert "Warning: 2 of the values in 'x2'" in capsys.readouterr().out
 
 
 def test_random_labels_on_wide_rows_are_not_read_back():

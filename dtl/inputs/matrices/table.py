@@ -171,6 +171,9 @@ class Matrices:
             used = set(own)
             features = (*expected.numbers, *expected.categories)
             own += tuple(name for name in features if name.isdecimal() and name not in used)
+        # A model that was fitted on an array in Python has these names for its columns.
+        if expected and not names and expected.numbers == tuple(f"x{i}" for i in range(len(own))):
+            own = expected.numbers
         header = Header(own, self.path)
         schema = _choose(header, self.settings) if expected is None else expected
         if schema.text is not None:

@@ -54,5 +54,6 @@ def demo(out: str) -> str:
         f"The demo had labels for the left {SOURCE_COLUMNS} pixel columns of {LABELLED} digits, "
         f"and {PAIRS} unlabelled pairs.\nOn the right {8 - SOURCE_COLUMNS} columns of "
         f"{len(truth)} other digits: accuracy {(predicted[truth.index] == truth).mean():.1%}, "
-        f"chance {1 / truth.nunique():.0%}."
+        f"chance {1 / truth.nunique():.0%}.\n"
+        "dtl gains most on text in two languages. To try that, follow docs/guides/language.md."
     )

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -60,6 +61,7 @@ class _Answered(NamedTuple):
     batches: TextArray | None
     answers: Answers
     profiles: watching.Profiles
+    extreme: Counter[str]
 
 
 @dataclass
@@ -67,12 +69,14 @@ class _Tally:
     rows: int = 0
     unsupported: int = 0
     profiles: watching.Profiles = field(default_factory=dict)
+    extreme: Counter[str] = field(default_factory=Counter)  # cells, by their column
 
 
 def _answered(model: Model, block: RowBlock) -> _Answered:
     answers = model.answer_block(block)
     profiles = watching.profiles_of(model, block, answers)
-    return _Answered(block.get("ids"), block.get("batches"), answers, profiles)
+    extreme = watching.extreme_cells(model, block)
+    return _Answered(block.get("ids"), block.get("batches"), answers, profiles, extreme)
 
 
 def _predict_part(model: Model, size: int, schema: Schema, part: Part) -> list[_Answered]:
@@ -131,6 +135,7 @@ def _told(saved: Saved, new: NewRows, tally: _Tally, out: str, as_json: bool) ->
             "poor": is_poor,
             "holds": not alarms and "unreliable" not in verdicts,
             "alarms": alarms,
+            "extreme_cells": tally.extreme,
             "filled_columns": list(new.spared),
             "out": without_url_secrets(out),
         }
@@ -148,6 +153,8 @@ def _told(saved: Saved, new: NewRows, tally: _Tally, out: str, as_json: bool) ->
         lines.append("They are too few to compare with those that the model was judged on.")
     else:
         lines.append("They are like those that the model was judged on.")
+    if tally.extreme:
+        lines.append(f"Warning: {watching.extremes_note(tally.extreme)}")
     if "unchecked" in verdicts:
         lines.append(UNCHECKED_MODEL)
     if is_poor and "unreliable" not in verdicts:
@@ -186,7 +193,8 @@ def predict_file(
                 yield from blocks
 
     def tables(pool: Pool, runner: Execute) -> Iterator[pa.Table]:
-        for ids, batches, answers, profiles in answered(pool, runner):
+        for ids, batches, answers, profiles, extreme in answered(pool, runner):
+            tally.extreme.update(extreme)
             tally.profiles = watching.added(tally.profiles, profiles)
             supported = answers.supported
             if ids is None:

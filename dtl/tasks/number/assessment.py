@@ -8,6 +8,7 @@ from dtl.numerics.arrays import FloatArray
 from dtl.numerics.kernels import correlation, skill
 from dtl.tasks.estimate import Errors, Measurement, Square
 from dtl.tasks.number.line import Line
+from dtl.tasks.number.widths import growth_of_errors
 from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
 
 LEAST_LEFT = 1 / 3  # of the sum of squares, where two equally good models err independently
@@ -39,15 +40,13 @@ def _line(samples: Samples) -> Line:
 
 
 def calibrated(samples: Samples) -> Calibrated:
-    """Return the line, and three cutoffs: a half-width, and the two ends of a blind interval.
+    """Return the line, and four cutoffs: a half-width, two blind ends, and the errors' growth.
 
-    `finished` sets the half-width. The blind interval is for a row of which nothing is known.
+    `finished` sets the half-width. The blind ends are for a row of which nothing is known.
     """
     ends = np.quantile(samples.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
-    evidence = samples.known
-    return Calibrated(
-        _line(samples), np.r_[0, ends], {}, evidence.truth, evidence.weights, evidence.reach
-    )
+    evidence, cutoffs = samples.known, np.r_[0, ends, 0]
+    return Calibrated(_line(samples), cutoffs, {}, evidence.truth, evidence.weights, evidence.reach)
 
 
 def through_guesses(
@@ -84,10 +83,12 @@ def half_width(gaps: FloatArray) -> float:
 def finished(
     found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
 ) -> Calibrated:
-    """Return `found` with the intervals' half-width.
+    """Return `found` with the intervals' half-width, and its growth, which the source shows.
 
     The residuals give the interval its shape. The error, plus a standard error, gives its size.
     """
     shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
     reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))
-    return found._replace(cutoffs=np.r_[reach, found.cutoffs[1:]])
+    source, ends = samples.source, found.cutoffs[1:3]
+    growth = growth_of_errors(source.predicted, source.truth, ends)
+    return found._replace(cutoffs=np.r_[reach, ends, growth])

@@ -11,11 +11,12 @@ from dtl.tasks.estimate import Errors, Scale, Square
 from dtl.tasks.keys import KEYS, Keys
 from dtl.tasks.number.assessment import calibrated, finished, through_guesses
 from dtl.tasks.number.line import Line, fit_line
+from dtl.tasks.number.widths import MEAN, widening
 from dtl.tasks.task import Indicators, Samples, Task
 
 # The targets have the mean and the deviation of a fair coin's toss. Propagation between two graphs
 # restores their spread from their mean, as it does for a class.
-MEAN = DEVIATION = 0.5
+DEVIATION = MEAN
 STRATA, CUTS = 5, 15
 
 
@@ -112,7 +113,8 @@ class Number(Task):
         return self.in_measure(self.loss(predicted, truth).mean())
 
     def columns(self, predictions: Predictions, cutoffs: FloatArray) -> dict[str, Any]:
-        (targets, supported), (reach, lowest, highest) = predictions, cutoffs
+        (targets, supported), (usual, lowest, highest, _) = predictions, cutoffs
+        reach = usual * widening(targets, cutoffs)
         low = np.where(supported[:, None], targets - reach, np.minimum(targets - reach, lowest))
         high = np.where(supported[:, None], targets + reach, np.maximum(targets + reach, highest))
         return {
