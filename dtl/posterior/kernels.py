@@ -25,19 +25,22 @@ FAMILY = "residual"
 CONTINUATION = 0.99
 
 
-def _diffusion_features(spectrum: StoredSpectrum, rows: IntArray | slice) -> FloatArray:
+def _diffusion_features(values: FloatArray, vectors: FloatArray) -> FloatArray:
     """Return rows whose inner products are (I - CONTINUATION S)^-1, scaled to a unit diagonal.
 
-    S is the graph's normalised affinity, within its leading eigenpairs.
+    S is the graph's normalised affinity. These are its leading eigenvalues, and some rows of their
+    eigenvectors.
     """
-    gains = (1 - CONTINUATION * spectrum["values"].clip(max=1)) ** (-1 / 2)
-    return unit_rows(spectrum["vectors"][rows] * gains.astype(np.float32))
+    gains = (1 - CONTINUATION * values.clip(max=1)) ** (-1 / 2)
+    return unit_rows(vectors * gains.astype(np.float32))
 
 
 def _on_graph(spectrum: StoredSpectrum, weights: FloatArray, centre: FloatArray) -> Predictions:
-    starts = range(0, len(spectrum["vectors"]), ROW_CHUNK)
-    parts = [_diffusion_features(spectrum, slice(i, i + ROW_CHUNK)) @ weights for i in starts]
-    scores = np.vstack(parts) - centre @ weights
+    values, vectors = spectrum["values"], spectrum["vectors"]  # each lookup reads the store
+    chunks = (vectors[start : start + ROW_CHUNK] for start in range(0, len(vectors), ROW_CHUNK))
+    scores = (
+        np.vstack([_diffusion_features(values, c) @ weights for c in chunks]) - centre @ weights
+    )
     return Predictions(scores, np.zeros(len(scores), bool))
 
 
@@ -53,9 +56,12 @@ class GraphKernel:
 
     def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
         """Return the rows' features less the centre, and the centre."""
-        spectrum = self.target.graph.spectrum
-        centre = self.centred * _diffusion_features(spectrum, self.target.sample_rows).mean(axis=0)
-        return (_diffusion_features(spectrum, rows) - centre).astype(np.float64), centre
+        spectrum, everyone = self.target.graph.spectrum, self.target.sample_rows
+        features = _diffusion_features(
+            spectrum["values"], spectrum["vectors"][np.r_[rows, everyone]]
+        )
+        centre = self.centred * features[len(rows) :].mean(axis=0)
+        return (features[: len(rows)] - centre).astype(np.float64), centre
 
     def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
         features: FloatArray = self._features(rows)[0].astype(dtype)

@@ -12,8 +12,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from dtl.evidence import Evidence, Origin
 from dtl.labels import Labels
 from dtl.learners.maths.conditioning import FACTORS, Prior, condition
-from dtl.posterior.kernels import GraphKernel, kernels_of
+from dtl.posterior.kernels import GraphKernel, _on_graph, kernels_of
 from dtl.posterior.updating import Regression
+from dtl.spaces.space import ROW_CHUNK
 from tests import data
 
 
@@ -105,3 +106,19 @@ def test_a_groups_labels_move_none_of_its_held_out_scores(origin, n_folds):
     other = np.where(groups[:, None] == 0, np.roll(truth, 1, axis=1), truth)
     change = np.abs(held_out(other) - held_out(truth))
     assert change[:3].max() == 0 and change[3:].max() > 1e-3
+
+
+def test_the_residual_on_a_graph_reads_the_stored_eigenvectors_once():
+    reads, rng = [], np.random.default_rng(0)
+
+    class Stored(dict):
+        def __getitem__(self, name):
+            reads.append(name)
+            return super().__getitem__(name)
+
+    values, vectors = np.array([0.9, 0.5]), rng.normal(size=(3 * ROW_CHUNK, 2))
+    weights, scaled = rng.normal(size=(2, 3)), vectors / np.sqrt(1 - 0.99 * values)
+    found = _on_graph(Stored(values=values, vectors=vectors), weights, np.zeros(2))
+    expected = scaled / np.linalg.norm(scaled, axis=1, keepdims=True) @ weights
+    np.testing.assert_allclose(found.values, expected, atol=1e-5)
+    assert reads.count("vectors") == 1
