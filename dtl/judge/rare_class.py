@@ -21,7 +21,7 @@ MOST_CLASSES = 5  # among more, some class is always rare, and it has no special
 FAIR_AUC = (1 + LEAST_SKILL) / 2  # which avoids that share of the misrankings of chance
 
 
-class Ranking(NamedTuple):
+class RankingTest(NamedTuple):
     auc: float | None  # None where the sample lacks rows of the class, or other rows
     shown: Shown
 
@@ -51,7 +51,7 @@ def area_under_curve(scores: FloatArray, truth: FloatArray, weights: FloatArray)
 
 def ranking_of(
     scores: FloatArray, truth: FloatArray, groups: IntArray, weights: FloatArray
-) -> Ranking:
+) -> RankingTest:
     """Return the AUC of a sample, and whether it beats chance or is shown not to be fair.
 
     Beating chance is Mann and Whitney's test, on one row of each group. It needs no weights, as
@@ -59,16 +59,16 @@ def ranking_of(
     """
     known = ~np.isnan(truth)
     if (auc := area_under_curve(scores[known], truth[known], weights[known])) is None:
-        return Ranking(None, Shown.TOO_FEW_ROWS)
+        return RankingTest(None, Shown.TOO_FEW_ROWS)
     firsts, is_high = np.unique(groups, return_index=True)[1], scores > np.median(scores)
     at_worst = np.where(known, truth, ~is_high)[firsts, None]
     if correlation(ranked(scores[firsts])[:, None], at_worst) * np.sqrt(len(firsts) - 1) > Z:
-        return Ranking(auc, Shown.BEATS_CONSTANT)
+        return RankingTest(auc, Shown.BEATS_CONSTANT)
     at_best, n_rows = np.where(known, truth, is_high), effective_rows(groups, weights)
     share = np.average(at_best, weights=weights)
     error = (12 * n_rows * share * (1 - share)) ** (-1 / 2)  # the AUC's standard error under chance
     is_short = (area_under_curve(scores, at_best, weights) or 0) + Z * error < FAIR_AUC
-    return Ranking(auc, Shown.NOT_FAIR if is_short else Shown.TOO_FEW_ROWS)
+    return RankingTest(auc, Shown.NOT_FAIR if is_short else Shown.TOO_FEW_ROWS)
 
 
 def expected_facts(

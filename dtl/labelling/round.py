@@ -14,7 +14,7 @@ from dtl.job.folder.own_inputs import outside_labels
 from dtl.job.folder.sheets import prediction_cells
 from dtl.labelling.answers import answer_cell
 from dtl.labelling.rows import ShownRow, column_importance, shown_row
-from dtl.labelling.sheet import Entry, Sheet
+from dtl.labelling.sheet import AnswerSheet, Entry
 from dtl.labelling.standing import Standing, standing_of
 from dtl.model.record import open_model
 from dtl.settings.job import JobSettings
@@ -49,12 +49,12 @@ class Round:
         self.standing, self._ids = Standing(), kept.rows["ids"]
         self._importance = column_importance(self._model)
         self._teaching, self._checking = (
-            Sheet(f"{folder.url}/{name}", settings.target, self._ids)
+            AnswerSheet(f"{folder.url}/{name}", settings.target, self._ids)
             for name in (PAIR_NEXT, CHECK_NEXT)
         )
         self._earlier: dict[str, Entry] = {}  # what earlier rounds were told
         for url in folder.sheets().earlier(PAIR_NEXT):
-            entries = Sheet(url, settings.target, self._ids).entries()
+            entries = AnswerSheet(url, settings.target, self._ids).entries()
             self._earlier |= {name: each for name, each in entries.items() if each.is_done}
 
     @cached_property
@@ -95,7 +95,7 @@ class Round:
     def row(self, name: str) -> ShownRow:
         return shown_row(self._kept, int(np.argmax(self._ids == name)), self._importance)
 
-    def _sheet_of(self, name: str) -> Sheet:
+    def _sheet_of(self, name: str) -> AnswerSheet:
         return self._checking if name in self._guesses else self._teaching
 
     def _last_answer(self) -> tuple[int, str]:

@@ -30,7 +30,7 @@ class Entry(NamedTuple):
         return bool(self.label or self.number)
 
 
-class Sheet:
+class AnswerSheet:
     """It reads the file again whenever that has changed, so that edits by hand are kept."""
 
     def __init__(self, url: str, settings: TableSettings, ids: TextArray) -> None:
