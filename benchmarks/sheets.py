@@ -85,7 +85,7 @@ def number(rng: Rng, explained: float = 0.6, skew: float = 0.0, freedom: float =
     labels = known + np.sqrt(1 - explained) * rng.standard_t(freedom, known.shape)
     if skew:
         known, labels = np.exp(skew * known + skew**2 * (1 - explained) / 2), np.exp(skew * labels)
-    return Target(Number(), known[0], labels[0], np.array([0.1, -1, 1]), source=labels[1, :1000])
+    return Target(Number(), known[0], labels[0], np.array([0.1, -1, 1, 0]), source=labels[1, :1000])
 
 
 def useless_number(rng: Rng, skew: float = 0.0) -> Target:
