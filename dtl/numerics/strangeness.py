@@ -38,12 +38,12 @@ def spread_below(values: FloatArray) -> float:
     return max(float((low - middle) / ndtri(0.1)), GRAIN)
 
 
-def beside_known(X: Matrix, known: Matrix, spares_tight: bool = True) -> FloatArray:
+def beside_known(X: Matrix, known: Matrix, spares_tight: bool = False) -> FloatArray:
     """Return how much further each row lies from the known rows than from rows of its own table.
 
     Both distances are to the same share of rows, so a sparse region is not strange unless the known
     rows are missing from it. Nor is a shift that all the rows have. With `spares_tight`, nor is a
-    cluster for being tighter than the others.
+    cluster for being tighter than the others, which suits known rows that a link has blurred.
     """
     squared, usual = among(X)
     ratio = X.shape[0] / known.shape[0]
