@@ -60,10 +60,11 @@ def _centred_kernel(rows: Encoded, spaces: Sequence[Space]) -> FloatArray:
 def _self_train(
     rows: Encoded, spaces: Sequence[Space], first: FloatArray, mixes: FloatArray, known: Evidence
 ) -> _Result:
-    """Return the result from the `first` scores plus a regression on the `known` ones of `rows`.
+    """Return the self-trained scores of `rows`, and a regression that imitates them on new rows.
 
-    Each row of `mixes` holds class shares that the rows may have. The one is used under which
-    neighbours tell most about each other.
+    Training starts from the `first` scores, plus a regression on the `known` rows. It runs once for
+    each row of `mixes`, which holds class shares that the rows may have. The run is kept in which
+    a row's class best predicts its neighbours' classes.
     """
     structure = Structure.of(kernel := _centred_kernel(rows, spaces))
 

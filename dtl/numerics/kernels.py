@@ -39,12 +39,10 @@ def scaled_sharpness(X: FloatArray, factor: float) -> float:
     return factor / (float(X.var(axis=0, dtype=np.float64).sum()) or 1.0)
 
 
-def kernel_among(
-    X: Matrix, factor: float = 1.0, sharpness: float | None = None, dtype: type = np.float64
-) -> FloatArray:
+def kernel_among(X: Matrix, sharpness: float | None = None, dtype: type = np.float64) -> FloatArray:
     """Return the kernel between all the rows. Without a `sharpness`, their variance sets it."""
     if isinstance(X, np.ndarray):
-        return rbf(X, X, sharpness or scaled_sharpness(X, factor)).astype(dtype, copy=False)
+        return rbf(X, X, sharpness or scaled_sharpness(X, 1.0)).astype(dtype, copy=False)
     return inner_products(X, X).astype(dtype, copy=False)
 
 

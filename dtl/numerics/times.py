@@ -36,10 +36,10 @@ class Times(NamedTuple):
         return float(np.median(gaps[gaps > 0])) if (gaps > 0).any() else 0.0
 
     def whitening(self, X: FloatArray) -> FloatArray:
-        """Return the square matrix that evens out the steps from each row of X to the next in time.
+        """Return a square matrix that shrinks the directions in which X changes quickly over time.
 
-        The steps count as far as they are shorter than those between random rows. So where the
-        times mean nothing, the matrix is a multiple of the identity.
+        Its effect grows with how much closer consecutive rows are than random ones. So where the
+        times mean nothing, it only rotates the rows, and changes no distance between them.
         """
         order = np.lexsort((self.values, self.series))
         follows = (np.diff(self.series[order]) == 0) & (np.diff(self.values[order]) > 0)

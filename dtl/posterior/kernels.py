@@ -69,7 +69,9 @@ class GraphKernel:
 
     def neighbourhoods(self, rows: IntArray) -> FloatArray:
         """Return each row's mean squared kernel with the target: about the share it reaches."""
-        own, everyone = self._features(rows)[0], self._features(self.target.sample_rows)[0]
+        own, everyone = np.split(
+            self._features(np.r_[rows, self.target.sample_rows])[0], [len(rows)]
+        )
         return np.square(own @ everyone.T).mean(axis=1)
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:

@@ -24,9 +24,10 @@ NO_ROWS = NextRows(np.zeros(0, np.int64), np.zeros(0))
 
 
 def _doubt(kernel: FloatArray, chances: FloatArray) -> FloatArray:
-    """Return each row's variance beside the mean, by how mixed its neighbours' answers are.
+    """Return a weight for each row, which is high where its neighbours' predicted classes differ.
 
-    The rows of a class that no source has are spread over the other classes, so this finds them.
+    The weights average 1. The rows of a class that no source has are predicted as various other
+    classes, so they get high weights and come early among the rows to label.
     """
     k = min(NEIGHBOURS, len(kernel))
     nearest = np.argpartition(kernel.diagonal() - 2 * kernel, k - 1, axis=1)[:, :k]
@@ -35,7 +36,11 @@ def _doubt(kernel: FloatArray, chances: FloatArray) -> FloatArray:
 
 
 def _rank(kernel: FloatArray, pool: IntArray, chances: FloatArray | None) -> NextRows:
-    """The pool's rows are the kernel's last. `chances` are their probabilities, if of classes."""
+    """Return the rows of the `pool` that are most worth labelling, best first.
+
+    The kernel is among the known rows and then the pool's. `chances` are the pool's class
+    probabilities, or None for tags and numbers.
+    """
     n_known = len(kernel) - len(pool)
     if chances is not None:
         spreads = np.r_[np.ones(n_known), np.sqrt(_doubt(kernel[n_known:, n_known:], chances))]

@@ -27,7 +27,7 @@ def fitted(target, source=None, y=None, **parameters):
 
 def test_a_target_of_one_class_is_not_rescaled_into_two():
     draws = (patients(seed, sick=0) for seed in range(1, 7))
-    assert np.mean([accuracy(fitted(target), truth) for target, truth in draws]) > 0.97
+    assert min(accuracy(fitted(target), truth) for target, truth in draws) > 0.97
 
 
 def test_a_true_fall_in_a_number_is_not_erased():
