@@ -12,7 +12,8 @@ from dtl.store.records import Block
 from dtl.store.work import Store
 
 HEAVY_BYTES = 2**19
-FEW_TASKS = 8  # each task has its own copy of what they share, so more than these make it heavier
+# Each task gets its own copy of a shared argument, so past this many the size threshold is lowered.
+FEW_TASKS = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +44,7 @@ class LargeArguments:
         self._sent: dict[int, tuple[str, _Shipped]] = {}
 
     def pack(self, arguments: Any, n_tasks: int = 1) -> Any:
+        """Return the arguments, with each large array written to the store and left as a handle."""
         send = partial(self._send, heavy=HEAVY_BYTES / max(n_tasks / FEW_TASKS, 1))
         return _rebuild(arguments, send) if self._store.lasting else arguments
 
@@ -62,4 +64,5 @@ class LargeArguments:
 
 
 def unpack(arguments: Any) -> Any:
+    """Return the arguments, with each handle from `pack` replaced by its array."""
     return _rebuild(arguments, lambda v: v.block["value"] if isinstance(v, _Shipped) else v)

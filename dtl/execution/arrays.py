@@ -56,7 +56,7 @@ def cut_like(values: np.ndarray, array: Array) -> Array:
 def blockwise(
     function: Callable[..., Any], out: str, *indexed: Any, name: str | None = None, **sizes: Any
 ) -> Array:
-    """`da.blockwise`, with the chunk sizes of the indices that change.
+    """Return `da.blockwise` of the function. `sizes` has the chunks of indices that change.
 
     For an index that `out` lacks, the function is given the list of all its blocks.
     """
@@ -102,7 +102,7 @@ def from_callers_array(X: Any) -> Array:
 
 
 def reduction(step: Step, array: Array, axis: int) -> Array:
-    """Combine the blocks along an axis in a tree, always in the same order."""
+    """Return the blocks combined along an axis, in a tree and always in the same order."""
     name, tree = f"{step.__name__}-{uuid.uuid4().hex}", dict[Any, Task]()
 
     def combined(keys: list[Any]) -> Any:

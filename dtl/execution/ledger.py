@@ -1,4 +1,4 @@
-"""What each stage cost, and which blocks are in use, though several threads hand out work."""
+"""Records each stage's time and blocks, and which blocks are in use, across all threads."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""A change to the whole process that several threads need at once."""
+"""A process-wide change, such as a limit on BLAS threads, that several threads need at once."""
 
 import threading
 from collections.abc import Callable

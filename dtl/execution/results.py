@@ -1,8 +1,8 @@
-"""What a step returns, to a block that a store can keep, and back to the step's own type.
+"""Converts a step's result to a block that a store can keep, and back to the step's own type.
 
 A TypedDict is a block already. It stays in the store, and each field is read when it is asked for.
-Anything else is small, and comes back whole: an array, a number, a dataclass or a NamedTuple.
-A type that has subclasses stores itself, with `record` and `of_record`.
+Anything else is small, and comes back whole: an array, a number, a dataclass or a NamedTuple. A
+type that has subclasses stores itself, with `record` and `of_record`.
 """
 
 from collections.abc import Callable, Mapping

@@ -30,6 +30,7 @@ class Finished:
 
 
 def finish(store: Store, name: str, compute: Callable[[], Iterable[Any]]) -> Finished:
+    """Return the task's stored blocks, after computing and storing them if there are none."""
     if (found := store.find(name)) is not None:
         return Finished(name, found, True)
     blocks = store.keep(name, map(to_block, compute()))
@@ -98,7 +99,7 @@ class Step:
         self._common = common  # the name of the function with those arguments
 
     def __dask_tokenize__(self) -> str:
-        """A key that was used before would get that computation's result."""
+        """Return a unique token, since Dask would answer a reused key with an earlier result."""
         return self._token
 
     def apply(self, chunks: Sequence[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""What a scheduler is asked for, and the two that need no cluster."""
+"""A graph of tasks to compute, and two ways to compute one without a cluster."""
 
 import uuid
 import warnings
@@ -21,7 +21,10 @@ class Tasks(NamedTuple):
 
     @classmethod
     def calling(cls, name: str, calls: Sequence[Callable[[], Any]]) -> "Tasks":
-        """Return independent tasks. A key that was used before would get that task's result."""
+        """Return one independent task for each call.
+
+        The keys are unique, since Dask would answer a reused key with the earlier task's result.
+        """
         name = f"{name}-{uuid.uuid4().hex}"
         graph = {(name, i): Task((name, i), call) for i, call in enumerate(calls)}
         return cls(graph, list(graph))
@@ -36,13 +39,16 @@ one_blas_thread = SharedContext(lambda: _thread_pools().limit(limits=1, user_api
 
 
 def on_active_scheduler(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
-    """Use the active Dask client, else threads. Tasks fill the cores, so BLAS gets one each."""
+    """Return the tasks' results, computed on the active Dask client, or else on threads.
+
+    The tasks already fill the cores, so BLAS is limited to one thread.
+    """
     with one_blas_thread, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return get_scheduler(cls=da.Array)(*tasks)
 
 
 def in_this_thread(tasks: Tasks, stage: str, step: str) -> Sequence[Any]:
-    """For work that costs less than handing it out would."""
+    """Return the tasks' results, computed here. This suits work too small to distribute."""
     with one_blas_thread:
         return dask.get(*tasks)

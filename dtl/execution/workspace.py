@@ -77,14 +77,17 @@ class Workspace:
         return task.blocks
 
     def _discard(self, names: Iterable[str]) -> None:
-        """While calls run together, one may be using what another has done with."""
+        """Delete these tasks' blocks, unless they are in use.
+
+        Inside `together` the deletion waits, since another call may still be using them.
+        """
         self._spent.update(names)
         if self._spent and not self._ledger.branched:
             self.store.discard(self._spent.difference(self.used))
             self._spent.clear()
 
     def together(self, *calls: Callable[[], Any]) -> list[Any]:
-        """Make independent calls that use this workspace, so that their tasks share the workers."""
+        """Return the results of independent calls, made at once so that they share the workers."""
         if len(calls) < 2 or not self.store.lasting:  # in memory, all would hold blocks at once
             return [call() for call in calls]
         parent = self._ledger.strand
@@ -124,12 +127,12 @@ class Workspace:
     def map(
         self, step: Callable[..., Result], *columns: Iterable[Any], **shared: Any
     ) -> list[Result]:
-        """Call `step(*items, **shared)` on the workers, once for each item of the columns."""
+        """Return `step(*items, **shared)` for each item of the columns, computed on workers."""
         results = self._compute(step, partial(_as_list, step), columns, shared)
         return [from_block(block, types_of(step)["return"]) for (block,) in results]
 
     def on_a_worker(self, step: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `step` once. Beside other work, this spares the single node its Python's lock."""
+        """Return `step(*arguments)`, computed on a worker so as not to hold the driver's GIL."""
         (result,) = self.map(step, *([each] for each in arguments))
         return result
 
@@ -148,14 +151,14 @@ class Workspace:
         return parts[0]
 
     def _forget(self, first: int, but: Sequence[str] = ()) -> None:
-        """Delete the blocks that were first used after `first` others."""
+        """Delete the blocks of the tasks in `used` from position `first` on, `but` for some."""
         made, self.used[first:] = self.used[first:], but
         self._discard(made)
 
     def once(self, step: Callable[..., Result], *arguments: Any) -> Result:
-        """Call `step` here, on the single node, unless its result is already stored.
+        """Return `step(*arguments)`, computed in the driver unless it is already stored.
 
-        It may be handed this workspace. The blocks that it makes on the way are then deleted.
+        The step may be handed this workspace. The blocks that it makes on the way are then deleted.
         """
         name, first = self.store.name(title_of(step), arguments), len(self.used)
         task = finish(self.store, name, partial(_as_list, step, *arguments))

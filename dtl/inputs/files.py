@@ -46,7 +46,11 @@ _READ_ERRORS = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, l
 
 
 class EncodingError(InputError):
-    """The hint names one table's setting, since `encoding` for both would garble a UTF-8 one."""
+    """A file is not in the expected encoding.
+
+    The message names the setting for one table, since `encoding` for both would garble the other if
+    that is UTF-8.
+    """
 
     def __str__(self) -> str:
         name, encoding = self.args
@@ -106,7 +110,10 @@ class File:
 
     @contextmanager
     def reading(self, *others: type[Exception]) -> Iterator[None]:
-        """Explain what libraries raise for a damaged file; `others` are one library's own."""
+        """Turn a library's error for a damaged file into an InputError.
+
+        `others` are further types of exception that mean damage.
+        """
         damage: tuple[type[Exception], ...] = (*_READ_ERRORS, *others)
         try:
             yield
@@ -177,7 +184,7 @@ def _find(fs: Any, path: str, inner: str, otherwise: str | None) -> list[File]:
 def _members(
     fs: Any, url_of: Callable[[str], str], path: str, root: str, found: dict[str, Any]
 ) -> list[File]:
-    """Keep a folder's data files: Spark and Dask leave marks and checksums beside them."""
+    """Return a folder's data files, without the marks and checksums of Spark and Dask."""
     below = {name: name[len(root) :].strip("/").split("/") for name in found}
     _refuse_versioned(fs, path, found)
     _refuse_cell_ranger(fs, path, found)
@@ -209,7 +216,10 @@ def _members(
 
 
 def _refuse_cell_ranger(fs: Any, path: str, names: Iterable[str]) -> None:
-    """Its matrix would be read with genes for rows, and only the barcodes beside it tell."""
+    """Raise for Cell Ranger's matrix, whose genes would be read as rows.
+
+    It is recognised by the file of barcodes beside it.
+    """
     for name in names:
         matrix = re.fullmatch(r"(.*)matrix\.mtx(\.gz)?", name)
         if matrix and any(fs.exists(f"{matrix[1]}barcodes.tsv{end}") for end in ("", ".gz")):
@@ -220,7 +230,10 @@ def _refuse_cell_ranger(fs: Any, path: str, names: Iterable[str]) -> None:
 
 
 def _refuse_versioned(fs: Any, path: str, found: dict[str, Any]) -> None:
-    """A glob or a partition's folder leaves out such a table's mark, which then lies above."""
+    """Raise if the files belong to a Delta, Hudi or Iceberg table.
+
+    The folders above are searched too, since a glob or a partition leaves out the table's metadata.
+    """
     above = [folder for folder in PurePosixPath(min(found, default="")).parents if folder.name]
     steps = {step for name in found for step in name.split("/")}
     for mark, kind in _VERSIONED.items():
@@ -254,6 +267,7 @@ def _describe(
     hashed: bool,
     otherwise: str | None = None,
 ) -> File:
+    """Return a `File` with its format, compression and stamp. `hashed` stamps its content."""
     ending = PurePosixPath(inner.lower().split("?")[0] if "://" in inner else inner.lower())
     compression = COMPRESSIONS.get(ending.suffix)
     with fs.open(inner, "rb") as stream:
@@ -291,7 +305,11 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
 
 
 def _version(fs: Any, inner: str, info: dict[str, Any]) -> tuple[str, int, str]:
-    """Any program can set `mtime` back, so where nothing better tells of a change, all is read."""
+    """Return the file's path, its size, and a tag that changes with its content.
+
+    Any program can set `mtime` back. So the whole file is hashed, unless the storage has an ETag or
+    the disk keeps a change time.
+    """
     if tag := next((info[key] for key in _CONTENT_TAGS if info.get(key)), None):
         return inner, info["size"], str(tag)
     if _last_written(fs, inner):
@@ -304,6 +322,7 @@ def _version(fs: Any, inner: str, info: dict[str, Any]) -> tuple[str, int, str]:
 
 
 def _last_written(fs: Any, inner: str) -> int:
+    """Return a local file's change time in nanoseconds; 0 where there is none."""
     on_disk = isinstance(fs, LocalFileSystem) and _HAS_CHANGE_TIME
     return os.stat(inner).st_ctime_ns if on_disk else 0
 

@@ -32,7 +32,10 @@ _ANY_NUMBERS = pa.chunked_array([[0.0]])  # stands in for a column whose type sa
 
 
 def is_dask_array(X: Any) -> bool:
-    """Serving imports neither Dask nor scikit-learn unless it must: each takes about a second."""
+    """Return whether X is a Dask array, without importing Dask.
+
+    Serving imports neither Dask nor scikit-learn unless it must, as each takes about a second.
+    """
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
@@ -62,7 +65,10 @@ class HeldTable:
         return self
 
     def cleaned(self, missing: Sequence[str]) -> "HeldTable":
-        """A Dask array's chunks are cleaned as each is scored."""
+        """Return the table with the `missing` codes read as empty cells.
+
+        A Dask array is left as it is, since each of its chunks is cleaned when it is scored.
+        """
         if self.lazy_numbers is not None:
             return self
         return replace(self, columns=dict(without_codes(cast(Any, self.columns), missing)))
@@ -74,7 +80,7 @@ class HeldTable:
         return replace(self, schema=kept, columns=dict(columns))
 
     def with_cells(self, key: str, cells: Any) -> "HeldTable":
-        """Add each row's group, batch or time."""
+        """Return the table with each row's group, batch or time added under `key`."""
         if cells is None:
             return self
         if np.shape(cells) != (self.n_rows,):
@@ -119,7 +125,7 @@ def spelt(values: Any) -> pa.Array:
 
 
 def _as_arrow(column: pd.Series) -> pa.ChunkedArray:
-    """Type a column as Parquet would. What has no usable type is spelt, so that it is used."""
+    """Return a column typed as in Parquet. One with no usable type is turned into text."""
     sparse = isinstance(column.dtype, pd.SparseDtype)
     try:
         cells = pa.array(np.asarray(column) if sparse else column, from_pandas=True)
@@ -164,7 +170,10 @@ def _is_text(X: Any) -> bool:
 
 
 def _are_plain_texts(X: Any) -> bool:
-    """Such rows need no frame, which would take longer than scoring one."""
+    """Return whether X is a list of printable strings.
+
+    Such rows need no frame, and building one would take longer than scoring a row.
+    """
     return isinstance(X, list) and bool(X) and all(type(t) is str and t.isprintable() for t in X)
 
 
@@ -174,7 +183,10 @@ def _are_missing_texts(X: Any, expected: Schema | None) -> bool:
 
 
 def _features_of(roles: Roles) -> Layout:
-    """Return the features that a file would have, though a frame keeps those beside a text."""
+    """Return the layout of a frame's features.
+
+    They are chosen as in a file, except that a frame keeps the other columns beside a text.
+    """
     header, settings = roles.header, roles.settings
     changes: dict[str, Any] = {"columns": settings.columns or ("*",)}
     if not any(header.find(str(n)) for n in (settings.text_column, *settings.text_columns)):
@@ -201,7 +213,7 @@ def _from_frame(
         if column in numeric:
             return _ANY_NUMBERS
         first = without_words(cells(column)[:SAMPLE_ROWS], settings.missing)
-        # A CSV has only text, but a frame's owner chose it over numbers.
+        # Digits that a frame stores as text were meant as codes. In a CSV, all cells are text.
         return first.dictionary_encode() if are_codes(first) else first
 
     roles = Roles(Header(frame.columns, name), sample, settings)
@@ -247,6 +259,7 @@ def _by_position(X: pd.DataFrame | pd.Series, name: str) -> Any:
 
 
 def _in_whole_rows(X: Any, name: str) -> Any:
+    """Return a Dask array in chunks of whole rows, each checked when it is computed."""
     X = X.compute_chunk_sizes() if np.isnan(X.shape).any() else X
     if not X.size:
         raise InputError(f"{name} is empty: it has shape {X.shape}.")
@@ -261,9 +274,10 @@ def held_table(
     by_name: bool = True,
     settings: TableSettings = _DEFAULTS,
 ) -> HeldTable:
-    """Take an array, a sparse matrix, a frame, a Dask array, or a sequence of texts.
+    """Return an array, sparse matrix, frame, Dask array or sequence of texts as a table.
 
-    With `expected`, a frame's columns are taken `by_name`, and anything else's by position.
+    With an `expected` schema, a frame's columns are matched by name if `by_name` is set. All other
+    columns are matched by position.
     """
     if expected and expected.columns == (expected.text,) and _are_plain_texts(X):
         return HeldTable(expected, True, len(X), {"text": np.array(X, object)})
@@ -297,9 +311,10 @@ def held_features(
     by_name: bool,
     reading: Mapping[str, Any] | None = None,
 ) -> HeldTable:
-    """Return the `used` columns. Rows that go by position have all that `fit` was `given`.
+    """Return a table of the columns that the model `used`.
 
-    `reading` has the settings that a model keeps for new rows.
+    If columns are matched by position, X must have all those that `fit` was `given`. `reading` has
+    the settings that a model keeps for new rows.
     """
     settings = _DEFAULTS.model_copy(update=reading)
     if by_name and hasattr(X, "columns"):

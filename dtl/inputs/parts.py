@@ -17,7 +17,7 @@ class Segment(Protocol):
     """Consecutive rows of one file."""
 
     def read(self, block_rows: int) -> Iterator[Rows]:
-        """Yield blocks of any length; `block_rows` is only a wish."""
+        """Yield the rows in blocks. `block_rows` is a hint, and blocks may have any length."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Table:
 
 
 def fingerprint(*facts: Any) -> str:
-    """Hash values whose `repr` is whole, and the same in every process."""
+    """Return a digest of values whose `repr` is complete, and the same in every process."""
     return xxhash.xxh3_128_hexdigest(repr((READER_VERSION, facts)).encode())
 
 

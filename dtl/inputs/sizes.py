@@ -17,9 +17,9 @@ class Unpacked(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def unpacked(file: File) -> Unpacked:
-    """Return the size of a compressed text, by reading it through once.
+    """Return the bytes and lines of a compressed text, by reading it through once.
 
-    Nothing less would do: a table may shrink to a half of its size, or to a five-hundredth.
+    They cannot be estimated, since a table may shrink to a half of its size or to a five-hundredth.
     """
     n_bytes = line_feeds = returns = 0
     with file.open() as stream:
@@ -31,7 +31,7 @@ def unpacked(file: File) -> Unpacked:
 
 
 def check_rows(n_rows: int, path: str, *, exact: bool = True) -> None:
-    """An estimate is refused only when it is far past the limit."""
+    """Raise if there are too many rows. An inexact count must be over twice the limit."""
     if n_rows > MAX_ROWS * (1 if exact else 2):
         raise InputError(
             f"{path} has {'' if exact else 'about '}{n_rows:,} rows, and the limit is "

@@ -19,7 +19,7 @@ def open_table(
     pair_on: str | None = None,
     expected: Schema | None = None,
 ) -> Table:
-    """Plan the reading of a file, folder, glob or URL from its headers and a sample.
+    """Return the plan for reading a file, folder, glob or URL, from its headers and a sample.
 
     `pair_on` names the column that gives each row's key. With `expected`, the table has exactly
     those features, in that order and of that kind, whatever else the file holds.
@@ -39,7 +39,7 @@ def open_table(
 
 
 def unshared_names(source: Table, target: Table) -> list[str]:
-    """Warn where two tables' columns have no name in common, and say what would give them some."""
+    """Return a warning, with advice, if the two tables share no feature's name; else []."""
     tables = source, target
     names = [set(map(fold, table.schema.columns)) for table in tables]
     if source.schema.text or target.schema.text or names[0] & names[1]:

@@ -1,4 +1,4 @@
-"""A job's files to the problem that the methods solve, with every refusal before the heavy work."""
+"""Reads a job's files into a `Problem`, and refuses bad input before the heavy work starts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +41,8 @@ from dtl.store.folder import RunFolder
 
 @dataclass(frozen=True)
 class Ingested:
+    """A table that has been read: its blocks, and each row's id and label as text."""
+
     table: Table
     blocks: Sequence[RowBlock]
     ids: TextArray
@@ -55,7 +57,10 @@ def _key_column(settings: JobSettings) -> str | None:
 
 
 def _check_ties(source: SourceSettings, settings: JobSettings) -> bool:
-    """Refuse a bad file before the cluster is up. Return whether the source is paired."""
+    """Return whether the source is paired, after checking its pairs and its dictionary.
+
+    This refuses a bad file before the cluster has started.
+    """
     if source.pairs and source.pair_on:
         raise InputError("Give either --pairs or the setting `pair_on`, not both.")
     paired = source.is_paired
@@ -86,7 +91,7 @@ def _open(side: str, domain: DomainSettings, pair_on: str | None, has_pairs: boo
 
 
 def open_tables(settings: JobSettings) -> list[Table]:
-    """Read the headers of the sources and then the target, which needs no cluster."""
+    """Return the sources and then the target, planned from their headers with no cluster."""
     sources = settings.sources
     paired = [_check_ties(each, settings) for each in sources]
     for path in outside_labels(settings):
@@ -102,7 +107,10 @@ def open_tables(settings: JobSettings) -> list[Table]:
 
 
 def _common_encoding(source: SourceSettings, settings: JobSettings) -> str:
-    """An encoding that only one domain has says nothing of a file that names both."""
+    """Return the encoding of a file that refers to both tables, such as the pairs.
+
+    It is UTF-8 unless both tables have the same other encoding.
+    """
     return source.encoding if source.encoding == settings.target.encoding else "utf-8"
 
 
@@ -115,6 +123,7 @@ def _dictionary(source: SourceSettings, settings: JobSettings) -> Dictionary | N
 def _open_corpus(
     source: SourceSettings, settings: JobSettings, tables: Sequence[Table]
 ) -> list[Table]:
+    """Return the source's and the target's side of the parallel corpus; [] if none is used."""
     if source.parallel is None or not settings.uses_pairs:
         return []
     if source.parallel[0] == source.parallel[1] and tables[0].schema == tables[1].schema:
@@ -155,6 +164,7 @@ def ingest(
 def _pairs(
     own: SourceSettings, settings: JobSettings, source: Ingested, target: Ingested
 ) -> Pairs | None:
+    """Return the paired rows' positions in the source and in the target; None with no pairs."""
     if own.pairs:
         return read_pairs(
             open_pairs(own.pairs, _common_encoding(own, settings)), source.ids, target.ids
@@ -166,7 +176,7 @@ def _pairs(
 
 
 def _source_names(tables: Sequence[Table]) -> list[str]:
-    """A source goes by its file's name, or by its whole path where two have one name."""
+    """Return each source's file name, or the whole paths if two files have the same name."""
     paths = [without_url_secrets(each.path) for each in tables]
     names = [PurePath(each).name for each in paths]
     return made_distinct(names if len(set(names)) == len(names) else paths)
@@ -232,7 +242,8 @@ def load_problem(
     ]
     sides[-1] = sides[-1]._replace(earlier=target.blocks[len(present.blocks) :])
     problem = assemble(workspace, sides, ties, task, settings, encoder)
-    # An earlier target's labels teach, but are no sample of this one, and so cannot vouch for it.
+    # An earlier target's labels are used for training. They are not a random sample of this
+    # target, so they count as requested rows, which cannot make the run reliable.
     labelled_rows, n_present = problem.target.labels.rows, len(present.ids)
     requested = np.union1d(merged.requested, labelled_rows[labelled_rows >= n_present])
     problem = replace(problem, given_sets=merged.sets, requested=requested)

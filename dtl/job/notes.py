@@ -15,6 +15,7 @@ _NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 def tell(notes: Iterable[str]) -> None:
+    """Raise each note as an InputWarning."""
     for note in notes:
         warnings.warn(note, InputWarning, stacklevel=2)
 

@@ -25,7 +25,10 @@ from dtl.transfer import transfer
 def plan_for(
     folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
 ) -> Plan:
-    """Return the plan of a job that may fit. It is checked again once the labels are read."""
+    """Return the job's plan, or raise if even a low estimate does not fit in memory.
+
+    The plan is checked again once the labels are read.
+    """
     sizes = block_sizes(folder, settings, tables, have)
     paired = any(source.is_paired for source in settings.sources)
     usual = make_plan(tables, settings, have, sizes, PROSE_GRAMS)
@@ -46,7 +49,7 @@ def run_pipeline(
     tables: Sequence[Table],
     notes: Sequence[str],
 ) -> dict[str, Any]:
-    """Return the summary, once the outputs are in place."""
+    """Run every stage, move the outputs into place, and return the summary."""
     folder = current.folder
     plan = plan_for(folder, settings, tables, pool.resources())
     current.keep_block_rows([table.fingerprint for table in tables], plan.sizes)
@@ -58,7 +61,8 @@ def run_pipeline(
         outcome = transfer(problem)
         current.lock.check(afresh=True)
         with workspace.stage("predictions"):
-            # In this thread: another would go on writing after a signal had cleared the outputs.
+            # These are written in the main thread. Another thread would go on writing after a
+            # signal had cleared the staged outputs.
             result = Result.of(outcome, notes)
             write_outputs(folder, outcome, ids, settings.csv)
             kept = write_sheets(folder, settings, outcome, ids, tables[-1])

@@ -1,4 +1,4 @@
-"""The plan before the work: how a job is cut into blocks, and what it will need."""
+"""The plan of a job: how its tables are cut into blocks, and what memory and disk it needs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,18 +33,21 @@ SHARED_BYTES = 150 * MIB  # of that, what it shares with the process that it was
 SCHEDULER_BYTES = 430 * MIB  # the local scheduler, and the process that workers are forked from
 UNSEALED_BYTES = 200 * MIB  # the libraries that it imports for a large graph of tasks
 FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on so many rows
-SAMPLED_VALUE, FITTED_VALUE = 56, 20  # bytes, over all copies: the sample meets every space
+# Bytes for each value, over all its copies. The sample costs more, as it is encoded in every space.
+SAMPLED_VALUE, FITTED_VALUE = 56, 20
 DRIVER_COLUMN, WORKER_COLUMN = 500, 130  # bytes of a column's name and statistics, likewise
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
-# Of scores in single precision: of both graphs' rows in a propagation, and of the classes that it
-# is solving; of the target's rows in the driver, and of the labelled ones.
+# How many copies of float32 scores are held at once. A propagation holds those of both graphs'
+# rows (GRAPH), and more for the classes that it is solving (SOLVER). The driver holds those of the
+# target's rows (OUTPUT) and of the labelled rows (LABEL).
 GRAPH_COPIES, SOLVER_COPIES = 4, 6
 OUTPUT_COPIES, LABEL_COPIES = 6, 3
-SOLVED_COPIES, SEED_COPIES = 3, 6  # more of those two, where labels are propagated
+SOLVED_COPIES, SEED_COPIES = 3, 6  # added to OUTPUT and LABEL where labels are propagated
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
 WORD_PAIR_BYTES = 14  # of two words that meet in a pair of rows, while words are being linked
 VALUES_A_WORD = 16  # a word of five letters has about so many n-grams
-# A long text's distinct n-grams, over the root of its bytes: in prose, and if few words repeat.
+# A long text has about this many distinct n-grams times the square root of its length in bytes.
+# The first figure is for prose, and the second for text in which few words repeat.
 PROSE_GRAMS, VARIED_GRAMS = 160, 400
 TYPICAL_CLASSES = 10  # their number is not known until the labels are read
 TORCH_BYTES = 1100 * MIB  # torch, transformers, a multilingual tokenizer and one batch
@@ -62,7 +65,10 @@ class Resources(NamedTuple):
 
 
 def block_rows(table: Table, resources: Resources, embedded: bool = False) -> int:
-    """Enough blocks to keep the workers busy, none of them tiny or too large for a worker."""
+    """Return the number of rows in each block of a table.
+
+    There are enough blocks to keep the workers busy, and none is tiny or too large for a worker.
+    """
     spare = max(resources.worker_bytes - PROCESS_BYTES, 0) / resources.threads
     most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
@@ -75,7 +81,7 @@ def block_rows(table: Table, resources: Resources, embedded: bool = False) -> in
 
 
 class _Shape(NamedTuple):
-    """What a table's headers only hint at."""
+    """The sizes of a table that decide its memory. They are guessed until it has been read."""
 
     rows: int
     values: float  # stored in a row, over all ways of encoding it
@@ -86,6 +92,7 @@ class _Shape(NamedTuple):
 
     @classmethod
     def guessed(cls, table: Table, embedded: bool, variety: float) -> "_Shape":
+        """Return an estimate from the headers. `variety` is PROSE_GRAMS or VARIED_GRAMS."""
         rows, schema = max(table.estimated_rows, 1), table.schema
         row_bytes = table.estimated_bytes / rows
         values = min(row_bytes / 4, len(schema.columns))
@@ -98,6 +105,7 @@ class _Shape(NamedTuple):
 
     @classmethod
     def of(cls, domain: Dataset, paired: int) -> "_Shape":
+        """Return the measured sizes of a table that has been read."""
         values = sum(X.size for X in domain.sample.values()) / len(domain.sample_rows)
         widths = [len(space.columns) for space in domain.unscreened if space.sparse]
         labelled = len(domain.labels.rows)
@@ -121,7 +129,7 @@ class _Domain:
 
     @property
     def sample_bytes(self) -> float:
-        """The rows that regressions are fitted on."""
+        """Return the memory of the rows that regressions are fitted on."""
         values, sizes = self.shape.values, Sizes()
         shard = max(most_fitted(values, sizes), min(self.shape.known, MOST_VALUES / max(values, 1)))
         sampled, fitted = (min(self.rows, n) for n in (sizes.exact, shard))
@@ -163,11 +171,11 @@ class Plan:
 
     @property
     def sizes(self) -> list[int]:
-        """Rows in a block of each table."""
+        """Return the number of rows in a block, for each table."""
         return [domain.block_rows for domain in self.domains]
 
     def knowing(self, problem: Problem) -> "Plan":
-        """Return the plan with what was guessed put right, once the tables have been read."""
+        """Return the plan with measured sizes in place of guesses, once the tables are read."""
         sources = {each.source.table.name: each.source for each in problem.crossings}
         read, paired = (*sources.values(), problem.target), len(problem.known_rows)
         shapes = problem.workspace.together(*(partial(_Shape.of, each, paired) for each in read))
@@ -180,7 +188,7 @@ class Plan:
         )
 
     def at_least(self, paired: bool) -> "Plan":
-        """Return the plan at its least: few rows have a label, and only pairs need graphs."""
+        """Return a lower bound on the plan: few rows have a label, and only pairs need graphs."""
         *sources, target = (
             replace(d, shape=d.shape._replace(labelled=0, known=0)) for d in self.domains
         )
@@ -199,7 +207,7 @@ class Plan:
 
     @property
     def _kernel_bytes(self) -> float:
-        """The allocator keeps most of this once a process has fitted a regression."""
+        """Return the memory of a regression's kernels. The allocator keeps most of it later."""
         return FITTING_BYTES * min(1, max(d.rows for d in self.domains) / FITTING_ROWS)
 
     @property
@@ -210,13 +218,16 @@ class Plan:
 
     @property
     def _linking_bytes(self) -> float:
-        """Every word of a row meets every word of its partner, so long texts cost much more."""
+        """Return the memory needed to link words through the pairs.
+
+        Every word of a row is counted with every word of its partner, so long texts cost much more.
+        """
         *sources, target = (d.shape.words for d in self.domains)
         return WORD_PAIR_BYTES * min(self.pairs * max(sources) * target, MOST_WORD_PAIRS)
 
     @property
     def _needs(self) -> dict[str, float]:
-        """What each kind of task holds, by what would make it less."""
+        """Return the bytes that each kind of task holds, keyed by the advice that lowers them."""
         crossed = max(self.domains[:-1], key=lambda d: d.rows), self.domains[-1]
         held, rows = (
             sum(d.graph_bytes + d.factor_bytes for d in crossed),
@@ -245,7 +256,7 @@ class Plan:
 
     @property
     def _waiting_bytes(self) -> float:
-        """What the driver holds while tasks run, beyond its libraries: ids, samples and scores."""
+        """Return the memory of the ids, samples and scores in the driver while tasks run."""
         checked = min(Sizes().exact, max(d.rows for d in self.domains))
         target, labelled = self.domains[-1].rows, [d.shape.labelled for d in self.domains]
         scored = HELD_OUT_COPIES * checked + OUTPUT_COPIES * target + LABEL_COPIES * sum(labelled)
@@ -256,18 +267,21 @@ class Plan:
 
     @property
     def driver_bytes(self) -> float:
-        """After an eigensolve it also holds one graph and its eigenvectors."""
+        """Return the driver's peak. After an eigensolve it holds a graph and its eigenvectors."""
         solving = max(2 * d.graph_bytes + 1.5 * d.factor_bytes for d in self.domains)
         return PROCESS_BYTES + self._waiting_bytes + solving * self.has_graphs
 
     @property
     def driving_worker_bytes(self) -> float:
-        """The worker that drives a submitted job also takes its share of the tasks."""
+        """Return the peak of the worker that drives a submitted job, and also runs tasks."""
         return max(self.driver_bytes, self.worker_bytes + self._waiting_bytes)
 
     @property
     def peak_bytes(self) -> float:
-        """Over all processes. The driver keeps an eigensolve's memory while workers propagate."""
+        """Return the peak memory, summed over all processes.
+
+        The peaks are added because the driver keeps an eigensolve's memory while workers propagate.
+        """
         if self.resources.layout == "threads":  # which reuse what the allocator has kept
             return self.driver_bytes + self.resources.threads * self.task_bytes - self._kernel_bytes
         processes = self.driver_bytes + self.resources.workers * self.worker_bytes
@@ -287,7 +301,7 @@ class Plan:
         return kept + 12 * max(d.factor_bytes for d in self.domains)
 
     def check(self) -> None:
-        """Refuse a job that cannot fit."""
+        """Raise an InputError, with advice, if the job cannot fit in memory."""
         have, less = self.resources, max(self._needs, key=self._needs.__getitem__)
         if have.layout == "threads":
             self._check_machine(
@@ -370,6 +384,7 @@ def make_plan(
     sizes: Sequence[int],
     variety: float = VARIED_GRAMS,
 ) -> Plan:
+    """Return the plan as estimated from the tables' headers. `sizes` are their rows a block."""
     sides = settings.domains
     screened = [settings.method == "induction" or side.features is not None for side in sides]
     encoder = find_encoder(settings.used_encoder) if settings.used_encoder else None

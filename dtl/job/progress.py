@@ -13,7 +13,7 @@ LINE_SECONDS, TICK_SECONDS = 8.0, 1.0
 
 
 def say(message: str) -> None:
-    """The work goes on though no one listens: the pipe may be closed, or the terminal gone."""
+    """Print a line to standard error. A closed pipe or a lost terminal does not stop the job."""
     if sys.stderr:
         with suppress(OSError):
             print(without_url_secrets(message), file=sys.stderr, flush=True)
@@ -56,7 +56,7 @@ class Progress:
                 self._bars.stop()
 
     def _tick(self, ended: threading.Event) -> None:
-        """A long task, and the driver's own work between tasks, would else pass in silence."""
+        """Report regularly, since long tasks and the driver's own work would else be silent."""
         while not ended.wait(TICK_SECONDS):
             done, total = self._counts.get(self._stage, (0, 0))
             if done < total:

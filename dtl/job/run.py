@@ -1,4 +1,4 @@
-"""The batch job's ways in. They import late, so that the local cluster starts first."""
+"""The batch job's entry points. They import late, so that the local cluster starts first."""
 
 from collections.abc import Mapping
 from os import PathLike

@@ -23,7 +23,10 @@ REPAIRS = 2
 def block_sizes(
     folder: RunFolder | None, settings: JobSettings, tables: Sequence[Table], have: Resources
 ) -> list[int]:
-    """Keep the sizes of the run's first start, so that it resumes on any cluster."""
+    """Return the number of rows in a block, for each table.
+
+    A run keeps the sizes of its first start, so that it can resume on any cluster.
+    """
     stored = (folder.summary().get("block_rows") or {}) if folder else {}
     embedded = settings.used_encoder is not None
     return [
@@ -35,7 +38,10 @@ def block_sizes(
 def work(
     current: Attempt, pool: Pool, settings: JobSettings, steps: Callable[[Workspace], Result]
 ) -> Result:
-    """Do the steps. If a block turns out damaged, start again: that recomputes just that block."""
+    """Return the result of `steps`, run on a workspace in the run's folder.
+
+    If a stored block is damaged, the steps start again, which recomputes only that block.
+    """
     pool.check_storage(input_paths(settings), current.lock.url)
     store = WorkStore.open(current.folder.work)
     runner = pool.runner(current.progress, current.lock.check)

@@ -1,9 +1,9 @@
-"""Records in one ZIP file, which is how a model is kept.
+"""Stores records in one ZIP file. Models are kept this way.
 
 One file can be replaced in one step, on a disk and in object storage alike, and read in one
 request. So a reader gets the old records or the new ones, whatever writers do meanwhile. The file
-lies in a folder, beside a `zarr.json` that names the format, by which earlier releases know that
-they are too old for it. Those releases kept the records as a zarr group in that same folder.
+lies in a folder, beside a `zarr.json` (the mark) that names the format. From the mark, earlier
+releases know that they cannot read it. They kept the records as a zarr group in that same folder.
 """
 
 import io
@@ -38,7 +38,7 @@ def _member(name: str, compressed: bool) -> zipfile.ZipInfo:
 
 
 def _write_zip(file: IO[bytes], blocks: Iterable[Block], attributes: Mapping[str, Any]) -> None:
-    """Store each array once, under its digest: a model's batches share most of theirs."""
+    """Write the index, and each distinct array once: a model's batches share most arrays."""
     arrays: dict[str, np.ndarray] = {}
 
     def keep(path: str, array: np.ndarray) -> str:
@@ -64,8 +64,8 @@ def _remove_outdated(url: str, names: set[str]) -> None:
 def write_archive(url: str, blocks: Iterable[Block], **attributes: Any) -> None:
     """Replace the records in the folder `url`, in one step.
 
-    Afterwards this deletes the drafts that were there when it began. Their writers were killed, or
-    else they began before this one, which then has the last word.
+    Afterwards this deletes the drafts that were there when it began. Either their writers were
+    killed, or they began earlier than this one, whose records then win.
     """
     earlier = files.names_in(url)
     try:
@@ -98,21 +98,21 @@ def _mark(url: str) -> dict[str, Any]:
 
 
 def may_replace(url: str, kind: str) -> bool:
-    """Return whether `url` holds nothing, records of this format, or what their writer left."""
+    """Return whether `url` is empty, or has only records of this format or their leftovers."""
     filesystem, path = files.locate(url)
     if filesystem.isfile(path):
         return False
     names = files.names_in(url)
     if _mark(url).get("format") == kind:
         return True
-    if ARCHIVE in names:  # its writer has not come to the mark
+    if ARCHIVE in names:  # its writer has not yet written the mark
         with suppress(StoreError):
             return read_archive(url)[0].get("format") == kind
     return all(_DRAFT.fullmatch(name) or _EARLIER_ARRAY.fullmatch(name) for name in names)
 
 
 def _read_zip(url: str) -> tuple[dict[str, Any], list[Block]]:
-    """Records that stored the same array share it in memory too."""
+    """Return the attributes and the records. Records share any array that was stored once."""
     content = io.BytesIO(files.read_bytes(f"{url}/{ARCHIVE}"))
     try:
         with zipfile.ZipFile(content) as archive:
@@ -129,6 +129,7 @@ def _read_zip(url: str) -> tuple[dict[str, Any], list[Block]]:
 
 
 def _read_group(url: str) -> tuple[dict[str, Any], list[Block]]:
+    """Return the attributes and the records from an earlier release's zarr group."""
     attributes = records.read_attributes(url)
     blocks = records.blocks_of(url, {"records": attributes.pop("records", [])})
     return attributes, [block.loaded() for block in blocks]

@@ -25,7 +25,10 @@ DAMAGE = (
 
 @contextmanager
 def drafted(url: str) -> Iterator[MemoryStore]:
-    """Let zarr write in memory, since in storage it makes several requests before each write."""
+    """Give zarr a store in memory, and write its files to `url` afterwards.
+
+    On real storage, zarr would make several requests before each write.
+    """
     draft: dict[str, Any] = {}
     yield MemoryStore(draft)
     for name, content in draft.items():
@@ -33,12 +36,18 @@ def drafted(url: str) -> Iterator[MemoryStore]:
 
 
 def fetched(url: str, name: str) -> dict[str, Any]:
-    """Return a file for zarr to read in memory, since in storage it asks for the size first."""
+    """Return {name: content} for a zarr store in memory.
+
+    On real storage, zarr would make an extra request for the file's size.
+    """
     return {name: default_buffer_prototype().buffer.from_bytes(files.read_bytes(f"{url}/{name}"))}
 
 
 def has_many_zeros(array: np.ndarray) -> bool:
-    """Other numbers hardly shrink, and would only be slower to read."""
+    """Return whether a matrix has enough zeros to be worth compressing.
+
+    Other numbers hardly shrink, and would only be slower to read.
+    """
     some = array[:: max(1, len(array) // 64)]
     return array.ndim == 2 and bool(np.count_nonzero(some) < 0.75 * some.size)
 
@@ -84,6 +93,7 @@ def _read(url: str) -> np.ndarray:
 
 
 def read_array(url: str, digest: str) -> np.ndarray:
+    """Return the array at `url`. Raise a StoreError if it is missing or has another digest."""
     try:
         array = _read(url)
     except DAMAGE as error:

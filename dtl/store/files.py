@@ -36,7 +36,7 @@ def is_local(url: str) -> bool:
 
 
 def names_in(url: str) -> set[str]:
-    """Return what a folder holds; nothing, if it does not exist."""
+    """Return the names in a folder; an empty set if it does not exist."""
     filesystem, path = locate(url)
     try:
         entries = {entry.rstrip("/") for entry in filesystem.ls(path, detail=False)}
@@ -66,7 +66,7 @@ def bytes_on_disk(inputs: Sequence[str]) -> float:
 
 
 def keep_private(url: str, inputs: Iterable[str]) -> None:
-    """Close a file or folder on a disk to all who cannot read one of the inputs."""
+    """Remove a local file's or folder's permissions for those who cannot read every input."""
     if not is_local(url):
         return
     path = locate(url)[1]
@@ -133,7 +133,7 @@ def move_file(origin: str, url: str) -> None:
 
 @contextmanager
 def new_file(url: str, mode: str = "wb") -> Iterator[IO[bytes]]:
-    """On a disk, the file is as closed as its folder."""
+    """Open a file for writing. On a disk, those who cannot enter its folder cannot read it."""
     filesystem, path = locate(url)
     if not isinstance(filesystem, LocalFileSystem):
         with filesystem.open(path, mode) as file:
@@ -147,10 +147,10 @@ def new_file(url: str, mode: str = "wb") -> Iterator[IO[bytes]]:
 
 @contextmanager
 def whole_file(url: str, inputs: Sequence[str] = (), durable: bool = True) -> Iterator[IO[bytes]]:
-    """Write beside `url`, and take its place only if the block ends without an error.
+    """Open a draft that replaces `url` only if the `with` block ends without an error.
 
-    The file is no more open than the `inputs`. A `durable` one is on the disk before it takes that
-    place, so that a power cut cannot leave an empty file there.
+    Only those who can read the `inputs` can read the file. A `durable` file is flushed to the disk
+    first, so that a power cut cannot leave an empty file at `url`.
     """
     draft = f"{url}.{uuid.uuid4().hex[:8]}{PARTIAL}"
     try:
@@ -169,7 +169,7 @@ def whole_file(url: str, inputs: Sequence[str] = (), durable: bool = True) -> It
 
 
 def write_bytes(url: str, content: bytes | memoryview) -> None:
-    """An object appears whole by itself, so only a disk needs a draft."""
+    """Write a file atomically. Only a disk needs a draft: an object store is atomic itself."""
     with whole_file(url, durable=False) if is_local(url) else new_file(url) as file:
         file.write(content)
 

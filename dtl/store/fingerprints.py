@@ -23,7 +23,7 @@ def text_buffers(texts: TextArray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fingerprint(value: Any) -> str:
-    """Digest nested plain values and arrays. An object with a `fingerprint` speaks for itself."""
+    """Return a digest of nested values and arrays, or an object's own `fingerprint`."""
     if type(value) in (str, int):  # by far the commonest, so they skip the tests below
         return xxhash.xxh3_128_hexdigest(ascii(value).encode())
     if isinstance(own := getattr(value, "fingerprint", None), str):
@@ -54,6 +54,6 @@ def fingerprint(value: Any) -> str:
 
 @cache
 def code_fingerprint() -> str:
-    """Digest dtl's own source, which a version number does not identify in a git install."""
+    """Return a digest of dtl's source, which a version does not identify in a git install."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
     return fingerprint([file.read_text(encoding="utf-8") for file in files])

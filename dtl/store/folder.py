@@ -79,7 +79,7 @@ class RunFolder:
         return format_of(f"{self.url}/{name}") in ("dtl-work", "dtl-model")
 
     def guard(self, mend: str) -> None:
-        """Refuse to write into anything but an empty folder or a run's."""
+        """Raise unless the folder is empty, absent or a run's. `mend` is the message's advice."""
         try:
             filesystem, path = files.locate(self.url)
             is_file = filesystem.isfile(path)
@@ -116,7 +116,10 @@ class RunFolder:
         return content
 
     def _move_into_place(self, names: list[str]) -> None:
-        """Every step can be repeated. Until the last, no summary claims the outputs."""
+        """Move the staged outputs into the folder, and delete those not among the `names`.
+
+        Every step can safely be repeated. The summary says `running` until the last step.
+        """
         self.write_summary(self.summary() | {"status": "running", "earlier_result": None})
         waiting, present = files.names_in(f"{self.url}/{STAGING}"), files.names_in(self.url)
         sheets = Sheets.recorded(self.url, self.staged(RECORD)) if RECORD in waiting else None

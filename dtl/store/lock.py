@@ -68,15 +68,17 @@ class Holder:
 
     @property
     def silence(self) -> float:
+        """Return the seconds since the last heartbeat."""
         return time.time() - self.beat
 
     @property
     def nearby(self) -> bool:
+        """Return whether the holder's process id can be looked up from this process."""
         return not self.queued and self.process_table == _process_table()
 
     @property
     def alive(self) -> bool:
-        """Certain on its own machine. Elsewhere, whether its lease still runs."""
+        """Return whether the holder's process runs; on another machine, whether its lease does."""
         # This process may itself have left a lock, in an earlier run that storage failed.
         if not self.nearby or self.pid == os.getpid():
             return self.silence < LEASE_SECONDS
@@ -121,7 +123,10 @@ def ask_to_cancel(folder: str, holder: Holder) -> None:
 
 
 def _wait_until_free(folder: str, tell: Callable[[str], None]) -> int:
-    """A holder on another machine is watched until it beats again, or its lease runs out."""
+    """Return the number of the last lock once it is free, or raise if a live run holds it.
+
+    A holder on another machine is watched until its next heartbeat, or until its lease runs out.
+    """
     first, deadline = None, time.monotonic() + LEASE_SECONDS
     while True:
         number, holder = _current(folder)
@@ -153,7 +158,10 @@ class Lock:
     def take(
         cls, folder: str, holder: Holder, tell: Callable[[str], None], inherit: bool = False
     ) -> "Lock":
-        """With `inherit`, take the lock from the same job, alive or not, and from no other."""
+        """Return the folder's lock, newly held by `holder`.
+
+        With `inherit`, it is taken over from the same job, alive or not, and from no other.
+        """
         while True:
             if inherit:
                 number, before = _current(folder)
@@ -166,10 +174,10 @@ class Lock:
                 return lock
 
     def _create(self) -> bool:
-        """Return whether the file is this lock's, and not that of a rival who came first.
+        """Try to create the lock's file, and return False if another process did so first.
 
-        An error does not tell: S3 servers report a lost race in several ways, and a write can land
-        though its reply is lost. Only the file does.
+        An error does not show who won: S3 servers report a lost race in several ways, and a write
+        can succeed though its reply is lost. So the file is read back.
         """
         content, tries = asdict(self.holder), 0
         while True:
@@ -192,7 +200,11 @@ class Lock:
         ).start()
 
     def _beat_on(self, progress: Callable[[], dict[str, Any]]) -> None:
-        """The run outlasts a fault of storage: if another took over, the next look finds that."""
+        """Renew the lock every few seconds, until it is released.
+
+        A storage error does not stop the run. If another run took over meanwhile, the next
+        heartbeat finds that out.
+        """
         failing = False
         while not self._released.wait(BEAT_SECONDS):
             try:
@@ -235,7 +247,7 @@ class Lock:
             raise self._stop
 
     def abandon(self) -> None:
-        """Stop beating, and leave the lock for an heir."""
+        """Stop the heartbeat, and leave the lock's file for the job's next driver."""
         self._released.set()
 
     def release(self) -> None:

@@ -16,7 +16,7 @@ _USER, _OWNING_GROUP, _GROUP = 2, 4, 8
 
 
 def closed_on(path: str) -> int:
-    """Return whom a file or folder shuts out; no one, if it does not exist."""
+    """Return the `closed` mask of a file or folder; 0 if it does not exist."""
     try:
         mode = os.stat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -26,7 +26,7 @@ def closed_on(path: str) -> int:
 
 
 def _named(path: str) -> dict[tuple[int, int], bool]:
-    """Return the users and groups that the group's bits stand for, and whether each may enter.
+    """Return whether each (kind, id) of user or group under the group's bits has access.
 
     That is the owning group alone, unless there is an access control list. With one, those bits
     only cap its entries: a file of mode 0600 that is shared with one user shows as 0640.
@@ -45,14 +45,14 @@ def _named(path: str) -> dict[tuple[int, int], bool]:
 
 
 def _gates(inputs: Iterable[str], output: str) -> set[str]:
-    """Return the inputs and the folders above them, bar those that guard the output as well."""
+    """Return the inputs and the folders above them, except folders also above the output."""
     paths = {Path(each).resolve() for each in inputs}
     above = {folder for path in paths for folder in path.parents}
     return set(map(str, paths | (above - set(Path(output).resolve().parents))))
 
 
 def closed_by(inputs: Iterable[str], output: str) -> int:
-    """Return whom the output must shut out, to be no more open than the way to its inputs."""
+    """Return the `closed` mask that keeps the output from all who cannot reach an input."""
     closed, readers = 0, _named(output)
     for path in filter(os.path.exists, _gates(inputs, output)):
         own, admitted = closed_on(path), _named(path)
@@ -70,14 +70,14 @@ def close(path: str, closed: int) -> None:
 
 
 def make_folders(path: str) -> None:
-    """Each new folder is as closed as the one that it lies in."""
+    """Make a folder and its parents. Each shuts out those whom its parent shuts out."""
     if not os.path.isdir(path):
         make_folders(above := os.path.dirname(os.path.abspath(path)))
         os.makedirs(path, 0o777 & ~closed_on(above), exist_ok=True)
 
 
 def rename(origin: str, path: str) -> None:
-    """Take the place of `path` in one step, and be no more open than it was."""
+    """Replace `path` with `origin` in one step, without giving anyone new access to it."""
     if os.path.exists(path):
         close(origin, closed_by([path], origin))
     os.replace(origin, path)

@@ -50,7 +50,7 @@ def _described(path: str, value: Any, keep: Keep) -> dict[str, Any]:
 
 
 def restored(fields: Mapping[str, Any], fetch: Fetch, prefix: str = "") -> dict[str, Any]:
-    """Return the record that `described` gave these fields for."""
+    """Return the record that these fields describe. This is the inverse of `described`."""
     return {name: _restored(f"{prefix}{name}", field, fetch) for name, field in fields.items()}
 
 
@@ -71,7 +71,7 @@ def _restored(path: str, field: Mapping[str, Any], fetch: Fetch) -> Any:
 
 
 def _write_record(url: str, record: Block, apart: Collection[str]) -> dict[str, Any]:
-    """Return the record's fields, once its arrays are written. The small ones are packed as one."""
+    """Write a record's arrays, the small ones packed into one, and return its JSON fields."""
     packed, places = bytearray(), {}
 
     def keep(path: str, array: np.ndarray) -> str:
@@ -171,13 +171,17 @@ def read_attributes(url: str) -> dict[str, Any]:
 
 
 def blocks_of(url: str, attributes: Mapping[str, Any]) -> list[StoredBlock]:
+    """Return a handle on each record that a group's attributes list."""
     return [StoredBlock.at(f"{url}/{i}", fields) for i, fields in enumerate(attributes["records"])]
 
 
 def write_records(
     url: str, records: Iterable[Block], apart: Collection[str] = (), **attributes: Any
 ) -> list[StoredBlock]:
-    """Write over whatever is at `url`, a record at a time. The fields `apart` are never packed."""
+    """Write the records over whatever is at `url`, and return a handle on each.
+
+    The fields named in `apart` are never packed with others, so that plain zarr can read them.
+    """
     fields = [_write_record(f"{url}/{i}", each, apart) for i, each in enumerate(records)]
     write_attributes(url, attributes := {**attributes, "records": fields})
     return blocks_of(url, attributes)

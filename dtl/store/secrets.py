@@ -20,7 +20,10 @@ SHORTEST_SECRET = 8
 
 
 def refuse_secrets(settings: Mapping[str, Any], above: str = "") -> None:
-    """Settings travel in task graphs, and messages quote them."""
+    """Raise if a URL in the settings holds a credential, or could not be redacted.
+
+    Settings travel in task graphs, and messages quote them.
+    """
     for name, value in settings.items():
         if isinstance(value, Mapping):
             refuse_secrets(value, f"{above}{name}.")
@@ -39,7 +42,10 @@ def refuse_secrets(settings: Mapping[str, Any], above: str = "") -> None:
 
 
 def redacted(text: str) -> str:
-    """Also hide this environment's secrets, should a library's error quote one."""
+    """Return the text without the secrets of URLs, or of this process's environment.
+
+    A library's error may quote either.
+    """
     for name, value in os.environ.items():
         if _SECRET_NAME.search(name) and len(value) >= SHORTEST_SECRET:
             text = text.replace(value, f"<{name}>")

@@ -1,4 +1,4 @@
-"""The outputs that people edit in place, and how a run steps around their edits.
+"""The outputs that people edit in place, and how a run preserves their edits.
 
 `sheets.json` has a digest of each sheet that was ever written in the folder. Any other content is
 an edit: it either stays where it is, or moves to `edits/` just before a new sheet takes its place.
@@ -48,7 +48,10 @@ class Sheets:
 
     @classmethod
     def recorded(cls, url: str, record: str) -> "Sheets":
-        """With no record, as in an earlier release's folder, every sheet counts as edited."""
+        """Return the folder's sheets, as the file `record` describes them.
+
+        With no record, as in an earlier release's folder, every sheet counts as edited.
+        """
         found = files.read_json(record)
         written, offered, given = (found.get(key, ()) for key in ("written", "offered", "given"))
         check = {key: found[key] for key in _OF_CHECK if key in found}
@@ -64,17 +67,23 @@ class Sheets:
         return _digest_of(f"{self.url}/{name}")
 
     def edited(self, name: str) -> bool:
+        """Return whether the sheet exists and differs from every sheet that a run wrote."""
         found = self.digest_of(name)
         return found not in (None, digest(_NO_ROWS)) and found not in self.written
 
     def has_corrected_analogy(self) -> bool:
-        """Without a record this cannot be known, and the file makes way as any other edit does."""
+        """Return whether the user is known to have edited analogy.csv.
+
+        Without a record this cannot be known, and the file moves to `edits/` as other edits do.
+        """
         return bool(self.written) and self.edited(ANALOGY)
 
     def stays(self, name: str) -> bool:
-        """A dictionary serves round after round. So does a check, until its labels teach.
+        """Return whether a new run must leave this sheet in place.
 
-        A longer copy of a check replaces it, unless it was edited again after the copy was made.
+        analogy.csv stays while it is used as a dictionary. An edited check stays until its labels
+        are given to train on. A longer copy of a check replaces it, unless the check was edited
+        again after the copy was made.
         """
         if name == ANALOGY:
             return name in self.given
@@ -82,20 +91,21 @@ class Sheets:
         return is_check and self.edited(name) and self.digest_of(name) != self.outgrown
 
     def _kept(self, name: str) -> dict[int, str]:
+        """Return the paths of a sheet's copies in `edits/`, by their number."""
         folder, pattern = f"{self.url}/{EDITS}", re.escape(name.removesuffix("csv")) + r"(\d+)\.csv"
         matches = (re.fullmatch(pattern, each) for each in files.names_in(folder))
         return {int(match[1]): f"{folder}/{match[0]}" for match in matches if match}
 
     def earlier(self, name: str) -> list[str]:
-        """Return the edits of a sheet that have made way, oldest first."""
+        """Return the paths of a sheet's copies in `edits/`, oldest first."""
         return [url for _, url in sorted(self._kept(name).items())]
 
     def make_way(self, name: str) -> None:
-        """Move an edit to `edits/`. A kill may leave it in both places, so look there first."""
+        """Move an edited sheet to `edits/`, unless a killed run has already copied it there."""
         if not self.edited(name):
             return
         url = f"{self.url}/{name}"
-        if name == CHECK_NEXT and name not in self.given:  # under its own name, it would teach
+        if name == CHECK_NEXT and name not in self.given:  # its usual name would be trained on
             name = OUTGROWN
         kept = self._kept(name)
         if _digest_of(url) not in map(_digest_of, kept.values()):

@@ -13,7 +13,10 @@ _OBJECTIONS = {
 
 
 def _bridges(evidence: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The first release had only its one link, and an analogy to fall back on."""
+    """Return a format 1 summary's bridges, with the keys of format 2.
+
+    The first release listed none. It had only one link, and an analogy to fall back on.
+    """
     if "bridges" in evidence:
         return [{"source": "source", "p_value": None} | each for each in evidence["bridges"]]
     link, fallback = evidence["link"], evidence.get("fallback_analogy_p_value")
@@ -47,7 +50,10 @@ def _from_format_1(summary: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _test(test: Mapping[str, Any], alpha: float) -> dict[str, Any]:
-    """Until format 3, every test that did not pass counted against its link."""
+    """Return a link's test with the keys of format 3.
+
+    Until format 3, every test that did not pass counted against its link, so it is `refuted`.
+    """
     passed = test["passed"] if "passed" in test else test["p_value"] <= alpha
     objection = next((text for flag, text in _OBJECTIONS.items() if test.get(flag)), None)
     if test.get("covered", 1) <= LEAST_COVERED:
@@ -56,7 +62,7 @@ def _test(test: Mapping[str, Any], alpha: float) -> dict[str, Any]:
 
 
 def _from_format_2(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """The verdict stays as it was given, even where no target row spoke for it."""
+    """Return the summary in format 3. Its verdict is kept, even if no target row backed it."""
     evidence = {"alternatives": [], "columns": [], "shift_overruled": None, **summary["evidence"]}
     evidence |= {"by_cost": False, "estimated_cost": None, "rare_class": None}
     alpha = evidence["link"]["alpha"]

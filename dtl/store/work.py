@@ -35,7 +35,7 @@ class Store(Protocol):
 
 
 class Memory:
-    """Keeps nothing itself: blocks travel as the tasks' results, so any scheduler can use it."""
+    """A store that keeps nothing. Blocks travel as task results, so any scheduler can use it."""
 
     lasting = False
 
@@ -93,7 +93,10 @@ class WorkStore:
         return None
 
     def keep(self, name: str, blocks: Iterable[Block]) -> Sequence[Block]:
-        """Nothing is deleted first, so two tasks of one name can write the same bytes at once."""
+        """Write a task's blocks, and return handles on them.
+
+        Nothing is deleted first, so two tasks of one name can write the same bytes at once.
+        """
         return records.write_records(f"{self.url}/{name}", blocks, OPEN_FIELDS, task=name)
 
     def discard(self, names: Iterable[str]) -> None:

@@ -22,7 +22,7 @@ NOT_AVAILABLE = "#N/A"  # what a spreadsheet's lookup gives where it finds no la
 
 
 class CellError(Exception):
-    """A fault in one cell of a batch. Whoever knows the file and the column explains it."""
+    """A fault in one cell of a batch. A caller adds the file and the column to the message."""
 
     def __init__(self, index: int, problem: str, column: str = "") -> None:
         super().__init__(index, problem, column)
@@ -138,7 +138,10 @@ def canonical(cell: str) -> str:
 
 
 def _as_names(column: pa.ChunkedArray) -> pa.Array:
-    """A database exports its integers as decimals, which Arrow spells 7.0000000000 and 0E-10."""
+    """Return ids or labels as text, with whole decimals spelt as integers.
+
+    A database exports its integers as decimals, which Arrow spells 7.0000000000 and 0E-10.
+    """
     column = plain(column)
     if not pa.types.is_decimal(column.type):
         return as_strings(column)
@@ -152,6 +155,7 @@ def _respell(strings: pa.Array, spell: Callable[[str], str]) -> TextArray:
 
 
 def _only_items(lists: pa.Array) -> pa.Array:
+    """Return each list's only item, or null if it is empty. Raise if a list has several."""
     lengths = pc.list_value_length(lists).fill_null(0)
     if (index := first_true(pc.greater(lengths, 1))) is not None:
         raise CellError(

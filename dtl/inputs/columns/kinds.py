@@ -1,4 +1,4 @@
-"""What a column holds, judged from a sample. Reading then holds every cell to that."""
+"""Infers what kind of data a column holds from a sample. Every cell is checked when it is read."""
 
 from collections.abc import Iterable, Mapping
 from typing import Literal
@@ -27,12 +27,12 @@ _DATE = (
 _SENTENCE = r"(\S+\s+){3}\S|[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}]{8}"
 SAMPLE_ROWS = 5_000
 _FEWEST_NAMES = 50
-_MOST_PHRASES = 20  # so few are the answers that a form offers
-_MOST_UNITS = 4  # with more, the endings are rather those of codes, as in seat 12F
+_MOST_PHRASES = 20  # up to this many distinct phrases are categories, as on a form
+_MOST_UNITS = 4  # with more distinct suffixes, the cells are likelier codes, as in seat 12F
 
 
 def kind_of_type(kind: pa.DataType) -> Kind:
-    """Return what a type says by itself, in a file or a frame."""
+    """Return the kind that an Arrow type implies, without looking at any cell."""
     if is_number(kind):
         return "number"
     if is_vector(kind):
@@ -43,7 +43,7 @@ def kind_of_type(kind: pa.DataType) -> Kind:
 
 
 def kind_of(column: pa.ChunkedArray) -> Kind:
-    """In a file, text may spell numbers or dates."""
+    """Return a column's kind. Text is inspected, since it may spell numbers or dates."""
     if not is_text(column.type):
         return kind_of_type(column.type)
     try:
@@ -70,7 +70,7 @@ def unit_of(column: pa.ChunkedArray) -> str:
 
 
 def are_codes(column: pa.ChunkedArray) -> bool:
-    """Whether text holds only whole numbers that recur, as postcodes do."""
+    """Return whether a text column holds only whole numbers that recur, as postcodes do."""
     if not is_text(column.type):
         return False
     cells = filled_cells(column)
@@ -78,7 +78,7 @@ def are_codes(column: pa.ChunkedArray) -> bool:
 
 
 def holds_sentences(column: pa.ChunkedArray) -> bool:
-    """Whether words that pass for categories or names are rather text: long, and of many kinds."""
+    """Return whether a column is free text: its cells are varied, and most are long."""
     if not is_text(column.type):
         return False
     cells = filled_cells(column)
@@ -96,7 +96,10 @@ def _are_varied(cells: pa.Array) -> bool:
 
 
 def _are_quantities(cells: pa.Array) -> bool:
-    """Whether cells are amounts with units. A form's few answers, `2 days` or `1 year`, are not."""
+    """Return whether the cells are amounts with units.
+
+    A form's few fixed answers in mixed units, such as `2 days` or `1 year`, are not.
+    """
     units = count_units(cells)
     if list(units.values()) == [len(cells)]:
         return True
@@ -136,7 +139,7 @@ def evident_mark(columns: Iterable[pa.ChunkedArray]) -> str | None:
 
 
 def find_notation(columns: Mapping[str, pa.ChunkedArray], path: str, semicolons: bool) -> Notation:
-    """Find the decimal mark of these columns of numbers, and refuse to guess at `1,234`."""
+    """Return the decimal notation of these columns. Raise if `1,234` leaves it ambiguous."""
     spelt = {name: column for name, column in columns.items() if is_text(column.type)}
     cells = _text_cells(spelt.values())
     if not semicolons and not pc.any(pc.match_substring(cells, ",")).as_py():
@@ -161,4 +164,5 @@ def _thousands(mark: str, repeat: str = "") -> str:
 
 
 def _count(cells: pa.Array | pa.ChunkedArray, pattern: str) -> int:
+    """Return how many cells match the regular expression."""
     return int(pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0)

@@ -1,4 +1,4 @@
-"""Which column plays which part, and how a batch of those columns becomes `Rows`."""
+"""The role of each column, and how a batch of those columns becomes `Rows`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ class Layout:
         return Schema(self.number_names, self.categories, self.text, self.more_text)
 
     def convert(self, batch: pa.Table) -> Rows:
-        """Raise a CellError, which names its column, for the first cell at fault."""
+        """Return the batch as `Rows`. A bad cell raises a CellError that names its column."""
         rows = Rows()
         if self.ids is not None:
             rows["ids"] = _convert(batch, self.ids, cells.as_ids)
@@ -114,7 +114,7 @@ class Layout:
         return pa.table(amounts)
 
     def _refuse_header(self, rows: Rows) -> None:
-        """Files joined end to end repeat their header, which would pass for one more class."""
+        """Raise if a row repeats the header, as in joined files. It would become a class."""
         for role, name in (("ids", self.ids), ("text", self.text)):
             if name is not None and self.labels is not None:
                 suspects = np.flatnonzero(rows["labels"] == self.labels)

@@ -13,7 +13,7 @@ from dtl.spaces.rows import Rows
 
 
 def without_words(column: pa.ChunkedArray, missing: Sequence[str]) -> pa.ChunkedArray:
-    """A word among numbers must go before they are parsed."""
+    """Return the column with the `missing` words emptied, so that its numbers can be parsed."""
     if not missing or column.type not in (pa.string(), pa.large_string()):
         return column
     named = pc.is_in(pc.utf8_trim_whitespace(column), pa.array(missing, column.type))
@@ -32,7 +32,7 @@ def _without_codes(numbers: Matrix, missing: Sequence[str]) -> Matrix:
 
 
 def without_codes(rows: Rows, missing: Sequence[str]) -> Rows:
-    """A number matches however it is spelt or stored: `-99` is `-99.0`."""
+    """Return the rows with the `missing` codes emptied. `-99` also matches `-99.0`."""
     if not missing:
         return rows
     rows = rows.copy()

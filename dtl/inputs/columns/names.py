@@ -71,6 +71,7 @@ def made_distinct(names: Sequence[str]) -> list[str]:
 
 
 def listing(names: Sequence[Any], most: int = 8, spell: Callable[[Any], str] | None = None) -> str:
+    """Return the first few names for a message, as in "'a', 'b' and 3 more"."""
     shown = ", ".join(map(spell or quoted, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 

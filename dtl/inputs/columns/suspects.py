@@ -1,6 +1,6 @@
-"""Feature columns that must not teach, and values that stand for "not measured".
+"""Finds feature columns that must not be trained on, and values that mean "not measured".
 
-Each function takes a sample of rows in the table's order, and returns the names of columns.
+Each function takes a sample of rows in the table's order, and most return the names of columns.
 """
 
 import re
@@ -17,15 +17,18 @@ from dtl.numerics.arrays import FloatArray
 from dtl.spaces.rows import Rows, Schema
 
 FEWEST_ROWS = 10  # with fewer, chance alone would make suspects
-BY_CHANCE = 1e-3  # that any of a table's columns follows the classes exactly
-ROUNDING = 0.01  # of the labels' deviation: a column that is this close to them in every row
+BY_CHANCE = 1e-3  # the highest accepted chance that some column matches the classes by luck
+ROUNDING = 0.01  # a column within this many standard deviations of every label is a copy
 NEARLY_ALL = 0.9  # of a column's distinct values: the others may be codes for "unknown"
 MOST_LONG_COLUMNS = 8  # a long table has a subject, a measure, a value and little else
 _DATE_NAME = r"(^|[\W_])(date|datum|fecha|timestamp|datetime)([\W_]|$)"
 
 
 def _columns(rows: Rows, schema: Schema) -> Iterator[tuple[str, FloatArray]]:
-    """Yield categories as codes, and an empty cell as NaN. No suspect is in a sparse matrix."""
+    """Yield each column's name and values, with categories as codes and NaN where empty.
+
+    Sparse numbers are skipped, since a sparse matrix holds no such column.
+    """
     if isinstance(numbers := rows.get("numbers"), np.ndarray):
         yield from zip(schema.numbers, np.array(numbers.T, float, order="C"), strict=True)
     for position, name in enumerate(schema.categories):
@@ -45,15 +48,19 @@ def _counts_rows(values: FloatArray, whole: bool) -> bool:
 
 
 def record_numbers(rows: Rows, schema: Schema, whole: bool) -> list[str]:
-    """Whole numbers that only rise; or, if the rows are the `whole` table, that fill a range."""
+    """Return the columns that merely number the rows.
+
+    They hold distinct whole numbers that only rise or, if `whole` says that the rows are the whole
+    table, that fill a range.
+    """
     return [name for name, values in _of_numbers(rows, schema) if _counts_rows(values, whole)]
 
 
 def _are_dates(name: str, values: FloatArray) -> bool:
-    """Whether values are dates such as 20230714, or times since 1970 in seconds or their parts.
+    """Return whether the values are dates such as 20230714, or Unix times (s, ms, µs or ns).
 
-    Few values could be so by chance, and a spreadsheet's days since 1900 look like any count. Those
-    are dates only where the column is called one.
+    A few values could look so by chance, and a spreadsheet's days since 1900 look like any count.
+    Those two cases count as dates only if the column's name says so.
     """
     values = np.unique(values[values > 0])
     if not len(values) or values[-1] < 10_000:
@@ -70,6 +77,7 @@ def _are_dates(name: str, values: FloatArray) -> bool:
 
 
 def dates(rows: Rows, schema: Schema) -> list[str]:
+    """Return the columns of numbers that hold dates."""
     return [name for name, values in _of_numbers(rows, schema) if _are_dates(name, values)]
 
 
@@ -80,10 +88,11 @@ def _pairs_alike(*columns: FloatArray) -> float:
 
 
 def long_form(rows: Rows, schema: Schema) -> tuple[str, str] | None:
-    """Return the columns of the subject and the measure, if there is a row for each of the two.
+    """Return the columns (subject, measure) if the table is in long format; else None.
 
-    Rows of one subject then hardly ever have one measure, though by chance many pairs would. Just
-    one column of numbers differs within a subject: the value.
+    Such a table has a row for each subject and measure. Two rows of one subject then hardly ever
+    have the same measure, though by chance many would. Just one column of numbers differs within a
+    subject: the value.
     """
     if len(schema.columns) > MOST_LONG_COLUMNS:
         return None
@@ -105,7 +114,10 @@ def long_form(rows: Rows, schema: Schema) -> tuple[str, str] | None:
 
 
 def axis(rows: Rows, schema: Schema) -> str | None:
-    """A first column in even steps, as the wavelengths are where each column is a sample."""
+    """Return the first column of numbers if it moves in even steps other than 1; else None.
+
+    The wavelengths do so in a transposed table, where each column is a sample.
+    """
     for name, values in _of_numbers(rows, schema):
         steps = np.diff(values)
         even = len(steps) >= FEWEST_ROWS and np.allclose(steps, steps[0], rtol=0.01, atol=0)
@@ -114,7 +126,7 @@ def axis(rows: Rows, schema: Schema) -> str | None:
 
 
 def _copies_number(values: FloatArray, labels: FloatArray) -> bool:
-    """The same but for rounding, or exactly the same in another unit."""
+    """Return whether the values equal the labels, up to rounding or a change of unit."""
     if len(np.unique(labels)) < FEWEST_ROWS:
         return False
     same = np.abs(values - labels).max() <= ROUNDING * labels.std()
@@ -122,7 +134,7 @@ def _copies_number(values: FloatArray, labels: FloatArray) -> bool:
 
 
 def _copies_classes(values: FloatArray, labels: np.ndarray, n_columns: int) -> bool:
-    """One value for each class, and another for every other class."""
+    """Return whether each class has its own single value, and chance cannot explain that."""
     _, first, codes, counts = np.unique(labels, True, True, True)
     by_class = values[first]
     if (values != by_class[codes]).any() or len(np.unique(by_class)) < len(counts):
@@ -133,7 +145,10 @@ def _copies_classes(values: FloatArray, labels: np.ndarray, n_columns: int) -> b
 
 
 def label_copies(rows: Rows, schema: Schema, labels: np.ndarray) -> list[str]:
-    """The rows are all labelled. Labels of a floating type are numbers."""
+    """Return the columns that are copies of the labels.
+
+    Every row must be labelled. Floating-point labels are taken as numbers, and others as classes.
+    """
     if not (are_numbers := labels.dtype.kind == "f"):
         labels = np.unique(labels, return_inverse=True)[1]
     copies, width = [], len(schema.columns)
@@ -161,7 +176,7 @@ def code_among(values: FloatArray) -> float | None:
 
 
 def remarks(rows: Rows, schema: Schema) -> list[str]:
-    """Return warnings of what only the table's owner can settle."""
+    """Return warnings about possible codes for "missing", and about a transposed table."""
     coded: dict[float, list[str]] = {}
     for name, values in _of_numbers(rows, schema):
         if (code := code_among(values)) is not None:

@@ -20,6 +20,7 @@ _CLOCK = r"^(?P<hours>\d{1,3}):(?P<minutes>[0-5]\d)$"  # which is read as minute
 
 
 def _joined(parts: pa.Array, first: str, second: str) -> pa.Array:
+    """Return two fields of each regular expression's match, concatenated."""
     return pc.binary_join_element_wise(*(pc.struct_field(parts, n) for n in (first, second)), "")
 
 

@@ -24,7 +24,7 @@ def is_spark_vector(kind: pa.DataType) -> bool:
 
 
 def stays_sparse(kind: pa.DataType, width: int) -> bool:
-    """Spark's vectors of hashed words would not fit in memory otherwise."""
+    """Return whether a column is kept sparse. Spark's hashed words would not fit otherwise."""
     return is_spark_vector(kind) and width > _WIDEST_DENSE
 
 
@@ -37,7 +37,7 @@ def lengths_of(cells: pa.Array) -> IntArray:
 
 
 def check_lengths(cells: pa.Array, width: int) -> IntArray:
-    """Return the rows that are filled. A missing or empty cell is missing numbers."""
+    """Return the positions of the filled cells. Raise if one has not `width` numbers."""
     if not is_list(cells.type) and not is_spark_vector(cells.type):
         values = cells.to_pylist()  # a JSON column of mixed types, spelt as text
         index = next((i for i, cell in enumerate(values) if cell and str(cell)[0] != "["), 0)
@@ -53,7 +53,10 @@ def check_lengths(cells: pa.Array, width: int) -> IntArray:
 
 
 def from_spark(cells: pa.Array, width: int) -> sp.csr_array:
-    """A dense vector has values alone, and a sparse one has an index for each."""
+    """Return Spark ML's vectors as a sparse matrix, shape (cells, width).
+
+    A dense vector has only values, and a sparse one also has an index for each.
+    """
     _, sizes, indices, values = cells.flatten()
     counts = lengths_of(values)
     starts = np.r_[0, counts.cumsum()]

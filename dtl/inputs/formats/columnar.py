@@ -88,13 +88,13 @@ class ColumnarFiles:
         self.roles = Roles(self.header, self.sample, settings)
 
     def sample(self, name: str) -> pa.ChunkedArray:
-        """Return a column's first cells; of a column typed as numbers, one stand-in."""
+        """Return a column's first cells. A column of a numeric type gives just one dummy cell."""
         if name in self._sample:
             return self._sample[name]
         return pa.chunked_array([[0.0]])
 
     def read(self, layout: Layout) -> Iterator[Rows]:
-        """Read the whole table here, and not on workers."""
+        """Yield the whole table in blocks, read in this process and not on workers."""
         check_rows(self.n_rows, self.path, exact=self._exact)
         if layout.task == "number" and layout.labels is not None:
             layout = replace(layout, label_notation=self._notation_of_labels(layout))
@@ -105,7 +105,7 @@ class ColumnarFiles:
         return join(list(self.read(layout)))
 
     def place(self, index: int) -> str:
-        """Name the file and the row at this position in the table. It reads the files again."""
+        """Return "file, row N" for a position in the table. This reads the files again."""
         for piece in self.pieces:
             for _, numbers in piece.batches(self.header.names[:1], 1 << 16):
                 if index < len(numbers):
@@ -114,7 +114,7 @@ class ColumnarFiles:
         return self.path
 
     def table(self, layout: Layout, expected: Schema | None) -> Table:
-        """Plan the reading of the features, and of the ids, labels and keys in `layout`."""
+        """Return the plan for reading the features, and the ids, labels and keys in `layout`."""
         n_rows, exact = self.n_rows, self._exact
         # Where rows are only estimated, `check_ids` applies the limit exactly, once they are read.
         check_rows(n_rows, self.path, exact=exact)
@@ -161,7 +161,11 @@ class ColumnarFiles:
                 grid.refuse_axis(numbers, lambda: self.place(0))
 
     def _notation_of_labels(self, layout: Layout) -> Notation:
-        """A sheet is saved by other hands than its table, so its own numbers outrank `decimal`."""
+        """Return the decimal notation of a sheet's numeric labels.
+
+        Someone else may have saved the sheet than the table, so the mark that its own numbers show
+        overrides the `decimal` setting.
+        """
         labels, named = str(layout.labels), (layout.ids, layout.keys)
         others = (self.sample(name) for name in self.header.names if name not in named)
         numbers = (column for column in others if kind_of(column) == "number")
@@ -170,13 +174,14 @@ class ColumnarFiles:
         return self.roles.notation([labels], self.scans[0].semicolons)
 
     def _with_label_notation(self, layout: Layout) -> Layout:
-        """Labels that are numbers have the decimal mark of the table's other numbers."""
+        """Return the layout, giving numeric labels the decimal mark of the other numbers."""
         if layout.task != "number" or layout.labels is None:
             return layout
         names = [layout.labels, *(name for name, _ in layout.numbers)]
         return replace(layout, label_notation=self.roles.notation(names, self.scans[0].semicolons))
 
     def _aliases(self, found: scan.Scan) -> tuple[tuple[str, str], ...]:
+        """Return (the table's name, this file's name) for each column that is spelt otherwise."""
         own = Header(_types(found), found.file.name)
         spelt = {name: own.find(name) for name in self.types}
         odd = [name for name, match in spelt.items() if match is None]

@@ -60,7 +60,7 @@ class Records:
         return dialect if dialect.delimiter.isascii() else replace(dialect, delimiter=_STAND_IN)
 
     def _chunks(self) -> Iterator[tuple[int, list[bytes]]]:
-        """Yield whole rows, after the number of the span's rows before them."""
+        """Yield (the number of earlier rows in the span, whole rows) for each chunk."""
         size = lines.CHUNK_CHARACTERS * min(max(len(self.names) // _WIDE, 1), 8)
         done, rest = 0, b""
         for chunk in self.span.chunks(size):
@@ -80,7 +80,10 @@ class Records:
             )
 
     def _refuse_joined_lines(self, rows: Sequence[bytes], done: int) -> None:
-        """Among tabs, a sentence may open a quote that a later row happens to close."""
+        """Raise if a quoted cell of a TSV spans lines that each look like a row.
+
+        A sentence may open a quote that a later row happens to close.
+        """
         if self.dialect.delimiter != "\t" or self.dialect.quoting is not None:
             return
         n_tabs = len(self.names) - 1
@@ -183,7 +186,7 @@ def scan_delimited(file: File, settings: TableSettings, known: set[str]) -> Scan
 def _may_have_row_names(
     header: list[str], body: list[list[str]], dialect: Dialect, id_column: str
 ) -> bool:
-    """R starts each row with a name of its own, in a cell that has no heading."""
+    """Return whether each row seems to start with a name that has no heading, as R writes."""
     if len(body) < 2 or any(len(row) != len(header) + 1 for row in body):
         return False
     if dialect.delimiter not in "\t " and fold(header[0]) == fold(id_column):
@@ -193,7 +196,10 @@ def _may_have_row_names(
 
 
 def _last_cell_is_a_column(header: list[str], body: list[list[str]], label_column: str) -> bool:
-    """An empty last cell is a spare delimiter, unless the labels would then be measurements."""
+    """Return whether the rows' last cells are data, and not left by a trailing delimiter.
+
+    Empty ones are data only if the labels would otherwise be a column of measurements.
+    """
     if any(row[-1].strip() for row in body):
         return True
     numbers = {row[-2].strip() for row in body if grid.NUMBER.fullmatch(row[-2].strip())}

@@ -47,10 +47,11 @@ class Dialect:
         return end
 
     def starts_row(self, width: int, window: bytes) -> bool:
-        """Tell a row's start from a line inside a quoted cell, by whether whole rows follow it.
+        """Return whether the window starts at a row, and not inside a quoted cell.
 
-        From inside a cell, the closing quote has no partner. Were this ever fooled, the span
-        before would end in an open quote, which is an error and never a misreading.
+        It does if whole rows follow: from inside a cell, the closing quote has no partner. If this
+        is ever wrong, the span before ends in an open quote, which is an error and never a
+        misreading.
         """
         if self.quoting == "none" or b'"' not in window:
             return True
@@ -67,7 +68,10 @@ class Dialect:
         return True
 
     def _sniffer(self, lines: Sequence[str], *, strict: bool) -> Any:
-        """Unlike Arrow's reader, this takes rows of any width, as a title or a wrong guess has."""
+        """Return a `csv.reader`, which unlike Arrow's takes rows of any width.
+
+        A title, or a wrong guess at the delimiter, gives such rows.
+        """
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
         return csv.reader(
             lines,
@@ -80,7 +84,7 @@ class Dialect:
 
 
 def find_dialect(lines: Sequence[str], settings: TableSettings, known: set[str]) -> Dialect:
-    """Take the delimiter that gives the most rows one width, and then the most `known` names."""
+    """Return the dialect that gives the most rows one width; then, the most `known` names."""
     delimiter = settings.delimiter
     if delimiter is None and (stated := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         delimiter = stated[1]
@@ -100,6 +104,7 @@ def find_dialect(lines: Sequence[str], settings: TableSettings, known: set[str])
 
 
 def _fit(rows: Sequence[Sequence[str]], known: set[str]) -> tuple[float, int]:
+    """Return the share of rows with the commonest width, and the header's `known` names' count."""
     widths = [len(row) for row in rows if len(row) > 1 or not is_blank(row)]
     counts = Counter(width for width in widths if width > 1)
     if not counts:
@@ -109,7 +114,10 @@ def _fit(rows: Sequence[Sequence[str]], known: set[str]) -> tuple[float, int]:
 
 
 def _is_table(rows: Sequence[Sequence[str]], known: set[str]) -> bool:
-    """Spaces also part the words of one column, so they must fit every row, and give numbers."""
+    """Return whether rows that were split at spaces are a table, and not just sentences.
+
+    They must all have one width, and have numbers or a known column's name.
+    """
     rows = [row for row in rows if not is_blank(row)]
     if len({len(row) for row in rows[1:]}) != 1 or len(rows[0]) < 2:
         return False

@@ -59,7 +59,7 @@ def find_header(
 
 
 def refuse_total(last_row: Sequence[str], place: str) -> None:
-    """A spreadsheet's last line of sums would pass for one more row, with enormous values."""
+    """Raise if the last row holds totals, which would be read as a row of enormous values."""
     words = [cell.strip() for cell in last_row if cell.strip()]
     numbers = [cell for cell in words[1:] if NUMBER.fullmatch(cell)]
     if numbers and len(numbers) == len(words) - 1 and _TOTAL.fullmatch(words[0]):
@@ -67,7 +67,7 @@ def refuse_total(last_row: Sequence[str], place: str) -> None:
 
 
 def refuse_axis(numbers: FloatArray, place: Callable[[], str]) -> None:
-    """Instruments write a second header, such as wavenumbers, which would pass for a sample."""
+    """Raise if the first row is a second header, such as an instrument's wavenumbers."""
     if min(numbers.shape) < _FEWEST_CHANNELS:
         return
     first, low, high = numbers[0], np.fmin.reduce(numbers[1:]), np.fmax.reduce(numbers[1:])

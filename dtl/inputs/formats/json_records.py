@@ -111,7 +111,10 @@ class Objects:
 
 
 def scan_json(files: Sequence[File], settings: TableSettings) -> list[Scan]:
-    """Scan the files together: a writer leaves out a key wherever its value is missing."""
+    """Return a scan of each file, with the keys of all files as its columns.
+
+    The keys are pooled because a writer leaves out a key wherever its value is missing.
+    """
     keys: dict[str, Any] = {}
     found = []
     partly_seen = False

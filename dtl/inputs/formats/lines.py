@@ -44,11 +44,11 @@ class Span:
         return replace(self, start=0, stop=self.start)
 
     def counted_as_wc_does(self) -> "Span":
-        """A stray CR is no line's end, unless the file has no other."""
+        """Return the span with only LF as a line end, unless its first lines have no LF."""
         return replace(self, newline="\n") if "\n" in "".join(self.head()) else self
 
     def place(self, number: int) -> str:
-        """Name the span's line of this number, by its number in the file."""
+        """Return "file, row N" for a line of the span, where N counts from the file's start."""
         before = sum(1 for _ in self.before.lines()) if self.start else 0
         return f"{self.file.name}, row {before + number}"
 
@@ -75,7 +75,7 @@ class Span:
                 yield chunk + rest
 
     def line_batches(self, size: int | None = None) -> Iterator[tuple[int, list[str]]]:
-        """Yield each chunk's lines, after the number of the span's lines before them."""
+        """Yield (the number of earlier lines in the span, the lines) for each chunk."""
         done = 0
         for chunk in self.chunks(size or CHUNK_CHARACTERS):
             lines = io.StringIO(chunk, newline=self.newline).readlines()
@@ -107,7 +107,10 @@ class Span:
         return round(n_rows * max(1, self.size / len(sample.encode(self.encoding))))
 
     def split(self, starts_record: Callable[[bytes], bool] = lambda _: True) -> list["Span"]:
-        """Cut a whole file at line ends; `starts_record` judges the bytes that follow each."""
+        """Return the file cut into spans at line ends.
+
+        `starts_record` is given the bytes after a line end, and says whether a record starts there.
+        """
         if self.file.compression or not self.is_utf8 or self.file.size <= scan.PART_BYTES:
             return [self]
         cuts = {0}

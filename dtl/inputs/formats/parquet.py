@@ -77,7 +77,7 @@ class RowGroups:
 
 
 def scan_parquet(file: File, known: set[str], label_column: str) -> scan.Scan:
-    """`known` has the folded names of the columns that have a role."""
+    """Return the file's columns and pieces. `known` has the folded names that have a role."""
     with file.open(seekable=True) as stream:
         reader = pq.ParquetFile(stream)
         schema, footer = reader.schema_arrow, reader.metadata
@@ -109,7 +109,10 @@ def scan_parquet(file: File, known: set[str], label_column: str) -> scan.Scan:
 
 
 def _numeric_categories(schema: pa.Schema) -> set[str]:
-    """Parquet keeps categories only of text. Of others, pandas leaves a note."""
+    """Return the numeric columns that pandas' metadata marks as categorical.
+
+    Parquet itself keeps categories only of text.
+    """
     notes = (schema.pandas_metadata or {}).get("columns", [])
     noted = {note.get("field_name") for note in notes if note["pandas_type"] == "categorical"}
     return {field.name for field in schema if field.name in noted and is_number(field.type)}
@@ -118,9 +121,10 @@ def _numeric_categories(schema: pa.Schema) -> set[str]:
 def _range_indexes(
     file: File, schema: pa.Schema, n_rows: int, known: set[str]
 ) -> Iterator[tuple[str, int, int]]:
-    """pandas stores a named index of evenly spaced integers as a note, and not as a column.
+    """Yield the name, start and step of each named RangeIndex in pandas' metadata.
 
-    A program that filters or splits the rows keeps the note, which then fits them no longer.
+    pandas stores no column for such an index. A program that filters or splits the rows keeps the
+    metadata, which then no longer fits them.
     """
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         if not isinstance(index, dict) or index["name"] is None:
@@ -138,7 +142,10 @@ def _range_indexes(
 
 
 def _class_names(schema: pa.Schema, label_column: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """Hugging Face's datasets number their classes, in each file anew, and note the names."""
+    """Yield the label column and its class names, if Hugging Face's metadata has them.
+
+    Its datasets store classes as numbers, which may differ from file to file.
+    """
     note = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
     for name, feature in note.get("info", {}).get("features", {}).items():
         if fold(name) != fold(label_column) or name not in schema.names:
@@ -150,7 +157,7 @@ def _class_names(schema: pa.Schema, label_column: str) -> Iterator[tuple[str, tu
 
 
 def _named(numbers: pa.Array, names: tuple[str, ...]) -> pa.Array:
-    """There, -1 means unknown."""
+    """Return the class name for each number. Hugging Face's -1, for unknown, becomes null."""
     if is_list(numbers.type):
         offsets = np.r_[0, numbers.value_lengths().fill_null(0).to_numpy().cumsum()]
         inner = _named(numbers.flatten(), names)

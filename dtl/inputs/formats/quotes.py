@@ -37,7 +37,7 @@ def standard(rows: bytes, dialect: Dialect) -> bytes:
 
 
 def _is_a_row_a_line(text: bytes, dialect: Dialect) -> bool:
-    """The common case, which Arrow's patterns can check many times faster."""
+    """Return whether no cell spans lines. Arrow checks this common case many times faster."""
     mark = f"\\x{ord(dialect.delimiter):02x}"
     inside = r'[^"\\\r\n]|\\[^\r\n]' if dialect.quoting == "backslash" else r'[^"\r\n]|""'
     pattern = rf'\A(?:(?:"(?:{inside})*"|[^"{mark}\r\n]*)[{mark}\r\n])*\z'

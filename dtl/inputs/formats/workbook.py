@@ -113,7 +113,10 @@ def _choose_sheet(heads: dict[str, list[list[str]]], known: set[str], file: File
 
 
 def _refuse_bare_formulas(file: File, title: str, rows: list[list[str]], header: int) -> None:
-    """A script can write formulas without their values, which would pass for missing cells."""
+    """Raise if a formula has no stored value, which would be read as a missing cell.
+
+    Scripts write such workbooks.
+    """
     with _open(file, values=False) as book, _open(file) as computed:
         for sheet in (book[title], computed[title]):
             sheet.reset_dimensions()

@@ -38,7 +38,7 @@ def read_labels(path: str, settings: TableSettings) -> Rows:
 
 
 def _layout(header: Header) -> Layout:
-    """The columns say which task the predictions are of."""
+    """Return the layout of a file of predictions. Its columns show which task it is for."""
     why = "as dtl's predictions do"
     ids = header.require("id", why)
     if "value" in header.names and not header.find("label"):
@@ -55,7 +55,10 @@ def _layout(header: Header) -> Layout:
 
 
 def read_predictions(path: str) -> tuple[str, pd.DataFrame]:
-    """Read what dtl wrote, as Parquet or CSV. Returns its task too. Tags come as label cells."""
+    """Return the task and the predictions in a Parquet or CSV file that dtl wrote.
+
+    A row's tags are returned as one string, with `|` between them.
+    """
     files = find_files(path)
     columns = ColumnarFiles(path, files, TableSettings())
     layout = _layout(columns.header)

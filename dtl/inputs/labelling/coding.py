@@ -54,7 +54,7 @@ def _joined(names: Collection[str]) -> list[str]:
 
 
 def refuse_other_separators(cells: TextArray, path: str) -> None:
-    """With no `|` anywhere, each list would pass for one tag."""
+    """Raise if tags seem to be listed without `|`, so that each list would be one tag."""
     distinct = set(cells) - {"", SEPARATOR}
     if any(SEPARATOR in cell for cell in distinct):
         return
@@ -174,7 +174,7 @@ def _numbers(
 
 
 def renamed(cells: TextArray, label_map: Mapping[str, str | None], task: str) -> TextArray:
-    """Give labels their new names. An empty name makes a class unknown, and drops a tag."""
+    """Return the cells with `label_map` applied. An empty name drops a class or a tag."""
     if not label_map:
         return cells
 
@@ -205,7 +205,10 @@ def code_labels(
     paths: Sequence[str],
     place: Callable[[int], str],
 ) -> Coded:
-    """`paths` are the sources', and `place` names where a target row's label was written."""
+    """Return the task, the coded labels of each source and of the target, and any warnings.
+
+    `paths` are the sources', and `place` names where a target row's label was written.
+    """
     for cells, path in zip(sources, paths, strict=True):
         if (cells == "").all():
             raise no_labels(path)
@@ -217,7 +220,10 @@ def code_labels(
 
 
 def code_more(task: Task, cells: TextArray, place: Callable[[int], str]) -> Labels:
-    """Return labels that only judge. One that the task lacks is wrong, whatever was predicted."""
+    """Return a check's labels, coded for an existing task.
+
+    A class or tag that the task lacks gets no column, so such a class counts as predicted wrongly.
+    """
     if isinstance(task, Number):
         return task.labels(as_values(cells))
     spelt = {fold(name): name for name in task.names}

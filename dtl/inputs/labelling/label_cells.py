@@ -56,7 +56,7 @@ def _from_lists(lists: pa.Array) -> list[str]:
 
 
 def as_tags(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
-    """A cell is a list, or text with `|` between its tags."""
+    """Return each row's sorted tags, joined by `|`. A cell is a list, or is such a text."""
     if is_list((cells := plain(column)).type):
         unknown = {NOT_AVAILABLE, *map(canonical, unlabeled)}
         return np.array(["" if cell in unknown else cell for cell in _from_lists(cells)], object)
@@ -72,7 +72,10 @@ def as_tags(column: pa.ChunkedArray, unlabeled: Collection[str]) -> TextArray:
 
 
 def unguarded_labels(cells: TextArray, task: str, file_format: str) -> TextArray:
-    """Undo what kept a spreadsheet from running a label. Sorting may have moved a guarded tag."""
+    """Return the labels without the apostrophes that keep a spreadsheet from running them.
+
+    Each tag is treated on its own, since sorting may have moved a guarded tag from the front.
+    """
     if task != "tags":
         return unguarded(cells, file_format)
     tags = (unguarded(np.array(cell.split(SEPARATOR), object), file_format) for cell in cells)

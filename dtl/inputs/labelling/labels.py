@@ -16,7 +16,7 @@ from dtl.settings.limits import MAX_CLASSES
 
 OFTEN_UNKNOWN = {word.casefold() for word in MISSING} | {"unknown", "unlabeled", "unlabelled"}
 OFTEN_UNKNOWN |= {"#ref!", "#value!", "#name?", "#div/0!", "#nv"}  # a spreadsheet's errors
-_MEASUREMENTS = 20  # so many labels with decimals are no ratings
+_MEASUREMENTS = 20  # this many distinct labels with decimals are measurements, not ratings
 
 
 def check_ids(ids: TextArray, path: str) -> None:
@@ -74,9 +74,11 @@ def check_class_count(first: Sequence[str], count: int, owner: str) -> None:
 def check_new_classes(
     names: Sequence[str], classes: Sequence[str], any_known: bool, if_unknown: str
 ) -> None:
-    """A target's label may be a class that no source has, unless it looks like a slip.
+    """Raise if a target class that no source has looks like a mistake.
 
-    `if_unknown` says how to declare a label unknown, with {} in its place.
+    It does if it is a source's class spelt otherwise, if it is a word for "unknown", or if no
+    target label is a source's class. `if_unknown` is the advice on declaring a label unknown, with
+    {} in place of the label.
     """
     spelt = {fold(name): name for name in classes}
     for name in names:
@@ -179,7 +181,10 @@ def _pieces(name: str) -> list[str]:
 def _refuse_several(
     names: Sequence[str], classes: Sequence[str], labels: TextArray, place: Callable[[int], str]
 ) -> None:
-    """A comma or slash may belong to a class's name, so it counts only between other classes."""
+    """Raise if a cell holds several labels.
+
+    A comma or a slash may be part of a class's name, so it counts only between known classes.
+    """
     known = set(classes)
     for name in names:
         pieces = _pieces(name)

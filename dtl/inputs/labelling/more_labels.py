@@ -18,7 +18,8 @@ from dtl.inputs.spreadsheet import unguarded
 from dtl.numerics.arrays import BoolArray, IntArray, TextArray
 from dtl.settings.tables import TableSettings
 
-MOSTLY = 0.9  # of a table's labelled rows were offered, if it was cut from pair_next.csv
+# A table is taken to be cut from pair_next.csv if that listed this share of its labelled rows.
+MOSTLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ class LabelTable:
         return self.columns.place(int(self.positions[index]))
 
     def requested(self, offered: Collection[str]) -> BoolArray:
-        """Mark the rows that pair_next.csv chose: by their score, or without one, by their ids.
+        """Return a mask of the rows that pair_next.csv chose, known by a score or else by id.
 
-        A random sample has some offered rows by chance, and would be too easy without them.
+        Ids count only if nearly all were `offered`. A random sample has some offered rows by
+        chance, and would be too easy if those were set aside.
         """
         if self.scored.any():
             return self.scored
@@ -121,6 +123,7 @@ def read_sheet(path: str, settings: TableSettings) -> LabelTable | None:
 
 
 def _rows_of(table: LabelTable, ids: TextArray) -> IntArray:
+    """Return the position in `ids` of each labelled row. Raise for an id that is not there."""
     rows = find_ids(table.ids, ids)
     if not (lost := np.flatnonzero(rows < 0)).size:
         return rows
@@ -175,7 +178,7 @@ class MergedLabels:
             )
 
     def place(self, row: int) -> str:
-        """Name where a target row's label was written."""
+        """Return the file and the row in which a target row's label was written."""
         if row not in self._origins:
             return data_row(self._path)(row)
         table, index = self._origins[row]

@@ -62,7 +62,10 @@ def open_corpus(path: str, settings: TableSettings, expected: Schema) -> Table:
 
 
 def _is_table(file: File, text_column: str, encoding: str) -> bool:
-    """A `.txt` file may be either, and is a table if its first line names the text column."""
+    """Return whether a file is a table, and not plain lines of text.
+
+    A `.txt` file may be either. It is a table if its first line names the text column.
+    """
     endings = PurePosixPath(file.url.lower()).suffixes
     if file.format != "csv" or {".csv", ".tsv", ".tab"} & set(endings):
         return True

@@ -18,7 +18,10 @@ ANALOGY_MARK = "analogy"  # how the name of a run's own match begins
 
 
 def _bare_pairs(files: Sequence[File], encoding: str) -> list[tuple[str, str]]:
-    """Word lists such as MUSE's are `.txt` files with two words a line, and no header."""
+    """Return the entries of a `.txt` file with two words a line and no header; else [].
+
+    Word lists such as MUSE's have that form.
+    """
     if len(files) > 1 or ".txt" not in PurePosixPath(files[0].url.lower()).suffixes:
         return []
     entries: list[tuple[str, str]] = []

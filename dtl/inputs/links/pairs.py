@@ -27,7 +27,7 @@ def _too_many(path: str) -> InputError:
 
 
 def open_pairs(path: str, encoding: str) -> ColumnarFiles:
-    """Read the header of a table of pairs."""
+    """Return a table of pairs, opened and checked for its two columns of ids."""
     names = [f"{side}_id" for side in SIDES]
     columns = ColumnarFiles(path, find_files(path), TableSettings(encoding=encoding), names)
     for name in names:

@@ -18,6 +18,7 @@ RAW = "raw/X"  # which has a `var` of its own
 
 
 def library(file: File) -> Any:
+    """Return the module `anndata.io`, or raise an error that says how to install it."""
     try:
         import anndata.io
     except ImportError:
@@ -126,7 +127,10 @@ def write_with_obs(path: str, out: IO[bytes], columns: pa.Table) -> list[str]:
 
 
 def _storable(cells: pa.ChunkedArray) -> Any:
-    """`obs` holds no lists, and plotting tools expect words as categories."""
+    """Return a column as `obs` should hold it: lists joined by `|`, and text as categories.
+
+    `obs` cannot hold lists, and plotting tools expect categories.
+    """
     if is_list(cells.type):
         cells = pc.binary_join(cells.cast(pa.list_(pa.string())), "|")
     if pa.types.is_null(cells.type):

@@ -109,7 +109,7 @@ def _load_matrix_market(file: File) -> Iterator[Any]:
 
 
 def _refuse_stray_characters(path: str, file: File) -> None:
-    """SciPy stops reading a number at a character that it does not know, so `0,5` would be 0."""
+    """Raise for a character that is no part of a number. SciPy would read `0,5` as 0."""
     with open(path, "rb") as stream:
         integers = b"integer" in stream.readline().lower()
         allowed = b"0123456789+- \t\r\n" + (b"" if integers else b".eEnNaAiIfFtTyY")

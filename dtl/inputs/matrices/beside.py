@@ -55,7 +55,10 @@ def _is_header(line: str, wanted: set[str]) -> bool:
 
 
 def _values(file: File, lines: Sequence[str]) -> list[str]:
-    """In a list a blank line is an unknown value, and only a CSV's quotes are not text."""
+    """Return the values of a file with one on each line. A blank line is an unknown value.
+
+    Quotes are removed only in a `.csv` file.
+    """
     if ".csv" in PurePosixPath(file.url.lower()).suffixes:
         with suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(

@@ -66,9 +66,10 @@ def split_rows(
     load: Callable[[File, Iterable[tuple[int, int]]], Iterator[Any]],
     chunk_rows: int = 1,
 ) -> list[Slab]:
-    """Cut where stored chunks end, at about one part's size; `load` yields each range of rows.
+    """Return slabs of about one part's size, cut where the stored chunks end.
 
-    A compressed file stays one slab, which is still loaded in ranges: each would unpack it all.
+    `load` yields each range of rows. A compressed file stays one slab, since every slab would have
+    to unpack all of it, but it is still loaded in ranges.
     """
     step = max(1, scan.PART_BYTES * n_rows // max(n_bytes, 1) // chunk_rows) * chunk_rows
     ranges = list(pairwise([*range(0, n_rows, step), n_rows]))

@@ -49,7 +49,10 @@ class Matrices:
                 )
 
     def annotations(self, *, new_rows: bool = False) -> tuple[Layout, Rows]:
-        """Find and read the ids, labels and keys; `labels_file` overrides those in the matrix."""
+        """Return the layout and the cells of the ids, labels and keys.
+
+        Those in `labels_file` override those stored with the matrix.
+        """
         place, settings = self.path, self.settings
         columns = {name: self._joined(name) for name in self.stored[0].annotations}
         if settings.labels_file:
@@ -164,6 +167,7 @@ class Matrices:
     def _select(
         self, names: tuple[str, ...] | None, expected: Schema | None
     ) -> tuple[tuple[str, ...], Schema, Selection]:
+        """Return the names of all columns, the features' schema, and the features' positions."""
         first = self.stored[0]
         own = names or tuple(str(first.first_index + i) for i in range(self.shape[1]))
         if expected is not None and names is None and first.file.format == "svmlight":

@@ -27,7 +27,10 @@ KILLED_AT = 0.95  # of its memory limit, where Dask's nanny ends a local worker
 
 
 def _why_unreachable(place: tuple[str, int], error: Exception) -> str:
-    """Dask keeps only its last attempt's error, which is often a bare timeout."""
+    """Return why the scheduler cannot be reached, with advice, after probing its port.
+
+    Dask keeps only its last attempt's error, which is often a bare timeout.
+    """
     try:
         socket.create_connection(place, timeout=1).close()
     except OSError as refusal:

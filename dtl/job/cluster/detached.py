@@ -17,7 +17,7 @@ from dtl.store.lock import Holder
 
 
 def _drive(settings: JobSettings, job: str) -> None:
-    """If this worker dies, the scheduler starts the task on another, which resumes."""
+    """Run the job on a worker. If that dies, the scheduler resumes the job on another."""
     folder, holder = RunFolder(str(settings.out)), Holder.this_process(job, submitted=True)
     with (
         suppress(DtlError),  # it is in summary.json, where `dtl status` finds it

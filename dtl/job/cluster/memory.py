@@ -13,7 +13,10 @@ _LIMIT_FILES = {"": ("memory.max", "memory.high"), "memory": ("memory.limit_in_b
 
 
 def _group_limits() -> Iterator[int]:
-    """The root group is a container's own, but not a batch job's."""
+    """Yield the memory limit of this process's control group, and of each group above it.
+
+    A container's limit is on the root group, but a batch job's is further down.
+    """
     for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
         _, controller, path = line.split(":", 2)
         own = PurePosixPath(path.lstrip("/"))
@@ -24,7 +27,10 @@ def _group_limits() -> Iterator[int]:
 
 
 def _slurm_limit() -> int:
-    """Some sites enforce it by watching the job, with no control group."""
+    """Return the Slurm job's memory limit on this node in bytes, or 0 if there is none.
+
+    Some sites enforce it by watching the job, with no control group.
+    """
     if "SLURMD_NODENAME" not in os.environ:  # the shell of `salloc` is not on the job's node
         return 0
     per_node, per_core, cores = (
@@ -35,5 +41,6 @@ def _slurm_limit() -> int:
 
 
 def memory_limit() -> int:
+    """Return the lowest limit in bytes: the machine's, Slurm's or a control group's."""
     limits = psutil.virtual_memory().total, _slurm_limit(), *_group_limits()
     return min(limit for limit in limits if limit > 0)

@@ -13,7 +13,10 @@ class Pool(Protocol):
         """Return what it has now; a cluster may grow."""
 
     def runner(self, progress: Progress, check: Callable[[], Any] = bool) -> Execute:
-        """`check` is called while tasks run, and raises if the run must stop."""
+        """Return the function that computes tasks on this pool.
+
+        `check` is called while tasks run, and raises if the run must stop.
+        """
 
     def check_storage(self, paths: Sequence[str], mark: str | None = None) -> None:
-        """Every worker must see these inputs, and write beside `mark`, a file just made."""
+        """Raise unless every worker sees these inputs, and can write beside the file `mark`."""

@@ -34,7 +34,10 @@ def check_workers(client: Client) -> None:
 
 
 def _check_versions(found: Mapping[str, Any]) -> None:
-    """Dask only warns of a mismatch, which can crash workers or change results."""
+    """Raise if a process has other versions than this one.
+
+    Dask only warns of a mismatch, which can crash workers or change results.
+    """
     ours = _identity()
     for place, theirs in found.items():
         if isinstance(theirs, Exception):
@@ -54,6 +57,7 @@ def _stamps(path: str) -> list[tuple[str, int, str]]:
 
 
 def _fault(inputs: Mapping[str, Any], mark: str | None) -> str | None:
+    """Return what this worker cannot read or write, as a phrase; None if all is well."""
     for path, stamps in inputs.items():
         try:
             if _stamps(path) != stamps:
@@ -78,7 +82,7 @@ async def _look(inputs: Mapping[str, Any], mark: str | None) -> str | None:
 
 
 def check_storage(client: Client, paths: Sequence[str], mark: str | None = None) -> None:
-    """Every worker must see these inputs, and write beside `mark`, a file that was just made."""
+    """Raise unless every worker sees these inputs, and can write beside the new file `mark`."""
     inputs = {path: _stamps(path) for path in paths}
     # A worker that has just died cannot answer, and will get no task either.
     for address, fault in client.run(_look, inputs, mark, on_error="ignore").items():

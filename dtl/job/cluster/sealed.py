@@ -1,6 +1,7 @@
-"""Tasks that only a worker unpickles.
+"""Wraps tasks so that only a worker unpickles them.
 
-Else the scheduler would, and import all the libraries that they use: seconds of a small job.
+Otherwise the scheduler would too, and import all the libraries that they use. That takes seconds,
+which matter in a small job.
 """
 
 import pickle

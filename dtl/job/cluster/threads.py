@@ -45,7 +45,7 @@ class _Threads:
         return execute
 
     def check_storage(self, paths: Sequence[str], mark: str | None = None) -> None:
-        """The threads see what the driver does."""
+        """Check nothing, since the threads see the same files as the driver."""
 
 
 def _inherit(context: Context) -> None:

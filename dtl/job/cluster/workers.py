@@ -55,7 +55,7 @@ def _activity(dask_scheduler: Scheduler) -> tuple[bool, list[str]]:
 
 
 def _lack(paused: list[str]) -> tuple[str, str]:
-    """Return what is wrong, and its mend."""
+    """Return what the cluster lacks, and the advice for that, as parts of a sentence."""
     if not paused:
         return "no workers", "Start some"
     lack = f"only workers that are paused for lack of memory, such as {paused[0]}"
@@ -93,6 +93,9 @@ def _reassign(keys: Collection[Any], dask_scheduler: Scheduler) -> None:
 
 
 def take_back_from_paused(client: Client, keys: Collection[Any]) -> None:
-    """Dask leaves a task with a worker that paused before it began, though others are idle."""
+    """Reschedule the tasks that wait on a paused worker.
+
+    Dask would leave them there, even while other workers are idle.
+    """
     with talking_to_scheduler():
         client.run_on_scheduler(_reassign, keys)

@@ -21,7 +21,11 @@ def _table(images: np.ndarray, rows: np.ndarray, name: str) -> pd.DataFrame:
 
 
 def demo_tables() -> dict[str, pd.DataFrame]:
-    """Labels exist only for the left parts of some images; others have only their right parts."""
+    """Return the demo's tables, by file name.
+
+    The source has the left part of each image, with labels. The target has the right part of other
+    images. Some unlabelled images are in both, as pairs.
+    """
     digits = load_digits()
     order = np.random.default_rng(0).permutation(len(digits.target))
     paired, labelled, unseen = np.split(order, [PAIRS, PAIRS + LABELLED])

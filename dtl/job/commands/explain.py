@@ -30,6 +30,7 @@ SHOWN = 5
 def _explained(
     model: Model, new: NewRows, wanted: Sequence[str] | None
 ) -> Iterator[dict[str, Any]]:
+    """Yield the explanation of each row whose id is `wanted`; of every row, if that is None."""
     start = 0
     for rows in new.read(FIRST_ROWS if wanted is None else BLOCK_ROWS):
         numbers = start + np.arange(count_rows(rows))
@@ -49,7 +50,10 @@ def _line(row: dict[str, Any]) -> str:
 
 
 def explain_file(model_path: str, settings: JobSettings, listed: str | None, as_json: bool) -> str:
-    """Return what to print. `listed` has ids, with commas between them; None is the first few."""
+    """Return the explanations to print.
+
+    `listed` has the rows' ids, separated by commas. With None, the first few rows are explained.
+    """
     refuse_secrets({"MODEL": model_path, **settings.model_dump()})
     model = open_model(absolute(model_path)).with_encoder_at(settings.encoder)
     new = NewRows.open(model, settings.target)

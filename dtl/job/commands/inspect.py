@@ -148,7 +148,7 @@ def _labels(
 
 
 def _as_notes(check: Callable[[TextArray, str], None], cells: TextArray, path: str) -> list[str]:
-    """A table that a run would refuse for its ids or labels is still worth seeing."""
+    """Return a check's error as a warning, since a table that a run refuses is worth seeing."""
     try:
         if len(cells):
             check(cells, path)

@@ -1,7 +1,8 @@
-"""`dtl map`: two tables of vectors in, and the source's rows out, in the target's space.
+"""`dtl map`: fits a map between two tables of vectors, and applies it to the source's rows.
 
 The tables may be far larger than memory, and only a sample of each is needed to fit the map. So
-they are not copied into the work store. They are read once for that sample, and the source again.
+they are not copied into the work store. Both are read once for that sample, and the source is read
+again to map it.
 """
 
 from collections.abc import Sequence
@@ -54,7 +55,10 @@ def _count(part: Part, width: int) -> int:
 def _sample_part(
     part: Part, first: int, schema: Schema, path: str, wanted: TextArray, share: float, seed: int
 ) -> _Sample:
-    """Return the `wanted` ids' rows, and a random `share`. Rows with no ids count from `first`."""
+    """Return the rows that have a `wanted` id, and a random `share` of the others.
+
+    If the table has no ids, the part's rows are numbered from `first`.
+    """
     rng, ids, vectors = np.random.default_rng([seed, int(part.fingerprint[:8], 16)]), [], []
     n_rows, n_blank, wanted_ids = 0, 0, pd.Index(wanted)
     for rows in part.read(block_rows(len(schema.numbers))):
@@ -110,8 +114,8 @@ def _open(domain: DomainSettings) -> Table:
 def map_tables(settings: JobSettings) -> dict[str, Any]:
     """Run or resume the job, and return its summary.
 
-    On one machine it uses threads, as Arrow and BLAS release Python's lock, and processes would
-    have to pass every vector on.
+    On one machine it uses threads, because Arrow and BLAS release the GIL, and processes would have
+    to copy every vector between them.
     """
     if settings.more_sources or settings.pair_on or settings.parallel:
         raise InputError("A map takes one source, and any pairs as a table: give --pairs FILE.")

@@ -1,4 +1,4 @@
-"""A table's rows through a stored map, part by part, into one file."""
+"""Applies a stored map to a table, part by part, and writes the result to one file."""
 
 import json
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from dtl.settings.job import JobSettings
 from dtl.spaces.rows import Schema
 from dtl.store.files import whole_file
 
-BLOCK_VALUES = 2**22  # in the wider of a block's two forms
+BLOCK_VALUES = 2**22  # in a block, before or after mapping, whichever is wider
 
 
 def block_rows(*widths: int) -> int:

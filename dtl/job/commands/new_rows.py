@@ -25,6 +25,10 @@ class NewRows(NamedTuple):
 
     @classmethod
     def open(cls, model: Model, given: DomainSettings) -> "NewRows":
+        """Return the table, opened with the model's settings and any `given` over them.
+
+        Columns that it lacks are read as empty, with a warning, if the model can do without them.
+        """
         reading = DomainSettings.model_validate(
             {**model.reading, **given.model_dump(exclude_unset=True)}
         )
@@ -52,4 +56,5 @@ class NewRows(NamedTuple):
 
 
 def rows_in(part: Part, size: int, schema: Schema, whole: Schema) -> Iterator[Rows]:
+    """Yield a part's rows with the `whole` schema. Columns that `schema` lacks are empty."""
     return (watching.widened(rows, schema, whole) for rows in part.read(size))

@@ -51,6 +51,8 @@ UNCHECKED_MODEL = (
 
 
 class Told(NamedTuple):
+    """The text that `dtl predict` prints, and the facts that decide its exit code."""
+
     text: str
     judged: list[dict[str, Any]]  # the `verdict` of each model that answered, and if it is `poor`
     has_alarm: bool
@@ -80,13 +82,16 @@ def _answered(model: Model, block: RowBlock) -> _Answered:
 
 
 def _predict_part(model: Model, size: int, schema: Schema, part: Part) -> list[_Answered]:
-    """The model comes with the task, since its store may be replaced while the rows are scored."""
+    """Return the predictions for each block of one part.
+
+    The task carries the model itself, since its store may be replaced while the rows are scored.
+    """
     read = rows_in(part, size, schema, model.codebook.schema)
     return [_answered(model, tokenised(rows)) for rows in read]
 
 
 def _batches(parts: Sequence[Part], pool: Pool) -> Iterator[Sequence[Part]]:
-    """The workers are counted for each batch, since a cluster may grow."""
+    """Yield a few parts at a time. The workers are counted each time, as a cluster may grow."""
     while parts:
         have = pool.resources()
         size = PARTS_A_THREAD * have.workers * have.threads
@@ -100,6 +105,7 @@ def _write_h5ad(path: str, file: IO[bytes], tables: Iterable[pa.Table]) -> None:
 
 
 def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], object]:
+    """Return the function that writes the format which the ending of `out` names."""
     if out.lower().endswith(".parquet"):
         return write_parquet
     if out.lower().endswith(".csv"):
@@ -111,7 +117,11 @@ def _writer(out: str, path: str) -> Callable[[IO[bytes], Iterable[pa.Table]], ob
 
 
 def _judged(saved: Saved, batches: Iterable[str]) -> list[dict[str, Any]]:
-    """Return how the model of each batch was judged. Formats 1 to 3 do not store what was poor."""
+    """Return the verdict of each batch's model, and whether its result was poor.
+
+    With no batches, the one entry is the whole model's. Model formats 1 to 3 do not store whether a
+    result was poor, so there it is False.
+    """
     model, evidence = saved.model, saved.evidence or {"poor": False, "batches": []}
     poor = {each["name"]: each["poor"] for each in evidence["batches"]}
     return [

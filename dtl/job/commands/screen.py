@@ -23,7 +23,7 @@ from dtl.store.lock import Holder
 
 
 def screen_table(settings: JobSettings, local: SchedulerProcess | None) -> pd.DataFrame:
-    """Rank the source's features, every word among them unless a setting says otherwise."""
+    """Write and return the source's ranked features. By default, every word is ranked."""
     folder, domain = folder_for(settings, "screen"), settings.source
     everything = {"min_documents": 1, "max_words": MAX_FEATURES}
     domain = domain.model_copy(update=everything | domain.model_dump(exclude_unset=True))

@@ -63,12 +63,16 @@ def describe_classes(scores: Scores, n_rows: int) -> tuple[list[str], list[str]]
 
 
 def share_interval(right: pd.Series) -> list[float]:
+    """Return Wilson's 95% interval for the share of True values."""
     ends = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
     return [float(end) for end in ends]
 
 
 def _by_class(labels: pd.Series, truth: pd.Series) -> pd.DataFrame:
-    """A class that is only ever predicted has an F1 of 0, as in scikit-learn."""
+    """Return each class's rows, recall, precision and F1.
+
+    A class that is predicted but never true has an F1 of 0, as in scikit-learn.
+    """
     counts = {"true": truth, "said": labels, "right": truth[labels == truth]}
     table = pd.DataFrame({key: names.value_counts() for key, names in counts.items()})
     true, said, right = (table[key].fillna(0).astype(int).sort_index() for key in counts)
@@ -83,7 +87,10 @@ def _confidence(predicted: pd.DataFrame) -> pd.Series:
 
 
 def _precision_by_share(confidence: pd.Series, right: pd.Series) -> list[Scores]:
-    """Rows of equal confidence are accepted together, since no threshold could part them."""
+    """Return the precision among the most confident rows, for several shares of the rows.
+
+    Rows of equal confidence are accepted together, since no threshold could separate them.
+    """
     falling = np.sort(confidence.to_numpy())[::-1]
     thresholds = {float(falling[max(round(share * len(falling)), 1) - 1]) for share in _SHARES}
     return [

@@ -75,13 +75,14 @@ def _joined(
 
 
 def _refuse_stale_sheet(url: str, sheet: LabelTable) -> None:
-    """The run's folder knows some of the rows that it predicted."""
+    """Raise if the sheet showed other rows under its ids than the run's folder has on record."""
     folder, name = posixpath.split(url)
     if name.startswith("predictions.") and (shown := RunFolder(folder).sheets().shown):
         refuse_other_rows(sheet, {}, lambda ids, _: [shown.get(each, {}) for each in ids])
 
 
 def _misspelt(predicted: pd.DataFrame, truth: pd.Series, task: str) -> list[str]:
+    """Return a warning for each true label that differs from a predicted one only in spelling."""
     names = [column.removeprefix("p_") for column in predicted if column.startswith("p_")]
     spellings = {fold(name): name for name in names}
     true = tag_counts(truth) if task == "tags" else truth.unique()
@@ -108,6 +109,7 @@ def _given_rows(url: str, ids: pd.Series, path: str) -> BoolArray | None:
 
 
 def _left_out(n_given: int | None, n_unmatched: int) -> list[str]:
+    """Return the lines that say which labelled rows are not scored, and why."""
     lines = []
     if n_given is None:
         lines.append(
@@ -122,7 +124,7 @@ def _left_out(n_given: int | None, n_unmatched: int) -> list[str]:
 
 
 def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) -> str:
-    """Return what to print."""
+    """Return the scores to print, for the predictions against the labels in `settings.path`."""
     url = _predictions_file(predictions)
     task, predicted = read_predictions(url)
     if "task" in settings.model_fields_set and settings.task != task:

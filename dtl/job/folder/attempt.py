@@ -22,6 +22,7 @@ from dtl.versions import versions
 
 
 def input_paths(settings: JobSettings) -> list[str]:
+    """Return the path of every file that the job reads, apart from its folder's own labels."""
     names = "path", *PATH_SETTINGS
     paths = [getattr(domain, name) for domain in settings.domains for name in names]
     paths += outside_labels(settings)
@@ -47,7 +48,7 @@ def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:
 
 @contextmanager
 def writing_to(url: str) -> Iterator[None]:
-    """Explain the ways in which storage refuses a write."""
+    """Turn a full disk or a refused write into an error that says what to do."""
     try:
         yield
     except OSError as error:
@@ -100,10 +101,11 @@ class Attempt:
         return written
 
     def record_failure(self, error: BaseException) -> None:
+        """Record the run as cancelled or failed, unless it has published or lost its lock."""
         if self.published or not self.lock.held():
             return
         with suppress(OSError):  # the status is worth writing even so
-            # Whole outputs are moved into place. Others are deleted, which makes room on a disk.
+            # Complete outputs are moved into place. Partial ones are deleted, to free the disk.
             if self.folder.recover():
                 return
         if isinstance(error, Cancelled | KeyboardInterrupt):
@@ -121,7 +123,10 @@ class Attempt:
 def attempt(
     folder: RunFolder, settings: JobSettings, holder: Holder, command: str = "run"
 ) -> Iterator[Attempt]:
-    """Hold the folder. A submitted job's lock is handed on, from the client to each driver."""
+    """Hold the folder's lock while the block runs, and record any failure in summary.json.
+
+    A submitted job's lock is not released but handed on, from the client to each driver in turn.
+    """
     driving_submitted = holder.submitted and not holder.queued
     with writing_to(folder.url):
         try:
@@ -140,7 +145,8 @@ def attempt(
             yield current
         handed_on = holder.queued
     except BaseException as error:
-        # A worker that is cut off cannot tell that from a dead scheduler, and its heir may come.
+        # A worker that is cut off cannot tell whether the scheduler died. The scheduler may restart
+        # the job on another worker, which needs the lock.
         handed_on = driving_submitted and isinstance(error, SchedulerLost | Superseded)
         if not handed_on:
             with suppress(Exception):  # storage may be what failed; the first error says more

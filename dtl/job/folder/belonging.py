@@ -1,4 +1,4 @@
-"""A sheet belongs to the rows that it showed, and is refused for others with the same ids."""
+"""Refuses a filled sheet if its ids now name other rows than those that it showed."""
 
 import posixpath
 from collections.abc import Callable, Mapping, Sequence
@@ -20,13 +20,13 @@ Look = Callable[[TextArray, Sequence[Glimpse]], Sequence[Glimpse]]
 
 
 def _shown_beside(path: str) -> Mapping[str, Glimpse]:
-    """Return the record of the run's folder in which a sheet lies, if it does."""
+    """Return the glimpses on record in the local run folder that holds this sheet, or {}."""
     folder = posixpath.dirname(path).removesuffix(f"/{EDITS}")
     return RunFolder(folder).sheets().shown if is_local(folder) else {}
 
 
 def _shown(table: LabelTable, recorded: Mapping[str, Glimpse]) -> list[tuple[int, Glimpse]]:
-    """Return what some rows of the table are known to have held, by their place in it."""
+    """Return (position in the table, glimpse) for some of its rows, as they were shown."""
     recorded = _shown_beside(table.columns.path) or recorded
     some = range(0, len(table.ids), -(-len(table.ids) // MOST_COMPARED))
     shown = [(i, recorded[table.ids[i]]) for i in some if table.ids[i] in recorded]
@@ -36,7 +36,10 @@ def _shown(table: LabelTable, recorded: Mapping[str, Glimpse]) -> list[tuple[int
 
 
 def refuse_other_rows(table: LabelTable, recorded: Mapping[str, Glimpse], look: Look) -> None:
-    """`recorded` has what the run's own sheets showed."""
+    """Raise if a labelled row differs from what the sheet showed under its id.
+
+    `recorded` has the glimpses, by id, of the rows in the run's own sheets.
+    """
     shown = _shown(table, recorded)
     places = np.array([place for place, _ in shown], np.int64)
     now = look(table.ids[places], [glimpse for _, glimpse in shown])
@@ -49,6 +52,7 @@ def refuse_other_rows(table: LabelTable, recorded: Mapping[str, Glimpse], look: 
 
 
 def other_rows(sign: str) -> InputError:
+    """Return the error for a sheet of other rows. `sign` says how that was noticed."""
     return InputError(
         f"{sign}. A sheet belongs to the rows that it showed. For new rows, give another --out, "
         "or move the sheet out of the run's folder. If they are the same rows, only changed, move "

@@ -1,4 +1,4 @@
-"""From one target to the next in a run's folder: which rows are kept, and which are used again."""
+"""Which target rows a run's folder keeps, and which of them a later target's run uses again."""
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,10 @@ from dtl.store.folder import RunFolder
 
 
 def _usable(folder: RunFolder, table: Table) -> KeptRows | None:
-    """Return the folder's rows, unless the table has no ids by which to tell them from its own."""
+    """Return the rows that the folder keeps, or None if they cannot be used with this table.
+
+    The table needs matching columns, and ids by which to tell the kept rows from its own.
+    """
     kept = KeptRows.of(folder)
     return kept if kept and table.has_ids and kept.suits(table.schema) else None
 
@@ -26,9 +29,10 @@ def _usable(folder: RunFolder, table: Table) -> KeptRows | None:
 def earlier_rows(
     folder: RunFolder, table: Table, block: RowBlock, ids: TextArray, labelled: TextArray
 ) -> KeptRows | None:
-    """Return the kept rows that the target lacks, and that have a label or a pair.
+    """Return the kept rows that have a label or a pair and are not in the target; else None.
 
-    `labelled` has the ids that sheets and files give a label. The rows get the form of `block`.
+    `ids` are the target's, and `labelled` are those that a sheet or a file gives a label. The rows
+    are returned with the columns and the storage of `block`.
     """
     if not (kept := _usable(folder, table)):
         return None

@@ -1,4 +1,4 @@
-"""What a run changed, beside the one whose outputs its folder holds."""
+"""What a run changed, compared with the previous run in the same folder."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +22,7 @@ def _read(url: str, task: str) -> pa.Table:
 
 
 def _changed(before: pa.Table, now: pa.Table) -> Any:
-    """A number has changed if it lies outside its earlier interval."""
+    """Return a mask of the changed predictions. A number must leave its earlier interval."""
     if "value" in now.column_names:
         value = now["value"].to_numpy()
         return (value < before["low"].to_numpy()) | (value > before["high"].to_numpy())
@@ -32,7 +32,11 @@ def _changed(before: pa.Table, now: pa.Table) -> Any:
 
 
 def since_last_run(folder: RunFolder, summary: Mapping[str, Any]) -> dict[str, Any] | None:
-    """Compare the staged predictions with those in place, on the ids that both have."""
+    """Return the last run's verdict and estimate, and how many predictions have changed.
+
+    The staged predictions are compared with those in place, on the ids that both have. The result
+    is None if the folder has no earlier run of the same task.
+    """
     earlier, task = folder.result(), summary["task"]
     if not earlier or earlier.get("task") != task:
         return None

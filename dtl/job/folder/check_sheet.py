@@ -1,4 +1,4 @@
-"""check_next.csv from run to run: it stays a random sample of the present target, and may grow."""
+"""Keeps check_next.csv a random sample of the present target from run to run, and extends it."""
 
 import csv
 import io
@@ -25,8 +25,8 @@ from dtl.store.files import locate
 from dtl.store.folder import RunFolder
 from dtl.tasks.task import Task
 
-# Of a sheet's rows are in the record, if it is the recorded one. A sheet lists at most half of the
-# target, so another has at most about half of its rows there.
+# A sheet is taken for the recorded one if this share of its rows is in the record. A sheet lists at
+# most half of the target, so an unrelated sheet has at most about half of its rows there.
 MOSTLY = 3 / 4
 
 
@@ -37,7 +37,7 @@ def recipe(settings: JobSettings) -> list[Any]:
 
 
 def _could_be_drawn(folder: RunFolder, ids: TextArray) -> BoolArray:
-    """Mark the rows that the folder's last run had, and had no label for."""
+    """Return a mask of the `ids` that were unlabelled target rows in the folder's last run."""
     filesystem, path = locate(url := f"{folder.url}/predictions.parquet")
     try:
         with filesystem.open(path, "rb") as file:
@@ -50,7 +50,10 @@ def _could_be_drawn(folder: RunFolder, ids: TextArray) -> BoolArray:
 
 
 def _favoured_rows(is_rare: BoolArray, groups: IntArray) -> BoolArray:
-    """Mark the groups that have a rare prediction, unless they are common enough on any sheet."""
+    """Return a mask of the rows to oversample: those in a group with a rare prediction.
+
+    None is marked if such rows are so common that a plain random sample has enough of them.
+    """
     favoured = np.isin(groups, groups[is_rare])
     return favoured & (favoured.mean() < FAVOURED_SHARE / 2)
 
@@ -63,11 +66,14 @@ def drawn_rows(
     filled: LabelTable | None,
     is_rare: BoolArray,
 ) -> Draw:
-    """Return the order in which the target's rows are checked. It continues the folder's sheet.
+    """Return the random order in which the target's rows are listed for checking.
 
-    That sheet's order is on record, so sorting it or deleting rows hides no skipped row. One of an
-    earlier release has no record, and its own order is taken. `is_rare` marks the rows that are
-    predicted as a rare class, which are favoured. A row keeps the chance that it first had.
+    It continues the order of the folder's sheet. That order is recorded, so a skipped row is
+    noticed even if the user sorts the sheet or deletes rows. A sheet of an earlier release has no
+    record, and is taken in its own order.
+
+    `is_rare` marks the rows that are predicted as a rare class, which are oversampled. A row keeps
+    the sampling probability that it had when it was first in the target.
     """
     folder, batches = RunFolder(str(settings.out)), problem.batch_numbers
     sheets, groups = folder.sheets(), problem.target_groups
@@ -106,7 +112,7 @@ def _note_unused(sheet: LabelTable, n_rows: int, why: str) -> None:
 def checked_rows(
     task: Task, sheet: LabelTable, said: Labels, ids: TextArray, known: IntArray
 ) -> Labels:
-    """Return a check's labels by their rows among the `ids`, but for rows that are `known`."""
+    """Return the check's labels, indexed by position in `ids`, without the `known` rows."""
     rows, first = np.unique(find_ids(sheet.ids, ids)[said.rows], return_index=True)
     check = said.where(first)._replace(rows=rows).where((rows >= 0) & ~np.isin(rows, known))
     if task.kind == "classes" and (n_rows := np.count_nonzero(~check.targets.any(axis=1))):

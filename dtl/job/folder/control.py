@@ -16,7 +16,10 @@ RESUME = "Finished blocks are kept: run the same command to resume."
 
 
 def _open(path: str) -> tuple[RunFolder, Holder | None, dict[str, Any]]:
-    """The lock is read first: a run writes its last status before it lets go."""
+    """Return the run's folder, the holder of its lock if there is one, and its summary.
+
+    The lock is read first, because a run writes its last status before it releases the lock.
+    """
     folder = RunFolder(absolute(path))
     folder.guard("Give the folder that was the run's --out.")
     holder, summary = holder_of(folder.url), folder.summary()
@@ -26,6 +29,7 @@ def _open(path: str) -> tuple[RunFolder, Holder | None, dict[str, Any]]:
 
 
 def _unfinished(holder: Holder | None) -> list[str]:
+    """Return the lines that describe a run whose summary says `running`."""
     if holder is None:
         return [f"Status: dead. Its driver stopped without a word. {RESUME}"]
     if holder.queued:
@@ -43,7 +47,7 @@ def _unfinished(holder: Holder | None) -> list[str]:
 
 
 def status(path: str) -> str:
-    """Return what to print."""
+    """Return the status of the run in this folder, as text to print."""
     folder, holder, summary = _open(path)
     if summary["status"] == "done":
         if summary["command"] == "screen":

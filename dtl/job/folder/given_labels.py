@@ -26,7 +26,10 @@ def given_note(ids: TextArray, rows: IntArray) -> dict[bytes, bytes]:
 
 
 def given_ids(url: str) -> TextArray | None:
-    """Return the marked ids, or None if that cannot be known. A CSV's are in its Parquet twin."""
+    """Return the ids whose labels the run was given, or None if that cannot be known.
+
+    For a CSV file, they are read from the Parquet file of the same name.
+    """
     if url.endswith(".csv"):
         url = url.removesuffix(".csv") + ".parquet"
     filesystem, path = locate(url)

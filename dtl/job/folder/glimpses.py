@@ -1,4 +1,4 @@
-"""A few cells of a row, by which it is known again: an id may name another row next month."""
+"""A glimpse is a few cells of a row. It reveals when a later target reuses the row's id."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -25,9 +25,10 @@ def _opening(text: str) -> str:
 def glimpses(
     rows: Rows, schema: Schema, at: Sequence[int], like: Sequence[Glimpse] = ()
 ) -> list[Glimpse]:
-    """Return a glimpse of the rows `at` these positions.
+    """Return a glimpse of each row `at` these positions.
 
-    Each has the columns of its entry in `like`, or else some of those in which it is filled.
+    A text's glimpse is its opening. Otherwise it has the same columns as its entry in `like`, or
+    without one, a few of the columns in which the row is filled.
     """
     if schema.text is not None:
         return [{TEXT: _opening(rows["text"][row])} for row in at]
@@ -45,13 +46,16 @@ def glimpses(
 
 
 def _same_text(shown: str, now: str) -> bool:
-    """A spreadsheet may have garbled all but the ASCII letters and digits."""
+    """Return whether two texts have the same letters and digits.
+
+    If a spreadsheet seems to have garbled the encoding, only the ASCII ones are compared.
+    """
     others = r"[^0-9A-Za-z]" if _GARBLED.search(shown) else r"\W"
     return re.sub(others, "", shown) == re.sub(others, "", now)
 
 
 def difference(shown: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
-    """Say how a row differs from the one that was shown, in the columns that both have."""
+    """Return a phrase on the first shared column in which two glimpses differ, or None."""
     for name in (name for name in shown if name in now):
         then, value = shown[name], now[name]
         if isinstance(then, str) != isinstance(value, str):  # the column is read another way now

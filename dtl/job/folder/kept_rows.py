@@ -46,9 +46,9 @@ def _texts(part: Part, rows: IntArray, block_rows: int) -> TextArray:
 def whole_rows(
     workspace: Workspace, table: Table, blocks: Sequence[RowBlock], rows: IntArray
 ) -> Rows:
-    """Return some ascending rows of a table as they were read.
+    """Return the table's rows at these ascending positions, as they were read.
 
-    Blocks hold no raw text, so the parts of the table that have some of the rows are read again.
+    Blocks hold no raw text, so any part of the table that has one of the rows is read again.
     """
     found = join([Rows(**each) for each in workspace.map(_cells, *rows_by_block(blocks, rows))])
     if table.schema.text is None:
@@ -65,13 +65,13 @@ class KeptRows(NamedTuple):
     schema: Schema
     rows: Rows  # with their ids
     known: BoolArray  # whether each had a label or a pair
-    weights: FloatArray  # how many rows each stood for on the check's sheet; 0 if it was not on it
+    weights: FloatArray  # each row's sampling weight in check_next.csv; 0 if it was not listed
     n_lost: int  # known rows that were too many to keep
     listed: ListedRows  # the rows of the last run's check
 
     @classmethod
     def of(cls, folder: RunFolder) -> "KeptRows | None":
-        """Return the rows that the folder keeps. One of an earlier release has none."""
+        """Return the rows that the folder keeps; None if it has none, as in earlier releases."""
         if ROWS not in names_in(folder.url):
             return None
         try:
@@ -100,13 +100,16 @@ class KeptRows(NamedTuple):
         return self._replace(rows=rows, known=self.known[kept], weights=self.weights[kept])
 
     def suits(self, schema: Schema) -> bool:
-        """Return whether the rows can stand beside those of a table with these columns."""
+        """Return whether the rows can be appended to a table with these columns."""
         is_text, has_text = schema.text is not None, self.schema.text is not None
         shares_columns = not set(schema.columns).isdisjoint(self.schema.columns)
         return is_text == has_text and (is_text or shares_columns)
 
     def like(self, schema: Schema, others: Rows) -> "KeptRows":
-        """Return the rows in the form of the `others`. A column that they lacked is empty."""
+        """Return the rows with this schema, and dense or sparse as the `others` are.
+
+        A column that they lacked is empty.
+        """
         ours: Any = widened(self.rows, self.schema, schema)
         empty = np.full(len(self.known), "", object)
         features = (key for key in ("numbers", "categories") if getattr(schema, key))

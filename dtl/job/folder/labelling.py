@@ -1,4 +1,4 @@
-"""The labels that a run takes beside the target's own: from `labels`, and its folder's sheets."""
+"""Target labels from outside the target table: from `--labels`, and the folder's sheets."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -21,6 +21,7 @@ from dtl.store.sheets import ANALOGY, CHECK_NEXT, PAIR_NEXT, Sheets
 
 
 def run_sheets(settings: JobSettings) -> Sheets:
+    """Return the record of the folder's sheets, noting which of them this job has as inputs."""
     out = str(settings.out)
     given = given_sheets(out, [*input_paths(settings), *settings.labels])
     return replace(RunFolder(out).sheets(), given=given)
@@ -31,7 +32,11 @@ def _note(text: str) -> None:
 
 
 def _label_tables(settings: JobSettings, sheets: Sheets) -> Iterator[LabelTable]:
-    """A check's labels teach only once they are given, since they can then no longer test."""
+    """Yield each table of labels to train on.
+
+    check_next.csv is among them only if it is given with `--labels`, since labels that train the
+    model can no longer test it.
+    """
     teaching = [PAIR_NEXT, CHECK_NEXT] if CHECK_NEXT in sheets.given else [PAIR_NEXT]
     edited = [f"{sheets.url}/{name}" for name in teaching if sheets.edited(name)]
     earlier = [*sheets.earlier(PAIR_NEXT), *sheets.earlier(CHECK_NEXT)]
@@ -45,7 +50,7 @@ def _label_tables(settings: JobSettings, sheets: Sheets) -> Iterator[LabelTable]
 
 
 def filled_check(settings: JobSettings, sheets: Sheets) -> LabelTable | None:
-    """Return the filled rows of check_next.csv, unless they are given to teach."""
+    """Return the filled rows of check_next.csv; None if it has none, or is used to train."""
     if CHECK_NEXT in sheets.given or not sheets.edited(CHECK_NEXT):
         return None
     return read_label_table(f"{sheets.url}/{CHECK_NEXT}", settings.target, own=True)
@@ -64,7 +69,7 @@ def _note_unused_edits(settings: JobSettings, sheets: Sheets) -> None:
 
 
 def _note_dropped_files(settings: JobSettings) -> None:
-    """Warn of the last round's files of labels that this one lacks, since none is ever copied."""
+    """Warn of label files that the last run had and this one lacks. They are never copied."""
     last = (RunFolder(str(settings.out)).result() or {}).get("settings", {})
     given = redacted_settings(settings.model_dump(mode="json"))["labels"]
     then = {"labels": last.get("labels", ()), "out": last.get("out")}
@@ -77,9 +82,9 @@ def _note_dropped_files(settings: JobSettings) -> None:
 
 
 def label_tables(settings: JobSettings) -> tuple[list[LabelTable], LabelTable | None]:
-    """Return the tables whose labels teach, and any filled check.
+    """Return the tables of labels to train on, and the filled rows of the check, if any.
 
-    Only the lock's holder calls this, once any killed run's outputs are in place.
+    Only the lock's holder calls this, after it has moved any killed run's outputs into place.
     """
     sheets = run_sheets(settings)
     _note_unused_edits(settings, sheets)
@@ -95,7 +100,10 @@ def merged_labels(
     check: LabelTable | None,
     look: Look,
 ) -> MergedLabels:
-    """Return the labels that teach, of the rows that have these ids and label cells."""
+    """Return the target's label `cells`, with the labels of the `tables` filled in by id.
+
+    Raise if a sheet, or the check, was filled in for other rows than the target now has.
+    """
     sheets = run_sheets(settings)
     if check and (find_ids(check.ids, ids) < 0).all():
         raise other_rows(f"{check.columns.path} has no labelled id that is in the target")

@@ -1,4 +1,4 @@
-"""What a run said of the rows on its check's sheet. With that, a check is scored in a moment."""
+"""A run's predictions for the rows of check_next.csv, kept to score a check without a rerun."""
 
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class ListedRows(NamedTuple):
 
     @classmethod
     def of(cls, outcome: Outcome, draw: Draw, ids: TextArray, weights: FloatArray) -> "ListedRows":
-        """`ids` and `weights` have an entry for each of the target's rows."""
+        """Return the draw's listed rows. `ids` and `weights` have an entry a target row."""
         rows, batches = draw.listed, outcome.batches
         return cls(
             ids[rows],
@@ -43,7 +43,10 @@ class ListedRows(NamedTuple):
         return Answers(self.values, self.supported, self.novelty)
 
     def checked(self, model: Model, check: Labels, precision: float | None) -> CheckedRun:
-        """Return about what a run would find of these labels, whose rows are positions here."""
+        """Return approximately what a rerun would conclude from the labels in `check`.
+
+        `check.rows` are positions among the listed rows.
+        """
         everyone = np.arange(len(self.ids))
         return apply_check(
             model,

@@ -27,6 +27,7 @@ ROW_GROUP = 131_072
 def prediction_tables(
     ids: TextArray, answers: Answers, model: Model, batches: TextArray | None
 ) -> Iterator[pa.Table]:
+    """Yield the ids and the predictions as Arrow tables, one for each Parquet row group."""
     for start in range(0, len(ids), ROW_GROUP):
         rows = slice(start, start + ROW_GROUP)
         table = model.table(answers.where(rows), None if batches is None else batches[rows])
@@ -56,6 +57,7 @@ def write_csv(file: IO[bytes], tables: Iterable[pa.Table]) -> int:
 def feature_table(
     table: StoredTable, ranking: Ranking | None, classes: Sequence[str]
 ) -> pd.DataFrame:
+    """Return one domain's rows of features.csv. With no ranking, there are none."""
     features, scores, pointed = ranking or (np.zeros(0, int),) * 3
     columns: dict[str, Any] = {"domain": table.name, "feature": table.codebook.names[features]}
     names = np.array([*classes, ""], object)  # -1, for no class, takes the last
@@ -68,7 +70,7 @@ def write_table(url: str, table: pd.DataFrame) -> None:
 
 
 def _given_rows(problem: Problem) -> IntArray:
-    """Return the target rows that have a label, a check's included, or a pair that has one."""
+    """Return the target rows with a label, also from the check, or with a labelled partner."""
     rows = problem.target.labels.rows
     if problem.check:
         rows = np.union1d(rows, problem.check.rows)

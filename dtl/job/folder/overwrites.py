@@ -27,7 +27,10 @@ class _Place(NamedTuple):
 
 
 def _matches(pattern: tuple[str, ...], steps: tuple[str, ...]) -> bool:
-    """A folder that a glob matches is read whole, so the steps may go on past the pattern."""
+    """Return whether a path's steps match a glob's.
+
+    A folder that a glob matches is read whole, so the steps may go on past the pattern.
+    """
     if not pattern:
         return True
     if pattern[0] == "**":
@@ -40,7 +43,7 @@ def _steps(path: str) -> tuple[str, ...]:
 
 
 def _as_stored(folder: str, name: str) -> str:
-    """On a disk that folds case, `DATA.csv` opens `data.csv`."""
+    """Return the name as the disk spells it. Some disks open `data.csv` for `DATA.csv`."""
     if all(os.path.lexists(os.path.join(folder, each)) for each in (name, name.swapcase())):
         with suppress(OSError):
             if name not in (names := os.listdir(folder)):
@@ -98,7 +101,7 @@ def lies_in(path: str, place: str) -> bool:
 
 
 def refuse_overwrites(outputs: Iterable[str], inputs: Iterable[str]) -> None:
-    """Each output is a file or folder that the command will replace whole."""
+    """Raise if writing an output, a file or a whole folder, would change an input."""
     written = [(output, place) for output in outputs for place in _places(output)]
     for given in inputs:
         for read in _read_by(given):

@@ -1,4 +1,4 @@
-"""The new model beside the one before it, on the same checked rows."""
+"""Compares the new model with the previous one, on the same checked rows."""
 
 from typing import Any, cast
 
@@ -30,9 +30,10 @@ from dtl.transfer import Outcome
 
 
 def _previous_url(folder: RunFolder, settings: JobSettings, has_new_rows: bool) -> str | None:
-    """Return the model to compare with. When a target brings new rows, the last one is set aside.
+    """Return the location of the model to compare with, or None.
 
-    So the model of last month stays the yardstick through all rounds of labelling of this month.
+    If the target has new rows, this also stages a copy of the last model as previous.zarr. So last
+    month's model stays the baseline through all of this month's rounds of labelling.
     """
     present = names_in(folder.url)
     if has_new_rows and MODEL in present:
@@ -43,7 +44,10 @@ def _previous_url(folder: RunFolder, settings: JobSettings, has_new_rows: bool) 
 
 
 def _answers(model: Model, blocks: list[RowBlock], schema: Schema, task: Task) -> FloatArray:
-    """Return the model's answers as the `task`'s targets. A label that it lacks is left out."""
+    """Return the model's predictions, coded as the `task`'s targets, shape (rows, outputs).
+
+    A predicted label that the task lacks is left out.
+    """
     parts = []
     for block in blocks:
         block = cast(RowBlock, widened(block, schema, model.codebook.schema))
@@ -56,6 +60,7 @@ def _answers(model: Model, blocks: list[RowBlock], schema: Schema, task: Task) -
 
 
 def _compared(outcome: Outcome, previous: Model, check: Labels, kept: KeptRows) -> dict[str, Any]:
+    """Return both models' weighted scores on the checked rows, and which is shown to be better."""
     target, new = outcome.problem.target, outcome.model
     task, judged = new.task, new.task.measured_by(new.cutoffs)
     blocks = some_rows(target.workspace, target.table.blocks, check.rows)

@@ -34,7 +34,7 @@ class SheetCells:
         return unguarded(self.frame[self.id_column].str.strip().to_numpy(object), "csv")
 
     def content(self) -> bytes:
-        """Return the file's bytes. Their first mark tells a spreadsheet that they are UTF-8."""
+        """Return the CSV's bytes. A byte-order mark tells a spreadsheet that they are UTF-8."""
         writer = csv.writer(out := io.StringIO(), delimiter=self.delimiter, lineterminator="\r\n")
         writer.writerows([self.frame.columns, *self.frame.to_numpy(object)])
         return out.getvalue().encode("utf-8-sig")

@@ -59,7 +59,10 @@ def _lengthened_draw(outcome: Outcome) -> Draw:
 
 
 def _sheet(outcome: Outcome, ids: TextArray, rows: IntArray, scores: FloatArray) -> pd.DataFrame:
-    """Return the rows' ids, scores and predictions. A score marks a row as no plain random one."""
+    """Return a frame of the rows' ids, scores and predictions.
+
+    A filled score marks a row that was not drawn by simple random sampling.
+    """
     values, supported, _ = outcome.answers.where(rows)
     columns = outcome.model.task.columns(Predictions(values, supported), outcome.model.cutoffs)
     cells = prediction_cells(next(iter(columns.values())))
@@ -92,7 +95,10 @@ def _to_label(
 def write_sheets(
     folder: RunFolder, settings: JobSettings, outcome: Outcome, ids: TextArray, target: Table
 ) -> KeptRows:
-    """Stage the sheets, the record by which later edits are known, and the rows that it returns."""
+    """Stage the sheets, their record and rows.zarr, and return the rows kept in the last.
+
+    The record has a digest of each sheet, by which a later run recognises the user's edits.
+    """
     sheets, draw = run_sheets(settings), _lengthened_draw(outcome)
     tables, shown, kept = _to_label(folder, outcome, draw, ids, target)
     kept.save(folder.staged(ROWS))
