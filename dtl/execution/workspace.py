@@ -1,8 +1,8 @@
 """Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -66,11 +66,9 @@ class Workspace:
     def open_stage(self) -> str:
         return self._ledger.strand.stages[-1]
 
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        """Charge the time and the blocks within to this stage, bar those of an inner one."""
-        with self._ledger.stage(name):
-            yield
+    def stage(self, name: str) -> AbstractContextManager[None]:
+        """Return a context whose time and blocks count for this stage, unless for an inner one."""
+        return self._ledger.stage(name)
 
     def _count(self, task: Finished) -> Sequence[Block]:
         self._ledger.count(task.name, len(task.blocks), task.reused)

@@ -166,9 +166,8 @@ def _pairs(
 ) -> Pairs | None:
     """Return the paired rows' positions in the source and in the target; None with no pairs."""
     if own.pairs:
-        return read_pairs(
-            open_pairs(own.pairs, _common_encoding(own, settings)), source.ids, target.ids
-        )
+        columns = open_pairs(own.pairs, _common_encoding(own, settings))
+        return read_pairs(columns, source.ids, target.ids)
     if own.pair_on:
         keys = (text_column(side.blocks, "keys") for side in (source, target))
         return pair_on_keys(next(keys), next(keys), own.pair_on)
@@ -186,10 +185,8 @@ def _with_earlier_rows(
     target: Ingested, settings: JobSettings, labelled: Sequence[LabelTable], keep_text: bool
 ) -> Ingested:
     """Return the target followed by the rows of earlier targets that the run's folder has kept."""
-    folder, named = (
-        RunFolder(str(settings.out)),
-        np.array([i for t in labelled for i in t.ids], object),
-    )
+    folder = RunFolder(str(settings.out))
+    named = np.array([name for table in labelled for name in table.ids], object)
     if not (kept := earlier_rows(folder, target.table, target.blocks[0], target.ids, named)):
         return target
     blocks = [*target.blocks, tokenised(kept.rows, keep_text)]
@@ -220,10 +217,8 @@ def load_problem(
         target = _with_earlier_rows(present, settings, labelled, bool(encoder))
         look = partial(_look, workspace, present)
         merged = merged_labels(settings, target.ids, target.labels, teaching, check, look)
-    given, maps = (
-        [*(s.labels for s in sources), merged.cells],
-        [d.label_map for d in settings.domains],
-    )
+    given = [*(source.labels for source in sources), merged.cells]
+    maps = [domain.label_map for domain in settings.domains]
     tell(unused_names(given, maps))
     *theirs, own = (renamed(*each, settings.task) for each in zip(given, maps, strict=True))
     paths = [each.table.path for each in sources]
@@ -233,9 +228,8 @@ def load_problem(
     for name, source, its, size in zip(names, sources, settings.sources, sizes, strict=False):
         halves = _open_corpus(its, settings, [source.table, target.table])
         corpus = _read_corpus(workspace, halves, [size, sizes[-1]], bool(encoder))
-        ties.append(
-            Ties(name, _pairs(its, settings, source, target), corpus, _dictionary(its, settings))
-        )
+        pairs = _pairs(its, settings, source, target)
+        ties.append(Ties(name, pairs, corpus, _dictionary(its, settings)))
     sides = [
         Side(each.blocks, each.table.schema, cells, units=each.table.units)
         for each, cells in zip(read, labels, strict=True)

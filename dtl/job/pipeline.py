@@ -73,19 +73,17 @@ def run_pipeline(
         has_new_rows = bool(changes and changes["rows"] < len(ids))
         with workspace.stage("predictions"):
             previous = beside_previous_model(folder, settings, outcome, kept, has_new_rows)
-        return result.within(
-            {
-                "estimated_memory_bytes": round(known.peak_bytes),
-                "changes": changes,
-                "previous_model": previous,
-                "warnings": list(notes),
-            }
-        )
+        facts = {
+            "estimated_memory_bytes": round(known.peak_bytes),
+            "changes": changes,
+            "previous_model": previous,
+            "warnings": list(notes),
+        }
+        return result.within(facts)
 
     with _timed(folder) if settings.performance_report else nullcontext():
         result = work(current, pool, settings, steps)
     WorkStore(folder.work).list_graphs(graphs)
-    result.within(summary := current.summary("done", result.summary)).report(
-        folder.staged("report.html")
-    )
+    summary = current.summary("done", result.summary)
+    result.within(summary).report(folder.staged("report.html"))
     return current.publish(summary)

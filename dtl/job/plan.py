@@ -73,9 +73,8 @@ def block_rows(table: Table, resources: Resources, embedded: bool = False) -> in
     most_bytes = min(BLOCK_BYTES, max(spare / (4 * BLOCK_COPIES), MIB))
     row_bytes = max(table.estimated_bytes / max(table.estimated_rows, 1), 1)
     row_bytes += EMBEDDING_BYTES if embedded else 0
-    enough = (
-        ENOUGH_BLOCKS if resources.layout in ("threads", "local") else ENOUGH_BLOCKS_ON_A_CLUSTER
-    )
+    is_local = resources.layout in ("threads", "local")
+    enough = ENOUGH_BLOCKS if is_local else ENOUGH_BLOCKS_ON_A_CLUSTER
     even = ceil(table.estimated_rows / max(enough, resources.workers * resources.threads))
     return int(max(1, min(max(FEWEST_BLOCK_ROWS, even), most_bytes / row_bytes)))
 
@@ -229,10 +228,8 @@ class Plan:
     def _needs(self) -> dict[str, float]:
         """Return the bytes that each kind of task holds, keyed by the advice that lowers them."""
         crossed = max(self.domains[:-1], key=lambda d: d.rows), self.domains[-1]
-        held, rows = (
-            sum(d.graph_bytes + d.factor_bytes for d in crossed),
-            sum(d.rows for d in crossed),
-        )
+        held = sum(d.graph_bytes + d.factor_bytes for d in crossed)
+        rows = sum(d.rows for d in crossed)
         solved = min(self.classes, columns_at_once(rows))
         scores = 4 * rows * (GRAPH_COPIES * self.classes + SOLVER_COPIES * solved)
         return {
@@ -304,9 +301,8 @@ class Plan:
         """Raise an InputError, with advice, if the job cannot fit in memory."""
         have, less = self.resources, max(self._needs, key=self._needs.__getitem__)
         if have.layout == "threads":
-            self._check_machine(
-                self.peak_bytes, f"--workers 1, or {less}" if have.threads > 1 else less
-            )
+            mend = f"--workers 1, or {less}" if have.threads > 1 else less
+            self._check_machine(self.peak_bytes, mend)
         elif self.worker_bytes > have.worker_bytes:
             more = "fewer --workers" if have.layout == "local" else "a higher --memory-limit"
             if self.encoder_bytes > have.threads * self.task_bytes:
@@ -355,22 +351,15 @@ class Plan:
             "calibration, model": "on samples of at most 20,000 rows",
             "predictions": f"{self.domains[-1].blocks} blocks of rows",
         }
-        return "\n".join(
-            [
-                *(
-                    f"{name.capitalize()}: about {d.rows:,} rows, "
-                    f"{_size(d.table.estimated_bytes)}, in blocks "
-                    f"of {min(d.block_rows, d.rows):,} rows"
-                    for name, d in zip(
-                        table_names(len(self.domains) - 1), self.domains, strict=True
-                    )
-                ),
-                "Stages:",
-                *(f"  {stage:21}{work}" for stage, work in stages.items()),
-                f"Memory: about {_size(self.peak_bytes)} {self._shared_out()}.",
-                f"Disk: about {_size(self.disk_bytes)} in work.zarr, at its largest.",
-            ]
-        )
+        lines = [
+            f"{name.capitalize()}: about {d.rows:,} rows, {_size(d.table.estimated_bytes)}, "
+            f"in blocks of {min(d.block_rows, d.rows):,} rows"
+            for name, d in zip(table_names(len(self.domains) - 1), self.domains, strict=True)
+        ]
+        lines += ["Stages:", *(f"  {stage:21}{work}" for stage, work in stages.items())]
+        lines.append(f"Memory: about {_size(self.peak_bytes)} {self._shared_out()}.")
+        lines.append(f"Disk: about {_size(self.disk_bytes)} in work.zarr, at its largest.")
+        return "\n".join(lines)
 
 
 def _size(n_bytes: float) -> str:

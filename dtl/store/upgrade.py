@@ -33,13 +33,8 @@ def _evidence(evidence: Mapping[str, Any]) -> dict[str, Any]:
     if held_out:
         basis = "labels" if held_out["with_true_label"] == held_out["rows"] else "agreement"
     added = dict.fromkeys(("checked", "dictionary", "precision", "reach", "retention"))
-    added |= {
-        "poor": False,
-        "labels_overrule": False,
-        "novel_rows": 0,
-        "sources": [],
-        "batches": [],
-    }
+    added |= {"poor": False, "labels_overrule": False, "novel_rows": 0}
+    added |= {"sources": [], "batches": []}
     kept = {key: value for key, value in evidence.items() if not key.startswith("fallback_")}
     return added | kept | {"basis": basis, "bridges": _bridges(evidence)}
 

@@ -39,13 +39,8 @@ def in_column(name: str) -> Iterator[None]:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in (
-        pa.string(),
-        pa.large_string(),
-        pa.string_view(),
-        pa.binary(),
-        pa.large_binary(),
-    )
+    strings = pa.string(), pa.large_string(), pa.string_view()
+    return kind in (*strings, pa.binary(), pa.large_binary())
 
 
 def is_number(kind: pa.DataType) -> bool:

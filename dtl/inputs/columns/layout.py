@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -40,17 +39,9 @@ class Layout:
 
     @property
     def columns(self) -> list[str]:
-        roles = (
-            self.ids,
-            self.labels,
-            self.keys,
-            self.groups,
-            self.batches,
-            self.times,
-            self.text,
-            *self.more_text,
-        )
-        names = (*roles, *(name for name, _ in self.numbers), *self.categories)
+        roles = self.ids, self.labels, self.keys, self.groups, self.batches, self.times
+        numbers = (name for name, _ in self.numbers)
+        names = (*roles, self.text, *self.more_text, *numbers, *self.categories)
         return [name for name in dict.fromkeys(names) if name is not None]
 
     @property
@@ -71,13 +62,10 @@ class Layout:
                 problem = "the id is empty. Give the row an id, or delete it."
                 raise cells.CellError(int(empty.argmax()), problem, self.ids)
         if self.labels is not None:
-            as_labels = partial(
-                as_label_cells,
-                task=self.task,
-                unlabeled=self.unlabeled,
-                notation=self.label_notation,
-            )
-            rows["labels"] = _convert(batch, self.labels, as_labels)
+            with cells.in_column(self.labels):
+                rows["labels"] = as_label_cells(
+                    batch[self.labels], self.task, self.unlabeled, self.label_notation
+                )
         if self.keys is not None:
             rows["keys"] = _convert(batch, self.keys, cells.as_ids)
         if self.groups is not None:

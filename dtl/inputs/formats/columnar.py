@@ -123,12 +123,9 @@ class ColumnarFiles:
         else:
             layout = self.roles.expected_features(layout, expected)
         names, semicolons = [name for name, _ in layout.numbers], self.scans[0].semicolons
-        layout = replace(
-            self.roles.with_spelling(
-                self._with_label_notation(layout), semicolons, new_rows=expected is not None
-            ),
-            dtype="float32" if self._wide.isdisjoint(names) else "float64",
-        )
+        layout = self._with_label_notation(layout)
+        layout = self.roles.with_spelling(layout, semicolons, new_rows=expected is not None)
+        layout = replace(layout, dtype="float32" if self._wide.isdisjoint(names) else "float64")
         if self.scans[0].file.format in ("csv", "xlsx"):
             self._refuse_second_header(layout)
         segments = [replace(piece, layout=layout) for piece in self.pieces]

@@ -74,9 +74,8 @@ class Objects:
             return json.loads(text.lstrip("\ufeff").rstrip(), strict=False)
         except (ValueError, RecursionError) as error:
             number += getattr(error, "lineno", 1) - 1
-            raise self._fault(
-                text, number, f"valid JSON ({getattr(error, 'msg', error)})"
-            ) from None
+            needed = f"valid JSON ({getattr(error, 'msg', error)})"
+            raise self._fault(text, number, needed) from None
 
     def _object(self, item: Any, number: int) -> dict[str, Any]:
         if not isinstance(item, dict):

@@ -19,6 +19,7 @@ from dtl.inputs.labelling.labels import (
     factorize,
     new_class_note,
     no_labels,
+    spelt_alike,
 )
 from dtl.labels import Labels
 from dtl.numerics.arrays import FloatArray, TextArray
@@ -69,9 +70,7 @@ def refuse_other_separators(cells: TextArray, path: str) -> None:
 
 def tag_notes(counts: Counter[str], path: str) -> list[str]:
     """Return warnings about tags that may be several, none, one spelt twice, or too rare."""
-    notes, spellings = [], dict[str, list[str]]()
-    for name in sorted(counts):
-        spellings.setdefault(fold(name), []).append(name)
+    notes = []
     if joined := _joined(counts):
         notes.append(f"{path}: {listing(joined)} may hold several tags, but only `|` parts tags.")
     notes += [
@@ -85,7 +84,7 @@ def tag_notes(counts: Counter[str], path: str) -> list[str]:
             f"{path}: fewer than {FEWEST_TAGGED} rows have {listing(rare)}, so such a tag will "
             "hardly ever be given."
         )
-    twice = (names for names in spellings.values() if names[1:])
+    twice = spelt_alike(sorted(counts))
     return notes + [f"{path}: {listing(names)} are read as different tags." for names in twice]
 
 

@@ -1,7 +1,7 @@
 """Ids and labels of whole tables: their checks and their codes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -151,14 +151,18 @@ def class_notes(classes: Sequence[str], path: str) -> list[str]:
     return notes + spelling_notes(classes, path)
 
 
-def spelling_notes(classes: Sequence[str], path: str) -> list[str]:
+def spelt_alike(names: Iterable[str]) -> list[list[str]]:
+    """Return each group of names that differ only in case, spacing or the like."""
     spellings: dict[str, list[str]] = {}
-    for name in classes:
+    for name in names:
         spellings.setdefault(fold(name), []).append(name)
+    return [group for group in spellings.values() if len(group) > 1]
+
+
+def spelling_notes(classes: Sequence[str], path: str) -> list[str]:
     return [
         f"{path}: {listing(names)} are read as different classes. `label_map` merges them."
-        for names in spellings.values()
-        if len(names) > 1
+        for names in spelt_alike(classes)
     ]
 
 

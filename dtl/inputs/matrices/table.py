@@ -192,19 +192,16 @@ class Matrices:
         if expected is not None and (extra := len(own) - len(numbers) - len(categories)):
             self.notes.append(f"{self.path}: the model does not use {extra:,} of its columns.")
         narrow = all(np.can_cast(found.dtype, np.float32) for found in self.stored)
-        return (
-            own,
-            schema,
-            Selection(
-                None if schema.numbers == own else np.array(numbers, np.int64),
-                tuple(categories),
-                len(own),
-                "float32" if narrow else "float64",
-                names,
-                first.first_index,
-                self.settings.missing,
-            ),
+        selection = Selection(
+            None if schema.numbers == own else np.array(numbers, np.int64),
+            tuple(categories),
+            len(own),
+            "float32" if narrow else "float64",
+            names,
+            first.first_index,
+            self.settings.missing,
         )
+        return own, schema, selection
 
 
 def _choose(header: Header, settings: TableSettings) -> Schema:

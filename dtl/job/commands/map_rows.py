@@ -41,10 +41,9 @@ def _map_part(stored: StoredMap, in_lists: bool, part: Part) -> pa.Table | None:
     tables = []
     for rows in part.read(block_rows(*stored.linear.weights.shape)):
         table = as_table(stored.linear(dense(rows["numbers"])), stored.target_columns, in_lists)
-        has_ids = "ids" in rows
-        tables.append(
-            table.add_column(0, "id", pa.array(rows["ids"], pa.string())) if has_ids else table
-        )
+        if "ids" in rows:
+            table = table.add_column(0, "id", pa.array(rows["ids"], pa.string()))
+        tables.append(table)
     return pa.concat_tables(tables) if tables else None
 
 

@@ -153,10 +153,8 @@ def _told(saved: Saved, new: NewRows, tally: _Tally, out: str, as_json: bool) ->
     unknown = f", {tally.unsupported:,} of them with no known feature" if tally.unsupported else ""
     lines = [f"{tally.rows:,} rows {MEASURES[model.task.kind].done}{unknown}: {out}"]
     if alarms:
-        lines += [
-            "Warning: the model's verdict may not hold for these rows.",
-            *(f"  - {a}" for a in alarms),
-        ]
+        lines.append("Warning: the model's verdict may not hold for these rows.")
+        lines += [f"  - {alarm}" for alarm in alarms]
     elif not model.profile:
         lines.append("This model is too old to know its rows, so the new ones are not compared.")
     elif tally.rows < FEWEST_ROWS:

@@ -13,8 +13,8 @@ from dtl.job.cluster.choice import open_pool
 from dtl.job.cluster.local_cluster import SchedulerProcess
 from dtl.job.folder.attempt import attempt, folder_for
 from dtl.job.folder.outputs import feature_table, write_table
-from dtl.job.loading import ingest, tell
-from dtl.job.notes import collected_notes
+from dtl.job.loading import ingest
+from dtl.job.notes import collected_notes, tell
 from dtl.job.work import block_sizes, work
 from dtl.settings.job import JobSettings
 from dtl.settings.limits import MAX_FEATURES

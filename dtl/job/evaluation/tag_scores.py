@@ -29,10 +29,8 @@ def score_tags(predicted: pd.DataFrame, truth: pd.Series) -> Scores:
         if f"p_{name}" in predicted and np.ptp(column)
     ]
     errors, rows = f1_errors(given > 0, true), np.arange(len(true))
-    f1, variance = (
-        micro_f1(given > 0, true),
-        task.scale.measured(errors, rows, np.ones(len(rows)))[1],
-    )
+    f1 = micro_f1(given > 0, true)
+    variance = task.scale.measured(errors, rows, np.ones(len(rows)))[1]
     shares = true.mean(axis=0, keepdims=True)
     return {
         "micro_f1": f1,

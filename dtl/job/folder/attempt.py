@@ -111,9 +111,8 @@ class Attempt:
         if isinstance(error, Cancelled | KeyboardInterrupt):
             self.record("cancelled")
         elif isinstance(error, DtlError):
-            self.record(
-                "failed", error=redacted(str(error)), bad_input=isinstance(error, InputError)
-            )
+            bad_input = isinstance(error, InputError)
+            self.record("failed", error=redacted(str(error)), bad_input=bad_input)
         else:
             trace = redacted("".join(traceback.format_exception(error)))
             self.record("failed", error=redacted(repr(error)), bad_input=False, traceback=trace)

@@ -36,9 +36,8 @@ def earlier_rows(
     """
     if not (kept := _usable(folder, table)):
         return None
-    is_wanted = kept.known | np.isin(
-        np.arange(len(kept.known)), find_ids(labelled, kept.rows["ids"])
-    )
+    labelled_rows = find_ids(labelled, kept.rows["ids"])
+    is_wanted = kept.known | np.isin(np.arange(len(kept.known)), labelled_rows)
     if not (is_wanted := is_wanted & ~pd.Index(kept.rows["ids"]).isin(ids)).any():
         return None
     say(

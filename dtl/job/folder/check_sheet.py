@@ -78,13 +78,11 @@ def drawn_rows(
     folder, batches = RunFolder(str(settings.out)), problem.batch_numbers
     sheets, groups = folder.sheets(), problem.target_groups
     listed = np.array(sheets.drawn if filled or sheets.recipe == recipe(settings) else [], object)
-    recorded, is_plain = sheets.favoured, filled and not filled.scored.any()
-    if (
-        filled
-        and is_plain
-        and pd.Index(own := SheetCells.of(filled).ids).isin(listed).mean() < MOSTLY
-    ):
-        listed, recorded = own, []
+    recorded = sheets.favoured
+    if filled and not filled.scored.any():
+        own = SheetCells.of(filled).ids
+        if pd.Index(own).isin(listed).mean() < MOSTLY:
+            listed, recorded = own, []
     earlier = pd.unique((found := find_ids(listed, ids))[found >= 0])
     favoured, is_old = _favoured_rows(is_rare, groups), np.zeros(len(ids), bool)
     if len(earlier):

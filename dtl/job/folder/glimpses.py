@@ -64,7 +64,6 @@ def difference(shown: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
             if not isclose(then, value, rel_tol=1e-3):  # another export may round otherwise
                 return f"its {name!r} was {then:g}, and is {value:g}"
         elif not (_same_text(then, value) if name == TEXT else then == value):
-            return (
-                f"its {repr(name) if name else 'text'} was {quoted(then)}, and is {quoted(value)}"
-            )
+            column = "text" if name == TEXT else repr(name)
+            return f"its {column} was {quoted(then)}, and is {quoted(value)}"
     return None

@@ -85,18 +85,16 @@ class KeptRows(NamedTuple):
         names: Any = {
             k: tuple(v) if isinstance(v, list) else v for k, v in record["schema"].items()
         }
-        return cls(
-            **{**record, "schema": Schema(**names), "listed": ListedRows(**record["listed"])}
-        )
+        record = {**record, "schema": Schema(**names), "listed": ListedRows(**record["listed"])}
+        return cls(**record)
 
     def save(self, url: str) -> None:
         record = self._asdict() | {"schema": asdict(self.schema), "listed": self.listed._asdict()}
         write_archive(url, [record], format="dtl-rows", format_version=ROWS_FORMAT)
 
     def where(self, kept: BoolArray) -> "KeptRows":
-        rows: Any = {
-            key: cells[np.flatnonzero(kept)] for key, cells in cast(Any, self.rows).items()
-        }
+        positions = np.flatnonzero(kept)
+        rows: Any = {key: cells[positions] for key, cells in cast(Any, self.rows).items()}
         return self._replace(rows=rows, known=self.known[kept], weights=self.weights[kept])
 
     def suits(self, schema: Schema) -> bool:

@@ -73,11 +73,8 @@ def _to_label(
     folder: RunFolder, outcome: Outcome, draw: Draw, ids: TextArray, table: Table
 ) -> tuple[dict[str, pd.DataFrame], dict[str, Glimpse], KeptRows]:
     """Return the two sheets, a glimpse of each row in them, and the rows for the folder to keep."""
-    (doubted, gains), checks, batches = (
-        outcome.next_rows,
-        draw.listed,
-        outcome.problem.batch_numbers,
-    )
+    doubted, gains = outcome.next_rows
+    checks, batches = draw.listed, outcome.problem.batch_numbers
     weights = np.zeros(len(ids))
     weights[checks] = reached_sample(draw, checks, batches)[1][checks]
     chances = 1 / weights[checks] if len(draw.favoured) else np.full(len(checks), np.nan)
@@ -107,9 +104,8 @@ def write_sheets(
         k for k in posterior.links if k.table is not None and k.crossing.source.table.name == first
     ]
     if links:
-        tables[ANALOGY] = max(
-            links, key=lambda k: (posterior.weight_of([k]), k.test.probability)
-        ).table
+        best = max(links, key=lambda k: (posterior.weight_of([k]), k.test.probability))
+        tables[ANALOGY] = best.table
     if sheets.has_corrected_analogy():
         sheets = replace(sheets, given=[*sheets.given, ANALOGY])
     if sheets.stays(ANALOGY) and ANALOGY in tables:
