@@ -1,8 +1,8 @@
 """Runs pure steps on blocks, alone or as Dask array expressions, and keeps what they return."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -66,9 +66,11 @@ class Workspace:
     def open_stage(self) -> str:
         return self._ledger.strand.stages[-1]
 
-    def stage(self, name: str) -> AbstractContextManager[None]:
-        """Return a context whose time and blocks count for this stage, unless for an inner one."""
-        return self._ledger.stage(name)
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Count the time and the blocks within for this stage, except those of an inner one."""
+        with self._ledger.stage(name):
+            yield
 
     def _count(self, task: Finished) -> Sequence[Block]:
         self._ledger.count(task.name, len(task.blocks), task.reused)

@@ -55,7 +55,7 @@ class EncodingError(InputError):
     def __str__(self) -> str:
         name, encoding = self.args
         return without_url_secrets(
-            f"{name} is not {encoding} text. Check that its name ends as its format does, and save "
+            f"{name} is not {encoding} text. Check that its extension matches its format, and save "
             "it as UTF-8: in a spreadsheet, as CSV UTF-8. For the source or the target, "
             "`source.encoding` or `target.encoding` can name another, such as cp1252 or utf-16."
         )
@@ -124,7 +124,7 @@ class File:
         except damage as error:
             raise InputError(
                 f"{self.name} cannot be read as {self.format}: {str(error).rstrip('.')}. "
-                "Check that the file is whole, and that its name ends as its format does."
+                "Check that the file is complete, and that its extension matches its format."
             ) from error
 
 

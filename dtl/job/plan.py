@@ -345,9 +345,9 @@ class Plan:
         slabs = sum(ceil(1.2 * d.settings.rank / SLAB) for d in self.domains)
         stages = {
             "ingest, screening": f"{blocks} blocks of rows",
-            "knn, laplacian": f"{blocks} blocks of rows, exchanged within each domain",
-            "eigensolve": f"{slabs} slabs of columns a round",
-            "bridge, propagation": "one task a candidate and fold, each on one node",
+            "knn, laplacian": f"{blocks} blocks of rows, compared within each table",
+            "eigensolve": f"{slabs} groups of eigenvectors in each iteration",
+            "bridge, propagation": "one task for each candidate model and fold, on one worker each",
             "calibration, model": "on samples of at most 20,000 rows",
             "predictions": f"{self.domains[-1].blocks} blocks of rows",
         }

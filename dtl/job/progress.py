@@ -62,7 +62,7 @@ class Progress:
             if done < total:
                 self._show(self._stage, self._step, False)
                 continue
-            now, doing = time.monotonic(), f"{self.open_stage()}: on the single node"
+            now, doing = time.monotonic(), f"{self.open_stage()}: working in the main process"
             if self._stage in self._bar_of:
                 step = f"{doing}, {now - self._started:.0f} s"
                 self._bars.update(self._bar_of[self._stage], step=step)

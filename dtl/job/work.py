@@ -57,7 +57,8 @@ def work(
                 break
             except StoreError as error:
                 if (repairs := repairs + 1) > REPAIRS:
-                    raise StoreError(f"{error} The storage keeps losing data.") from error
+                    advice = "The storage keeps losing data. Check it, or give another --out."
+                    raise StoreError(f"{error} {advice}") from error
                 say(f"{error} Computing it again.")
     current.lock.check(afresh=True)
     store.sweep(workspace.used)

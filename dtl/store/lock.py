@@ -214,7 +214,7 @@ class Lock:
                 if not failing:
                     self._tell(
                         f"Warning: {self.url} cannot be renewed: {redacted(repr(error))}. If that "
-                        f"lasts {LEASE_SECONDS:.0f} s, other machines take this run for dead."
+                        f"lasts {LEASE_SECONDS:.0f} s, other machines will assume the run has died."
                     )
                 failing = True
 

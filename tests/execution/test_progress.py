@@ -13,6 +13,6 @@ def test_work_on_the_single_node_is_told_of(monkeypatch):
         shown.begin("predictions", "score", 2)
         shown.advance("predictions", "score", 2)
         deadline = time.monotonic() + 30
-        while not lines[-1].endswith("calibration: on the single node"):
+        while not lines[-1].endswith("calibration: working in the main process"):
             assert time.monotonic() < deadline
             time.sleep(0.001)

@@ -70,7 +70,7 @@ def test_compressed(read, write, small_parts, kind, ending):
 @pytest.mark.parametrize("ending", COMPRESSORS)
 def test_a_compressed_file_cut_short_is_refused(read, write, ending):
     content = COMPRESSORS[ending](("id,x\n" + "".join(f"{i},1\n" for i in range(999))).encode())
-    with pytest.raises(InputError, match="Check that the file is whole"):
+    with pytest.raises(InputError, match="Check that the file is complete"):
         read(write(content[:-20], f"t.csv.{ending}"))
 
 

@@ -261,7 +261,7 @@ def test_svmlight_files_of_one_folder_share_their_columns(read, write, tmp_path)
         ("# nothing\n", "t.svm", "has no features"),
         ("%%MatrixMarket matrix array real general\n% é\n1 1\n0,5\n", "t.mtx", "row 4: '0,5'"),
         ("%%MatrixMarket matrix array integer general\n1 1\n1.5\n", "t.mtx", "not all integers"),
-        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n", "t.mtx", "is whole"),
+        ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n", "t.mtx", "is complete"),
         *(("x,y\n1,2\n", f"t.{kind}", "cannot be read") for kind in ("npy", "npz", "mtx", "h5ad")),
     ],
 )
@@ -307,10 +307,10 @@ def test_refusals_of_damaged_or_unlike_files(read, write, matrix, tmp_path):
     np.save(tmp_path / "x2.npy", X[:, :2])
     with pytest.raises(InputError, match="their columns differ"):
         read(tmp_path / "*.npy")
-    with pytest.raises(InputError, match="Check that the file is whole"):
+    with pytest.raises(InputError, match="Check that the file is complete"):
         read(write(matrix.read_bytes()[:-8], "cut.npy"))
     wild = sp.csr_array(X)
     wild.indices[0] = 99
     sp.save_npz(tmp_path / "wild.npz", wild)
-    with pytest.raises(InputError, match="Check that the file is whole"):
+    with pytest.raises(InputError, match="Check that the file is complete"):
         read(tmp_path / "wild.npz")

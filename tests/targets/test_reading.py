@@ -85,7 +85,7 @@ def test_labels_that_cannot_be_learnt_are_refused(task, source, target, message)
     [
         ("classes", [str(i / 7) for i in range(40)], "--task number"),
         ("number", [*map(str, range(40)), "-9999"], "unlabeled=-9999"),
-        ("tags", ["a", "a|b", "b", "a;b"] * 3, "only `|` parts tags"),
+        ("tags", ["a", "a|b", "b", "a;b"] * 3, "only `|` separates tags"),
         ("tags", ["a", "A"] * 3, "different tags"),
         ("tags", ["a", "a", "a", "b"], "rows have 'b'"),
     ],

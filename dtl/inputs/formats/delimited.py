@@ -144,9 +144,9 @@ class Records:
                 return kept + b"\n"
         raise InputError(
             f"{self.place(done + row.number)}: the row {quoted(row.text)} has "
-            f"{row.actual_columns:,} cells, and the header has {len(self.names):,}. Mend or delete "
+            f"{row.actual_columns:,} cells, and the header has {len(self.names):,}. Fix or delete "
             "the row; a cell that holds the delimiter needs quotes. The `delimiter` and `quoting` "
-            "settings say how cells are parted."
+            "settings say how cells are separated."
         )
 
 

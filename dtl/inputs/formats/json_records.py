@@ -64,7 +64,7 @@ class Objects:
             if len(text := stream.read(MAX_JSON_ARRAY_BYTES + 1)) > MAX_JSON_ARRAY_BYTES:
                 raise InputError(
                     f"{self.span.file.name} is one JSON array of over {MAX_JSON_ARRAY_BYTES:,} "
-                    "bytes, which is the limit. Write one object to a line, which has none."
+                    "bytes, which is the limit. Write one object to a line: that has no limit."
                 )
         return text
 

@@ -63,8 +63,8 @@ def refuse_other_separators(cells: TextArray, path: str) -> None:
     if lists := _joined(distinct) or (bracketed if len(bracketed) == len(distinct) else []):
         raise InputError(
             f"{path}: a cell such as {quoted(lists[0])} seems to be a list of tags, but only `|` "
-            "parts tags. Put `|` between them, with no brackets. If each row has just one label, "
-            "give --task classes."
+            "separates tags. Put `|` between them, with no brackets. If each row has just one "
+            "label, give --task classes."
         )
 
 
@@ -72,7 +72,7 @@ def tag_notes(counts: Counter[str], path: str) -> list[str]:
     """Return warnings about tags that may be several, none, one spelt twice, or too rare."""
     notes = []
     if joined := _joined(counts):
-        notes.append(f"{path}: {listing(joined)} may hold several tags, but only `|` parts tags.")
+        notes.append(f"{path}: {listing(joined)} may be several tags, but only `|` separates tags.")
     notes += [
         f"{path}: {name!r} is read as a tag. If it means unknown, use --set unlabeled={name}; if "
         "it means no tag, write a lone `|`."
@@ -94,7 +94,7 @@ def _tags_of_source(source: TextArray, path: str) -> Counter[str]:
     if len(counts) > MAX_CLASSES:
         raise InputError(
             f"{path} has {len(counts):,} tags, such as {listing(list(counts)[:3])}, and the limit "
-            f"is {MAX_CLASSES:,}. Check that `|` parts the tags of a cell, or drop the rarest."
+            f"is {MAX_CLASSES:,}. Check that `|` separates the tags, or drop the rarest."
         )
     if len(factorize(source[source != ""])[0]) < 2:
         raise InputError(
@@ -148,9 +148,9 @@ def number_notes(values: FloatArray, place: Callable[[int], str]) -> list[str]:
     if high == low or abs(values[row] - middle) <= FAR * (high - low):
         return []
     return [
-        f"{place(row)}: the label {values[row]:.10g} is far beyond the others, and will rule the "
-        f"fit. If it means unknown, use --set unlabeled={values[row]:.10g}; if the labels span "
-        "many sizes, give their logarithms."
+        f"{place(row)}: the label {values[row]:.10g} is far beyond the others, and will dominate "
+        f"the fit. If it means unknown, use --set unlabeled={values[row]:.10g}; if the labels span "
+        "orders of magnitude, give their logarithms."
     ]
 
 

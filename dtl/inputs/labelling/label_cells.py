@@ -47,7 +47,7 @@ def _from_lists(lists: pa.Array) -> list[str]:
     for row, length in enumerate(lists.value_lengths().to_pylist()):
         tags = [next(items) for _ in range(length or 0)]
         if odd := next((name for name in tags if SEPARATOR in name), None):
-            raise CellError(row, f"the tag {quoted(odd)} holds a `|`, which parts tags. Rename it.")
+            raise CellError(row, f"the tag {quoted(odd)} holds a `|`, the separator. Rename it.")
         if len(set(tags)) < len(tags) and _FLAGS.issuperset(tags):
             problem = f"[{', '.join(tags[:8])}] has a 0 or 1 for each tag. List the tags' names."
             raise CellError(row, problem)

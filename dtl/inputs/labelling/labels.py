@@ -98,7 +98,7 @@ def check_new_classes(
 
 
 def new_class_note(names: Sequence[str]) -> list[str]:
-    note = f"No source has the target's {listing(names)}, so only the target's own labels teach it."
+    note = f"No source has the target's {listing(names)}, so it is learnt from target labels only."
     return [note] if names else []
 
 

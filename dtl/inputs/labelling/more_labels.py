@@ -65,7 +65,7 @@ def _read(path: str, settings: TableSettings, encoding: str, own: bool) -> Label
     if own and not (header.find("label") or header.find(settings.label_column)):
         return None
     ids, labels = (
-        header.find(usual) or header.find(own) or header.require(usual, "which more labels need")
+        header.find(usual) or header.find(own) or header.require(usual, "which --labels needs")
         for usual, own in (("id", settings.id_column), ("label", settings.label_column))
     )
     # As keys, ids may be empty: a row that has no label is not looked at.
@@ -135,7 +135,7 @@ def _rows_of(table: LabelTable, ids: TextArray) -> IntArray:
     elif is_rounded(name):
         mend = "A spreadsheet has rounded it: open the id column as text, and fill it in again."
     else:
-        mend = f"Its ids look like {listing(ids[:3].tolist())}. Mend the id, or empty the label."
+        mend = f"Its ids look like {listing(ids[:3].tolist())}. Fix the id, or empty the label."
     raise InputError(
         f"{place}: the id {quoted(name)} is not in the target ({len(lost):,} of {len(rows):,} "
         f"labelled ids are not). {mend}"

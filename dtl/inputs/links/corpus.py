@@ -32,7 +32,7 @@ class Sentences:
 def both_sides_in_one(path: str) -> InputError:
     return InputError(
         f"{path} seems to hold both sides of the corpus, and --parallel takes a file for each. If "
-        "a tab parts them, split it: cut -f1 FILE > source.txt; cut -f2 FILE > target.txt"
+        "a tab separates them, split it: cut -f1 FILE > source.txt; cut -f2 FILE > target.txt"
     )
 
 

@@ -91,7 +91,7 @@ def pair_on_keys(
         raise InputError(
             f"Pairing on {column!r} gives {total:,} pairs: {quoted(keys[worst].as_py())} is in "
             f"{np.sum(source == worst):,} source rows and {in_target[worst]:,} target rows. "
-            "Pair on a column that names one thing, and leave it empty where there is no pair."
+            "Pair on a column of unique keys, and leave it empty where there is no pair."
         )
     by_key = np.argsort(target, kind="stable")
     starts = np.searchsorted(target[by_key], np.arange(len(keys)))
@@ -136,7 +136,7 @@ def _refuse_unknown(
     if alike := next(padded, None):
         mend = f"It has {quoted(alike)}: ids are text, so keep their leading zeros in both files."
     else:
-        mend = f"Its ids look like {listing(ids[side][:3].tolist())}. Mend or delete the pair."
+        mend = f"Its ids look like {listing(ids[side][:3].tolist())}. Fix or delete the pair."
     raise InputError(
         f"{place} is not in the {here} table ({len(lost):,} of {len(names):,} pairs name an "
         f"unknown {here} id). {mend}"

@@ -45,7 +45,7 @@ def read_beside(
             return {column: pa.array(values, pa.string())}
     table = ColumnarFiles(file.name, files, TableSettings(encoding=encoding), wanted)
     names = [name for name in table.header.names if fold(name) in wanted]
-    names = names or [table.header.require(column, "which should lie beside the matrix")]
+    names = names or [table.header.require(column, "which the matrix needs")]
     return {name: pa.array(table.whole(Layout(text=name))["text"]) for name in names}
 
 

@@ -46,7 +46,7 @@ def _line(row: dict[str, Any]) -> str:
     if not isinstance(answer, str):
         answer = amount(answer) if isinstance(answer, float) else "|".join(answer) or "no tag"
     causes = (f"{each['feature']} {each['effect']:+.3g}" for each in features[:SHOWN])
-    return f"{name}: {answer}. {', '.join(causes) or 'No one feature counts for it.'}"
+    return f"{name}: {answer}. {', '.join(causes) or 'No single feature supports this answer.'}"
 
 
 def explain_file(model_path: str, settings: JobSettings, listed: str | None, as_json: bool) -> str:

@@ -47,7 +47,7 @@ class NewRows(NamedTuple):
             if model.batches and not (column and fold(column) in map(fold, table.columns)):
                 tell([no_batches_note(model, "Name their column with --set batch_column=NAME.")])
             if model.verdict == "unreliable":
-                tell(["This model's verdict was `unreliable`, and so are its predictions."])
+                tell(["This model's verdict was `unreliable`, so do not rely on its predictions."])
         return cls(table, schema, spared)
 
     def read(self, size: int) -> Iterator[Rows]:

@@ -45,8 +45,8 @@ from dtl.store.folder import MODEL
 
 PARTS_A_THREAD = 4  # in flight at once, which bounds what the driver holds
 UNCHECKED_MODEL = (
-    "The model is unchecked: too few target rows have shown that it works. Fill in its run's "
-    "check_next.csv and run again, or fit it with labels of random rows."
+    "The model is unchecked: too few target rows have labels to show that it works. Fill in its "
+    "run's check_next.csv and run again, or fit it with labels of random rows."
 )
 
 
@@ -156,7 +156,7 @@ def _told(saved: Saved, new: NewRows, tally: _Tally, out: str, as_json: bool) ->
         lines.append("Warning: the model's verdict may not hold for these rows.")
         lines += [f"  - {alarm}" for alarm in alarms]
     elif not model.profile:
-        lines.append("This model is too old to know its rows, so the new ones are not compared.")
+        lines.append("This model is from an earlier release, and cannot tell if the rows differ.")
     elif tally.rows < FEWEST_ROWS:
         lines.append("They are too few to compare with those that the model was judged on.")
     else:

@@ -42,7 +42,8 @@ def describe_classes(scores: Scores, n_rows: int) -> tuple[list[str], list[str]]
     low, high = scores["interval"]
     lines = [
         f"Accuracy {scores['accuracy']:.3f} (95% interval {low:.3f} to {high:.3f}) on {n_rows:,} "
-        f"labelled rows; the largest class has {scores['largest_class_share']:.3f}.",
+        "labelled rows; always predicting the largest class gives "
+        f"{scores['largest_class_share']:.3f}.",
         f"Macro F1 {scores['macro_f1']:.3f} over {len(scores['classes'])} classes.",
     ]
     unknown = scores["unknown_classes"]

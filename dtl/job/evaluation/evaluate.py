@@ -26,8 +26,8 @@ from dtl.store.files import locate
 from dtl.store.folder import RunFolder
 
 _NOT_RANDOM = (
-    "Rows with a `score` were not drawn evenly, so these figures do not speak for the target. "
-    "Run again: a run weighs the rows of its check back, and measures the target."
+    "Rows with a `score` are not a simple random sample, so these figures may not hold for the "
+    "whole target. Run the job again: it weights the checked rows to estimate for the whole target."
 )
 _SCORING = {
     "classes": (score_classes, describe_classes),
@@ -87,7 +87,7 @@ def _misspelt(predicted: pd.DataFrame, truth: pd.Series, task: str) -> list[str]
     spellings = {fold(name): name for name in names}
     true = tag_counts(truth) if task == "tags" else truth.unique()
     return [
-        f"The label {quoted(name)} counts as another than {quoted(alike)}. Spell it "
+        f"The label {quoted(name)} is scored as different from {quoted(alike)}. Spell it "
         f"{quoted(alike)}, as the predictions do."
         for name in true
         if name not in names and (alike := spellings.get(fold(name)))
@@ -144,8 +144,8 @@ def evaluate(predictions: str, settings: DomainSettings, as_json: bool = False) 
     if whole and n_given:
         n_rows = len(truth) + n_given
         notes.append(
-            "Each round leaves out other rows, and pair_next.csv takes the hardest, which flatters "
-            f"the rest. So compare rounds on all {n_rows:,} rows, given ones included: "
+            "Each round leaves out other rows, and pair_next.csv takes the hardest, so the rest "
+            f"score higher. So compare rounds on all {n_rows:,} rows, given ones included: "
             + describe(whole, n_rows)[0][0]
         )
     if as_json:

@@ -39,11 +39,11 @@ def describe_numbers(scores: Scores, n_rows: int) -> tuple[list[str], list[str]]
     doubt = f" (95% interval {ends[0]:.4g} to {ends[1]:.4g})" if ends else ""
     explained = "" if scores["r2"] is None else f"R² {scores['r2']:.3f}. "
     lines = [
-        f"Root mean squared error {scores['error']:.4g}{doubt} on {n_rows:,} labelled rows; their "
-        f"own mean has {scores['constant_error']:.4g}.",
+        f"Root mean squared error {scores['error']:.4g}{doubt} on {n_rows:,} labelled rows; "
+        f"always predicting their mean gives {scores['constant_error']:.4g}.",
         f"{explained}Mean absolute error {scores['mean_absolute_error']:.4g}. On average the "
         f"values are {abs(scores['bias']):.4g} too {'high' if scores['bias'] > 0 else 'low'}.",
-        f"The 90% intervals hold {scores['inside']:.3f} of the labels (95% interval {low:.3f} to "
+        f"The 90% intervals cover {scores['inside']:.3f} of the labels (95% interval {low:.3f} to "
         f"{high:.3f}), and are {scores['mean_width']:.4g} wide.",
     ]
     return lines, []

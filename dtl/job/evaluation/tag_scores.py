@@ -52,7 +52,7 @@ def describe_tags(scores: Scores, n_rows: int) -> tuple[list[str], list[str]]:
         return [f"None of the {n_rows:,} labelled rows has a tag, and none was given one."], []
     lines = [
         f"Micro F1 {scores['micro_f1']:.3f} (95% interval {low:.3f} to {high:.3f}) on {n_rows:,} "
-        f"labelled rows; giving all rows the commonest tags has {scores['constant_f1']:.3f}.",
+        f"labelled rows; giving all rows the commonest tags scores {scores['constant_f1']:.3f}.",
         f"Macro F1 {scores['macro_f1']:.3f} over {len(tags):,} tags. A share of "
         f"{scores['exact_rows']:.3f} of the rows have exactly their tags.",
     ]

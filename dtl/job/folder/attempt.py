@@ -41,7 +41,8 @@ def folder_for(settings: JobSettings, command: str = "run") -> RunFolder:
     held = {each.get("command") for each in (folder.summary(), folder.result() or {})}
     for other in held & {"run", "map"} - {command}:
         raise InputError(
-            f"{out} holds a {other}, which `dtl {command}` would undo. Give another --out."
+            f"{out} holds a {other}, whose outputs `dtl {command}` would replace. "
+            "Give another --out."
         )
     return folder
 

@@ -54,7 +54,8 @@ def refuse_other_rows(table: LabelTable, recorded: Mapping[str, Glimpse], look: 
 def other_rows(sign: str) -> InputError:
     """Return the error for a sheet of other rows. `sign` says how that was noticed."""
     return InputError(
-        f"{sign}. A sheet belongs to the rows that it showed. For new rows, give another --out, "
-        "or move the sheet out of the run's folder. If they are the same rows, only changed, move "
-        "it out, keep just its columns `id` and `label`, and give that file as the labels."
+        f"{sign}. A sheet's labels are valid only for the rows that it showed. If these are new "
+        "rows, give another --out, or move the sheet out of the run's folder. If they are the same "
+        "rows with changed cells, move the sheet out, keep just its columns `id` and `label`, and "
+        "give that file as the labels."
     )

@@ -45,9 +45,7 @@ def earlier_rows(
         "To start afresh, give another --out."
     )
     if kept.n_lost:
-        note = (
-            f"{kept.n_lost:,} rows with a label or a pair were too many for {folder.url} to keep."
-        )
+        note = f"{kept.n_lost:,} earlier rows with a label or a pair did not fit in {folder.url}."
         tell([f"{note} To learn from them, leave them in the target."])
     return kept.where(is_wanted).like(table.schema, block)
 

@@ -98,7 +98,7 @@ def drawn_rows(
     order = interleaved(in_order(favoured), in_order(~favoured), groups)
     draw = first_draw(order, earlier, groups)._replace(favoured=np.flatnonzero(favoured))
     if filled and problem.check and (n_rows := len(np.setdiff1d(problem.check.rows, draw.listed))):
-        _note_unused(filled, n_rows, "were not drawn at random, so do not judge")
+        _note_unused(filled, n_rows, "were not drawn at random, so are not used in the check")
     return draw
 
 

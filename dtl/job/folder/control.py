@@ -31,14 +31,14 @@ def _open(path: str) -> tuple[RunFolder, Holder | None, dict[str, Any]]:
 def _unfinished(holder: Holder | None) -> list[str]:
     """Return the lines that describe a run whose summary says `running`."""
     if holder is None:
-        return [f"Status: dead. Its driver stopped without a word. {RESUME}"]
+        return [f"Status: dead. Its process ended without recording why. {RESUME}"]
     if holder.queued:
         late = "" if holder.alive else " If its cluster is gone, submit it again."
         return [f"Status: queued, for {holder.silence:.0f} s. No worker has started it yet.{late}"]
     if holder.alive:
         head = f"Status: running, as {holder}."
     else:
-        head = f"Status: dead. Nothing from {holder} for {holder.silence:.0f} s. {RESUME}"
+        head = f"Status: dead. No heartbeat from {holder} for {holder.silence:.0f} s. {RESUME}"
     lines = [head]
     for stage, (done, total) in holder.progress.get("tasks", {}).items():
         now = f", now: {holder.progress['step']}" if stage == holder.progress["stage"] else ""
@@ -75,7 +75,7 @@ def cancel(path: str) -> str:
         ask_to_cancel(folder.url, holder)
     while holder and holder.job == job and holder.alive and not holder.queued:
         if time.monotonic() > deadline:
-            raise DtlError(f"The run is in a long step, and will stop after it: {holder}.")
+            raise DtlError(f"The run ({holder}) is in a long step, and will stop after it.")
         time.sleep(0.25)
         holder = holder_of(folder.url)
     if folder.summary()["status"] == "running":  # no driver is there to say so itself

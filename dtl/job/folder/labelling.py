@@ -59,7 +59,7 @@ def filled_check(settings: JobSettings, sheets: Sheets) -> LabelTable | None:
 def _note_unused_edits(settings: JobSettings, sheets: Sheets) -> None:
     if sheets.has_corrected_analogy() and ANALOGY not in sheets.given:
         _note(
-            f"{sheets.url}/{ANALOGY} is edited, so it is kept. Only --dictionary makes use of it."
+            f"{sheets.url}/{ANALOGY} is edited, so it is kept. To use it, give it as --dictionary."
         )
     stems = tuple(name.removesuffix(".csv") for name in (PAIR_NEXT, CHECK_NEXT))
     for name in sorted(names_in(sheets.url) - {PAIR_NEXT, CHECK_NEXT}):

@@ -101,7 +101,8 @@ def beside_previous_model(
     ours, theirs, encoder = new.codebook, previous.codebook, previous.needed_encoder
     reads_alike = (ours.text is None) == (theirs.text is None) and encoder in (None, ours.encoder)
     if previous.task.kind != new.task.kind or not reads_alike:
-        tell([f"The new model is not compared with {url}, which is for other rows or labels."])
+        why = "which is for another kind of rows or labels"
+        tell([f"The new model is not compared with {url}, {why}."])
         return None
     if url == f"{folder.url}/{MODEL}":  # which is about to be replaced
         url = f"{folder.url}/{PREVIOUS}" if has_new_rows else None
