@@ -1,4 +1,7 @@
-"""The `dtl` command: its arguments and exit codes. Each command imports what it needs itself."""
+"""The `dtl` command: its arguments and exit codes.
+
+Each command imports what it needs when it runs, so that the others start quickly.
+"""
 
 import argparse
 import atexit
@@ -21,25 +24,10 @@ if TYPE_CHECKING:
     from dtl.settings.job import JobSettings
 
 DONE, FAILED, BAD_INPUT, UNRELIABLE, UNCHECKED = 0, 1, 2, 3, 4
-_SETTING_FLAGS = (
-    *(
-        "source",
-        "target",
-        "pairs",
-        "parallel",
-        "dictionary",
-        "out",
-        "task",
-        "method",
-        "features",
-        "seed",
-    ),
-    *("workers", "scheduler", "require_reliable", "precision", "labels", "encoder"),
-)
 
 
 class _Once(argparse.Action):
-    """argparse would let a second value take the place of the first, without a word."""
+    """Refuses a flag that is given twice, where argparse would silently keep the second value."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, flag: str | None = None) -> None:
         given = vars(namespace).setdefault("given_once", set())
@@ -50,16 +38,19 @@ class _Once(argparse.Action):
 
 
 def _show(result: str, as_json: bool = False) -> None:
-    """A reader that has left, as `head` does, is no failure."""
+    """Print a result. It is no failure if the reader has closed the pipe, as `head` does."""
     try:
         with suppress(BrokenPipeError):
             print(result if as_json else without_url_secrets(result), flush=True)
     except OSError as error:
-        raise DtlError(f"The work is done, but standard output refuses it: {error}.") from error
+        raise DtlError(f"The work is done, but printing its result failed: {error}.") from error
 
 
 def _drop_unwritten_output() -> None:
-    """Else Python tries again as it exits, and reports that with exit code 120."""
+    """Discard any output that cannot be written.
+
+    Otherwise Python tries again as it exits, and reports the failure with exit code 120.
+    """
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
@@ -68,14 +59,19 @@ def _drop_unwritten_output() -> None:
 
 
 def _settings(arguments: argparse.Namespace) -> "JobSettings":
-    from dtl.settings.loading import load_job
+    """Return the validated settings. An argument that is named as a setting gives its value."""
+    from dtl.settings.job import JobSettings
+    from dtl.settings.loading import load_job, setting_names
 
-    flags = {name: getattr(arguments, name, None) for name in _SETTING_FLAGS}
+    flags = {name: getattr(arguments, name, None) for name in setting_names(JobSettings)}
     return load_job(getattr(arguments, "job", None), flags, arguments.set)
 
 
 def _required_code(judged: Sequence[Mapping[str, Any]], has_alarm: bool = False) -> int:
-    """Return the exit code under --require-reliable. Each part has a `verdict`, and `poor`."""
+    """Return the exit code under --require-reliable, which the worst result decides.
+
+    Each of `judged`, such as the whole run or one batch, has the keys `verdict` and `poor`.
+    """
     if has_alarm or any(each["poor"] or each["verdict"] == "unreliable" for each in judged):
         return UNRELIABLE
     return UNCHECKED if any(each["verdict"] == "unchecked" for each in judged) else DONE
@@ -122,7 +118,7 @@ def _label(arguments: argparse.Namespace) -> int:
     from dtl.labelling.server import serve
 
     def show(address: str) -> None:
-        print(address, flush=True)  # whole, as its token is what opens the page
+        print(address, flush=True)  # not redacted, because the page needs the token in it
 
     serve(arguments.folder, arguments.port, not arguments.no_browser, show)
     return DONE
@@ -218,7 +214,7 @@ def _add_task(parser: argparse.ArgumentParser) -> None:
 def _add_cluster(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
-        "--workers", type=int, metavar="N", help="local workers (default: one a core)"
+        "--workers", type=int, metavar="N", help="local workers (default: one per core)"
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="use this running Dask cluster")
     _add_set(parser)
@@ -234,21 +230,21 @@ def _add_new_rows(parser: argparse.ArgumentParser) -> None:
 def _add_job(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("job", nargs="?", metavar="JOB.toml", help="a file of settings, which the flags override")
-    add(
-        "--source", action="append", metavar="FILE", help="a table that has labels; may be repeated"
-    )
+    add("--source", action="append", metavar="FILE", help="a labelled table; may be repeated")
     add("--target", metavar="FILE", help="the table whose labels are to be predicted")
     add("--pairs", metavar="FILE", help="source_id and target_id of rows that show the same thing")
-    help_text = "a corpus beside the tables: two files whose rows, or lines, correspond in order"
+    help_text = "a parallel corpus: two further files whose rows, or lines, correspond in order"
     add("--parallel", nargs=2, metavar=("SOURCE_FILE", "TARGET_FILE"), help=help_text)
-    help_text = "source_feature and target_feature: words, or columns, that mean the same"
+    help_text = "a table of source_feature and target_feature: words or columns that mean the same"
     add("--dictionary", metavar="FILE", help=help_text)
     add("--encoder", metavar="NAME", help="a sentence-transformers model, on the hub or a folder")
     add("--out", metavar="DIR", help="the run's folder; running again resumes")
     _add_task(parser)
     add("--method", choices=["auto", "induction", "analogy"], help="default: auto")
     add("--features", type=int, metavar="W", help="how many features screening keeps")
-    help_text = "mark the rows that are sure enough for this share to be right, such as 0.95"
+    help_text = (
+        "mark the surest rows as accepted, so that this share of them is right, such as 0.95"
+    )
     add("--precision", type=float, metavar="P", help=help_text)
     help_text = "more target labels by id, such as a filled-in pair_next.csv; may be repeated"
     add("--labels", action="append", metavar="FILE", help=help_text)
@@ -261,12 +257,8 @@ def _add_job(parser: argparse.ArgumentParser) -> None:
 def _add_map(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--source", required=True, metavar="FILE", help="the vectors to be mapped")
-    add("--target", required=True, metavar="FILE", help="vectors of the space that they go to")
-    add(
-        "--pairs",
-        metavar="FILE",
-        help="source_id and target_id of things that both models embedded",
-    )
+    add("--target", required=True, metavar="FILE", help="vectors from the model to map them to")
+    add("--pairs", metavar="FILE", help="source_id and target_id of items both models embedded")
     add("--out", required=True, metavar="DIR", help="the map's folder; running again resumes")
     add("--seed", type=int, metavar="N", help="default: 0")
     help_text = "exit 3 if the map is unreliable or poor, and otherwise 4 if it is unchecked"
@@ -286,7 +278,7 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(action=action)
         return added
 
-    demo = command("demo", _demo, "transfer between two parts of digit images")
+    demo = command("demo", _demo, "run an example: a transfer between two parts of digit images")
     demo.add_argument("--out", default="dtl-demo", metavar="DIR", help="default: dtl-demo")
 
     inspect = command("inspect", _inspect, "show how a table is read, with no cluster")
@@ -305,7 +297,7 @@ def _parser() -> argparse.ArgumentParser:
 
     _add_map(command("map", _map, "bring one embedding model's vectors into another's space"))
 
-    screen = command("screen", _screen, "rank a labelled table's features by HSIC")
+    screen = command("screen", _screen, "rank features by their dependence on the label (HSIC)")
     screen.add_argument("source", metavar="FILE", help="the labelled table")
     screen.add_argument("--out", required=True, metavar="DIR", help="where features.csv goes")
     screen.add_argument("--features", type=int, metavar="W", help="how many to keep (default: all)")
@@ -322,12 +314,10 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = command("explain", _explain, "say which columns or words gave rows their answers")
     _add_new_rows(explain)
-    explain.add_argument(
-        "--rows", metavar="ID,...", help="their ids (default: the first five rows)"
-    )
+    explain.add_argument("--rows", metavar="ID,...", help="ids to explain (default: the first 5)")
     _add_set(explain)
 
-    evaluate = command("evaluate", _evaluate, "score predictions against however few true labels")
+    evaluate = command("evaluate", _evaluate, "score predictions against true labels, even a few")
     evaluate.add_argument("predictions", metavar="PREDICTIONS", help="a file, or the run's folder")
     evaluate.add_argument("target", metavar="LABELS", help="a table with id and label")
     _add_json(evaluate)
@@ -343,14 +333,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:  # our own process
+    """Run a command, and return its exit code."""
+    if argv is None:  # dtl is the program, so it may change process-wide state
         atexit.register(_drop_unwritten_output)
         sys.excepthook = lambda _, error, __: say(redacted("".join(format_exception(error))))
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a class's letters
             sys.stdout.reconfigure(errors="backslashreplace")
-        gc.set_threshold(50_000)  # spare it searching the libraries' objects for garbage
+        gc.set_threshold(50_000)  # frequent collections would only scan the libraries' objects
         atexit.register(gc.freeze)
-        # Else BLAS's idle threads spin, on cores that the workers need.
+        # Otherwise BLAS's idle threads spin, on cores that the workers need.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "8")
     arguments = _parser().parse_args(argv)
     # Batch systems stop a job with SIGTERM, which should end it as cleanly as Ctrl-C does.

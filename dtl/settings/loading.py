@@ -1,4 +1,4 @@
-"""A job file, flags and `--set` assignments to validated settings, or a message."""
+"""Validates a job file, flags and `--set` assignments, and explains any mistake in them."""
 
 import difflib
 import os
@@ -18,14 +18,15 @@ from dtl.settings.tables import PATH_SETTINGS
 from dtl.settings.task import check_task
 
 Validated = TypeVar("Validated", bound=BaseModel)
-Flat = dict[tuple[str, ...], Any]
+Flat = dict[tuple[str, ...], Any]  # settings by their dotted names, split as ("target", "rank")
 MORE = ("more_sources",)
-_PATHS = {"path", "pairs", "parallel", "dictionary", "labels", "out", *PATH_SETTINGS}
-_PATHS |= {"previous_model"}
+_PATHS = {"path", "pairs", "parallel", "dictionary", "labels", "out", "previous_model"}
+_PATHS |= set(PATH_SETTINGS)
 _NO_PATHS = {"prior", "costs", "analogy", "label_map", "units"}  # groups whose keys are the user's
 
 
 def setting_names(model: type[BaseModel]) -> Iterator[str]:
+    """Yield the dotted name of every setting that `model` accepts."""
     if issubclass(model, Settings):
         yield from (name for name in DomainSettings.model_fields if name != "path")
     for name, field in model.model_fields.items():
@@ -35,6 +36,7 @@ def setting_names(model: type[BaseModel]) -> Iterator[str]:
 
 
 def validated(model: type[Validated], given: Mapping[str, Any]) -> Validated:
+    """Return the validated settings, or raise an `InputError` that names the first mistake."""
     try:
         return model.model_validate(given)
     except ValidationError as invalid:
@@ -51,6 +53,7 @@ def validated(model: type[Validated], given: Mapping[str, Any]) -> Validated:
 
 
 def _flatten(nested: Mapping[str, Any], above: tuple[str, ...] = ()) -> Flat:
+    """Return nested settings in flat form. A plain `source` or `target` is that table's path."""
     flat: Flat = {}
     for key, value in nested.items():
         if isinstance(value, Mapping):
@@ -63,6 +66,7 @@ def _flatten(nested: Mapping[str, Any], above: tuple[str, ...] = ()) -> Flat:
 
 
 def _nest(flat: Flat) -> dict[str, Any]:
+    """Return flat settings as nested dictionaries."""
     nested: dict[str, Any] = {}
     for (*groups, key), value in flat.items():
         group = nested
@@ -74,6 +78,8 @@ def _nest(flat: Flat) -> dict[str, Any]:
 
 
 def _anchored(flat: Flat, folder: str | Path) -> Flat:
+    """Return the settings with each path made absolute. Relative paths start from `folder`."""
+
     def is_path(key: tuple[str, ...]) -> bool:
         return _NO_PATHS.isdisjoint(key[:-1]) and key[-1] in _PATHS
 
@@ -90,7 +96,10 @@ def _anchored(flat: Flat, folder: str | Path) -> Flat:
 
 
 def _with_sources_apart(given: Mapping[str, Any]) -> dict[str, Any]:
-    """`source` may list several. The first one's ties to the target go to the top level."""
+    """Return the settings with a list of sources split into `source` and `more_sources`.
+
+    The first source's ties to the target, such as its `pairs`, move to the top level.
+    """
     if not (listed := given.get("source")):
         return dict(given)
     listed = listed if isinstance(listed, list | tuple) else [listed]
@@ -102,6 +111,8 @@ def _with_sources_apart(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_job(given: Mapping[str, Any], folder: str | Path) -> Flat:
+    """Return a job's settings in flat form, with every path as an absolute string."""
+
     def spelt(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: spelt(each) for key, each in value.items()}
@@ -123,7 +134,10 @@ def _job_file(path: str | Path) -> Flat:
 
 
 def _assignment(text: str) -> Flat:
-    """Values stay text, for their setting's own type to read: `unlabeled=007` keeps its zeros."""
+    """Return the setting that one `--set KEY=VALUE` gives, in flat form.
+
+    The value stays text until its setting's type parses it, so `unlabeled=007` keeps its zeros.
+    """
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--set {text} has no value. Write it as KEY=VALUE, such as seed=1.")
@@ -143,7 +157,10 @@ def _assignment(text: str) -> Flat:
 def settings_from(
     parameters: Mapping[str, Any], others: Mapping[str, Any], n_sources: int = 1
 ) -> Settings:
-    """Validate an estimator's parameters; `others` may have dotted names, and they win."""
+    """Return the validated settings of an estimator.
+
+    `others` is its `settings` parameter, which may have dotted names and overrides `parameters`.
+    """
     flat = _flatten({name: value for name, value in parameters.items() if value is not None})
     flat |= _flatten(_nest({tuple(name.split(".")): value for name, value in others.items()}))
     flat["encoder",] = encoder_name(flat.get(("encoder",)))
@@ -153,6 +170,7 @@ def settings_from(
 
 
 def _for_all_sources(flat: Flat) -> Flat:
+    """Return the `source.` settings that apply to every source, which are all but its files."""
     own = ("path", *PATH_SETTINGS)
     return {
         k[1:]: v for k, v in flat.items() if k[0] == "source" and k[1] not in own and v is not None
@@ -160,12 +178,15 @@ def _for_all_sources(flat: Flat) -> Flat:
 
 
 def _beside_first(flat: Flat, source: Mapping[str, Any]) -> dict[str, Any]:
-    """A source that a flag adds is read as the first is."""
+    """Return the settings of a source that a flag adds. It inherits those of the first source."""
     return _nest(_for_all_sources(flat) | _flatten(source))
 
 
 def _overridden(source: Mapping[str, Any], given: Flat) -> dict[str, Any]:
-    """Flags win over a job file's word on each source. Those that give ties are for the first."""
+    """Return the settings of a job file's further source, overridden by the flags `given`.
+
+    Flags that give ties, such as `--pairs`, apply only to the first source.
+    """
     own = {k: v for k, v in _flatten(source).items() if k not in given or k[0] in TIES}
     return _nest(own | _for_all_sources(given))
 
@@ -175,7 +196,10 @@ def load_job(
     flags: Mapping[str, Any],
     assignments: Iterable[str] = (),
 ) -> JobSettings:
-    """Later sources win: the file, then the flags that are not None, then the assignments."""
+    """Return the validated settings of a job.
+
+    The flags that are not None override the job file, and the assignments override both.
+    """
     flat = _as_job(job, ".") if isinstance(job, Mapping) else _job_file(job) if job else {}
     given = _flatten(_with_sources_apart({k: v for k, v in flags.items() if v is not None}))
     for assignment in assignments:

@@ -19,50 +19,41 @@ Loss = Literal["squared", "hinge", "logistic"]
 class Settings(Group):
     source: DomainSettings = DomainSettings()
     target: DomainSettings = DomainSettings()
-    more_sources: tuple[SourceSettings, ...] = Field(
-        default=(),
-        max_length=MAX_SOURCES - 1,
-        description="The `[[source]]` tables after the first.",
-    )
+    more_sources: tuple[SourceSettings, ...] = Field(default=(), max_length=MAX_SOURCES - 1)
+    """The `[[source]]` tables after the first."""
     analogy: AnalogySettings = Field(default_factory=lambda: AnalogySettings.model_validate({}))
-    method: Literal["auto", "induction", "analogy"] = Field(
-        default="auto", description="`auto` chooses and blends on held-out evidence."
-    )
-    encoder: str | None = Field(
-        default=None,
-        min_length=1,
-        description="A sentence-transformers model: its name on the hub, or its folder.",
-    )
-    prompt: str | None = Field(
-        default=None, max_length=1000, description="Text that the encoder reads before each row."
-    )
-    shared: bool = Field(
-        default=True, description="Try columns of one name, and spellings that both tables have."
-    )
-    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds every random choice.")
-    completion: Completion = Field(
-        default="low_rank", description="How pairs become a kernel between the domains."
-    )
-    steps: int = Field(default=2, ge=0, le=50, description="Steps of the completion `walk`.")
-    loss: Loss = Field(default="squared", description="The loss on labelled rows in propagation.")
-    gamma: float = Field(default=2**-10, gt=0, description="The weight of the graph's smoothness.")
-    tolerance: float = Field(
-        default=1e-3, ge=1e-12, le=0.1, description="The relative error at which propagation stops."
-    )
-    prior: dict[str, NonNegativeFloat] | None = Field(
-        default=None, description="The target's class shares, if known: `prior.spam=0.1`."
-    )
-    classes: Names = Field(default=(), description="The only classes that occur in the target.")
-    costs: dict[str, Annotated[float, Field(gt=0, le=1e9)]] | None = Field(
-        default=None, description="What it costs to miss a row of a class: `costs.fraud=20`."
-    )
-    precision: float | None = Field(
-        default=None, gt=0, lt=1, description="The share of `accepted` rows that should be right."
-    )
+    method: Literal["auto", "induction", "analogy"] = "auto"
+    """`auto` chooses and blends on held-out evidence."""
+    encoder: str | None = Field(default=None, min_length=1)
+    """A sentence-transformers model: its name on the hub, or its folder."""
+    prompt: str | None = Field(default=None, max_length=1000)
+    """Text that the encoder reads before each row."""
+    shared: bool = True
+    """Whether to link columns that have the same name, and spellings that both tables have."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """Seeds every random choice."""
+    completion: Completion = "low_rank"
+    """How pairs become a kernel between the domains."""
+    steps: int = Field(default=2, ge=0, le=50)
+    """Steps of the completion `walk`."""
+    loss: Loss = "squared"
+    """The loss on labelled rows in propagation."""
+    gamma: float = Field(default=2**-10, gt=0)
+    """The weight of the graph's smoothness."""
+    tolerance: float = Field(default=1e-3, ge=1e-12, le=0.1)
+    """The relative error at which propagation stops."""
+    prior: dict[str, NonNegativeFloat] | None = None
+    """The target's class shares, if known: `prior.spam=0.1`."""
+    classes: Names = ()
+    """The only classes that occur in the target."""
+    costs: dict[str, Annotated[float, Field(gt=0, le=1e9)]] | None = None
+    """What it costs to miss a row of a class: `costs.fraud=20`."""
+    precision: float | None = Field(default=None, gt=0, lt=1)
+    """The share of `accepted` rows that should be right."""
 
     @property
     def task(self) -> str:
-        """Each table is read with it, and both have the same."""
+        """The kind of label: "classes", "tags" or "number". It is the same for every table."""
         return self.source.task
 
     @property
@@ -81,7 +72,7 @@ class Settings(Group):
 
     @property
     def used_encoder(self) -> str | None:
-        """The papers' methods use none."""
+        """The encoder to use, or None. The two papers' methods ignore the setting `encoder`."""
         return self.encoder if self.blends else None
 
     @model_validator(mode="before")

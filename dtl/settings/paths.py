@@ -1,4 +1,4 @@
-"""Paths as every worker can find them."""
+"""Absolute paths, which every worker can find whatever its working directory."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 
 def absolute(path: str, folder: str | Path = ".") -> str:
-    """Workers have other working directories, so every local path is made absolute."""
+    """Return a local path as an absolute one, starting from `folder`. A remote URL stays a URL."""
     if "://" in path and not path.startswith("file://"):
         return path.rstrip("/")
     return os.path.abspath(Path(folder, os.path.expanduser(path.removeprefix("file://"))))

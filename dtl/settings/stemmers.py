@@ -6,6 +6,7 @@ from dtl.errors import InputError
 
 
 def snowball_stemmer(language: str) -> Callable[[str], str]:
+    """Return the function that stems a word of this language."""
     try:
         import Stemmer
     except ImportError:

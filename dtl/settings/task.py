@@ -18,6 +18,7 @@ _INSTEAD = {
 
 
 def check_task(settings: Settings) -> None:
+    """Raise an `InputError` if the tables' tasks differ, or a setting does not suit the task."""
     if odd := {each.task for each in settings.domains} - {settings.target.task}:
         raise InputError(
             f"The source's task is `{min(odd)}` and the target's is "
