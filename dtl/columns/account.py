@@ -1,4 +1,4 @@
-"""An account of what became of each column, with the mend where a user can do better."""
+"""An account of what became of each column, with a remedy where the user can improve on it."""
 
 import csv
 import difflib
@@ -17,16 +17,16 @@ from dtl.inputs.columns.names import listing
 from dtl.numerics.arrays import BoolArray, FloatArray
 from dtl.problem import Crossing
 
-MOST_ENTRIES = 200  # of one source; the other columns are only counted
-MOST_LINES = 12  # of a dictionary, in one mend
-ADD_LINES = "Say in a dictionary which is which."
+MOST_ENTRIES = 200  # columns that are listed for one source; the others are only counted
+MOST_LINES = 12  # dictionary lines that one remedy may suggest
+ADD_LINES = "Say in a dictionary which values correspond."
 
 
 class _Finding(NamedTuple):
-    use: str
+    use: str  # "linked", "rescaled", "unlinked" or "dropped"
     reason: str
-    mend: str | None = None
-    dictionary: Sequence[str] = ()  # the lines that the mend asks for
+    mend: str | None = None  # the remedy, if there is one
+    dictionary: Sequence[str] = ()  # the dictionary lines that the remedy suggests
 
 
 class _Columns:
@@ -49,7 +49,10 @@ class _Columns:
         return [name[len(self.names[column]) + 1 :] for name in self.features[own]]
 
     def as_categories(self, column: int) -> list[str]:
-        """Return the flag that gives a column of numbers levels, which a dictionary can link."""
+        """Return the flag that reads a numeric column as categories, in a list, or else [].
+
+        A dictionary can link a column's values only if they are categories.
+        """
         setting = shlex.quote(f"{self.side}.categorical={self.names[column]}")
         return [f"--set {setting}"] if column < self.n_numbers else []
 
@@ -63,7 +66,10 @@ def _line(left: str, right: str) -> str:
 def _level_mend(
     ours: _Columns, theirs: _Columns, pair: Pair, left: Sequence[str], right: Sequence[str]
 ) -> tuple[str, list[str]]:
-    """Return the mend that links two columns' values in the given order, and its lines."""
+    """Return the advice to link two columns' values, and dictionary lines that pair them.
+
+    The values are paired in the order given.
+    """
     i, j = pair
     lines = [
         _line(f"{ours.names[i]}={a}", f"{theirs.names[j]}={b}")
@@ -74,7 +80,7 @@ def _level_mend(
 
 
 def _without_link(ours: _Columns, theirs: _Columns, pair: Pair) -> _Finding:
-    """Say why two columns that a name or an entry pairs have no link."""
+    """Return why two columns have no link, although a name or a dictionary entry pairs them."""
     i, j = pair
     for side, column in ((ours, i), (theirs, j)):
         if not side.varies[column]:
@@ -83,11 +89,13 @@ def _without_link(ours: _Columns, theirs: _Columns, pair: Pair) -> _Finding:
     holds = [listing(values) if values else "numbers" for values in (left, right)]
     reason = f"It holds {holds[0]} in the source and {holds[1]} in the target."
     if not (left and right):
-        return _Finding("unlinked", reason, "Write it in one way in both tables.")
+        return _Finding("unlinked", reason, "Write its values in the same way in both tables.")
     return _Finding("unlinked", reason, *_level_mend(ours, theirs, pair, left, right))
 
 
 class _Account:
+    """The links of one source, grouped by the pair of columns that they join."""
+
     def __init__(
         self, crossing: Crossing, linked: LinkedColumns | None, rescaled: BoolArray
     ) -> None:
@@ -104,13 +112,14 @@ class _Account:
         self.crossing = crossing
 
     def _by_column(self, links: Links) -> dict[Pair, list[Pair]]:
+        """Return the links between features, keyed by the pair of columns that they belong to."""
         grouped = defaultdict(list)
         for a, b in links.pairs:
             grouped[int(self.ours.owners[a]), int(self.theirs.owners[b])].append((a, b))
         return grouped
 
     def pairs(self) -> list[tuple[int | None, int | None]]:
-        """Return the columns that go together, and then each other column alone."""
+        """Return (source, target) positions of columns, with None where one has no counterpart."""
         crossing = self.crossing
         left, right = ({n: at for at, n in enumerate(s.names)} for s in (self.ours, self.theirs))
         meant = [(left[a], right[b]) for a, b in crossing.given_links if a in left and b in right]
@@ -127,6 +136,7 @@ class _Account:
         return pairs + [(None, j) for j in right.values() if j not in taken[1]]
 
     def use(self, pair: Any) -> str:
+        """Return "linked", "rescaled", "unlinked" or "dropped" for one of `pairs()`."""
         if pair in self.used:
             return "rescaled" if pair in self.rescaled else "linked"
         sides = zip((self.ours, self.theirs), pair, strict=True)
@@ -134,6 +144,7 @@ class _Account:
         return "dropped" if constant or pair in self.dropped else "unlinked"
 
     def _with_link(self, pair: Pair) -> _Finding:
+        """Return why two columns are linked, and what the user should check, if anything."""
         (i, j), ours, theirs, use = pair, self.ours, self.theirs, self.use(pair)
         if pair in self.reversible:
             left, right = sorted(ours.values(i)), sorted(theirs.values(j))
@@ -146,9 +157,9 @@ class _Account:
         if pair in self.given or (pair in self.added and self.crossing.corrected_links):
             reason = "The dictionary links it."
         elif pair in self.added:
-            reason = "It goes with the other columns alike in both tables."
+            reason = "It has similar correlations with the other columns in both tables."
         if any(a >= ours.n_numbers > i for a, _ in self.used[pair]):
-            reason += " Whether it is empty tells the label, and is learnt too."
+            reason += " Whether it is empty predicts the label, so that is a feature too."
         if max(i - ours.n_numbers, j - theirs.n_numbers) >= 0:
             levels = [f"{ours.features[a]} is {theirs.features[b]}" for a, b in self.used[pair]]
             if any(ours.features[a] != theirs.features[b] for a, b in self.used[pair]):
@@ -161,16 +172,16 @@ class _Account:
                 return _Finding(use, reason, *_level_mend(ours, theirs, pair, left, right))
         if use == "linked":
             return _Finding(use, reason)
-        reason += " Its values differ between them, so it was given the source's mean and spread."
-        return _Finding(use, reason, "Check that both tables measure it alike, and in one unit.")
+        reason += " Its values differ by table, so it was rescaled to the source's mean and spread."
+        return _Finding(use, reason, "Check that both tables measure it alike, in the same unit.")
 
     def finding(self, pair: Any, spare: Sequence[str]) -> _Finding:
-        """Return what became of a column. `spare` names the target's that have no counterpart."""
+        """Return what became of a pair of columns. `spare` names the unpaired target columns."""
         if pair in self.used:
             return self._with_link(pair)
         if pair in self.dropped:
-            reason = "It goes with the other columns differently in the two tables."
-            return _Finding("dropped", reason, "Check that it means the same in both, and mend it.")
+            reason = "Its correlations with the other columns differ between the two tables."
+            return _Finding("dropped", reason, "Check that it means the same in both tables.")
         if None not in pair:
             return _without_link(self.ours, self.theirs, pair)
         here, there = ("target", "source") if pair[0] is None else ("source", "target")
@@ -191,7 +202,8 @@ def column_account(
     """Return one source's entries of `evidence.columns`, the most important first.
 
     `rescaled` has a value for each of `linked.links`. `importance` has one for each feature of the
-    source, linked or not, in any unit. Past `MOST_ENTRIES`, an entry without names counts each use.
+    source, linked or not, in any unit. Columns beyond `MOST_ENTRIES` are only counted, in one entry
+    without names for each kind of use.
     """
     account = _Account(crossing, linked, rescaled)
     ours, theirs = account.ours, account.theirs
@@ -226,7 +238,7 @@ def column_account(
 
 
 def feature_importance(source: Dataset) -> FloatArray:
-    """Return each feature's HSIC with the source's labels, which needs no link."""
+    """Return each feature's HSIC with the source's labels, (features,). This needs no link."""
     importance = np.zeros(source.codebook.n_features)
     if (ranking := source.ranked().ranking) is not None:
         importance[ranking.features] = ranking.scores

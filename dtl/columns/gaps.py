@@ -1,4 +1,4 @@
-"""Empty cells that tell the label, as those of a test that is only ordered for the ill."""
+"""Missing values that predict the label, as when a test is ordered only for ill patients."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,14 +20,16 @@ def _empty_in_block(block: RowBlock, rows: IntArray, columns: IntArray) -> BoolA
 
 
 def _empty_cells(domain: Dataset, rows: IntArray, columns: IntArray) -> BoolArray:
+    """Return which of these cells are empty, (rows, columns)."""
     blocks, within = rows_by_block(domain.table.blocks, rows)
     return np.vstack(domain.workspace.map(_empty_in_block, blocks, within, columns=columns))
 
 
 def tell_the_label(empty: BoolArray, strata: IntArray) -> BoolArray:
-    """Mark the columns whose emptiness depends on the stratum, by Pearson's chi-squared test.
+    """Return which columns' emptiness depends on the stratum, (columns,).
 
-    `empty` is (rows, columns). The columns that have an empty cell share one level of significance.
+    `empty` is (rows, columns). Each column gets Pearson's chi-squared test, with a Bonferroni
+    correction for the number of columns that have an empty cell.
     """
     names, codes, sizes = np.unique(strata, return_inverse=True, return_counts=True)
     share = empty.mean(axis=0)
@@ -39,7 +41,11 @@ def tell_the_label(empty: BoolArray, strata: IntArray) -> BoolArray:
 def _telling(
     source: Dataset, target: Dataset, entries: Sequence[tuple[str, str]], by_name: bool
 ) -> tuple[dict[int, float], dict[int, float], FloatArray]:
-    """Return each table's share of empty cells, where they tell, and the source's fill values."""
+    """Return the share of empty cells in each linked column whose emptiness predicts the label.
+
+    The shares come as two dictionaries by column, the source's and the target's. The third result
+    has the values that fill the source's empty cells.
+    """
     ours, theirs = source.codebook, target.codebook
     has_gaps = source.table.missing_cells and target.table.missing_cells
     if not (has_gaps and len(source.labels.rows)) or (ours.sparse and ours.text is None):
@@ -56,7 +62,8 @@ def _telling(
     kept = tell_the_label(empty, source.task.strata(Y)) & (in_target > 0)
     left, right = links.where(kept)
 
-    # Means that lie further apart are rescaled onto each other, and the fill values with them.
+    # Both tables fill with the target's mean if the two means are close. Otherwise the column will
+    # be rescaled, which brings the two fill values together anyway.
     near = np.abs(ours.mean[left] - theirs.mean[right]) < ours.deviation[left]
     fills = ours.mean.copy()
     fills[left[near]] = theirs.mean[right[near]]
@@ -68,6 +75,7 @@ def _telling(
 
 
 def _recoded(domain: Dataset, codebook: Codebook, shares: dict[int, float]) -> Dataset:
+    """Return the dataset with an "is empty" feature for each column in `shares`."""
     if not shares:
         return domain
     table = replace(domain.table, codebook=codebook.with_gaps(shares))
@@ -80,10 +88,11 @@ def with_telling_gaps(
     entries: Sequence[Sequence[tuple[str, str]]],
     by_name: bool,
 ) -> list[Dataset]:
-    """Return the sources and then the target, ready to learn from the emptiness of linked columns.
+    """Return the sources and then the target, with features that mark informative empty cells.
 
-    Where it tells a source's label, emptiness becomes a level of the column in both tables, and
-    both fill it with one value. `entries` has each source's dictionary.
+    Where a linked column's emptiness predicts a source's label, "empty" becomes a level of that
+    column in both tables, and both fill it with the same value. `entries` has each source's
+    dictionary.
     """
     recoded, in_target = [], dict[int, float]()
     for source, own in zip(sources, entries, strict=True):

@@ -17,7 +17,7 @@ from dtl.numerics.two_samples import Overlap, overlap
 from dtl.problem import Crossing
 from dtl.spaces.codebook import FEATURES
 
-MOST_TESTED, MOST_FREE = 150, 1000  # links, and unlinked columns, whose correlations are taken
+MOST_TESTED, MOST_FREE = 150, 1000  # the most links, and unlinked columns, that are correlated
 OVERLAP_ROWS, OVERLAP_COLUMNS = 1000, 2000
 SAME_SHAPE = 0.93  # how well percentiles 2 to 98 of a normal and an exponential column correlate
 
@@ -27,14 +27,14 @@ class LinkedColumns:
     """Which numbers and levels of one source are linked to the target's, and on what grounds."""
 
     links: Links  # all that are used
-    added: Links  # those of them that correlations found, or a corrected analogy.csv gave
+    added: Links  # those that were found from correlations, or given in a corrected analogy.csv
     given: Links  # those that the dictionary gave
     dropped: Links  # false friends: a name or an entry links them, and the data contradict it
     reversible: IntArray  # positions in `links` of two-valued columns whose codes differ
     agreement: Agreement  # the test of the links that names and entries gave
-    overlap: Overlap  # of the rows under those same links
-    numbered: bool  # the names only count the columns, as x0 and x1 do
-    entries_used: int  # of the dictionary
+    overlap: Overlap  # how far the two tables' rows overlap under those same links
+    numbered: bool  # whether the names only number the columns, as x0 and x1 do
+    entries_used: int  # the number of dictionary entries that gave a link
     table: pd.DataFrame  # for analogy.csv
 
     @property
@@ -56,7 +56,10 @@ class _Sample(NamedTuple):
     frequency: FloatArray
 
     def profiles(self, columns: IntArray, anchors: IntArray) -> FloatArray:
-        """Return the columns' rank correlations with the anchors; 0 within one column's levels."""
+        """Return the rank correlations of the columns with the anchors, (columns, anchors).
+
+        Anchors are linked features. Two levels of the same column get 0.
+        """
         own, theirs = (structure.standard_ranks(dense(self.X[:, at])) for at in (columns, anchors))
         return (own.T @ theirs) * (self.owners[columns][:, None] != self.owners[anchors])
 
@@ -77,7 +80,7 @@ class _Renamed(NamedTuple):
 
 
 def _to_test(source: _Sample, target: _Sample, links: Links, seed: int) -> IntArray:
-    """Return the positions of some of the links, whose columns are not nearly always zero."""
+    """Return the positions of the links to test, sampled among those least often zero."""
     frequency = np.minimum(source.frequency[links.source], target.frequency[links.target])
     least = np.sort(frequency)[-4 * MOST_TESTED :][0]
     return sample(np.flatnonzero(frequency >= least), MOST_TESTED, seed)
@@ -86,7 +89,11 @@ def _to_test(source: _Sample, target: _Sample, links: Links, seed: int) -> IntAr
 def _test_links(
     source: _Sample, target: _Sample, links: Links, numbered: bool, given: bool, seed: int
 ) -> _Tested:
-    """Return the test of the links, and which are false friends. `given` ones may be a search's."""
+    """Return the test of the links, and which of them the data contradict (false friends).
+
+    Links that are `given` in a dictionary may come from an earlier search for matches. If they seem
+    to, they must also beat such searches, and not only shuffled links.
+    """
     S = source.profiles(links.source, links.source)
     T = target.profiles(links.target, links.target)
     compared = (structure.without_order(S), structure.without_order(T)) if numbered else (S, T)
@@ -99,9 +106,10 @@ def _test_links(
 
 
 def _overlap(source: _Sample, target: _Sample, links: Links, seed: int) -> Overlap:
-    """Return the overlap of the rows' ranks, which neither a unit nor a skew changes."""
+    """Return how far the two tables' rows overlap, on ranks, which ignore units and skew."""
     if np.array_equal(*links) and len(source.owners) == len(target.owners):
-        # A picture's blank margins have no links, but reversed without them it would be garbled.
+        # Keep every column. An image's blank margins have no links, and without them the image
+        # would be garbled when the columns are tried in reverse order.
         links = Links(*[np.arange(len(source.owners))] * 2)
     commonest = np.argsort(-source.frequency[links.source], kind="stable")[:OVERLAP_COLUMNS]
     rng, tables = np.random.default_rng(seed), []
@@ -112,7 +120,10 @@ def _overlap(source: _Sample, target: _Sample, links: Links, seed: int) -> Overl
 
 
 def _same_shapes(ours: FloatArray, theirs: FloatArray) -> BoolArray:
-    """Mark the pairs of columns that both have two values, or whose percentiles lie on a line."""
+    """Return which pairs of columns have distributions of the same shape, (ours, theirs).
+
+    They do if both columns have two values, or if their Q-Q plot is close to a line.
+    """
     shapes, two_valued = [], []
     for X in (ours, theirs):
         percentiles = np.percentile(X, np.arange(2, 99), axis=0, method="nearest").T
@@ -122,9 +133,10 @@ def _same_shapes(ours: FloatArray, theirs: FloatArray) -> BoolArray:
 
 
 def _renamed(source: _Sample, target: _Sample, links: Links, anchors: Links) -> _Renamed:
-    """Return links between unlinked columns that depend alike on the anchors, and how alike.
+    """Return new links between unlinked columns, and the similarity of each linked pair.
 
-    They are sought only where the unlinked columns are few enough to tell apart.
+    Two columns match if they have similar correlations with the anchors, which are columns that are
+    linked already. Matches are sought only if the unlinked columns are few enough to tell apart.
     """
     ours, theirs = source.free(links.source), target.free(links.target)
     n_anchors = len(set(source.owners[anchors.source]))
@@ -139,7 +151,7 @@ def _renamed(source: _Sample, target: _Sample, links: Links, anchors: Links) -> 
 
 
 def two_codes(domain: Dataset, feature: int) -> tuple[int, ...]:
-    """Return the two whole numbers that a feature's column holds, or nothing if it holds others."""
+    """Return the two whole numbers that a feature's column holds, or () if it holds others."""
     book, X = domain.codebook, domain.sample[FEATURES]
     if feature >= len(book.numbers):
         own = book.levels[book.owners[len(book.numbers) :] == book.owners[feature]]
@@ -155,7 +167,11 @@ def two_codes(domain: Dataset, feature: int) -> tuple[int, ...]:
 
 
 def _is_reversible(crossing: Crossing, left: int, right: int) -> bool:
-    """Return whether two-valued columns differ in their codes, other than by a unit alone."""
+    """Return whether both columns have two values, but in codes that could pair either way.
+
+    So it is with 0 and 1 against 1 and 2. Codes that differ only by a unit, as 0 and 100 do from 0
+    and 1, are not ambiguous.
+    """
     ours = two_codes(crossing.source, left)
     theirs = ours and two_codes(crossing.target, right)
     return bool(theirs) and ours != theirs and (ours[0], theirs[0]) != (0, 0)

@@ -33,11 +33,12 @@ class Links(NamedTuple):
         return list(zip(self.source.tolist(), self.target.tolist(), strict=True))
 
     def where(self, kept: np.ndarray) -> "Links":
+        """Return the links that a mask, or an array of positions, selects."""
         return Links(self.source[kept], self.target[kept])
 
 
 def _without_marks(name: str) -> str:
-    """Return the name without marks that only part its words. The sign of `CD4+` stays."""
+    """Return the name with `_` for any punctuation between its words. The sign of `CD4+` stays."""
     return re.sub(r"(?:[_.,()\[\]]|(?<=\w)[-/=](?=\w))+", "_", fold(name)).strip("_")
 
 
@@ -47,13 +48,14 @@ def _as_in_r(name: str) -> str:
 
 
 def _spelt(names: Named, spell: Callable[[str], str]) -> dict[str, int]:
-    """Return the positions by another spelling. A spelling that fits several names is left out."""
+    """Return the positions, keyed by `spell(name)`. Names that become the same are left out."""
     spellings = list(map(spell, names))
     times = Counter(spellings)
     return {key: at for key, at in zip(spellings, names.values(), strict=True) if times[key] == 1}
 
 
 def _untaken(ours: Named, theirs: Named, pairs: Sequence[Pair]) -> tuple[Named, Named]:
+    """Return the names on each side that are in none of the pairs."""
     left, right = {a for a, _ in pairs}, {b for _, b in pairs}
     return (
         {name: at for name, at in ours.items() if at not in left},
@@ -73,7 +75,7 @@ def same_names(ours: Named, theirs: Named) -> list[Pair]:
 
 
 class Finder:
-    """Finds a table's features by name: as it is spelt, or else whatever its case and spaces.
+    """Finds a table's features by their exact names, or else ignoring case and spaces.
 
     A sparse table may have millions of names, so they are indexed only when one is looked up.
     """
@@ -116,6 +118,7 @@ class Finder:
 
 
 def _as_truth_values(codes: Named) -> Named:
+    """Return the codes with words for no and yes renamed "0" and "1", if both kinds occur."""
     if not (NO & codes.keys() and YES & codes.keys()):
         return codes
     return {"0" if code in NO else "1" if code in YES else code: at for code, at in codes.items()}
@@ -134,7 +137,7 @@ def _abbreviations(ours: Named, theirs: Named) -> list[Pair]:
 
 
 def _same_levels(ours: Named, theirs: Named) -> list[Pair]:
-    """Return the levels that pair in only one way: by name, as yes and no, or as initials."""
+    """Return the pairs of levels that clearly match: by name, as yes and no, or abbreviated."""
     if all(code in NO | YES or not code.isdigit() for code in (*ours, *theirs)):
         ours, theirs = _as_truth_values(ours), _as_truth_values(theirs)
     pairs = same_names(ours, theirs)
@@ -148,9 +151,10 @@ def _clearly_ordered(finder: Finder, levels: Named) -> bool:
 
 
 def linked(source: Finder, target: Finder, left: str, right: str) -> list[Pair]:
-    """Return the features that one entry of a dictionary links.
+    """Return the pairs of features that one entry of a dictionary links.
 
-    Levels that have nothing else in common are linked by how common they are, if that is clear.
+    If two columns' levels do not match by name, they are paired in order of frequency, provided
+    that this order is clear in both tables.
     """
     a, b = source.position(left), target.position(right)
     if a is not None and b is not None:
@@ -168,14 +172,14 @@ def column_names(codebook: Codebook) -> list[str]:
 
 
 def _varying(finder: Finder) -> Named:
-    """Return the numbers and levels that vary. Words are linked by another bridge."""
+    """Return the positions of the numbers and levels that vary. Another bridge links words."""
     book = finder.codebook
     positions = np.flatnonzero(book.varying[: len(book.owners) - len(book.gaps)])
     return dict(zip(finder.names[positions], positions.tolist(), strict=True))
 
 
 def namesakes(source: Codebook, target: Codebook) -> list[Pair]:
-    """Return the columns of one name, as positions in `column_names`."""
+    """Return the pairs of columns that have the same name, as positions in `column_names`."""
     ours, theirs = ({n: at for at, n in enumerate(column_names(each))} for each in (source, target))
     return same_names(ours, theirs)
 
@@ -183,7 +187,10 @@ def namesakes(source: Codebook, target: Codebook) -> list[Pair]:
 def find_links(
     source: Codebook, target: Codebook, entries: Sequence[tuple[str, str]], by_name: bool
 ) -> tuple[Links, int]:
-    """Return the links, and how many entries gave one. An entry overrides a shared name."""
+    """Return the links, and the number of dictionary `entries` that gave one.
+
+    With `by_name`, features of the same name are linked too, unless an entry links them otherwise.
+    """
     if not (entries or by_name):
         return Links.of([]), 0
     ours, theirs = Finder(source), Finder(target)

@@ -1,4 +1,7 @@
-"""Whether linked columns depend on each other alike in both tables, and which others do."""
+"""Tests whether linked columns are correlated alike in both tables, and matches further ones.
+
+S and T are correlation matrices of the source and the target, in the order of the links.
+"""
 
 from typing import NamedTuple
 
@@ -15,29 +18,35 @@ from dtl.sorting.kernels import ProfileSums, affinity, square_root
 from dtl.sorting.search import attempt, objective
 
 SHUFFLES = 499
-RIVALS, NULL_SEARCHES = 8, 100  # starts of a search, and searches on unrelated kernels
-# Half of all exchanges improve arbitrary links, and none improve a search's on its own kernels.
-# This share allows for a search on other kernels: it caught 72 of 72 on tables of 8 to 50 columns.
+RIVALS, NULL_SEARCHES = 8, 100  # the starts of a search, and searches under the null
+# Links look searched for if at most this share of the swaps of two links improves their agreement.
+# Half of all swaps improve arbitrary links, and none improves what a search on the same kernels
+# found. The margin allows for a search on other kernels: it caught 72 of 72 such searches, on
+# tables of 8 to 50 columns.
 FEW_EXCHANGES = 0.04
 FEWEST_ANCHORS = 5  # fewer links cannot be shuffled in 1 / SIGNIFICANCE ways
 
 
 class Agreement(NamedTuple):
     value: float  # the correlation of the two tables' correlations
-    null_99: float
+    null_99: float  # its 99th percentile under shuffled links
     p_value: float
 
 
 def standard_ranks(X: FloatArray) -> FloatArray:
-    """Return columns whose inner products are rank correlations, which no unit changes."""
+    """Return the ranks of each column, centred and of unit length, in the shape of X.
+
+    Their inner products are rank correlations, which do not depend on the columns' units.
+    """
     ranks = ranked(X)
     return unit_rows((ranks - ranks.mean(axis=0)).T).T
 
 
 def without_order(C: FloatArray) -> FloatArray:
-    """Return correlations without what follows from two columns' distance in the table.
+    """Return the correlations, each less the mean of those between columns equally far apart.
 
-    Neighbours are alike in any image or series, so that much agrees between unrelated ones.
+    Neighbouring columns are correlated in any image or series, so that part would agree even
+    between unrelated tables.
     """
     gaps = np.abs(np.subtract.outer(*[np.arange(len(C))] * 2))
     return C - (np.bincount(gaps.ravel(), C.ravel()) / np.bincount(gaps.ravel()))[gaps]
@@ -81,7 +90,10 @@ def looks_searched_for(S: FloatArray, T: FloatArray) -> bool:
 
 
 def found_by_search(source: FloatArray, target: FloatArray, seed: int) -> bool:
-    """Return whether these columns' links score as well as a start of the analogy's own search."""
+    """Return whether these links score as well as the worst of several analogy searches.
+
+    `source` and `target` have shape (rows, links), with the linked columns in the same order.
+    """
     if (width := source.shape[1]) < MIN_FEATURES:
         return False
     standard = ((X - X.mean(axis=0)) / X.std(axis=0).clip(1e-12) for X in (source, target))
@@ -93,7 +105,10 @@ def found_by_search(source: FloatArray, target: FloatArray, seed: int) -> bool:
 
 
 def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
-    """Return the analogy's p-value: a search beats shuffled links even between unrelated tables."""
+    """Return the links' p-value by the analogy's test, which compares them with other searches.
+
+    Links that a search found would beat shuffled links even between unrelated tables.
+    """
     links = np.arange(len(S))
     rival = max(chance.rival_alignment(S, T, links, links, start, seed) for start in range(RIVALS))
     lead = chance.lead(objective(S, T, None, links, links), rival)
@@ -101,11 +116,13 @@ def against_searches(S: FloatArray, T: FloatArray, seed: int) -> float:
 
 
 def false_friends(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> BoolArray:
-    """Mark the links that keep significantly less than half of the dependence that most links keep.
+    """Return which links the data contradict, (links,).
 
-    So it is with a column of another meaning, or one that leaked the label in the source alone.
-    S and T are the linked columns' correlations. A false friend also spoils those of sound
-    columns, so the worst goes first, with any that are within a standard error of it.
+    A link's slope is that of its column's correlations in T on those in S. The link is false if its
+    slope is significantly under half of the median slope. That happens when a column means
+    something else in the target, or leaked the label in the source alone. A false link also spoils
+    the correlations of sound columns, so links are removed in rounds: the worst first, with any
+    that are within a standard error of it.
     """
     wrong = np.zeros(len(S), bool)
     while len(S) > FEWEST_ANCHORS and 4 * wrong.sum() <= len(S):
@@ -120,7 +137,7 @@ def false_friends(S: FloatArray, T: FloatArray, n_rows: tuple[int, int]) -> Bool
 
 
 def _depends(profiles: FloatArray, n_rows: int) -> BoolArray:
-    """Mark the rows of correlations that are not all zero, by a chi-squared test."""
+    """Return which rows of correlations differ significantly from zero, by a chi-squared test."""
     degrees = np.count_nonzero(profiles, axis=1).clip(1)
     return n_rows * np.square(profiles).sum(axis=1) > chdtri(degrees, SIGNIFICANCE)
 
@@ -128,10 +145,10 @@ def _depends(profiles: FloatArray, n_rows: int) -> BoolArray:
 def counterparts(
     S: FloatArray, T: FloatArray, n_rows: tuple[int, int], possible: BoolArray
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Return the rows of S and T that match, and how alike they are, up to 1.
+    """Return the matched rows of S, those of T, and their similarity up to 1, each (matches,).
 
-    Each row is a column's profile: its correlations with the linked columns. Two match if their
-    squared distance is under half of their mean squared length.
+    Each row is a column's profile: its correlations with the linked columns. Two can match if they
+    are marked `possible`, and their squared distance is under half of their mean squared length.
     """
     sizes = np.add.outer(np.square(S).sum(axis=1), np.square(T).sum(axis=1)) / 2
     distance = 2 - 2 * (S @ T.T) / (sizes + 1e-12)  # squared, and as a share of `sizes`

@@ -1,4 +1,4 @@
-"""What a user enters on the page, as a sheet's cell. What a run would refuse is refused here."""
+"""Turns an answer on the page into a sheet's cell, and refuses what a run would refuse."""
 
 from collections.abc import Sequence
 from math import isfinite
@@ -18,6 +18,7 @@ LONGEST_NAME = 200  # characters
 
 
 def _number(given: Sequence[str]) -> str:
+    """Return the one finite number that was entered, as text."""
     try:
         (value,) = map(float, given)
     except ValueError:
@@ -28,7 +29,7 @@ def _number(given: Sequence[str]) -> str:
 
 
 def _name(given: str, kind: str, known: Sequence[str]) -> str:
-    """Return a class or tag as the run will read it. A known one may be typed in any case."""
+    """Return a class or tag as the run will read it. Known names match whatever their case."""
     if given in known:
         return given
     (name,) = as_labels(pa.chunked_array([[" ".join(given.split())]]), ())

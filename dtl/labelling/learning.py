@@ -1,4 +1,4 @@
-"""The page's button: the run's own job again, on a thread of the page's process."""
+"""The page's Learn button, which runs the job again on a thread of the server's process."""
 
 import threading
 import time
@@ -26,7 +26,7 @@ _DOING = {
 
 
 class Learning(threading.Thread):
-    """If the server is killed, the run is cut short as any other, and the next one resumes it."""
+    """A run in the background. If the server is killed, the next run resumes this one."""
 
     def __init__(self, settings: JobSettings) -> None:
         super().__init__(name="dtl learning", daemon=True)
@@ -43,6 +43,6 @@ class Learning(threading.Thread):
             self.error = redacted(repr(error))
 
     def doing(self) -> str:
-        """Return what the run is at, and for how long it has gone on."""
+        """Return a line with the run's current stage and the seconds since it started."""
         stage = self._progress.snapshot()["stage"]
         return f"{_DOING[stage]}… {time.monotonic() - self._since:.0f} s"

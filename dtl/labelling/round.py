@@ -1,4 +1,7 @@
-"""One round of labelling: a finished run, its two sheets, and which row comes next."""
+"""One round of labelling: a finished run, its two sheets, and which row comes next.
+
+Labels in pair_next.csv train the model (they "teach"), and those in check_next.csv measure it.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -23,15 +26,15 @@ from dtl.store.folder import RunFolder
 from dtl.store.sheets import CHECK_NEXT, PAIR_NEXT
 from dtl.tasks.tags.task import tags_in
 
-TURNS = 4  # of so many rows, one is of the kind that is needed less
+TURNS = 4  # one row in this many comes from the sheet that is needed less
 
 
 class Answered(NamedTuple):
-    """An answer that is on the disk, with the model's guess, which may now be shown."""
+    """A saved answer, with the model's prediction, which may be shown now that it is given."""
 
     label: str  # empty for "can't tell"
     guess: str
-    is_new: bool  # or else the row had this answer already, from another tab or by hand
+    is_new: bool  # false if the row already had this answer, from another tab or an edited sheet
 
 
 class Round:
@@ -42,7 +45,8 @@ class Round:
         if not kept:
             raise InputError(f"{folder.url} is from an earlier release. Run its job again first.")
         self.summary, self._kept, self._model = summary, kept, open_model(folder.url)
-        # A check that was given to teach has been replaced by a new one, which is to judge.
+        # Only labels from outside the folder are passed on. If the run trained on its check sheet,
+        # that sheet has since been replaced by a new one, which must only measure the model.
         settings = validated(JobSettings, summary["settings"])
         labels = tuple(outside_labels(settings))
         self.settings = settings.model_copy(update={"out": folder.url, "labels": labels})
@@ -52,14 +56,18 @@ class Round:
             AnswerSheet(f"{folder.url}/{name}", settings.target, self._ids)
             for name in (PAIR_NEXT, CHECK_NEXT)
         )
-        self._earlier: dict[str, Entry] = {}  # what earlier rounds were told
+        self._earlier: dict[str, Entry] = {}  # the answers of earlier rounds
         for url in folder.sheets().earlier(PAIR_NEXT):
             entries = AnswerSheet(url, settings.target, self._ids).entries()
             self._earlier |= {name: each for name, each in entries.items() if each.is_done}
 
     @cached_property
     def _guesses(self) -> dict[str, str]:
-        """The run's answer for each row to check. A filled sheet still has an earlier run's."""
+        """This run's prediction for each row to check, by id.
+
+        It is not read from the sheet, because a filled sheet still has an earlier run's
+        predictions.
+        """
         listed = self._kept.listed
         cells = prediction_cells(self._model.table(listed.answers, listed.batches)[0])
         return dict(zip(listed.ids, cells, strict=True))
@@ -73,16 +81,17 @@ class Round:
         return [*task.names, *sorted({name for own in given for name in own} - {*task.names})]
 
     def count_answers(self) -> int:
-        """Return how many answers no run has seen."""
+        """Return the number of answers that no run has used yet."""
         taught = sum(bool(each.label) for each in self._teaching.entries().values())
         entries, seen = self._checking.entries(), self.summary["evidence"]["checked"] or {"rows": 0}
         checked = sum(bool(name in entries and entries[name].label) for name in self._guesses)
         return taught + max(checked - seen["rows"], 0)
 
     def next_id(self) -> str | None:
-        """Return the id of the row to show, from the top of one sheet or the other.
+        """Return the id of the row to show, or None if both sheets are filled in.
 
-        Most rows check the model until that is settled, and then most teach it.
+        It is the first open row of one sheet. Most rows come from check_next.csv until the check is
+        settled, and from pair_next.csv after that.
         """
         teaching, checking = self._teaching.entries(), self._checking.entries()
         to_teach = (n for n, e in teaching.items() if not e.is_done and n not in self._earlier)
@@ -99,12 +108,12 @@ class Round:
         return self._checking if name in self._guesses else self._teaching
 
     def _last_answer(self) -> tuple[int, str]:
-        """Return the number of the page's last answer, which is 0 if it gave none, and its id."""
+        """Return the serial number and row id of the page's last answer. The number 0 is none."""
         entries = self._teaching.entries() | self._checking.entries()
         return max(((each.number, name) for name, each in entries.items()), default=(0, ""))
 
     def answer(self, name: str, given: list[str] | None) -> Answered:
-        """Put an answer on the disk, unless the row has one. None stands for "can't tell"."""
+        """Return the row's answer, saving `given` unless it has one. None means "can't tell"."""
         if name not in self._ids:
             raise InputError("That row is not among this run's. Load the page again.")
         sheet = self._sheet_of(name)
@@ -117,7 +126,10 @@ class Round:
         return Answered(label, guess, is_new=True)
 
     def undo(self) -> str | None:
-        """Take back the page's last answer, and return its row's id."""
+        """Take back the page's last answer, and return its row's id, or None if there is none.
+
+        An answer in the check sheet is kept if the current run does not list its row.
+        """
         number, name = self._last_answer()
         if not number or (name in self._checking.entries() and name not in self._guesses):
             return None
@@ -125,7 +137,7 @@ class Round:
         return name
 
     def update_standing(self) -> Standing:
-        """Score the check's sheet as a run would. Another thread may call this."""
+        """Return and keep the check's result, scored as in a run. Another thread may call this."""
         listed, target = self._kept.listed, self.settings.target
         if not len(listed.ids) or not (table := read_label_table(self._checking.url, target, True)):
             self.standing = Standing()

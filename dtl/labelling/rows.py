@@ -1,4 +1,4 @@
-"""A row as the page shows it: its whole text, and its cells with the most telling first."""
+"""A row as the page shows it: its whole text, and its cells with the most important first."""
 
 from typing import NamedTuple
 
@@ -15,11 +15,11 @@ class ShownRow(NamedTuple):
     id: str
     text: str | None
     cells: list[tuple[str, str]]  # each column's name, and its value
-    n_hidden: int  # further cells, which tell least
+    n_hidden: int  # the number of further cells, which are zero or matter least
 
 
 def column_importance(model: Model) -> FloatArray:
-    """Return how much each column counts in the model's answers, the numbers first."""
+    """Return each column's importance to the model, (columns,), with numeric columns first."""
     codebook = model.codebook
     n_columns = len(codebook.numbers) + len(codebook.categories)
     assert model.importance is not None
@@ -27,7 +27,7 @@ def column_importance(model: Model) -> FloatArray:
 
 
 def shown_row(kept: KeptRows, row: int, importance: FloatArray) -> ShownRow:
-    """Return one of the kept rows. Of very many columns, those that hold a zero are left out."""
+    """Return a kept row for display. With over `MOST_CELLS` columns, zeros are left out."""
     rows, schema = kept.rows, kept.schema
     numbers = dense(rows["numbers"][[row]])[0] if schema.numbers else np.zeros(0)
     levels, names = rows["categories"][row] if schema.categories else [], schema.columns

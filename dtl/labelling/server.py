@@ -29,7 +29,7 @@ MOST_BYTES = 1 << 20  # of a request
 
 
 class Site:
-    """What all tabs share."""
+    """The state that all browser tabs share: the token, the current round and any running job."""
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.token = folder, secrets.token_urlsafe(24)
@@ -42,7 +42,7 @@ class Site:
 
     @property
     def round(self) -> Round:
-        """The round of the last finished run, be it the page's own or one from a terminal."""
+        """The round of the last finished run, whether the page or a terminal started that run."""
         if (summary := self._read_summary()) != self._summary:
             if self.folder.summary().get("status") == "done":
                 self._round = Round(self.folder)
@@ -73,7 +73,7 @@ class _Guarded(web.RequestHandler):
         self.set_header("X-Content-Type-Options", "nosniff")
 
     def log_exception(self, kind: Any, error: Any, trace: Any) -> None:
-        """Tornado's own log would quote the address, with its token."""
+        """Log unexpected errors only. Tornado's own log would quote the address with its token."""
         if not isinstance(error, web.HTTPError | DtlError | OSError):
             sys.excepthook(kind, error, trace)
 
@@ -116,13 +116,14 @@ class _State(_Guarded):
 
 class _Standing(_Guarded):
     async def get(self) -> None:
-        """The check is scored on another thread, so that no answer waits for it."""
+        """Send the check's result. It is scored on another thread, so no answer waits for it."""
         found = await asyncio.to_thread((current := self.site.round).update_standing)
         self.write({"standing": views.standing(current, found)})
 
 
 class _Answer(_Guarded):
     def _given(self) -> tuple[str, list[str] | None]:
+        """Return the request's row id and its labels, which are None for "can't tell"."""
         with suppress(ValueError):
             match json.loads(self.request.body):
                 case {"id": str(name), "label": None}:
@@ -157,7 +158,7 @@ _ROUTES |= {"answer": _Answer, "undo": _Undo, "learn": _Learn}
 
 
 def _has_screen() -> bool:
-    """Without one, Python would start a browser in the terminal."""
+    """Return whether there is a display. Without one, Python would open a text-mode browser."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 

@@ -22,7 +22,7 @@ _COLUMNS = ["id", "score", "prediction", "label"]
 
 class Entry(NamedTuple):
     label: str
-    number: int  # of the answer; 0 if the page gave none
+    number: int  # the answer's serial number, or 0 if the row was not answered on the page
     prediction: str
 
     @property
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
 
 
 class AnswerSheet:
-    """It reads the file again whenever that has changed, so that edits by hand are kept."""
+    """A sheet of answers. Its file is read again whenever it changes, so edits by hand are kept."""
 
     def __init__(self, url: str, settings: TableSettings, ids: TextArray) -> None:
         """`ids` are those that the sheet may have, as the target spells them."""
@@ -72,7 +72,10 @@ class AnswerSheet:
         return label.replace(".", ",") if has_commas else label
 
     def write(self, name: str, label: str, number: int) -> None:
-        """Put an answer on the disk, or with the number 0, take one back. The row may be new."""
+        """Save the answer for the row whose id is `name`, adding the row if the sheet lacks it.
+
+        An empty label with the number 0 takes an answer back.
+        """
         cells, row = self._read(), int(np.argmax(self._ids == name))
         frame, rows = cells.frame.copy(), self._rows
         if ANSWERED not in frame:

@@ -1,4 +1,4 @@
-"""What the answers so far say of the model, and how many more rows would settle that."""
+"""What the answers so far show about the model, and how many more would settle the verdict."""
 
 from typing import Any, NamedTuple
 
@@ -12,12 +12,14 @@ from dtl.labels import Labels
 from dtl.model.model import Model, accepted
 from dtl.tasks.classes.decision import decided
 
-# Whoever stops as soon as a test passes is right less often than its level says. So the page calls
-# the check settled only at multiples of so many rows.
+# Stopping as soon as a test passes raises its error rate above the stated level. To limit that, the
+# page calls the check settled only at multiples of this many rows.
 LOOK = 20
 
 
 class Standing(NamedTuple):
+    """The result of the check so far."""
+
     n_checked: int = 0
     grounds: dict[str, Any] | None = None  # the entries of `evidence` that the check gives
     shown: Shown = Shown.TOO_FEW_ROWS
@@ -32,7 +34,11 @@ class Standing(NamedTuple):
 def _rows_to_certify(
     model: Model, listed: ListedRows, check: Labels, facts: dict[str, Any] | None
 ) -> int:
-    """Return how many more rows of the sheet the classes need that have no threshold yet."""
+    """Return how many more rows must be checked for the common classes to get thresholds.
+
+    A class needs a threshold before its rows can be accepted at the precision that was asked for.
+    `facts` is the check's result on that precision.
+    """
     if not facts:
         return 0
     said = np.where(
@@ -50,7 +56,7 @@ def _rows_to_certify(
 def standing_of(
     model: Model, listed: ListedRows, check: Labels, precision: float | None
 ) -> Standing:
-    """Return what these labels of the listed rows show."""
+    """Return the check's result, given the true labels `check` of some of the `listed` rows."""
     if not len(check.rows) or not (found := listed.checked(model, check, precision)).whole:
         return Standing()
     n_rows, (shown, more, _) = len(check.rows), found.whole.comparison

@@ -11,7 +11,7 @@ from dtl.report import page
 from dtl.report.measures import deciding_measure, measure_of
 from dtl.report.wording import account
 
-KEYS = "1234567890"  # more classes than keys are searched for
+KEYS = "1234567890"  # with more classes than keys, the page shows a search box instead
 
 
 @cache
@@ -25,14 +25,14 @@ def render(name: str, **values: Any) -> str:
 
 
 def _keys(names: list[str]) -> list[str]:
-    """Return each name's key. Where the names are digits or letters, each is its own."""
+    """Return each name's key, or [] if there are too many. A digit or letter is its own key."""
     if all(len(name) == 1 and name.isalnum() for name in names):
         return names
     return list(KEYS[: len(names)]) if len(names) <= len(KEYS) else []
 
 
 def question(current: Round, name: str | None) -> dict[str, Any]:
-    """Return the row of this id, and the ways to answer. Nothing in it tells the model's guess."""
+    """Return the page's parts for the row of this id. None of them reveals the prediction."""
     names, task = current.names(), current.summary["task"]
     return {
         "id": name,
@@ -43,10 +43,12 @@ def question(current: Round, name: str | None) -> dict[str, Any]:
 
 
 def verdict(current: Round) -> str:
+    """Return the last run's verdict as HTML."""
     return render("result", summary=current.summary, told=account(current.summary))
 
 
 def standing(current: Round, found: Standing) -> str:
+    """Return the check's result so far as HTML."""
     summary = current.summary
     measure = deciding_measure(summary["evidence"], measure_of(summary))
     estimate = found.grounds and found.grounds[measure.keys.estimate]

@@ -13,9 +13,9 @@ from dtl.numerics.components import leading_axes
 from dtl.numerics.ridge import Ridge, linear_ridge
 from dtl.numerics.sampling import sample
 
-MOST_COMPONENTS = 512  # in which a rotation is fitted; the time grows with their cube
-ROUNDS, PARTNERS = 3, 3  # of the refinement in all those components
-# Ridge penalties beside rows of unit length. That of guessed partners is for each of them.
+MOST_COMPONENTS = 512  # a rotation is fitted in this many; its time grows with their cube
+ROUNDS, PARTNERS = 3, 3  # rounds of refinement, and target rows averaged into each partner
+# Ridge penalties, for rows of unit length. PARTNER_PENALTY is multiplied by the number of rows.
 PAIR_PENALTY, PARTNER_PENALTY = 0.3, 0.01
 
 
@@ -29,6 +29,7 @@ class Cloud(NamedTuple):
     spreads: FloatArray  # the standard deviation of each column
 
     def leading(self, width: int, rows: IntArray) -> FloatArray:
+        """Return these rows in the first `width` components, at unit length, (rows, width)."""
         return unit_rows(self.rows[rows, :width])
 
 
@@ -46,17 +47,17 @@ class Clouds(NamedTuple):
 
     @property
     def width(self) -> int:
-        """The number of leading components in which the turn is searched for."""
+        """The number of leading components in which the rotation is searched for."""
         return min(searches.WIDTH, *(each.rows.shape[1] for each in self))
 
     def for_search(self, target_rows: IntArray, seed: int) -> tuple[FloatArray, FloatArray]:
-        """Return the cloud that stays, which is the target's, and the one that is turned."""
+        """Return samples of the target, which stays fixed, and of the source, which is rotated."""
         pools = target_rows, np.arange(len(self.source.rows))
         theirs, ours = (sample(each, searches.MOST_ROWS, seed) for each in pools)
         return self.target.leading(self.width, theirs), self.source.leading(self.width, ours)
 
     def anchors(self, pairs: IntArray) -> Anchors:
-        """Return the pairs for a search. Each has its row in the source, then in the target."""
+        """Return the paired rows for a search. `pairs` is (pairs, 2), with the source row first."""
         ours, theirs = pairs.T
         return Anchors(
             self.target.leading(self.width, theirs), self.source.leading(self.width, ours)
@@ -65,8 +66,9 @@ class Clouds(NamedTuple):
     def as_map(self, weights: FloatArray) -> LinearMap:
         """Return the map that has these weights between the two clouds' components.
 
-        No column varies more than it does in the target. Some models leave a column all but
-        constant, and a classifier that standardises it would be thrown by any noise there.
+        Each mapped column is shrunk so that it varies no more than it does in the target. Some
+        models leave a column almost constant, and a classifier that standardises it would magnify
+        any noise there.
         """
         source, target = self
         to_columns = weights @ target.axes.T
@@ -77,15 +79,16 @@ class Clouds(NamedTuple):
 
 
 def _corrected(weights: FloatArray, X: FloatArray, Y: FloatArray, penalty: float) -> FloatArray:
-    """Return the weights plus a ridge regression of what they get wrong."""
+    """Return the weights plus a ridge regression of their residuals, Y - X @ weights, on X."""
     return weights + Ridge((X.T @ X).astype(np.float64), penalty).solve(X.T @ (Y - X @ weights))
 
 
 def refined(clouds: Clouds, turn: FloatArray, pairs: IntArray, target_rows: IntArray) -> FloatArray:
-    """Return weights between all components, from a turn between the leading ones.
+    """Return weights, (source components, target components), refined from the rotation `turn`.
 
-    Each source row is given the mean of its nearest `target_rows` as a partner, and the rotation is
-    fitted again (Artetxe et al. 2018). A regression on those partners then frees it a little.
+    `turn` covers only the leading components. In each round, every source row gets the mean of its
+    nearest `target_rows` as a partner, and the rotation is fitted again (Artetxe et al. 2018). A
+    ridge regression on those partners then lets the weights depart a little from a rotation.
     """
     S, T = clouds.source.rows, clouds.target.rows
     weights, hosts = np.zeros((S.shape[1], T.shape[1]), np.float32), T[target_rows]
@@ -100,7 +103,7 @@ def refined(clouds: Clouds, turn: FloatArray, pairs: IntArray, target_rows: IntA
 
 
 def _regression(X: FloatArray, Y: FloatArray) -> LinearMap:
-    """Return the ridge regression whose penalty does best when each pair is left out in turn."""
+    """Return the ridge regression of Y on X, with the penalty of least leave-one-out error."""
     size, everyone = len(X) * float(X.var(axis=0).mean()) or 1.0, np.arange(len(X))
     checked = sample(everyone, searches.FEWEST_ROWS, 0)
     options = linear_ridge(X, Y, [size * each for each in LINEAR_PENALTIES[::2]], checked, checked)
@@ -111,7 +114,7 @@ def _regression(X: FloatArray, Y: FloatArray) -> LinearMap:
 def from_pairs(
     clouds: Clouds, X: FloatArray, Y: FloatArray, pairs: IntArray, target_rows: IntArray, seed: int
 ) -> dict[str, LinearMap]:
-    """Return a map for each method, by its name. X and Y are the rows of the two clouds as read."""
+    """Return a map for each method, by its name. X and Y are the clouds' original vectors."""
     ours, theirs = clouds.source.rows[pairs[:, 0]], clouds.target.rows[pairs[:, 1]]
     turn = searches.search(None, clouds.anchors(pairs), seed, *clouds.for_search(target_rows, seed))
     weights = refined(clouds, turn.matrix, pairs, target_rows)

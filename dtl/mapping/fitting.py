@@ -1,4 +1,4 @@
-"""From samples of two tables, and any pairs, to the best map and its verdict."""
+"""Fits the best map between samples of two tables, with any pairs, and gives its verdict."""
 
 from typing import Any, NamedTuple
 
@@ -26,9 +26,9 @@ from dtl.posterior.information import most_informative
 from dtl.posterior.next_rows import LISTED, MOST_CONSIDERED, NO_ROWS, NextRows
 from dtl.tasks.estimate import Errors, Share
 
-MOST_ROWS = 4000  # of each table's sample, and also of the pairs
-FEWEST_PAIRS = 10  # that can be held out to measure a map
-MEASURED_PAIRS = 400  # held-out ones are enough: they measure a share to about 3 points
+MOST_ROWS = 4000  # the limit on each table's sample, and also on the pairs
+FEWEST_PAIRS = 10  # with fewer, a map cannot be measured on held-out pairs
+MEASURED_PAIRS = 400  # this many held-out pairs measure a share to about 3 points
 MOST_WIDTH = 16_384  # several times that of any embedding model
 
 
@@ -40,20 +40,20 @@ class FittedMap(NamedTuple):
 
 
 class _Scores(NamedTuple):
-    """Of one fold's pairs, under each method."""
+    """The errors of each method on one fold's held-out pairs."""
 
     methods: list[str]
-    misses: FloatArray  # (methods, pairs)
-    neighbours: FloatArray  # (pairs,)
+    misses: FloatArray  # (methods, pairs): how many queries miss each pair
+    neighbours: FloatArray  # (pairs,): how many queries have the pair as a true neighbour
     n_index: int  # the number of rows that were searched
 
 
 def _score_fold(
     held_out: IntArray, pairs: IntArray, clouds: Clouds, X: FloatArray, Y: FloatArray, seed: int
 ) -> _Scores:
-    """Fit without some pairs, and score those.
+    """Return each method's errors on the `held_out` pairs, when it is fitted without them.
 
-    Their target rows are left out too. Else the refinement would find them as partners.
+    Their target rows are left out too, or the refinement would find them as partners.
     """
     ours, theirs = pairs[held_out].T
     others = np.setdiff1d(np.arange(len(Y)), theirs)
@@ -109,7 +109,7 @@ def _refined_map(clouds: Clouds, turn: FloatArray, pairs: IntArray) -> LinearMap
 def _by_shape(
     workspace: Workspace, clouds: Clouds, pairs: IntArray, seed: int
 ) -> tuple[LinearMap, str, dict[str, Any]]:
-    """Return the map that lays one cloud on the other, its verdict and its evidence."""
+    """Return the map that aligns the shapes of the two clouds, its verdict and its evidence."""
     if (n_rows := min(len(each.rows) for each in clouds)) < searches.FEWEST_ROWS:
         raise InputError(
             f"With under {FEWEST_PAIRS} pairs, each table needs {searches.FEWEST_ROWS} vectors or "
@@ -149,7 +149,7 @@ def _next_rows(cloud: Cloud, paired: IntArray, seed: int) -> NextRows:
 
 
 def _usable(X: FloatArray, paired: IntArray, side: str, seed: int) -> IntArray:
-    """Return the paired rows and a sample of the others, but for those that hold no vector."""
+    """Return the positions of the paired rows and a sample of others, less any with no vector."""
     if X.shape[1] > MOST_WIDTH:
         raise InputError(f"The {side} has {X.shape[1]:,} columns, and the limit is {MOST_WIDTH:,}.")
     others = sample(np.setdiff1d(np.arange(len(X)), paired), MOST_ROWS, seed)
@@ -165,7 +165,10 @@ def _usable(X: FloatArray, paired: IntArray, side: str, seed: int) -> IntArray:
 def fit_map(
     workspace: Workspace, X: FloatArray, Y: FloatArray, pairs: IntArray, seed: int
 ) -> FittedMap:
-    """Return the map from rows like X to rows like Y. `pairs` has a row of each, (pairs, 2)."""
+    """Return the map from rows like X to rows like Y, with its verdict and evidence.
+
+    `pairs` has shape (pairs, 2): a row of X, and the row of Y that shows the same thing.
+    """
     pairs = pairs[sample(len(pairs), MOST_ROWS, seed)]
     ours, theirs = _usable(X, pairs[:, 0], "source", seed), _usable(Y, pairs[:, 1], "target", seed)
     pairs = pairs[np.isin(pairs[:, 0], ours) & np.isin(pairs[:, 1], theirs)]

@@ -15,7 +15,7 @@ FORMAT, MAP_FORMAT = "dtl-map", 1
 
 
 def hold_a_vector(X: FloatArray) -> BoolArray:
-    """Mark the rows that have no empty cell, and are not all zeros."""
+    """Return which rows have no empty cell and are not all zeros, (rows,)."""
     return squared_norms(X) > 0
 
 
@@ -26,12 +26,15 @@ class LinearMap:
     source_mean: FloatArray
     weights: FloatArray  # (the source's width, the target's)
     target_mean: FloatArray
-    # If given, the product is scaled to so many times the length of x - source_mean. A regression
-    # draws doubtful rows towards the mean, where they would be near to every query.
+    # If given, the product is rescaled to `stretch` times the length of x - source_mean. Without
+    # that, a regression shrinks uncertain rows towards the mean, where they are near every query.
     stretch: float | None
 
     def __call__(self, X: FloatArray) -> FloatArray:
-        """Return the mapped rows in single precision. Zeros stay zeros, and empty rows empty."""
+        """Return the mapped rows in single precision, (rows, the target's width).
+
+        A row of zeros stays zero, and an empty row stays empty.
+        """
         centred = (X - self.source_mean).astype(np.float32, copy=False)
         mapped = centred @ self.weights
         if self.stretch is not None:

@@ -13,22 +13,26 @@ NEIGHBOURS = 10  # of a query, by the cosine
 
 
 def _are_neighbours(cosines: FloatArray, to_index: FloatArray) -> BoolArray:
-    """Mark each query's rows that are as near to it as its neighbours in an index are."""
+    """Return which rows would be among each query's nearest in an index, (queries, rows).
+
+    `cosines` is (queries, rows), and `to_index` has the cosines to the index, (queries, index).
+    """
     rank = min(NEIGHBOURS, to_index.shape[1])
     return cosines >= -np.partition(-to_index, rank - 1, axis=1)[:, rank - 1, None]
 
 
 def true_neighbours(queries: FloatArray, rows: FloatArray) -> BoolArray:
-    """Mark which of the `rows` are as near to each query as its nearest other queries are."""
+    """Return which rows are as near to each query as its nearest other queries, (queries, rows)."""
     Q = unit_rows(queries)
     np.fill_diagonal(among := Q @ Q.T, -np.inf)
     return _are_neighbours(Q @ unit_rows(rows).T, among)
 
 
 def missed(queries: FloatArray, index: FloatArray, mapped: FloatArray, true: BoolArray) -> Errors:
-    """Return, for each held-out pair, how many queries miss it, of those that it is a neighbour of.
+    """Return two counts for each held-out pair: the queries that miss it, and that should find it.
 
-    `index` has as many mapped source rows as there are queries, and `mapped` those of the pairs.
+    A query should find a pair if `true` marks it as a neighbour. `index` has as many mapped source
+    rows as there are queries, and `mapped` has the mapped source rows of the pairs.
     """
     Q = unit_rows(queries)
     found = _are_neighbours(Q @ unit_rows(mapped).T, Q @ unit_rows(index).T)
@@ -36,6 +40,7 @@ def missed(queries: FloatArray, index: FloatArray, mapped: FloatArray, true: Boo
 
 
 def found_by_chance(n_index: int) -> float:
+    """Return the share of true neighbours that a random search of `n_index` rows finds."""
     return min(NEIGHBOURS / n_index, 1)
 
 
