@@ -1,1 +1,1 @@
-"""The scikit-learn face of the methods, and the kernels as plain functions."""
+"""The scikit-learn estimators, and the numerical kernels as plain functions."""

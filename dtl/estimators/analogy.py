@@ -27,6 +27,7 @@ from dtl.transfer import Outcome, transfer
 
 
 def _precomputed(K: Any, side: StoredTable) -> FloatArray:
+    """Return a user's feature kernel, (features, features), checked against its table."""
     name, codebook = f"The {side.name}'s kernel", side.codebook
     if codebook.text is not None or len(codebook.categories):
         raise InputError(
@@ -65,7 +66,8 @@ class StructuralAnalogy(ClassifyingEstimator):
     analogy_ : a frame of `source_feature`, `target_feature` and `confidence`, surest first.
     similarity_ : the structural similarity of the matched features, the paper's eq. 7.
     target_features_ : the names of the columns that `translate` returns.
-    classifier_ : the fitted clone, or None. Its classes count those of `classes_` that it saw.
+    classifier_ : the fitted clone, or None. It numbers the classes that it saw from 0, in the
+        order of `classes_`.
     """
 
     def __init__(
@@ -108,6 +110,8 @@ class StructuralAnalogy(ClassifyingEstimator):
         return {"method": "analogy", "features": self.features, "analogy": analogy}
 
     def _known(self, source: StoredTable, target: StoredTable) -> dict[str, str]:
+        """Return the parameter `known`, with each column position replaced by its name."""
+
         def name(feature: str | int, side: StoredTable) -> str:
             named = isinstance(feature, str) or str(feature) in side.codebook.numbers
             if named or not 0 <= feature < len(side.codebook.numbers):  # type: ignore[operator]
@@ -135,13 +139,11 @@ class StructuralAnalogy(ClassifyingEstimator):
         settings, tables = problem.settings, (crossing.source.table, crossing.target.table)
         known = settings.analogy.known | self._known(*tables)
         analogy_settings = settings.analogy.model_copy(update={"known": known})
-        problem = problem.with_crossings(
-            settings=settings.model_copy(update={"analogy": analogy_settings})
-        )
+        settings = settings.model_copy(update={"analogy": analogy_settings})
+        problem = problem.with_crossings(settings=settings)
         if not isinstance(self.kernel, str):
-            problem = problem.with_crossings(
-                feature_kernels=tuple(map(_precomputed, self.kernel, tables))
-            )
+            kernels = tuple(map(_precomputed, self.kernel, tables))
+            problem = problem.with_crossings(feature_kernels=kernels)
         outcome = transfer(problem)
         analogy = next(each.analogy for each in outcome.posterior.links if each.analogy)
         own = (s.predictor for s in outcome.model.scorers if isinstance(s.predictor, Estimators))
@@ -153,6 +155,7 @@ class StructuralAnalogy(ClassifyingEstimator):
         return outcome
 
     def _translated(self, rows: Any) -> Matrix:
+        """Return one block of source rows in the target's features, (rows, target features)."""
         translation, target = self._translation, self._model.codebook
         X = translation.translate(self._source.encode(tokenised(rows))[FEATURES])
         if isinstance(translation, Glossary):

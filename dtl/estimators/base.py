@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dtl.assembly import Side, Ties, assemble, table_names
@@ -18,7 +18,7 @@ from dtl.estimators.custom import Estimators
 from dtl.estimators.links import corpus_halves, given_dictionary
 from dtl.estimators.pipelines import warn_if_transformed_alone
 from dtl.estimators.predictor import BLOCK_ROWS, Scoring
-from dtl.estimators.supervision import Domain, paired_rows, renamed_labels
+from dtl.estimators.supervision import Domain, paired_rows, renamed_labels, seed_of
 from dtl.execution.workspace import Workspace
 from dtl.inputs.columns.names import made_distinct
 from dtl.inputs.labelling.coding import Coded
@@ -41,11 +41,11 @@ from dtl.versions import versions
 
 
 def _sources(source: Any, **ties: Any) -> list[Domain]:
-    """The ties that `fit` is given belong to the first source."""
+    """Return the sources as a list. Pairs or other ties given to `fit` go to the first one."""
     listed = list(source) if isinstance(source, list | tuple) else [source]
     if not listed or not all(isinstance(each, Domain) for each in listed):
         raise InputError(
-            "Give the source as source=dtl.Domain(X_source, y_source), or a list of such."
+            "Give the source as source=dtl.Domain(X_source, y_source), or a list of them."
         )
     given = {name: value for name, value in ties.items() if value is not None}
     if twice := [name for name in given if getattr(listed[0], name) is not None]:
@@ -56,7 +56,10 @@ def _sources(source: Any, **ties: Any) -> list[Domain]:
 
 
 def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
-    """A frame may hold its groups, batches and times in the columns that the settings name."""
+    """Return a domain's rows as a table, with their groups, batches and times.
+
+    Where those are not given as arguments, they come from the columns that the settings name.
+    """
     X, cells = domain.X, {"groups": domain.groups, "batches": domain.batches, "times": domain.times}
     columns = settings.group_column, settings.batch_column, settings.time_column
     for key, column in zip(cells, columns, strict=True):
@@ -73,6 +76,7 @@ def _held(domain: Domain, name: str, settings: DomainSettings) -> HeldTable:
 
 
 def position(row: int) -> str:
+    """Return the words that locate a target label in an error message."""
     return f"The target's labels, position {row}"
 
 
@@ -87,28 +91,29 @@ class TransferEstimator(Scoring, BaseEstimator):
         return {"method": "auto", **{name: getattr(self, name) for name in names}}
 
     def _coded(self, labels: Sequence[Any], sizes: Sequence[int]) -> Coded:
-        """Read each source's labels and then the target's, for tables of so many rows."""
+        """Return the task and the coded labels: each source's, and then the target's.
+
+        `sizes` has the number of rows in each table.
+        """
         raise NotImplementedError
 
     def _label_settings(self) -> dict[str, Any]:
-        """Return the settings that can be spelt only once the labels are read."""
+        """Return the settings that name classes, and so must wait until the labels are read."""
         return {}
 
     def _own_learners(self, task: Task) -> list[Learner]:
         raise NotImplementedError
 
     def _keep(self, outcome: Outcome) -> None:
-        """Set the attributes that tell of the rows given to `fit`."""
+        """Set the attributes that hold the predictions for the rows given to `fit`."""
         raise NotImplementedError
 
     def _transfer(self, problem: Problem) -> Outcome:
         return transfer(problem)
 
     def _settings(self, task: str, n_sources: int) -> Settings:
-        seed = self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31)
-        given = self._given_settings() | self._label_settings() | {"seed": int(seed), "task": task}
+        seed = seed_of(self.random_state)
+        given = self._given_settings() | self._label_settings() | {"seed": seed, "task": task}
         settings = settings_from(given, self.settings or {}, n_sources)
         if settings.task != task:
             raise InputError(f"The setting `task` is `{settings.task}`, and the labels are {task}.")
@@ -117,12 +122,13 @@ class TransferEstimator(Scoring, BaseEstimator):
     def _problem(
         self, sources: Sequence[Domain], target: Domain
     ) -> tuple[Problem, list[HeldTable]]:
+        """Return the transfer problem, and its tables: the sources', and then the target's."""
         given, reading = [*sources, target], settings_from({}, self.settings or {}, len(sources))
         titles = [*(f"The {name}" for name in table_names(len(sources))[:-1]), "X"]
         tables = list(map(_held, given, titles, reading.domains))
-        self.__dict__.pop("verdict_", None)  # a fit that fails leaves no earlier one half in place
+        self.__dict__.pop("verdict_", None)  # if this fit fails, the estimator counts as unfitted
         maps = [each.label_map for each in reading.domains]
-        if any(maps):  # so that all tables' labels are of one type
+        if any(maps):  # renaming turns labels into text, so every table's must go through it
             maps = [each or {"": None} for each in maps]
         labels = [renamed_labels(each.y, own) for each, own in zip(given, maps, strict=True)]
         coded = self._coded(labels, [table.n_rows for table in tables])
@@ -136,9 +142,7 @@ class TransferEstimator(Scoring, BaseEstimator):
             return workspace.map(tokenised, rows, keep_text=bool(encoder))
 
         ties, usual = [], table_names(len(sources))
-        names = made_distinct(
-            [each.name or name for each, name in zip(sources, usual, strict=False)]
-        )
+        names = made_distinct([each.name or usual[i] for i, each in enumerate(sources)])
         for name, source, table, own in zip(names, sources, tables, settings.domains, strict=False):
             pairs = paired_rows(source.paired_with, table.n_rows, tables[-1].n_rows)
             halves = corpus_halves(source.parallel, [table, tables[-1]])
@@ -170,13 +174,20 @@ class TransferEstimator(Scoring, BaseEstimator):
     ) -> Self:
         """Predict the labels of the target's rows `X`, and keep a model for new ones.
 
-        `y` has whatever target labels are known. `paired_with` has one entry a target row: the
-        position of the source row that shows the same thing, or None. `parallel` is a corpus: rows
-        with the source's features and rows with the target's, which correspond in order.
-        `dictionary` has features that mean the same: pairs of names, or a frame of
-        `source_feature` and `target_feature`. Those three are the first source's. `groups` marks
-        target rows that depend on each other, and `batches` their sites, each judged on its own.
-        `times` says when each was seen.
+        Parameters
+        ----------
+        y : whatever target labels are known, with None or NaN for the others.
+        source : a `Domain` of labelled rows, or a list of them. The next three parameters tie the
+            first source to the target.
+        paired_with : for each target row, the position of the source row that shows the same
+            thing, or None.
+        parallel : a corpus, as rows with the source's features and rows with the target's, which
+            correspond in order.
+        dictionary : features that mean the same, as pairs of names, or as a frame of
+            `source_feature` and `target_feature`.
+        groups : for each target row, a value that it shares with the rows that it depends on.
+        batches : for each target row, its batch, such as a site. Each batch is judged on its own.
+        times : for each target row, when it was seen.
         """
         started, X = time.perf_counter(), as_pandas(X)
         sources = _sources(
@@ -215,8 +226,8 @@ class TransferEstimator(Scoring, BaseEstimator):
         models = self._model, *self._model.batches.values()
         if any(isinstance(s.predictor, Estimators) for each in models for s in each.scorers):
             raise InputError(
-                "Your own estimator has a weight in this model, and only a pickle could hold it, "
-                "which a stored model never does. Fit without it, or pickle the whole yourself."
+                "This model uses your own estimator, and only a pickle could hold it. A model.zarr "
+                "never contains a pickle. Fit without your estimator, or pickle this one yourself."
             )
         self._result.save(absolute(str(path)), self._given_labels())
 
@@ -226,7 +237,7 @@ class TransferEstimator(Scoring, BaseEstimator):
         self._result.report(absolute(str(path)))
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """A notebook shows the verdict of a fitted estimator."""
+        """Return what a notebook shows, which for a fitted estimator is its verdict."""
         if not self.__sklearn_is_fitted__():
             return super()._repr_mimebundle_(**options)
         return {"text/plain": f"{self!r}: {self.verdict_}", "text/html": self._repr_html_()}

@@ -8,7 +8,7 @@ from dtl.estimators.classifying import ClassifyingEstimator
 
 
 class TransferClassifier(ClassifyingEstimator):
-    """Weighs every way to transfer, corrects it by any target labels, and gives a verdict.
+    """Blends every way to transfer, corrects the blend by any target labels, and gives a verdict.
 
     A label is a class, or tags: a list for each row, or an indicator matrix. Predicted tags come
     in the form of the source's.

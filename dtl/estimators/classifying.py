@@ -55,10 +55,8 @@ class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
         cells, paths = [each.cells for each in sources], ["The source"] * len(sources)
         coded = code_labels("tags", cells, target.cells, paths, position)
         named |= {name: tag for name, tag in target.named.items() if name in coded.task.names}
-        self.classes_, self._as_matrix = (
-            pd.Series(list(named.values())).to_numpy(),
-            sources[0].matrix,
-        )
+        self.classes_ = pd.Series(list(named.values())).to_numpy()
+        self._as_matrix = sources[0].matrix
         return coded._replace(task=Tags(tuple(named)))
 
     def _own_learners(self, task: Task) -> list[Learner]:
@@ -67,7 +65,7 @@ class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
         return [] if learner is None else [OwnLearner.of(learner, classes)]
 
     def _by_class_name(self, parameter: str) -> dict[str, Any] | None:
-        """Return a parameter that has a figure for each class, as the job's setting spells it."""
+        """Return the parameter `prior` or `costs` as a dictionary by class name, or None."""
         given, classes = getattr(self, parameter, None), self.classes_.tolist()
         if given is None:
             return None
@@ -89,9 +87,8 @@ class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
         }
 
     def _keep(self, outcome: Outcome) -> None:
-        answers = outcome.answers
-        self.label_distributions_ = answers.values
-        self.transduction_ = self._labels(answers.values)
+        self.label_distributions_ = outcome.answers.values
+        self.transduction_ = self._labels(self.label_distributions_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy, or for tags the micro F1, on the rows whose label is known."""
@@ -107,7 +104,7 @@ class ClassifyingEstimator(ClassPredictor, ClassifierMixin, TransferEstimator):
         return float(np.average(right, weights=weights))
 
     def _f1(self, task: Tags, chances: np.ndarray, y: Any, sample_weight: Any) -> float:
-        """A true tag that the model lacks counts as missed."""
+        """Return the micro F1. A true tag that the model does not know counts as missed."""
         true = given_tags(y, len(chances), self.unlabeled, "target", self.classes_.tolist())
         rows, truth, _ = Tags(tuple(dict.fromkeys([*task.names, *true.named]))).labels(true.cells)
         if not len(rows):

@@ -18,8 +18,8 @@ from dtl.numerics.arrays import FloatArray, Matrix, one_hot
 FEWEST_ROWS = 30  # many estimators refuse fewer
 
 
-def _accepted(X: Any) -> Matrix:
-    """Several of scikit-learn's solvers refuse 64-bit indices."""
+def _with_32_bit_indices(X: Any) -> Matrix:
+    """Return X, with 32-bit indices if it is sparse, as some scikit-learn solvers need."""
     if not isinstance(X, np.ndarray):
         X = X.copy()
         X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
@@ -27,7 +27,7 @@ def _accepted(X: Any) -> Matrix:
 
 
 def _probabilities(classifier: Any, X: Matrix, n_classes: int) -> FloatArray:
-    """Return shape (n_rows, n_classes), from a classifier of the classes 0 to `n_classes` - 1."""
+    """Return probabilities, (rows, classes), from a classifier of the classes 0, 1 and so on."""
     if hasattr(classifier, "predict_proba"):
         return classifier.predict_proba(X)
     if hasattr(classifier, "decision_function"):
@@ -37,7 +37,7 @@ def _probabilities(classifier: Any, X: Matrix, n_classes: int) -> FloatArray:
 
 
 def _class_weights(estimator: Any) -> dict[str, Mapping[Any, float]]:
-    """Return the parameters that weigh classes by name, those of a pipeline's steps among them."""
+    """Return each `class_weight` parameter that is a mapping, including a pipeline's steps'."""
     return {
         name: weights
         for name, weights in estimator.get_params().items()
@@ -47,15 +47,17 @@ def _class_weights(estimator: Any) -> dict[str, Mapping[Any, float]]:
 
 @dataclass(frozen=True)
 class Estimators(Predictor):
-    """It holds Python objects, so it lives in memory only."""
+    """Fitted copies of the user's estimator. They are Python objects, and so cannot be stored."""
 
     kind = "scikit-learn"
-    fitted: Sequence[Any]  # one for all the classes, or one a target; a constant for one that is
+    # Either one classifier of all the classes, or one estimator for each target column. A column
+    # that is constant has its value in place of an estimator.
+    fitted: Sequence[Any]
     n_targets: int
-    seen: Sequence[int] = ()  # where one has all the classes, the positions of those that it saw
+    seen: Sequence[int] = ()  # with one classifier, the positions of the classes that it saw
 
     def __call__(self, X: Matrix, precision: Any = np.float64) -> FloatArray:
-        scores, X = np.zeros((X.shape[0], self.n_targets)), _accepted(X)
+        scores, X = np.zeros((X.shape[0], self.n_targets)), _with_32_bit_indices(X)
         if not len(scores):
             return scores
         if self.seen:
@@ -64,27 +66,24 @@ class Estimators(Predictor):
         for column, each in zip(scores.T, self.fitted, strict=True):
             if isinstance(each, float):
                 column[:] = each
+            elif is_classifier(each):
+                column[:] = _probabilities(each, X, 2)[:, 1]
             else:
-                column[:] = (
-                    _probabilities(each, X, 2)[:, 1] if is_classifier(each) else each.predict(X)
-                )
+                column[:] = each.predict(X)
         return scores
 
 
 @dataclass(frozen=True)
 class OwnLearner(Learner):
     estimator: Any
-    classes: Sequence[Any]  # as the user gave them, where a row has one class; otherwise empty
-    alone: bool = False  # no other learner stands in where it does not suit
+    classes: Sequence[Any]  # as the user gave them; empty for tags or a number
+    alone: bool = False  # it is the only learner, so it is used even where it does not suit
 
     @classmethod
     def of(cls, estimator: Any, classes: Sequence[Any] = (), alone: bool = False) -> "OwnLearner":
-        if isinstance(estimator, type) or not all(
-            hasattr(estimator, n) for n in ("fit", "predict")
-        ):
-            raise InputError(
-                f"{estimator!r} is no scikit-learn estimator. Give an instance of one."
-            )
+        has_methods = hasattr(estimator, "fit") and hasattr(estimator, "predict")
+        if isinstance(estimator, type) or not has_methods:
+            raise InputError(f"{estimator!r} is not a scikit-learn estimator. Give an instance.")
         for name, weights in _class_weights(estimator).items() if classes else ():
             if strange := [each for each in weights if each not in classes]:
                 raise InputError(
@@ -98,14 +97,18 @@ class OwnLearner(Learner):
         return self.alone or (takes_rows and shape.rows >= FEWEST_ROWS)
 
     def _clone(self, X: Matrix, y: np.ndarray, seed: int, **parameters: Any) -> Any:
+        """Return a clone fitted to X and y, with `seed` for each `random_state` that is unset."""
         fresh = clone(self.estimator).set_params(**parameters)
         unset = [
             k for k, v in fresh.get_params().items() if k.endswith("random_state") and v is None
         ]
-        return fresh.set_params(**dict.fromkeys(unset, seed)).fit(_accepted(X), y)
+        return fresh.set_params(**dict.fromkeys(unset, seed)).fit(_with_32_bit_indices(X), y)
 
     def _fit_classes(self, X: Matrix, Y: FloatArray, seed: int) -> Estimators:
-        """Number the classes that these rows have from 0, since XGBoost refuses a gap."""
+        """Return one classifier, fitted to each row's most probable class.
+
+        The classes that these rows have are renumbered from 0, because XGBoost refuses a gap.
+        """
         seen, y = np.unique(Y.argmax(axis=1), return_inverse=True)
         if len(seen) == 1:
             return Estimators(one_hot(seen, Y.shape[1])[0].tolist(), Y.shape[1])
@@ -116,7 +119,7 @@ class OwnLearner(Learner):
         return Estimators([self._clone(X, y, seed, **weights)], Y.shape[1], seen.tolist())
 
     def _fit(self, X: Matrix, Y: FloatArray, seed: int) -> Estimators:
-        """A classifier takes a guess for its likeliest class."""
+        """Return the estimator fitted to Y, (rows, targets). A classifier gets hard labels."""
         if is_classifier(self.estimator):
             if self.classes:
                 return self._fit_classes(X, Y, seed)

@@ -24,7 +24,7 @@ from dtl.numerics.arrays import FloatArray, IntArray, Matrix, unit_rows
 from dtl.screening.hsic import linear_hsic
 from dtl.screening.scores import class_counts, class_totals, interleaved, rbf_scores
 
-PASS_VALUES = 2**25  # of a Dask array, that the RBF kernel holds at a time
+PASS_VALUES = 2**25  # the most values of a Dask array that the RBF kernel holds at a time
 
 
 def _one_of(name: str, value: str, choices: Sequence[str]) -> None:
@@ -41,7 +41,11 @@ def _every_nth_column(X: Matrix, first: int, step: int) -> Matrix:
 
 
 def _rbf_in_passes(X: Array, labels: IntArray, n_passes: int) -> FloatArray:
-    """Each pass reads all rows and keeps some columns, since this kernel needs them whole."""
+    """Return each column's HSIC under the RBF kernel, (features,).
+
+    This kernel needs a column's values all at once. So each pass reads every row, and keeps only
+    some of the columns.
+    """
     workspace, scores = Workspace(), []
     n_groups = CPU_COUNT if n_passes == 1 else 4 * CPU_COUNT  # scoring a group takes a few copies
     for first in range(n_passes := min(n_passes, X.shape[1])):
@@ -82,8 +86,8 @@ def nearest_neighbors(
     """Return `(distances, indices)`, each of shape (n_rows, k), nearest first.
 
     The row itself is left out, and of two at the same distance the earlier row comes first. A row
-    of zeros is at cosine distance 1 from all. With `exact=False`, about 95% or more are found.
-    A Dask array is searched block by block, and only the lists come back.
+    of zeros is at cosine distance 1 from all. With `exact=False`, about 95% or more of the true
+    neighbours are found. A Dask array is searched block by block, and only the results come back.
     """
     _one_of("metric", metric, ("euclidean", "cosine"))
     X, cosine, workspace = in_row_blocks(X, 2 * CPU_COUNT), metric == "cosine", Workspace()

@@ -14,6 +14,7 @@ from dtl.settings.tables import TableSettings
 
 
 def corpus_halves(parallel: Any, tables: Sequence[HeldTable]) -> list[HeldTable]:
+    """Return the source's and the target's half of a corpus, each read with its table's columns."""
     if parallel is None:
         return []
     if not isinstance(parallel, tuple | list) or len(parallel) != 2:
@@ -32,6 +33,7 @@ def corpus_halves(parallel: Any, tables: Sequence[HeldTable]) -> list[HeldTable]
 
 
 def given_dictionary(dictionary: Any) -> Dictionary | None:
+    """Return the dictionary that a frame, a mapping or a list of pairs gives, or None for None."""
     if dictionary is None:
         return None
     columns = list(getattr(dictionary, "columns", ()))

@@ -1,4 +1,4 @@
-"""A scikit-learn pipeline transforms the target's rows, and hands the source over as it is."""
+"""A warning for scikit-learn pipelines, which transform the target's rows but not the source's."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ import numpy as np
 from dtl.errors import InputWarning
 from dtl.spaces.codebook import RowBlock
 
-COLUMNS = 8  # the first few tell as much as all
-ROUNDING = 1e-5  # of single precision; chance leaves means and correlations of 1 / sqrt(rows)
+COLUMNS = 8  # only the first few columns are tested, since a transformer changes them all
+ROUNDING = 1e-5  # single precision's error; chance gives means and correlations of 1 / sqrt(rows)
 
 
 def _look_transformed(blocks: Sequence[RowBlock]) -> bool:
-    """Return whether the columns are centred or orthogonal, as exactly as only a fit makes them."""
+    """Return whether the columns are exactly centred or orthogonal, as after scaling or PCA."""
     if not isinstance(blocks[0].get("numbers"), np.ndarray):
         return False
     X = np.vstack([block["numbers"][:, :COLUMNS] for block in blocks], dtype=np.float64)

@@ -33,7 +33,7 @@ from dtl.tasks.tags.task import Tags
 BLOCK_ROWS = 16_384
 NUMBER_COLUMNS = ("value", "low", "high")
 WATCHED_ROWS = 2000
-Shown = Callable[[Model, Predictions], FloatArray]
+Shown = Callable[[Model, Predictions], FloatArray]  # turns predictions into what the caller gets
 
 
 def _probabilities_of(model: Model, predictions: Predictions) -> FloatArray:
@@ -41,6 +41,7 @@ def _probabilities_of(model: Model, predictions: Predictions) -> FloatArray:
 
 
 def numbers_of(model: Model, predictions: Predictions) -> FloatArray:
+    """Return each row's value and the low and high ends of its interval, (rows, 3)."""
     columns = model.task.columns(predictions, model.cutoffs)
     return np.column_stack([columns[name] for name in NUMBER_COLUMNS])
 
@@ -69,11 +70,12 @@ def _embedded(model: Model, block: RowBlock) -> RowBlock:
 
 
 def _ready(model: Model, rows: Any) -> RowBlock:
+    """Return the rows as a block that the model can score: tokenised, and embedded if needed."""
     return _embedded(model, tokenised(rows, keep_text=bool(model.needed_encoder)))
 
 
 def _of_block(model: Model, shown: Shown, block: RowBlock) -> tuple[FloatArray, int]:
-    """Returns too how many of the rows are unsupported."""
+    """Return what `shown` makes of the block's predictions, and the number of unsupported rows."""
     predictions, batches = model.predict_block(block), block.get("batches")
     found = shown(model, predictions)
     for _, own, rows in model.by_batch(batches, len(found)) if batches is not None else ():
@@ -102,17 +104,21 @@ class Scoring:
     _named: bool  # whether the model's columns have names of the user's own
     _given: Schema | None = None  # the columns that `fit` had, some of which it may have left out
     _recent: RecentRows | None = None  # only a loaded model remembers its rows
-    _in_a_task = False  # where the rows are one chunk already, and are not handed out again
+    _in_a_task = False  # true on a Dask worker, which must not split its chunk into more tasks
 
     def _check_fitted(self) -> None:
-        """A stored model always is."""
+        """Raise an error if the estimator is not fitted. A stored model always is."""
 
     def _given_labels(self) -> GivenLabels | None:
         """Return what a stored model needs, to answer in the caller's own labels."""
         return None
 
     def _table(self, X: Any, batches: Any = None) -> HeldTable:
-        """A few columns that count for little may be lacking."""
+        """Return new rows as a table with the model's columns.
+
+        If X lacks a few columns that matter little to the model, that is a warning and not an
+        error.
+        """
         self._check_fitted()
         model, name, schema = self._model, type(self).__name__, self._model.codebook.schema
         X, own = taken_out(as_pandas(X), model.reading.get("batch_column"))
@@ -137,9 +143,9 @@ class Scoring:
         return table.with_cells("batches", batches)
 
     def _watch(self, table: HeldTable, ready: RowBlock | None = None) -> None:
-        """Warn if the rows, or the recent ones, are unlike those that the model was judged on.
+        """Warn if these rows, or the recent ones, are unlike those that the model was judged on.
 
-        `ready` has the table's rows as they were scored, which spares embedding them again.
+        `ready` has the table's rows as they were scored, so that they need not be embedded again.
         """
         found, model, cells = [], self._model, cast(Any, table.columns)
         if extreme := watching.extreme_cells(model, cells):
@@ -165,7 +171,7 @@ class Scoring:
 
     @property
     def alarms_(self) -> list[str]:
-        """Why a loaded model's verdict may not hold for the last 200 rows that it was given."""
+        """The reasons why a loaded model's verdict may not hold for its last 200 rows."""
         return list(self._recent.alarms) if self._recent else []
 
     def predict_frame(self, X: Any, batches: Any = None) -> pd.DataFrame:
@@ -190,7 +196,7 @@ class Scoring:
         return explanations(model, block, self._ids(X, table), partial(_embedded, model))
 
     def _for_chunks(self) -> Any:
-        """Return a predictor to send to the workers: it has the model, and no fitted row."""
+        """Return a predictor to send to the workers, without the results for the fitted rows."""
         predictor = _predictor_of(self._model)
         predictor._in_a_task = True
         return predictor
@@ -203,6 +209,7 @@ class Scoring:
         )
 
     def _scored(self, table: HeldTable, shown: Shown) -> FloatArray:
+        """Return what `shown` makes of every row's prediction, and warn of unusual rows."""
         model, blocks = self._model, table.blocks(BLOCK_ROWS)
         ready = _ready(model, blocks[0]) if len(blocks) == 1 else None
         self._watch(table, ready)
@@ -233,7 +240,10 @@ class ClassPredictor(Scoring):
         return GivenLabels(self.classes_, self._as_matrix)
 
     def predict_proba(self, X: Any) -> Any:
-        """Return shape (n_rows, n_classes), in the order of `classes_`; lazily for a Dask array."""
+        """Return probabilities, (n_rows, n_classes), ordered as `classes_`.
+
+        A Dask array gives a lazy result.
+        """
         table = self._table(X)
         if (lazy := table.lazy_numbers) is not None:
             return self._parallel().predict_proba(lazy)
@@ -244,23 +254,20 @@ class ClassPredictor(Scoring):
         return self._labels(self.predict_proba(X))
 
     def _labels(self, chances: Any) -> Any:
+        """Return each row's class or tags, from probabilities of shape (n_rows, n_classes)."""
         lazy = is_dask_array(chances)
         if not isinstance(task := self._model.task, Tags):
             best = partial(_decided, classes=self.classes_, costs=self._model.cutoffs)
-            return (
-                chances.map_blocks(best, drop_axis=1, meta=self.classes_[:0])
-                if lazy
-                else best(chances)
-            )
+            if lazy:
+                return chances.map_blocks(best, drop_axis=1, meta=self.classes_[:0])
+            return best(chances)
         given: Any = task.given(chances, self._model.cutoffs)
         if self._as_matrix:
             return given.astype(np.int64)
         listed = partial(_as_lists, tags=self.classes_)
-        return (
-            given.map_blocks(listed, drop_axis=1, meta=np.empty(0, object))
-            if lazy
-            else listed(given)
-        )
+        if lazy:
+            return given.map_blocks(listed, drop_axis=1, meta=np.empty(0, object))
+        return listed(given)
 
 
 class NumberPredictor(Scoring):

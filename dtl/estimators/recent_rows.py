@@ -1,4 +1,4 @@
-"""A loaded model's watch over rows that come a few at a time, as they do to a web service."""
+"""Drift alarms for rows that reach a loaded model a few at a time, as in a web service."""
 
 import threading
 from typing import Any
@@ -12,8 +12,8 @@ from dtl.model.model import Model
 from dtl.spaces.codebook import tokenised
 from dtl.spaces.rows import Rows
 
-STEP = 100  # rows. After each step, the last two steps' rows are compared
-LEVEL = SIGNIFICANCE / 100  # of each comparison, so that the level holds over 10,000 rows
+STEP = 100  # after this many new rows, the last two steps' rows are tested for drift
+LEVEL = SIGNIFICANCE / 100  # Bonferroni's level for each test, to hold over 10,000 rows
 
 
 def _joined(parts: list[Rows]) -> Rows:
@@ -24,19 +24,22 @@ def _joined(parts: list[Rows]) -> Rows:
 
 
 class RecentRows:
-    """It holds under two steps of rows, and the profile of one. Any thread may call it."""
+    """Collects rows until there are enough to test. Any thread may call it.
+
+    It holds fewer than two steps of rows, and the summary statistics of the last step.
+    """
 
     def __init__(self) -> None:
-        self.alarms: list[str] = []  # of the last comparison
+        self.alarms: list[str] = []  # from the last test
         self._lock, self._waiting, self._n_waiting = threading.Lock(), list[Rows](), 0
         self._last: watching.Profiles | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy starts afresh, and so a pickle holds no user's rows."""
+        """Pickle as an empty instance, so that a pickle holds none of the user's rows."""
         return RecentRows, ()
 
     def add(self, model: Model, rows: Rows, n_rows: int) -> list[str]:
-        """Note the rows, and return any alarms that are raised now that they complete a step."""
+        """Add the rows. Return the current alarms if they complete a step, and otherwise []."""
         with self._lock:
             self._waiting.append(rows)
             self._n_waiting += n_rows

@@ -1,7 +1,7 @@
-"""`cross_val_predict` numbers the values of `y` when it asks for probabilities.
+"""Undoes the renumbering of `y` that `cross_val_predict` does when it asks for probabilities.
 
-It does not number the source's labels, and nothing in the numbers tells them from classes. So the
-only place to learn of it is the caller itself.
+It does not renumber the source's labels, and the new numbers look just like classes. So the only
+way to detect it is to inspect the call stack.
 """
 
 import inspect
@@ -13,6 +13,7 @@ from dtl.errors import InputError
 
 
 def _callers_variables(function: str) -> dict[str, Any]:
+    """Return the local variables of scikit-learn's `function` on the call stack, or else {}."""
     frame = inspect.currentframe()
     while frame:
         in_scikit_learn = frame.f_globals.get("__name__", "").startswith("sklearn.")

@@ -28,7 +28,7 @@ from dtl.transfer import Outcome
 class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
     """Transfers a number as `TransferClassifier` does a class, with a 90% interval for each row.
 
-    It has that estimator's parameters, bar `prior` and `classes`.
+    It has that estimator's parameters, except `prior`, `classes` and `costs`.
 
     Attributes
     ----------
@@ -59,6 +59,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         self.settings = settings
 
     def _cells(self, y: Any, n_rows: int, side: str) -> TextArray:
+        """Return the labels as text, as a file would hold them, with "" where one is unknown."""
         labels, known = known_labels(y, n_rows, self.unlabeled, side)
         cells = np.full(n_rows, "", object)
         try:
@@ -81,9 +82,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
             return []
         learner = OwnLearner.of(self.learner)
         if is_classifier(self.learner):
-            raise InputError(
-                "learner is a classifier, and the labels are numbers. Give a regressor."
-            )
+            raise InputError("learner is a classifier, but labels are numbers. Give a regressor.")
         return [learner]
 
     def _keep(self, outcome: Outcome) -> None:
@@ -92,7 +91,7 @@ class TransferRegressor(NumberPredictor, RegressorMixin, TransferEstimator):
         self.transduction_, self.intervals_ = value.copy(), np.column_stack(ends)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the share of the variance that is explained, on the rows whose label is known."""
+        """Return R², the share of the variance explained, on the rows whose label is known."""
         predicted = np.asarray(self.predict(X))
         truth = as_values(self._cells(y, len(predicted), "target"))
         if not (known := ~np.isnan(truth)).any():

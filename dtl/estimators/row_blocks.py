@@ -24,14 +24,20 @@ def _checked(X: Any) -> Matrix:
 
 
 def _checked_in_any_order(X: Any) -> Matrix:
-    """Sorting a sparse matrix's entries takes longer than summing them."""
+    """Return the checked block, without sorting a sparse matrix's entries.
+
+    Sorting them would take longer than the sums that they are needed for.
+    """
     if not (isinstance(X, sp.csr_array | sp.csr_matrix) and X.nnz):
         return _checked(X)
     return _with_entries(X.shape, _checked(X.data[:, None])[:, 0], X.indices, X.indptr)
 
 
 def _with_entries(shape: tuple[int, ...], *entries: Any) -> sp.csr_array:
-    """SciPy's constructor would copy a part of a larger array."""
+    """Return a CSR array that shares these data, indices and indptr.
+
+    SciPy's constructor would copy them if they are parts of larger arrays.
+    """
     X = sp.csr_array(shape)
     X.data, X.indices, X.indptr = entries
     return X
@@ -55,6 +61,7 @@ def _cut(X: Any, n_blocks: int) -> Array:
 
 
 def _in_whole_rows(X: da.Array) -> da.Array:
+    """Return a Dask array rechunked so that each block has every column, with small ones merged."""
     if X.ndim != 2:
         raise InputError(f"X has {X.ndim} dimensions; give rows and columns.")
     X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
@@ -69,9 +76,10 @@ def _in_whole_rows(X: da.Array) -> da.Array:
 
 
 def in_row_blocks(X: Any, n_blocks: int, ordered: bool = True) -> Array:
-    """Cut a matrix into at most `n_blocks`. A Dask array keeps its own, and is not computed.
+    """Return a matrix as a Dask array of at most `n_blocks` blocks of rows.
 
-    Sparse rows come `ordered`, with sorted and distinct entries, or else as they were given.
+    A Dask array keeps its own blocks, and is not computed. With `ordered`, sparse rows have sorted
+    and distinct entries. Otherwise they stay as they were given.
     """
     X = from_callers_array(_in_whole_rows(X)) if isinstance(X, da.Array) else _cut(X, n_blocks)
     checked = blockwise(_checked if ordered else _checked_in_any_order, "ic", X, "ic")

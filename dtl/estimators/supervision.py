@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_random_state, column_or_1d
 
 from dtl.errors import InputError
 from dtl.graph.maths.completion import Pairs
@@ -22,7 +22,7 @@ from dtl.settings.method import SIDES
 class Domain:
     """The source's rows and their labels, None or NaN where unknown.
 
-    `groups`, `batches` and `times` have one entry a row. A source after the first has its own
+    `groups`, `batches` and `times` have an entry per row. A source after the first has its own
     `paired_with`, `parallel` and `dictionary`, as `fit` takes them. It has no length, so
     cross-validation hands it whole to every fold.
     """
@@ -37,6 +37,13 @@ class Domain:
     paired_with: Any = None
     parallel: Any = None
     dictionary: Any = None
+
+
+def seed_of(random_state: Any) -> int:
+    """Return an integer `random_state` as it is, or else a seed drawn from it."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
 
 
 def _names(labels: np.ndarray, unlabeled: Any = None) -> TextArray:
@@ -99,13 +106,14 @@ def _of_one_type(parts: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def class_positions(labels: np.ndarray, known: BoolArray, classes: np.ndarray) -> IntArray:
+    """Return each row's position in `classes`, (rows,), or -1 where its label is unknown."""
     codes = np.full(len(known), -1, np.int32)
     codes[known] = find_classes(labels, classes)
     return codes
 
 
 def renamed_labels(y: Any, label_map: Mapping[str, str | None]) -> Any:
-    """Once any label is renamed, all are text."""
+    """Return the labels renamed by `label_map`. If that has any entry, all labels become text."""
     if not label_map or y is None:
         return y
 
@@ -114,13 +122,16 @@ def renamed_labels(y: Any, label_map: Mapping[str, str | None]) -> Any:
             return list(dict.fromkeys(filter(None, map(new, label))))
         return None if pd.isna(label) else label_map.get(str(label), str(label)) or None
 
-    if np.ndim(y) == 2 if hasattr(y, "shape") else False:
+    if hasattr(y, "shape") and np.ndim(y) == 2:
         raise InputError("`label_map` renames labels, and cannot rename the columns of a matrix.")
     return np.fromiter(map(new, y), object, len(y))
 
 
 def find_classes(labels: np.ndarray, classes: np.ndarray) -> IntArray:
-    """Return each label's position among the classes, or -1. Text never stands for a number."""
+    """Return each label's position among the classes, or -1.
+
+    It is an error if a label and its class differ in type, as "1" and 1 do.
+    """
     found = positions(_names(labels), pa.array(_names(classes), pa.large_string()))
     are_text = isinstance(classes[0], str)
     for label, position in zip(labels.tolist(), found, strict=True):
@@ -139,7 +150,10 @@ def find_classes(labels: np.ndarray, classes: np.ndarray) -> IntArray:
 def paired_rows(
     paired_with: Any, n_source: int, n_target: int, sides: Sequence[str] = SIDES
 ) -> Pairs | None:
-    """Return the rows that `paired_with` names, and its entries' positions. `sides` are theirs."""
+    """Return the pairs as (source rows, target rows), or None if there are none.
+
+    `paired_with` has an entry for each target row. `sides` names the two tables in error messages.
+    """
     if paired_with is None:
         return None
     entries = np.asarray(paired_with, object)

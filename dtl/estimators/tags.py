@@ -19,7 +19,7 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 class GivenTags(NamedTuple):
     cells: TextArray  # as a file would hold them
     named: dict[str, Any]  # each tag's name in a file, and the caller's own value for it
-    matrix: bool  # whose columns are `named`, in order
+    matrix: bool  # whether they came as an indicator matrix, whose columns are `named` in order
 
 
 def _cells_of(y: Any) -> list[Any]:
@@ -27,7 +27,10 @@ def _cells_of(y: Any) -> list[Any]:
 
 
 def _as_matrix(y: Any) -> np.ndarray | None:
-    """Lists of one length are a matrix only if they hold nothing but 0, 1 and NaN."""
+    """Return the labels as an indicator matrix, (rows, tags), or None if they are not one.
+
+    Lists of equal length count as a matrix only if they hold nothing but 0, 1 and NaN.
+    """
     if sp.issparse(y):
         return y.toarray()
     if getattr(y, "ndim", None) == 2:
@@ -41,7 +44,7 @@ def _as_matrix(y: Any) -> np.ndarray | None:
 
 
 def are_tags(y: Any) -> bool:
-    """A single column is one class a row, as in scikit-learn."""
+    """Return whether the labels are tags. A single column holds classes, as in scikit-learn."""
     if getattr(y, "ndim", None) == 2:
         return bool(y.shape[1] > 1)
     if y is None or not hasattr(y, "__iter__"):
@@ -55,6 +58,7 @@ def are_tags(y: Any) -> bool:
 def _from_matrix(
     marks: np.ndarray, columns: list[Any], unlabeled: Any, side: str
 ) -> list[list[Any] | None]:
+    """Return each row's list of tags, or None for a row whose tags are unknown."""
     unknown = pd.isna(marks)
     marks = np.where(unknown, 0, marks)
     if unlabeled is not None:
@@ -73,6 +77,7 @@ def _from_matrix(
 
 
 def _from_cell(cell: Any, unlabeled: Any) -> list[Any] | None:
+    """Return one row's list of tags, or None if its tags are unknown."""
     if isinstance(cell, _COLLECTIONS):
         return [tag for tag in cell if not pd.isna(tag)]
     if pd.isna(cell) or cell in ("", unlabeled):
@@ -83,7 +88,10 @@ def _from_cell(cell: Any, unlabeled: Any) -> list[Any] | None:
 def given_tags(
     y: Any, n_rows: int, unlabeled: Any, side: str, known: list[Any] | None = None
 ) -> GivenTags:
-    """A matrix with no names of its own has a column for each of the `known` tags, or 0, 1, ..."""
+    """Return the tags of each row, from collections or from an indicator matrix.
+
+    If a matrix has no column names, its columns are the `known` tags, or else 0, 1 and so on.
+    """
     values: list[Any]
     if (marks := _as_matrix(y)) is not None:
         values = list(getattr(y, "columns", known or range(marks.shape[1])))

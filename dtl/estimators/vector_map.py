@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from dtl.errors import InputError
-from dtl.estimators.supervision import paired_rows
+from dtl.estimators.supervision import paired_rows, seed_of
 from dtl.execution.workspace import Workspace
 from dtl.inputs.memory import HeldTable, as_pandas, held_table
 from dtl.mapping.fitting import fit_map
@@ -53,21 +53,13 @@ class VectorMap(TransformerMixin, BaseEstimator):
         `paired_with` has one entry for each row of `X`: the position of the target row that shows
         the same thing, or None.
         """
-        tables = [
-            held_table(rows, name).computed() for rows, name in ((X, "X"), (target, "target"))
-        ]
-        ours, theirs = (
-            dense_vectors(t.schema, t.columns, n)
-            for t, n in zip(tables, ("X", "target"), strict=True)
-        )
+        tables = held_table(X, "X").computed(), held_table(target, "target").computed()
+        ours = dense_vectors(tables[0].schema, tables[0].columns, "X")
+        theirs = dense_vectors(tables[1].schema, tables[1].columns, "target")
         found = paired_rows(paired_with, len(theirs), len(ours), sides=("target", "source"))
         pairs = np.c_[found[1], found[0]] if found else np.zeros((0, 2), np.int64)
-        seed = self.random_state
-        if not isinstance(seed, int | np.integer):
-            seed = check_random_state(seed).randint(2**31)
-        linear, verdict, evidence, worth_pairing = fit_map(
-            Workspace(), ours, theirs, pairs, int(seed)
-        )
+        seed = seed_of(self.random_state)
+        linear, verdict, evidence, worth_pairing = fit_map(Workspace(), ours, theirs, pairs, seed)
         self.next_rows_, names = worth_pairing.rows, [list(t.schema.numbers) for t in tables]
         stored = StoredMap(linear, names[0], names[1], {}, verdict, evidence)
         return self._holding(stored, by_name=tables[0].named)
