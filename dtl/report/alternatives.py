@@ -1,4 +1,4 @@
-"""What each plausible link would make of the target, in the user's terms."""
+"""Sentences on how the target's predictions would differ under each plausible link."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -44,7 +44,7 @@ def condition(alternative: Alternative, several_sources: bool) -> str:
 
 
 def _most_disputed(alternatives: Sequence[Alternative]) -> str:
-    """Return the class or tag on whose share they differ most."""
+    """Return the class or tag whose share of the target varies most among the alternatives."""
     shares = [each["target_shares"] for each in alternatives]
     return str(max(shares[0], key=lambda k: max(s[k] for s in shares) - min(s[k] for s in shares)))
 
@@ -65,7 +65,8 @@ def consequences(alternatives: Sequence[Alternative], summary: Mapping[str, Any]
 def undecided_lines(summary: Mapping[str, Any]) -> list[str]:
     """Return a sentence for each of a few links that disagree, and then how to decide among them.
 
-    There are none if the links agree. Batches weigh the links for themselves, so they have none.
+    There are none if the links agree. Nor are there any for a run with batches, because each batch
+    has its own weights for the links.
     """
     grounds, by_condition = summary["evidence"], dict[str, Alternative]()
     for rank, each in enumerate(grounds["alternatives"]):
@@ -74,7 +75,7 @@ def undecided_lines(summary: Mapping[str, Any]) -> list[str]:
     told = list(by_condition.values())
     if len(told) < 2 or grounds["batches"]:
         return []
-    # The one that differs most is always told, however unlikely it is beside the others.
+    # The alternative that differs most from the likeliest is always listed, however unlikely it is.
     farthest = max(told, key=lambda each: each["from_likeliest"])
     others = [each for each in told if each is not farthest]
     kept = [*others[: MOST_TOLD - 1], farthest]

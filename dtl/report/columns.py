@@ -6,7 +6,7 @@ from typing import Any
 from dtl.inputs.columns.names import quoted
 from dtl.inputs.links.dictionary import COLUMNS
 
-MOST_NAMED = 4  # columns of one source
+MOST_NAMED = 4  # the most columns of one source that are named
 Entry = Mapping[str, Any]
 
 
@@ -23,7 +23,10 @@ def linked_sources(grounds: Mapping[str, Any]) -> dict[str, list[Entry]]:
 
 
 def _troubles(entries: Sequence[Entry]) -> list[Entry]:
-    """Return the entries to look at, among the columns with half of the mean importance or more."""
+    """Return the entries that need the user's attention, among the important columns.
+
+    A column is important if it has at least half of the mean importance.
+    """
     n_columns = sum(each["count"] for each in entries if each["source"] or not each["target"])
     return [
         each
@@ -34,6 +37,7 @@ def _troubles(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def _source_notes(entries: Sequence[Entry]) -> list[tuple[str, Sequence[str]]]:
+    """Return the notes on one source's columns, each with any dictionary lines that it suggests."""
     notes: list[tuple[str, Sequence[str]]] = []
     troubles = _troubles(entries)
     n_linked, n_rescaled = (
@@ -54,7 +58,7 @@ def _source_notes(entries: Sequence[Entry]) -> list[tuple[str, Sequence[str]]]:
         text = f"{quoted(each['source'])} is {each['use']}. {each['reason']} {each['mend'] or ''}"
         notes.append((text.rstrip(), each["dictionary"]))
     if more := len(troubles[MOST_NAMED:]):
-        notes.append((f"The report has {more:,} more that matter.", ()))
+        notes.append((f"The report lists {more:,} more columns to check.", ()))
     return notes
 
 

@@ -19,11 +19,14 @@ def _share(figure: Mapping[str, float]) -> str:
 
 
 def rare_class_lines(grounds: Mapping[str, Any], has_settings: bool) -> list[str]:
-    """Return how well a rare class is found. `has_settings` is false for an estimator."""
+    """Return sentences on how well a rare class is found, or [] if there is no such class.
+
+    `has_settings` is true for a job, whose user gives `--set`, and false for an estimator.
+    """
     if not (rare := grounds["rare_class"]):
         return []
     name, recall, precision = rare["name"], rare["recall"], rare["precision"]
-    basis = "By the check" if rare["basis"] == "check" else "By the probabilities alone"
+    basis = "In the check" if rare["basis"] == "check" else "Judging by the probabilities alone"
     found = [f"{basis}, {name!r} is {100 * rare['share']:.2g}% of the rows."]
     if recall and precision:
         found.append(f"Its recall is {_share(recall)}, and its precision {_share(precision)}.")

@@ -1,4 +1,4 @@
-"""A few rows of each kind, with the features that gave them their answers."""
+"""A few rows of each predicted class or stratum, with the features behind their answers."""
 
 from typing import Any
 
@@ -12,7 +12,8 @@ from dtl.spaces.codebook import RowBlock, rows_of
 from dtl.spaces.table import rows_by_block
 from dtl.transfer import Outcome
 
-KINDS, ROWS_A_KIND, TRIED, LISTED = 8, 2, 48, 5
+KINDS, ROWS_A_KIND = 8, 2  # the commonest strata that are shown, and the rows of each
+TRIED, LISTED = 48, 5  # the features that are tried for each row, and those that are shown
 
 
 def _explain(block: RowBlock, rows: IntArray, model: Model) -> dict[str, Any]:
@@ -23,7 +24,10 @@ def _explain(block: RowBlock, rows: IntArray, model: Model) -> dict[str, Any]:
 
 
 def explained_rows(outcome: Outcome) -> list[dict[str, Any]]:
-    """The texts themselves are not kept, so a model that must embed them shows none."""
+    """Return the `id`, `answer` and strongest `features` of a few rows.
+
+    A model that needs an encoder gives none, because the texts that it would embed are not kept.
+    """
     target, model = outcome.target, outcome.model
     rows = np.intersect1d(predicted_rows(outcome), target.sample_rows)
     if model.needed_encoder or not len(rows):
@@ -31,12 +35,10 @@ def explained_rows(outcome: Outcome) -> list[dict[str, Any]]:
     strata = target.task.strata(outcome.answers.values[rows])
     kinds = np.argsort(-np.bincount(strata), kind="stable")[:KINDS]
     rows = np.concatenate([rows[strata == kind][:ROWS_A_KIND] for kind in kinds])
-    parts = target.workspace.map(
-        _explain, *rows_by_block(target.table.blocks, np.sort(rows)), model=model
-    )
-    features = dict(
-        zip(np.sort(rows), (f for part in parts for f in part["features"]), strict=True)
-    )
+    blocks, within = rows_by_block(target.table.blocks, np.sort(rows))
+    parts = target.workspace.map(_explain, blocks, within, model=model)
+    found = [each for part in parts for each in part["features"]]
+    features = dict(zip(np.sort(rows), found, strict=True))
     answers = model.table(outcome.answers.where(rows))[0].to_pylist()
     return [
         {"id": name, "answer": answer, "features": features[row]}

@@ -30,7 +30,10 @@ DAMPING = 0.5  # at 1 a row is its classes' weighted mean, which crowds the midd
 
 
 def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
-    """Return some pairs' probabilities: by the source row, and by the target row when held out."""
+    """Return two sets of class probabilities for a sample of pairs, each (pairs, classes).
+
+    The first comes from each pair's source row, and the second from its target row, held out.
+    """
     target, evidence = outcome.problem.target, outcome.posterior.known
     paired = np.flatnonzero(~np.isin(evidence.checked_rows, target.labels.rows))
     some = sample(paired, DRAWN_PAIRS, target.seed)
@@ -38,10 +41,12 @@ def _held_out_pairs(outcome: Outcome) -> tuple[FloatArray, FloatArray]:
 
 
 def _picture(outcome: Outcome) -> Figure:
-    """Class probabilities are the one space that both domains have, whatever the method.
+    """Return 2-D points for the classes, and for samples of both tables' rows and of the pairs.
 
-    The classes stand on a circle, and pull each row by the square root of its probability. Two
-    classes span only a line, so each domain is then spread at random over a band of its own.
+    Rows are placed by their class probabilities, the one space that both domains share under every
+    method. The classes stand on a circle, and each pulls a row by the square root of its
+    probability. Two classes span only a line, so each domain is then spread at random over a band
+    of its own.
     """
     n_classes, seed = len(outcome.problem.task.names), outcome.problem.target.seed
     rng, check = np.random.default_rng(seed), outcome.posterior.sources.check
@@ -91,7 +96,10 @@ def growing_agreement(kernel: FloatArray, truth: FloatArray, sizes: IntArray) ->
 
 
 def _curve(target: Dataset, evidence: Evidence) -> Figure | None:
-    """Screening saw these rows, so the curve uses every feature."""
+    """Return a learning curve for true and for shuffled evidence, or None if there is too little.
+
+    It uses every feature, because screening has seen these rows and would flatter the curve.
+    """
     rng = np.random.default_rng(target.seed)
     some = rng.permutation(sample(len(evidence.rows), CURVE_ROWS, target.seed))
     most = len(some) * (FOLDS - 1) // FOLDS
@@ -111,6 +119,7 @@ def _curve(target: Dataset, evidence: Evidence) -> Figure | None:
 
 
 def _predictions(outcome: Outcome) -> Figure:
+    """Return a histogram of the confidences, the rows of each class, and the source's shares."""
     values, supported, _ = outcome.answers
     labels, confidence = decided_with_confidence(values, outcome.model.cutoffs)
     best = labels[supported]
@@ -138,6 +147,7 @@ def _of_task(outcome: Outcome) -> Figure:
 
 
 def _features(domain: Dataset) -> list[Figure]:
+    """Return the `name`, screening `score` and `class` of a domain's strongest features."""
     if domain.ranking is None:
         return []
     features, scores, classes = domain.ranking.only(domain.ranking.features[:LISTED_FEATURES])
@@ -153,7 +163,8 @@ def figures(outcome: Outcome) -> Figure:
         "source": next(d for d in outcome.sources if d.table.name == leading),
         "target": target,
     }
-    # A failed link is drawn only where none has passed. The weightiest has the last word.
+    # A failed link is drawn only if none has passed. Where several links have a figure of the same
+    # name, the one with the most weight comes last, and so replaces the others.
     any_passed = any(each.test.passed for each in posterior.links)
     shown = (k for k in posterior.links if k.given or posterior.weight_of([k]) or not any_passed)
     links = sorted(shown, key=lambda each: posterior.weight_of([each]))

@@ -61,12 +61,15 @@ def polyline(x: Axis, y: Axis, xs: Sequence[float], ys: Sequence[float]) -> str:
 
 
 def binned(values: Sequence[float], x: Axis, n_bins: int) -> list[int]:
-    """Count the values in equal bins that span the axis."""
+    """Return the number of values in each of `n_bins` equal bins that span the axis."""
     return np.histogram(values, n_bins, (x.ticks[0], x.ticks[-1]))[0].tolist()
 
 
 def shades(kernel: Sequence[Sequence[float]]) -> list[tuple[int, int, float]]:
-    """Return row, column and a signed strength up to 1, off the diagonal, which says nothing."""
+    """Return (row, column, strength from -1 to 1) for each nonzero cell of a kernel's heat map.
+
+    The diagonal is left out, because it carries no information.
+    """
     K = np.array(kernel, float)
     np.fill_diagonal(K, 0)
     strengths = (K / (np.quantile(np.abs(K), 0.98) or np.abs(K).max() or 1)).clip(-1, 1).round(2)

@@ -10,8 +10,8 @@ from dtl.constants import LEAST_COVERED
 class _Words(NamedTuple):
     title: str
     carry: str  # the subject and verb of a headline
-    test: str
-    advice: str  # where it fails its test
+    test: str  # a template for the result of its test
+    advice: str  # what to do if it fails its test
 
 
 _PAIR_SOME = "Pair or label some rows, such as those in pair_next.csv"
@@ -21,8 +21,8 @@ WORDS = {
         "pairs carry",
         "{pairs:,} pairs: held-out correlation {statistic:.2f}, where shuffled pairs reach "
         "{null_99:.2f}",
-        "Check that each pair shows the same thing in both tables. If so, there are too few: pair "
-        "more rows, such as those in pair_next.csv.",
+        "Check that each pair shows the same thing in both tables. If so, there are too few pairs: "
+        "pair more rows, such as those in pair_next.csv.",
     ),
     "columns": _Words(
         "Shared columns",
@@ -37,27 +37,27 @@ WORDS = {
         "shared spellings carry",
         "{matches:,} shared character n-grams: a text's words agree by {statistic:.2f}, where "
         "chance reaches {null_99:.2f}",
-        f"Too little is shared. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
+        f"Too few spellings are shared. Give --encoder, --parallel or --dictionary. {_PAIR_SOME}.",
     ),
     "encoder": _Words(
         "Encoder",
         "encoder carries",
-        "The encoder spreads both tables' texts alike by {statistic:.2f}, where chance reaches "
-        "{null_99:.2f}",
+        "The two tables' embeddings have a similarity of {statistic:.2f} in how they spread, where "
+        "chance reaches {null_99:.2f}",
         f"The encoder may not know one of the languages. Try another. {_PAIR_SOME}.",
     ),
     "analogy": _Words(
         "Matched features",
         "matched features carry",
-        "{matches:,} matched features, against unrelated structure",
+        "{matches:,} matched features, tested against matches between unrelated tables",
         "The two tables' features do not mirror each other closely enough. Pair some rows, such "
         "as those in pair_next.csv, and give them with --pairs; or label a few dozen.",
     ),
     "shape": _Words(
         "Shape",
         "tables' common shape carries",
-        "The target was turned onto the source: independent searches put {statistic:.0%} of rows "
-        "in one place, where over half must be",
+        "The target was rotated onto the source: independent searches agree on {statistic:.0%} of "
+        "the rows, and over half is needed",
         f"The two tables are not alike enough in shape. {_PAIR_SOME}.",
     ),
     "labels": _Words(
@@ -71,7 +71,7 @@ FEWEST_TESTED = 5  # links; fewer cannot be shuffled in 100 ways
 
 
 def words_for(name: str) -> _Words:
-    """A bridge needs no words of its own."""
+    """Return the wording for a bridge. One that `WORDS` lacks gets general wording."""
     usual = _Words(
         name.capitalize(), f"bridge `{name}` carries", f"The test of `{name}`", f"{_PAIR_SOME}."
     )
@@ -88,10 +88,12 @@ def standing(bridge: Mapping[str, Any]) -> str:
 
 
 def is_foreign(bridge: Mapping[str, Any]) -> bool:
+    """Return whether a corpus has too few of the tables' words to be in their languages."""
     return bool(bridge.get("covered", 1) <= LEAST_COVERED)
 
 
 def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
+    """Return the result of a bridge's test in a sentence or two. `alpha` is the test's level."""
     if bridge["objection"]:
         return str(bridge["objection"])
     if bridge.get("alike"):
@@ -109,17 +111,19 @@ def outcome_line(bridge: Mapping[str, Any], alpha: float) -> str:
 
 
 def link_lines(grounds: Mapping[str, Any]) -> list[str]:
-    """Return a line for the deciding link, and for each other one from a source that counts."""
+    """Return a line for the link that decides the verdict, and each other that has weight.
+
+    The target's own labels get a line only if they decide. A last line counts the entries of any
+    dictionary.
+    """
     link, several, lines = grounds["link"], len(grounds["sources"]) > 1, []
     for bridge in grounds["bridges"]:
         deciding = (bridge["name"], bridge["p_value"]) == (link["test"], link["p_value"])
         if deciding or (bridge["name"] != "labels" and bridge["weight"]):
-            source = (
-                f"{bridge['source']} ({bridge['weight']:.0%}): "
-                if several and bridge["source"]
-                else ""
-            )
-            lines.append(source + outcome_line(bridge, link["alpha"]))
+            line = outcome_line(bridge, link["alpha"])
+            if several and bridge["source"]:
+                line = f"{bridge['source']} ({bridge['weight']:.0%}): {line}"
+            lines.append(line)
     if dictionary := grounds["dictionary"]:
         used, entries = dictionary["used"], dictionary["entries"]
         lines.append(
@@ -130,7 +134,7 @@ def link_lines(grounds: Mapping[str, Any]) -> list[str]:
 
 
 def resting_line(grounds: Mapping[str, Any]) -> str:
-    """Say what the predictions of an unreliable run rest on."""
+    """Return a sentence on which bridges the predictions of an unreliable run rest on."""
     used = [each for each in grounds["bridges"] if each["weight"]]
     parts = [f"{title(each).lower()} ({each['weight']:.0%})" for each in used]
     ignored = grounds["link"]["test"] == "pairs" and all(each["name"] != "pairs" for each in used)

@@ -11,7 +11,7 @@ _HEADLINES = {
     ("pairs", "reliable"): "Held-out pairs show that the map keeps rows near their neighbours.",
     ("pairs", "unchecked"): "The pairs are too few to show whether the map is good enough.",
     ("pairs", "unreliable"): "The map finds few true neighbours of held-out pairs. Do not use it.",
-    ("shape", "unchecked"): "The two tables have one shape, but too few pairs measure the map.",
+    ("shape", "unchecked"): "The tables match in shape, but more pairs are needed to test the map.",
     ("shape", "unreliable"): "No map was found that does better than chance. Do not use it.",
 }
 _ADVICE = {
@@ -35,7 +35,7 @@ def describe_map(summary: Mapping[str, Any], out: str) -> str:
     else:
         lines.append(
             f"Two independent searches put {link['agreement']:.0%} of the rows in the same place, "
-            "where over half is needed. That assumes that both tables hold much the same things."
+            "and over half is needed. That assumes that both tables hold much the same things."
         )
     is_poor = evidence["poor"] and verdict != "unreliable"
     return "\n".join(

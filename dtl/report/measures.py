@@ -7,7 +7,7 @@ from dtl.tasks.keys import KEYS, Keys
 
 
 def amount(value: float) -> str:
-    """Spell a number of any size to three digits."""
+    """Return a number of any size as text, with at least three significant digits."""
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}"
 
 
@@ -16,20 +16,22 @@ def _points(change: float) -> str:
 
 
 class Measure(NamedTuple):
+    """The name, format and sentences of one task's measure of quality, such as accuracy."""
+
     keys: Keys
     labels: str  # what is carried across
     name: str
     constant: str  # the guess to beat
     constant_title: str
-    source: str  # a sentence of the source model's quality, and the constant's
-    held_out: str  # the same, of target rows
-    column: str  # the title of the hypotheses' quality
-    candidates: str  # what that column shows, of so many rows
-    added: str  # what a bridge added
+    source: str  # a sentence on the source model's quality and that of the constant guess
+    held_out: str  # the same sentence for held-out target rows
+    column: str  # the title of the report's column that has each hypothesis's quality
+    candidates: str  # a sentence that explains that column, with a place for the number of rows
+    added: str  # a phrase that explains the report's column "Added"
     spell: Callable[[float], str] = "{:.0%}".format
     spell_change: Callable[[float], str] = _points
-    done: str = "predicted"  # what is done to a row
-    falls: bool = False  # lower is better
+    done: str = "predicted"  # the verb in "100 target rows were predicted"
+    falls: bool = False  # whether lower is better
 
     def length(self, value: float, constant: float) -> float:
         """Return the share of a bar that a quality fills: for an error, the variance explained."""
@@ -90,7 +92,7 @@ def measure_of(summary: Mapping[str, Any]) -> Measure:
 
 
 def deciding_measure(grounds: Mapping[str, Any], measure: Measure) -> Measure:
-    """Return the measure of which the verdict speaks. With `costs`, that is the cost of a row."""
+    """Return the measure that the verdict rests on. With `costs`, it is the mean cost per row."""
     if not grounds["by_cost"]:
         return measure
     keys, constant = measure.keys._replace(estimate="estimated_cost"), "the cheapest constant guess"

@@ -1,4 +1,4 @@
-"""What the report draws of a number."""
+"""The report's figures for labels that are numbers."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ DRAWN_ROWS, BINS = 600, 30
 
 
 def number_figures(outcome: Outcome, task: Number) -> dict[str, Any]:
+    """Return a scatter of predicted against held-out values, its interval band, and histograms."""
     problem, held = outcome.problem, checked(outcome)
     some = sample(len(held.truth), DRAWN_ROWS, problem.target.seed)
     points = task.values(held.predicted[some]), task.values(held.truth[some]), held.certain[some]

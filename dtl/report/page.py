@@ -19,7 +19,10 @@ LONGEST_NAME, LONGEST_VALUE = 80, 600
 
 
 def shortened(value: Any, most: int = LONGEST_NAME) -> str:
-    """Return users' text cut to a width of `most` letters, with U+FFFD for what no page holds."""
+    """Return a user's text cut to a display width of `most` characters.
+
+    Wide characters count twice. Control characters and lone surrogates become U+FFFD.
+    """
     text = str(value)[: most + 1]
     ends = list(accumulate(1 + (unicodedata.east_asian_width(c) in "WF") for c in text))
     if ends and ends[-1] > most:
@@ -38,6 +41,7 @@ def _flat(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, A
 
 
 def _typed(value: Any) -> str:
+    """Return a setting's value as a user would type it."""
     if isinstance(value, Mapping):
         return ", ".join(f"{key} = {each}" for key, each in value.items())
     if isinstance(value, list):
@@ -48,6 +52,7 @@ def _typed(value: Any) -> str:
 
 
 def _settings(settings: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """Return the settings as text in two groups: those that are `given`, and those at `default`."""
     defaults = dict(_flat(JobSettings().model_dump(mode="json")))
     groups: dict[str, dict[str, str]] = {"given": {}, "default": {}}
     for name, value in _flat(settings):

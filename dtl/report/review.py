@@ -19,7 +19,10 @@ PERCENTS = np.arange(5, 101, 5)
 
 
 def novel_groups(outcome: Outcome) -> dict[str, Any]:
-    """Novel rows form a group while they are closer, on average, than two usual rows are."""
+    """Return a histogram of the unlabelled rows' novelty, and the largest groups of novel rows.
+
+    The groups come from average-linkage clustering, cut at the distance between two usual rows.
+    """
     target, (values, _, novelty) = outcome.problem.target, outcome.answers
     novel, model, groups = np.flatnonzero(novelty > NOVEL), outcome.model.novelty, []
     rows = sample(novel, MOST_GROUPED, target.seed)
@@ -43,12 +46,18 @@ def novel_groups(outcome: Outcome) -> dict[str, Any]:
 
 
 def _at_percents(confidence: FloatArray, right: FloatArray) -> list[float]:
+    """Return the precision among the most confident 5%, 10% and so on of the rows."""
     precision = running_precision(confidence, right)[1]
     return plain(precision[np.ceil(PERCENTS * len(precision) / 100).astype(int) - 1])
 
 
 def precision_curve(outcome: Outcome) -> dict[str, Any] | None:
-    """What the confidences expect, beside what held-out true labels of random rows show."""
+    """Return the precision at each share of accepted rows, or None if the run is unreliable.
+
+    `expected` follows from the confidences. `found` is measured on the held-out true labels of
+    randomly drawn rows, and is empty if those are too few. A run that predicts no row gets None
+    too.
+    """
     evidence, held_out, rows = outcome.posterior.known, outcome.held_out, predicted_rows(outcome)
     if outcome.judgement.verdict == "unreliable" or not len(rows):
         return None

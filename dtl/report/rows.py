@@ -28,7 +28,7 @@ def checked(outcome: Outcome) -> Checked:
 
 
 def first_ids(target: Dataset, rows: IntArray, most: int = LISTED_IDS) -> list[str]:
-    """Read only the blocks that hold the first few rows."""
+    """Return the ids of the first `most` rows, or their positions if the table has no ids."""
     distinct, order = np.unique(rows[:most], return_inverse=True)
     if not len(distinct) or "ids" not in target.table.blocks[0]:
         return [str(row) for row in distinct[order]]
@@ -37,5 +37,6 @@ def first_ids(target: Dataset, rows: IntArray, most: int = LISTED_IDS) -> list[s
 
 
 def predicted_rows(outcome: Outcome) -> IntArray:
+    """Return the positions of the target rows that have no label, and that evidence reaches."""
     reached = np.flatnonzero(outcome.answers.supported)
     return np.setdiff1d(reached, outcome.problem.target.labels.rows, assume_unique=True)

@@ -1,4 +1,4 @@
-"""What the report draws of tags."""
+"""The report's figures for labels that are tags."""
 
 from typing import Any
 
@@ -8,11 +8,15 @@ from dtl.report.rows import checked, predicted_rows
 from dtl.tasks.tags.task import Tags
 from dtl.transfer import Outcome
 
-MOST_COUNTED = 10  # tags of a row; rows with more share the last bar
+MOST_COUNTED = 10  # rows with this many tags or more share the histogram's last bar
 
 
 def tag_figures(outcome: Outcome, task: Tags) -> dict[str, Any]:
-    """A tag that under one held-out row has, in truth or by the source model, has no quality."""
+    """Return each tag's held-out precision, recall and F1, and a histogram of tags per row.
+
+    Recall and F1 are None for a tag that less than one held-out row has. That count can be a
+    fraction, because a paired row with no label takes the source model's probabilities.
+    """
     held, cutoffs = checked(outcome), outcome.model.cutoffs
     said = task.given(held.predicted, cutoffs)
     hits, n_true, n_said = (each.sum(axis=0) for each in (said * held.truth, held.truth, said))

@@ -16,21 +16,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SHOWN_CLASSES, SHOWN_FEATURES = 40, 6
-MANY_NOVEL = 0.05  # of the rows
+MANY_NOVEL = 0.05  # the share of novel rows from which a caution is given
 
 
 class Account(NamedTuple):
+    """A run's result in sentences."""
+
     headline: str
     evidence: list[str]
     estimate: str | None
-    is_range: bool  # the estimate is a range of what is plausible, and no 95% interval
+    is_range: bool  # whether the estimate is only a plausible range, and not a 95% interval
     undecided: list[str]  # what the links that disagree would predict, and how to decide
     advice: str
     cautions: list[str]  # how the target is unlike the evidence, and what to do about it
     accepted: str | None
     poor: bool
     batches: list[str]
-    changes: list[str]  # since the last run, and beside the previous model
+    changes: list[str]  # comparisons with the last run, and with the previous model
     rare_class: list[str]
 
 
@@ -46,7 +48,7 @@ _HEADLINES = {
     "too_few_target_rows": (
         "Nothing speaks against the transfer, but {few} that the {link} the {labels} across."
     ),
-    "link_fails_test": "The {link} no more across than chance would. Do not use the predictions.",
+    "link_fails_test": "The {link} no more signal than chance would. Do not use the predictions.",
     "source_uninformative": (
         "The source's features do not predict its own labels, so there is nothing to transfer."
     ),
@@ -74,9 +76,9 @@ _OVERRULED = (
     "Check the pairs, and that both tables' labels mean the same. Label more target rows."
 )
 _SELECTED = (
-    "The labels of {:,} rows were taken for corrections, or for finds of some classes only, as "
-    "they are unlike a random sample. They mend the predictions of similar rows, and do not weigh "
-    "or judge the transfer. {overrule}"
+    "The labels of {:,} rows do not look like a random sample, so they were treated as corrections "
+    "or as examples of some classes only. They correct the predictions of similar rows, but do not "
+    "affect the bridges' weights or the verdict. {overrule}"
 )
 _OVERRULE = "If they were drawn at random, fill in check_next.csv: a check overrules this."
 _SAME_MIX = (
@@ -87,13 +89,16 @@ _BASES = {
     "check": "It rests on the filled rows of check_next.csv.",
     "labels": "It rests on held-out true labels.",
     "agreement": "It rests on agreement with the source model, which only true labels can confirm.",
-    "expectation": "It is not measured on target rows, but expected from the source and the shift.",
+    "expectation": (
+        "It is not measured on target rows, but expected from the source's own score and from how "
+        "much the tables differ."
+    ),
 }
 _CHECK = "fill in labels from the top of check_next.csv and run again."
 _IMPROVE = "To improve them, label the first rows of pair_next.csv."
 _ADVICE = {
     "passes": f"Use the predictions. To measure them more closely, {_CHECK} {_IMPROVE}",
-    "ranks_rare_class": f"Use the probabilities, or give `costs` to move the labels. {_IMPROVE}",
+    "ranks_rare_class": f"Use the probabilities, or set `costs` to favour that class. {_IMPROVE}",
     "target_labels_suffice": f"Use the predictions, with or without the source. {_IMPROVE}",
     "too_few_target_rows": f"Before you rely on the predictions, {_CHECK} {_IMPROVE}",
     "source_uninformative": "Check the source's labels and columns, or label more of its rows.",
@@ -101,7 +106,7 @@ _ADVICE = {
 }
 _PAGE = "The quickest way to label rows is in your browser: dtl label {run}"
 _POOR_ADVICE = f"Do not rely on the predictions as they are. {_IMPROVE} To measure them, {_CHECK}"
-# An estimator writes no sheets, so its user is told what stands for them.
+# An estimator writes no sheets, so advice that names them is reworded for its user.
 _WITHOUT_SHEETS = {
     _CHECK: "label a few dozen rows drawn at random, give those labels in `y`, and fit again.",
     _OVERRULE: "If they were drawn at random, the transfer is probably wrong.",
@@ -111,10 +116,12 @@ _WITHOUT_SHEETS = {
 
 
 def _is_estimators(summary: Mapping[str, Any]) -> bool:
+    """Return whether the summary comes from an estimator, and not from a job."""
     return "settings" in summary and "out" not in summary["settings"]
 
 
 def _in_users_terms(text: str, summary: Mapping[str, Any]) -> str:
+    """Return the text, reworded for an estimator's user if it names a job's sheets."""
     if _is_estimators(summary):
         for of_job, of_estimator in _WITHOUT_SHEETS.items():
             text = text.replace(of_job, of_estimator)
@@ -122,11 +129,10 @@ def _in_users_terms(text: str, summary: Mapping[str, Any]) -> str:
 
 
 def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
-    truth = (
-        "their labels" if held_out["with_true_label"] == held_out["rows"] else "the source model"
-    )
-    if 0 < held_out["with_true_label"] < held_out["rows"]:
-        truth = "their labels or the source model"
+    n_labelled = held_out["with_true_label"]
+    truth = "their labels or the source model" if n_labelled else "the source model"
+    if n_labelled == held_out["rows"]:
+        truth = "their labels"
     own, keys, spell = held_out["target_only"], measure.keys, measure.spell
     value, constant = spell(held_out[keys.held_out]), spell(held_out[keys.constant])
     line = measure.held_out.format(
@@ -136,6 +142,7 @@ def _held_out_line(held_out: Mapping[str, Any], measure: Measure) -> str:
 
 
 def _spelt(estimate: Mapping[str, float] | None, verdict: str, measure: Measure) -> str:
+    """Return an estimate with its interval, or only as a range if the verdict is `unchecked`."""
     if not estimate:
         return "no estimate"
     value, low, high = (measure.spell(estimate[key]) for key in ("value", "low", "high"))
@@ -155,19 +162,20 @@ def _estimate_line(grounds: Mapping[str, Any], is_range: bool, measure: Measure)
 
 
 def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
+    """Return warnings on how the target differs from the evidence, each with what to do."""
     cautions, shift = [], grounds.get("shift")
     if shift and shift["material"]:
         shares = sorted(grounds["target_shares"].items(), key=lambda each: -each[1])
         largest = ", ".join(f"{name!r} {share:.0%}" for name, share in shares[:3])
         cautions.append(
-            f"The target's classes are mixed unlike those of the {shift['against']}: its largest "
-            f"seem to be {largest}. The predictions allow for that. If you know which occur, "
-            "give `classes`, or their shares as `prior`."
+            f"The target's class shares differ from those of the {shift['against']}: its largest "
+            f"classes seem to be {largest}. The predictions allow for that. If you know which "
+            "classes occur, give `classes`, or give their shares as `prior`."
         )
     if (reach := grounds["reach"]) is not None and reach < 1 - MATERIAL and not grounds["checked"]:
         cautions.append(
-            f"The pairs or labels are no random sample: they stand for about {reach:.0%} of the "
-            "target, and the estimate is wide for the rest. Take new ones from pair_next.csv."
+            f"The pairs or labels are not a random sample: they represent about {reach:.0%} of the "
+            "target, so the estimate is wider. Pair or label the rows in pair_next.csv."
         )
     if n_selected := (grounds["held_out"] or {}).get("selected"):
         cautions.append(_SELECTED.format(n_selected, overrule=_OVERRULE))
@@ -189,6 +197,7 @@ def _cautions(grounds: Mapping[str, Any], n_rows: int) -> list[str]:
 
 
 def _accepted_line(grounds: Mapping[str, Any], verdict: str) -> str | None:
+    """Return how many rows are accepted at the given `precision`, or None if none was given."""
     if not (precision := grounds["precision"]):
         return None
     asked, share = f"at a precision of {100 * precision['asked']:g}%", precision["accepted_share"]
@@ -207,7 +216,7 @@ def _accepted_line(grounds: Mapping[str, Any], verdict: str) -> str | None:
         why = why if backing else "too few target rows show that the transfer works"
         return f"No row is accepted {asked}, as {why}. {needs}"
     if backing != "check":
-        return f"{found} That allows for the estimate's doubt. A check can guarantee it."
+        return f"{found} That allows for the estimate's uncertainty. A check can guarantee it."
     found += f" The check guarantees that for each class, with {ROW_COVERAGE:.0%} confidence."
     if lacking := [name for name, own in precision["thresholds"].items() if own is None]:
         found += f" No row of {listing(lacking)} is accepted. {needs}"
@@ -215,6 +224,7 @@ def _accepted_line(grounds: Mapping[str, Any], verdict: str) -> str | None:
 
 
 def _settling(checked: Mapping[str, Any]) -> str:
+    """Return the advice on what the check still needs to settle the verdict."""
     if skipped := checked["skipped"]:
         return (
             f"Fill in the {skipped:,} empty rows near the top of check_next.csv. They were skipped "
@@ -223,7 +233,7 @@ def _settling(checked: Mapping[str, Any]) -> str:
     if (more := checked["rows_to_settle"]) == 0:
         return "The check settles the verdict. To improve the result, fill in pair_next.csv."
     if more is None:
-        return "The result is too near a constant guess for a check to tell. Fill in pair_next.csv."
+        return "A check cannot tell this result from a constant guess. Fill in pair_next.csv."
     return f"About {more:,} more rows of check_next.csv would settle the verdict."
 
 
@@ -270,7 +280,7 @@ def _advice(grounds: Mapping[str, Any], is_poor: bool) -> str:
 def _changes_line(summary: Mapping[str, Any], measure: Measure) -> str | None:
     if not (before := summary["changes"]):
         return None
-    if before.get("by_cost") and summary["evidence"]["by_cost"]:
+    if before.get("by_cost"):
         measure = deciding_measure(summary["evidence"], measure)
     estimate, verdict = summary["evidence"][measure.keys.estimate], summary["verdict"]
     then = _spelt(before["estimate"], before["verdict"], measure)
@@ -303,6 +313,7 @@ def account(summary: Mapping[str, Any], out: str = "RUN") -> Account:
     undecided = undecided_lines(summary) if verdict == "unchecked" else []
     cautions = _cautions(grounds, summary["target"]["rows"]) if usable else []
     accepted, advice = _accepted_line(grounds, verdict), _advice(grounds, is_poor)
+    changes = _changes_line(summary, measure), previous_model_line(summary, measure)
     if not _is_estimators(summary):
         advice += " " + _PAGE.format(run=shlex.quote(out))
     return Account(
@@ -316,9 +327,7 @@ def account(summary: Mapping[str, Any], out: str = "RUN") -> Account:
         accepted and _in_users_terms(accepted, summary),
         is_poor,
         batches,
-        list(
-            filter(None, [_changes_line(summary, measure), previous_model_line(summary, measure)])
-        ),
+        [line for line in changes if line],
         rare_class_lines(grounds, not _is_estimators(summary)),
     )
 

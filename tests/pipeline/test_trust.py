@@ -55,7 +55,8 @@ def test_a_target_of_one_class_is_not_given_the_sources_shares(skewed):
     assert covers(model, accuracy)
     assert shares["a"] == pytest.approx(np.mean(skewed.truth == "a"), abs=0.15)
     assert model.evidence_["shift"]["material"]
-    assert "mixed unlike those of the pairs: its largest seem to be 'a'" in told(model).cautions[0]
+    caution = "class shares differ from those of the pairs: its largest classes seem to be 'a'"
+    assert caution in told(model).cautions[0]
 
 
 def test_a_prior_wins_over_the_estimated_shares(skewed):
@@ -167,7 +168,7 @@ def test_rows_from_another_scanner_widen_the_estimate():
     task.target[300:] += np.random.default_rng(0).normal(1, 3, (300, 10))
     model = task.fit()
     assert model.evidence_["reach"] < 0.6 and covers(model, task.accuracy(model))
-    assert any("no random sample" in each for each in told(model).cautions)
+    assert any("not a random sample" in each for each in told(model).cautions)
 
 
 def test_rows_in_another_script_are_unsupported():

@@ -106,7 +106,8 @@ def test_corrections_are_named_and_tables_that_are_alike_leave_nothing_undecided
     assert "corrections" not in model._repr_html_()
     y = np.where(model.transduction_ == truth, None, truth)
     model.fit(T, y, source=dtl.Domain(S, labels))
-    assert f"labels of {sum(map(bool, y))} rows were taken for corrections" in model._repr_html_()
+    note = f"labels of {sum(map(bool, y))} rows do not look like a random sample"
+    assert f"{note}, so they were treated as corrections" in model._repr_html_()
 
 
 def test_the_page_says_from_which_source_each_hypothesis_is():
