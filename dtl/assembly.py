@@ -1,4 +1,4 @@
-"""Blocks of rows to the problem, for the job and the estimators alike."""
+"""Builds the `Problem` from blocks of rows, for the job and the estimators alike."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -57,6 +57,7 @@ def table_names(n_sources: int) -> list[str]:
 
 
 def _with_corpus(pairs: Pairs | None, source: Dataset, first_in_target: int) -> Pairs | None:
+    """Return the pairs, followed by one pair for each row of the source's corpus."""
     if not (n_rows := source.table.corpus_rows):
         return pairs
     added = source.n_own_rows + np.arange(n_rows), first_in_target + np.arange(n_rows)
@@ -65,7 +66,10 @@ def _with_corpus(pairs: Pairs | None, source: Dataset, first_in_target: int) -> 
 
 
 def thinned(source: Dataset, pairs: Pairs | None) -> tuple[Dataset, Pairs | None]:
-    """Source rows with no label or pair only shape its graph, and a sample does that as well."""
+    """Return the source with only a sample of its spare rows, and the pairs renumbered.
+
+    Spare rows have no label or pair. They only shape the graph, and a sample does that as well.
+    """
     known = source.labels.rows if pairs is None else np.union1d(source.labels.rows, pairs[0])
     spare, most = np.delete(np.arange(source.n_rows), known), source.sizes.large + len(known)
     if len(spare) <= most:
@@ -83,7 +87,10 @@ def thinned(source: Dataset, pairs: Pairs | None) -> tuple[Dataset, Pairs | None
 
 
 def _without_blank_labels(source: Dataset) -> Dataset:
-    """A blank row can teach nothing, and would distort the source's means and spreads."""
+    """Return the source without the labels of its blank rows.
+
+    A blank row can teach nothing, and would distort the source's means and spreads.
+    """
     if not source.table.n_blank:
         return source
     filled = np.isin(source.labels.rows, source.filled_rows)
@@ -105,7 +112,10 @@ def without_suspects(
     paired: Sequence[IntArray],
     seed: int,
 ) -> list[Side]:
-    """A column that is a copy of the label, or a record number, in one table is so in all."""
+    """Return the tables without columns that look like a copy of the label or a record number.
+
+    A column that is found to be such in one table is left out of all.
+    """
     found = [
         leaving_out.find_suspects(
             partial(_fetch, workspace, side.blocks),
@@ -160,7 +170,10 @@ def assemble(
     settings: Settings,
     encoder: Encoder | None,
 ) -> Problem:
-    """`sides` has the target last. A corpus's rows follow each table's own, and are paired."""
+    """Return the problem for these tables. `sides` has the sources, and then the target.
+
+    The rows of a parallel corpus are appended to each table's own, and are paired with each other.
+    """
     seed, none = settings.seed, np.zeros(0, np.int64)
     if not settings.uses_pairs:
         ties = [Ties(each.name, dictionary=each.dictionary) for each in ties]
@@ -194,10 +207,8 @@ def assemble(
     crossings, first = [], target.n_own_rows + n_rows_in(sides[-1].earlier)
     for source, side, (name, pairs, _, dictionary) in zip(sources, sides, ties, strict=False):
         pairs, first = _with_corpus(pairs, source, first), first + source.table.corpus_rows
-        target, parts = (
-            with_groups_of_pairs(target, source, pairs),
-            source_batches(source, side.blocks),
-        )
+        target = with_groups_of_pairs(target, source, pairs)
+        parts = source_batches(source, side.blocks)
         if len(parts) == 1 and settings.blends:
             parts[0], pairs = thinned(source, pairs)
         for part in parts:

@@ -1,4 +1,4 @@
-"""The user's own word on which rows belong together: groups, batches and times."""
+"""The groups, batches and times by which the user says which rows belong together."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def times_in(blocks: Sequence[RowBlock], n_rows: int) -> Times | None:
 
 
 def with_groups_of_pairs(target: Dataset, source: Dataset, pairs: Pairs | None) -> Dataset:
-    """Target rows depend on each other if their partners do."""
+    """Return the target, with rows put in one group if their source partners share a group."""
     if pairs is None or source.groups is None:
         return target
     theirs, own = -1 - np.arange(target.n_rows), target.groups
@@ -66,7 +66,10 @@ def _pooled(batches: Sequence[Batch], name: str) -> Batch:
 
 
 def target_batches(target: Dataset, blocks: Sequence[RowBlock]) -> list[Batch]:
-    """Small batches are judged together. If even so they are few, the whole speaks for them."""
+    """Return the target's batches, with the small ones pooled into one.
+
+    If even that pool is too small it is left out, and its rows keep the whole table's predictions.
+    """
     found = _named_rows(target, blocks)
     alone = [each for each in found if len(each.rows) >= FEWEST_ROWS]
     small = [each for each in found if len(each.rows) < FEWEST_ROWS]
@@ -76,7 +79,10 @@ def target_batches(target: Dataset, blocks: Sequence[RowBlock]) -> list[Batch]:
 
 
 def source_batches(source: Dataset, blocks: Sequence[RowBlock]) -> list[Dataset]:
-    """Return a domain for each batch that can teach. The others' rows are pooled, and not lost."""
+    """Return a dataset for each batch with enough rows and varied labels to learn from.
+
+    The other batches are pooled. If the pool is still unfit, the smallest fit batch joins it.
+    """
 
     def within(batch: Batch) -> Dataset:
         labels = source.labels.where(np.isin(source.labels.rows, batch.rows))

@@ -35,6 +35,7 @@ Known = TypeVar("Known")
 
 
 def most_fitted(values_a_row: float, sizes: Sizes) -> int:
+    """Return how many rows of this size one regression may be fitted on."""
     return int(np.clip(MOST_VALUES / max(values_a_row, 1), 2 * sizes.exact, sizes.fitted))
 
 
@@ -47,7 +48,11 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Screening and choosing a space return a new domain. All such copies share one memory."""
+    """One table with its labels. It is immutable.
+
+    Screening, or choosing a space, returns a copy. All copies share one cache of samples, spaces
+    and graphs.
+    """
 
     workspace: Workspace
     table: StoredTable
@@ -64,7 +69,7 @@ class Dataset:
     _memory: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     def _remembered(self, key: Any, compute: Callable[[], Known]) -> Known:
-        """Of calls that run together, the first computes and the others wait."""
+        """Return the cached value. Of concurrent calls, one computes it and the rest wait."""
         with self._memory.setdefault(("lock", key), threading.Lock()):
             if key not in self._memory:
                 self._memory[key] = compute()
@@ -80,7 +85,7 @@ class Dataset:
 
     @property
     def n_own_rows(self) -> int:
-        """The rows after these only teach. They are an earlier target's, or a corpus's."""
+        """The number of its own rows. Those of an earlier target or a corpus follow them."""
         return self.n_rows - self.table.corpus_rows
 
     @property
@@ -88,7 +93,10 @@ class Dataset:
         return self.n_rows > self.sizes.large
 
     def side_by_side(self, *calls: Callable[[], Any], n_rows: int | None = None) -> list[Any]:
-        """Make independent calls. On very many rows each fills the workers, so they take turns."""
+        """Return the results of independent calls, which run concurrently on a small table.
+
+        On a large table each call fills the workers, so they run one after another.
+        """
         if (n_rows or self.n_rows) > self.sizes.large:
             return [call() for call in calls]
         return self.workspace.together(*calls)
@@ -116,7 +124,7 @@ class Dataset:
 
     @property
     def _whole_sample(self) -> Encoded:
-        """All batches share their spaces, and so their graphs."""
+        """A sample across all batches, so that they share their spaces and graphs."""
         return replace(self, batch=None).sample
 
     @property
@@ -129,7 +137,7 @@ class Dataset:
         return most_fitted(self.values_a_row, self.sizes)
 
     def encoded(self, rows: IntArray) -> Encoded:
-        """Return some rows, at most `most_fitted`. The last ones fetched are kept at hand."""
+        """Return the encoded rows, `most_fitted` at most. The last ones read are cached."""
         held, encoded = self.sample_rows, self.sample
         if not np.isin(rows, held).all():
             held, encoded = self._memory.get("last", (held, encoded))
@@ -152,7 +160,10 @@ class Dataset:
         return self._remembered("spaces", lambda: [self._filled(each) for each in fitted if each])
 
     def _filled(self, space: Space) -> Space:
-        """Weights are dense, so where most columns are empty, as after hashing, leave them out."""
+        """Return a sparse space without its empty columns, if those are the majority.
+
+        Hashing leaves most columns empty, and the fitted weights are stored densely.
+        """
         used = np.flatnonzero(self.codebook.frequency)
         mostly_empty = 0 < len(used) < self.codebook.n_features / 2
         return (
@@ -163,7 +174,7 @@ class Dataset:
 
     @property
     def spaces(self) -> list[Space]:
-        """The same, on the features that screening kept. It does not screen embeddings."""
+        """The spaces, on the features that screening kept. Embeddings are not screened."""
         if self.kept is None:
             return self.unscreened
         screened = [each.keeping(self.kept) for each in self.unscreened if each.reads == FEATURES]
@@ -186,7 +197,7 @@ class Dataset:
 
     @property
     def neighbourhoods(self) -> Space:
-        """The space in which neighbours most often share a label, where no label can choose one."""
+        """The default space for the graph: that in which neighbours usually share a label."""
         by_name = {each.name: each for each in self.spaces}
         return next((by_name[name] for name in FOR_NEIGHBOURS if name in by_name), self.spaces[0])
 
@@ -194,13 +205,14 @@ class Dataset:
         return replace(self, chosen=space)
 
     def ranked_by(self, labels: Labels, width: int | None = None) -> Ranking:
+        """Return the features, ranked by their HSIC with these labels."""
         if indicators := self.task.indicators(labels.targets):
             return rank_by_indicators(self.workspace, self.table, labels.rows, indicators, width)
         strata = self.task.strata(labels.targets)
         return rank_features(self.workspace, self.table, labels.rows, strata, width)
 
     def ranked(self) -> "Dataset":
-        """Rank its features by its own labels, unless a bridge has ranked them. None is dropped."""
+        """Return the table with its features ranked by its labels, if no bridge ranked them."""
         if self.ranking is not None or len(self.labels.rows) < MIN_ROWS:
             return self
         return replace(self, ranking=self.ranked_by(self.labels, MOST_LISTED))
@@ -209,7 +221,7 @@ class Dataset:
         return width is not None and width < self.codebook.n_features
 
     def screened(self, evidence: Evidence, width: int | None) -> "Dataset":
-        """Rank the features, and keep the best `width`, or all.
+        """Return the table with its features ranked, and the best `width` kept; all for None.
 
         Rows that chose the features cannot also judge the result. So where any feature is dropped,
         only the unchecked rows rank them.
@@ -243,7 +255,11 @@ class Dataset:
         return self._remembered(("graph rows", fingerprint(self.space)), self._build_graph_rows)
 
     def _build_graph_rows(self) -> GraphBlocks:
-        """Screened words are compared as they are. All else is reduced, which removes noise."""
+        """Return the neighbour graph, without its spectrum.
+
+        Screened words are compared as they are. Other rows are first reduced to principal
+        components, which removes noise.
+        """
         settings, space, documents = self.table.settings, self.space, self.space.sparse
         if not documents or self.kept is None:
             with self.workspace.stage("knn"):
@@ -254,6 +270,10 @@ class Dataset:
 
 
 def graphs_of(domains: Sequence[Dataset]) -> list[StoredGraph]:
-    """Build the graphs side by side. Their spectra come in turn: each fills the single node."""
+    """Return each table's graph.
+
+    The neighbour searches run concurrently. The spectra are computed in turn, because each fills
+    the single node.
+    """
     domains[0].workspace.together(*(domain._graph_rows for domain in domains))
     return [domain.graph for domain in domains]

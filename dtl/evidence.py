@@ -1,4 +1,4 @@
-"""The rows on which candidates are fitted and judged, and how they take turns."""
+"""The rows on which candidates are fitted and scored, and their cross-validation folds."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,7 +33,7 @@ def learnt_share(known: Labels) -> float:
 
 
 def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:
-    """Mark about so many rows, at random."""
+    """Return a mask of about `n_rows` rows, drawn at random in whole groups."""
     distinct = np.unique(groups)
     return np.isin(
         groups, sample(distinct, ceil(n_rows * len(distinct) / max(len(groups), 1)), seed)
@@ -42,13 +42,15 @@ def _whole_groups(groups: IntArray, n_rows: int, seed: int) -> BoolArray:
 
 @dataclass(frozen=True)
 class Evidence:
+    """Rows with a known or lent label. The checked ones are those that get held-out scores."""
+
     labels: Labels
     checked: IntArray  # ascending positions among the labels: each candidate scores these held out
     folds: IntArray  # of each checked row
     groups: IntArray  # of each checked row: twins share one, are held out together, and count once
     origins: IntArray  # of each checked row
     weights: FloatArray  # of each checked row: how well it stands for the rows to be predicted
-    reach: float = 1.0  # the share of those rows for which any stands
+    reach: float = 1.0  # the share of the rows to be predicted that the checked rows represent
 
     @classmethod
     def plain(
@@ -59,6 +61,7 @@ class Evidence:
 
     @classmethod
     def unchecked_rows(cls, targets: FloatArray) -> "Evidence":
+        """Return evidence with these targets, in which no row is held out."""
         rows = np.arange(len(targets))
         return cls.plain(Labels(rows, targets, rows >= 0), rows[:0], rows[:0], rows[:0])
 
@@ -72,9 +75,10 @@ class Evidence:
         seed: int,
         sizes: Sizes,
     ) -> "Evidence":
-        """Few rows are cross-validated; of many, one share of the `pool` is held out.
+        """Return evidence that cross-validates few rows, or holds out one fold of many.
 
-        `groups` are those of the pool, which has all of few rows.
+        The held-out rows come from the `pool`, which holds positions among the labels: all of them,
+        if they are few. `groups` has the group of each row of the pool.
         """
         if len(strata) <= sizes.exact:
             return cls.plain(labels, pool, deal_groups(strata, groups, FOLDS, seed), groups)
@@ -118,7 +122,7 @@ class Evidence:
         return np.sort(np.unique(self.groups, return_index=True)[1])
 
     def splits(self, most: int = FOLDS) -> Iterator[tuple[BoolArray, IntArray]]:
-        """Yield each fold's checked rows, and the positions of all rows that are not among them."""
+        """Yield, for each fold, a mask over the checked rows and the training rows' positions."""
         for fold in np.unique(self.folds % most):
             own = self.folds % most == fold
             if len(rest := np.delete(np.arange(len(self.rows)), self.checked[own])):
@@ -126,20 +130,24 @@ class Evidence:
 
     @property
     def turn_numbers(self) -> IntArray:
-        """The fold of each checked row. Where all are of one fold, their groups take turns."""
+        """Each checked row's fold for cross-fitting. A single fold is split up by group."""
         if len(np.unique(self.folds)) > 1:
             return self.folds
         return np.unique(self.groups, return_inverse=True)[1] % FOLDS
 
     def in_turns(self, apply: Callable[[BoolArray, BoolArray], FloatArray]) -> FloatArray:
-        """Cross-fit: `apply(others, own)` chooses on some checked rows, and scores the rest."""
+        """Return cross-fitted scores of the checked rows, shape (checked rows, targets).
+
+        `apply(others, own)` gets two masks. It fits on the rows `others`, and scores the rows
+        `own`.
+        """
         scores = np.empty(self.truth.shape)
         for own in (self.turn_numbers == turn for turn in np.unique(self.turn_numbers)):
             scores[own] = apply(own if own.all() else ~own, own)
         return scores
 
     def joined(self, parts: list[FloatArray]) -> FloatArray:
-        """Put scores of `held_out_rows` in the order of the checked rows."""
+        """Return the folds' scores, one part for each of `held_out_rows`, in the rows' order."""
         return np.concatenate(parts)[np.argsort(np.concatenate(self.held_out_rows))]
 
     @classmethod
@@ -158,20 +166,24 @@ class Evidence:
         )
 
     def checking(self, kept: BoolArray) -> "Evidence":
+        """Return the same labels, with only the `kept` ones of the checked rows still checked."""
         names = "checked", "folds", "groups", "origins", "weights"
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
     def for_learning(self) -> "Evidence":
-        """Leave out what only the judge uses, so that a fit is reused where that alone differs."""
+        """Return it without the origins, weights and reach, which only the judge uses.
+
+        A stored fit is then reused when nothing else has changed.
+        """
         return self.plain(self.labels, self.checked, self.folds, self.groups)
 
     def checking_at_most(self, most: int, seed: int) -> "Evidence":
-        """Check about so many rows, in whole groups, as one fold."""
+        """Return the evidence with about `most` checked rows, in whole groups, as one fold."""
         fewer = self.checking(_whole_groups(self.groups, most, seed))
         return replace(fewer, folds=np.zeros_like(fewer.folds))
 
     def checking_fewer(self) -> "Evidence":
-        """Check one fold or two, so that the other rows may choose features."""
+        """Return it with only one or two folds checked, so that the rest may choose features."""
         return self.checking(self.folds < (1 if len(self.rows) >= FULL_FOLD * FOLDS else 2))
 
     def where(self, kept: BoolArray) -> "Evidence":
@@ -181,7 +193,7 @@ class Evidence:
         return replace(fewer, labels=self.labels.where(kept), checked=positions[fewer.checked])
 
     def at_most(self, most: int, seed: int) -> "Evidence":
-        """Drop rows, but none that is checked."""
+        """Return a sample of `most` rows. Every checked row is kept, even if they are more."""
         kept = np.zeros(len(self.rows), bool)
         kept[self.checked] = True
         kept[sample(np.flatnonzero(~kept), max(most - len(self.checked), 0), seed)] = True

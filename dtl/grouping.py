@@ -1,4 +1,4 @@
-"""Labels to evidence in which no row has a twin on the other side of a fold."""
+"""Splits labels into folds so that near-copies of a row (twins) are held out with it."""
 
 from typing import NamedTuple
 
@@ -41,13 +41,17 @@ def _named_first(named: IntArray, twins: IntArray) -> IntArray:
 def _near(
     block: RowBlock, rows: IntArray, codebook: Codebook, space: Space, X: Matrix, radius: float
 ) -> BoolArray:
+    """Return a mask of the rows whose squared distance to some row of X is under `radius`."""
     block, chunks = RowBlock(**block), np.split(rows, range(ROW_CHUNK, len(rows), ROW_CHUNK))
     placed = (space.apply(codebook.encode(block, chunk)) for chunk in chunks)
     return np.concatenate([squared_distances(own, X).min(axis=1) < radius for own in placed])
 
 
 def _without_twins(domain: Dataset, evidence: Evidence, space: Space, radius: float) -> Evidence:
-    """Drop the checked rows' twins, unless most rows are, as new rows will then be too."""
+    """Return the evidence without the training rows that are twins of a checked row.
+
+    If most rows are such twins they are kept, since new rows will then be twins too.
+    """
     X, rest = space.apply(domain.encoded(evidence.checked_rows)), evidence.unchecked.rows
     shared = {"codebook": domain.codebook, "space": space, "X": X, "radius": radius}
     near = domain.workspace.map(_near, *rows_by_block(domain.table.blocks, rest), **shared)
@@ -58,9 +62,9 @@ def _without_twins(domain: Dataset, evidence: Evidence, space: Space, radius: fl
 
 
 def _held_together(domain: Dataset, labels: Labels) -> IntArray | None:
-    """Return each row's group by the user's word, or else its block of time.
+    """Return each row's group as the user gave it, or else its block of time, or None.
 
-    Rows that follow each other are alike, so a fold that parted them would look too good.
+    Rows that are close in time are alike, so folds that split them would give optimistic scores.
     """
     if domain.groups is not None or not domain.times:
         return domain.groups
@@ -69,7 +73,10 @@ def _held_together(domain: Dataset, labels: Labels) -> IntArray | None:
 
 
 def grouped_evidence(domain: Dataset, labels: Labels) -> Evidence:
-    """Groups are found among a bounded pool of the rows, from which the checked ones come."""
+    """Return the labels as evidence, in folds that split no group and no set of twins.
+
+    To bound the cost, groups are sought in a sample of the rows, and only those rows are checked.
+    """
     sizes, strata = domain.sizes, domain.task.strata(labels.targets)
     if not len(strata):
         return Evidence.plain(labels, strata, strata, strata)

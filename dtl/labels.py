@@ -32,7 +32,7 @@ class Labels(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def overriding(self, others: "Labels") -> "Labels":
-        """Return both, with these where both have a row."""
+        """Return the union of both sets of labels. Where both have a row, this set's wins."""
         both = Labels.joined([self, others.without(self.rows)])
         return both.where(np.argsort(both.rows))
 

@@ -24,7 +24,7 @@ class Dictionary(NamedTuple):
 
 
 def _possible(settings: Settings, task: Task) -> BoolArray:
-    """Mark the classes that may occur in the target."""
+    """Return a mask of the classes that the settings allow in the target."""
     prior = settings.prior or {}
     named = settings.classes or task.names
     return np.array([name in named and prior.get(name, 1) > 0 for name in task.names])
@@ -58,7 +58,7 @@ class Crossing:
 
     @property
     def possible_labels(self) -> Labels:
-        """The source's labels of classes that may occur in the target, if two do."""
+        """The source's labels of the classes allowed in the target; all, if under two are."""
         labels, possible = self.source.labels, _possible(self.settings, self.task)
         if possible.all() or (labels.present & possible).sum() < 2:
             return labels
@@ -92,8 +92,8 @@ class Crossing:
 class Problem:
     crossings: Sequence[Crossing]  # one for each source, or for each of its batches
     batches: Sequence[Batch] = ()  # of the target
-    # Labelled target rows that came together, as in one file, and were not those that a run asked
-    # for in that order. With None, all labelled rows are one such set.
+    # Sets of labelled target rows that were given together, as in one file, other than rows that a
+    # run asked for and got in its own order. With None, all labelled rows form one set.
     given_sets: Sequence[IntArray] | None = None
     requested: Sequence[int] | IntArray = ()  # labelled target rows that pair_next.csv listed
     check: Labels | None = None  # of random target rows, which only judge
@@ -156,13 +156,13 @@ class Problem:
 
     @property
     def label_sets(self) -> list[IntArray]:
-        """The sets of labelled rows of which each may have been selected for its labels."""
+        """The sets of labelled target rows. Each is tested for selection bias on its own."""
         sets = [self.target.labels.rows] if self.given_sets is None else self.given_sets
         return [rows for each in sets if len(rows := np.intersect1d(each, self.target.labels.rows))]
 
     @property
     def graphs_target(self) -> bool:
-        """Whether the residual has the target's graph. A large one is built only for labels."""
+        """Whether the residual uses the target's graph. A large table needs labels for that."""
         target = self.target
         return self.settings.blends and (
             len(target.labels.rows) > 0 or target.n_rows <= target.sizes.fitted
@@ -177,12 +177,13 @@ class Problem:
         return replace(self, crossings=[replace(each, **changes) for each in self.crossings])
 
     def within(self, batch: Batch) -> "Problem":
-        """Return the problem of one batch of the target. The known rows of all may teach it."""
+        """Return the problem for one batch. It still learns from every batch's known rows."""
         check = self.check and self.check.where(np.isin(self.check.rows, batch.rows))
         narrowed = self.with_crossings(target=replace(self.target, batch=batch))
         return replace(narrowed, batches=(), check=check)
 
     def refuse_if_unfit(self) -> None:
+        """Raise an `InputError` if rows are too few, or the settings misname the classes."""
         for each in self.crossings:
             if (n_rows := len(each.source.labels.rows)) < MIN_ROWS:
                 raise InputError(

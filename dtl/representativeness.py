@@ -21,7 +21,9 @@ def _told_apart(
 ) -> Representativeness:
     """Return how well the known rows, which come first, stand for the others.
 
-    Differences that another mix of labels would explain do not count.
+    `said` has the known rows' targets. Two signs tell the kinds of row apart: a held-out regression
+    on the kind, and the similarity to the nearest known row. What another mix of labels would
+    explain is regressed out of both.
     """
     kernel = for_speed(np.mean([kernel_among(each.apply(rows)) for each in spaces], axis=0))
     everyone, n_known = np.arange(len(kernel)), len(said)
@@ -40,10 +42,8 @@ def _told_apart(
 def representativeness(target: Dataset, evidence: Evidence, known: IntArray) -> Representativeness:
     """Return how well the checked rows stand for the target's rows that are not `known`."""
     others = sample(np.setdiff1d(target.sample_rows, known), COMPARED, target.seed)
-    some, weights = (
-        sample(len(evidence.checked), COMPARED, target.seed),
-        np.ones(len(evidence.groups)),
-    )
+    some = sample(len(evidence.checked), COMPARED, target.seed)
+    weights = np.ones(len(evidence.groups))
     if min(len(others), len(np.unique(evidence.groups[some]))) < FEWEST:
         return Representativeness(weights, 1.0)
     theirs = others if target.groups is None else target.groups[others]

@@ -12,7 +12,7 @@ from dtl.judge.check import Finding, apply_check
 from dtl.judge.estimate import assess
 from dtl.judge.inputs import alternatives_of, calibrated_predictions, samples_of, typical_rows
 from dtl.judge.judgement import Judgement, checked_grounds, judge, over_batches, with_finding
-from dtl.labels import Answers, Draw, Labels, Predictions
+from dtl.labels import Answers, Draw, Labels
 from dtl.model.distillation import distil
 from dtl.model.fit_novelty import fit_novelty, novelty_of_rows
 from dtl.model.model import Model
@@ -46,7 +46,7 @@ class Outcome:
 
     @property
     def batches(self) -> TextArray | None:
-        """The batch of each of the target's rows, where it has any."""
+        """The name of each target row's batch, or None if the target has no batches."""
         if not self.problem.batches:
             return None
         names = np.full(self.target.n_own_rows, "", object)
@@ -56,7 +56,7 @@ class Outcome:
 
 
 def _sources(posterior: Posterior) -> list[Dataset]:
-    """Return each source table, screened and compared as it was by its weightiest link."""
+    """Return each source table, with the screening and space of its link of highest weight."""
     crossings, fits = posterior.problem.crossings, posterior.sources.fits
     used = {each.source.table.name: each.source for each in reversed(crossings)}
     for link in sorted(fits, key=lambda each: posterior.weight_of([each])):
@@ -65,7 +65,7 @@ def _sources(posterior: Posterior) -> list[Dataset]:
 
 
 def _ranked(target: Dataset, predicted: FloatArray) -> Dataset:
-    """Where no label has ranked the target's features, its predictions do."""
+    """Return the target with its features ranked: by its predictions, if not yet by labels."""
     if target.ranking is not None:
         return target
     rows = target.sample_rows
@@ -73,7 +73,8 @@ def _ranked(target: Dataset, predicted: FloatArray) -> Dataset:
     return replace(target, ranking=target.ranked_by(said, MOST_LISTED))
 
 
-def _novelty(posterior: Posterior, predictions: Predictions) -> tuple[Novelty, FloatArray]:
+def _novelty(posterior: Posterior) -> tuple[Novelty, FloatArray]:
+    """Return the fitted measure of novelty, and the novelty of each target row."""
     novelty = fit_novelty(posterior)
     return novelty, novelty_of_rows(posterior.target, novelty)
 
@@ -97,7 +98,7 @@ def _transfer_whole(problem: Problem) -> Outcome:
         predictions, prior = calibrated_predictions(problem, scored, calibration)
         imitated = target, posterior.blend, row_by_row, predictions, calibration, typical
         (novelty, levels), (scorers, imitation) = problem.workspace.together(
-            partial(_novelty, posterior, predictions),
+            partial(_novelty, posterior),
             partial(stage("model")(distil), *imitated),
         )
         answers = Answers(*predictions, levels)
@@ -124,7 +125,7 @@ def _transfer_whole(problem: Problem) -> Outcome:
 
 
 def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:
-    """Return the outcome in which each batch's rows have the answers of its own part."""
+    """Return the `whole` outcome, with each batch's answers taken from that batch's own fit."""
     if not parts:
         return whole
     answers = Answers.joined([whole.answers])
@@ -141,7 +142,7 @@ def _joined(whole: Outcome, parts: Mapping[str, Outcome]) -> Outcome:
 def _checked(
     whole: Outcome, parts: Mapping[str, Outcome], check: Labels, draw: Draw | None
 ) -> Outcome:
-    """Return the joined outcome as a filled check leaves it."""
+    """Return the joined outcome, with its answers, model and verdict updated by the check."""
     problem, task, joined = whole.problem, whole.problem.task, _joined(whole, parts)
     found = apply_check(
         joined.model,
@@ -157,7 +158,7 @@ def _checked(
     )
 
     def updated(part: Outcome, model: Model, finding: Finding | None) -> Outcome:
-        """The model's profile holds its confidences, so it is taken again."""
+        """Return the part after the check. The model's profile of confidences is recomputed."""
         judgement = with_finding(task, part.judgement, finding)
         model = surveyed(replace(model, verdict=judgement.verdict, batches={}), part.target)
         return replace(part, answers=found.answers, judgement=judgement, model=model)
@@ -173,7 +174,7 @@ def _checked(
 
 
 def _drawn(outcome: Outcome) -> Draw | None:
-    """Return the draw of the rows to check, in which those of any rare prediction are favoured."""
+    """Return the random order of rows to check, favouring rows predicted as a rare class."""
     problem, rare, values = outcome.problem, outcome.judgement.rare, outcome.answers.values
     if not problem.draw:
         return None
@@ -184,11 +185,16 @@ def _drawn(outcome: Outcome) -> Draw | None:
 
 
 def transfer(problem: Problem) -> Outcome:
-    """Return the outcome. Batches are each solved alone, and also together, for new batches."""
+    """Return the predictions, the verdict and the model for a problem.
+
+    Each batch of the target is solved on its own. All rows are also solved together, which gives
+    the model for batches that have not been seen.
+    """
     problem.refuse_if_unfit()
     whole = _transfer_whole(problem)
     parts = {batch.name: _transfer_whole(problem.within(batch)) for batch in problem.batches}
-    draw = _drawn(outcome := _joined(whole, parts))
+    outcome = _joined(whole, parts)
+    draw = _drawn(outcome)
     if problem.check and len(problem.check.rows):
         checked = _checked(whole, parts, problem.check, draw)
         outcome = replace(checked, unchecked=outcome.answers)

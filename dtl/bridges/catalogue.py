@@ -43,6 +43,10 @@ def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:
 
 
 def _links_of(crossing: Crossing) -> list[Link]:
+    """Return one source's links, from the rounds of bridges up to the first that passes.
+
+    The rounds go on while the entries of a corrected analogy.csv are still unused.
+    """
     links: list[Link] = []
     for bridges in METHODS[crossing.settings.method]:
         links += chain(*crossing.side_by_side(*(partial(each, crossing) for each in bridges)))

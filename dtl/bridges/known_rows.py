@@ -37,9 +37,10 @@ def _shuffle(
 
 
 def against_shuffles(target: Dataset, known: Labels) -> PermutationTest:
-    """Return the test of the labels against shuffled ones.
+    """Return the permutation test of whether the target's features predict these labels.
 
-    Near-copies would vouch for each other, so one stands for all. A user's group keeps its rows.
+    Near-copies would predict each other, so only one of each set is used. A group that the user
+    named keeps all its rows.
     """
     evidence = grouped_evidence(replace(target, groups=None, times=None), known)
     leaders = sample(evidence.checked[evidence.leaders], MOST_TESTED, target.seed)
@@ -50,7 +51,7 @@ def against_shuffles(target: Dataset, known: Labels) -> PermutationTest:
 
 
 def scripts_in(table: StoredTable, rows: IntArray) -> frozenset[str] | None:
-    """Return the scripts of some rows; None where the table has more than text to go by."""
+    """Return the writing systems in some rows; None if the table has features besides text."""
     if table.codebook.n_features != len(table.codebook.words):
         return None
     found: set[str] = set()

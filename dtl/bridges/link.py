@@ -24,11 +24,11 @@ class Test(NamedTuple):
     facts: dict[str, Any]  # for the summary
     passed: bool
     refuted: bool
-    objection: str | None = None  # a reason against the link that the p-value does not hold
+    objection: str | None = None  # a reason against the link, other than the p-value
 
     @classmethod
     def of(cls, p_value: float, has_power: bool = True, **facts: Any) -> "Test":
-        """Return the test. One that a sound link might well fail too refutes nothing."""
+        """Return the test for this p-value. Without power, a failure does not refute the link."""
         passed = bool(p_value <= SIGNIFICANCE)
         return cls(p_value, facts, passed, refuted=has_power and not passed)
 
@@ -38,16 +38,16 @@ class Test(NamedTuple):
 
     @property
     def probability(self) -> float:
-        """The link's prior probability, beside one that nothing speaks against."""
+        """The factor on the link's prior probability, which is 1 unless it is refuted."""
         if not self.refuted:
             return 1.0
         return SIGNIFICANCE if self.objection else SIGNIFICANCE / self.p_value
 
 
 def has_power(statistic: float, noise: float, sound: float = 1 / 2) -> bool:
-    """Return whether a correlation is shown to be under what a `sound` link's would reach.
+    """Return whether a correlation is clearly lower than the `sound` one of a true link.
 
-    `noise` is how high chance alone takes it, and so also how far it may be out.
+    `noise` is how high chance alone takes the correlation, and serves as its margin of error.
     """
     return bool(max(statistic, 0) + noise < sound)
 
@@ -59,11 +59,11 @@ class View:
     training: TrainingSet  # the source's labelled rows in that space
     space: Space  # brings the target's rows there
     retention: float = 1.0  # the share of the source's skill that is expected to reach the target
-    odds: float = 1.0  # beside the other views that its bridge gives
-    nearness: float | None = None  # of the tables before any rescaling, beside other sources'
+    odds: float = 1.0  # its prior odds, relative to the other views from its bridge
+    nearness: float | None = None  # how alike the tables are before any rescaling; ranks sources
     drift: float | None = None  # of texts' scores by a change of language alone; see `restored`
     rescaled: BoolArray | None = None  # which linked columns it gives another unit
-    beyond: float = 0.0  # the share of the target's rows that only a trend can reach
+    beyond: float = 0.0  # the share of the target's rows that lie past all the source's
     overlap: float = 1.0  # of the two tables' rows, from 0 to 1
     own_space: Space | None = None  # the same columns, standardised on the target alone
     against_shift: bool = False  # it contradicts the user's setting `shift`
@@ -92,7 +92,10 @@ class Loan(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Link:
-    """It has a `view` or a `loan`. The link of the target's own labels has neither."""
+    """One way in which a source and the target may correspond, with its test.
+
+    It has a `view` or a `loan`. The link of the target's own labels has neither.
+    """
 
     bridge: str
     crossing: Crossing

@@ -23,7 +23,11 @@ SCREENED_WORDS = 2000  # that the paper's method builds its graphs on
 
 
 def _worst_test(target: Dataset, lent: Labels) -> PermutationTest:
-    """Return the test of the lent labels. Sound pairs must not hide a corpus that is misaligned."""
+    """Return the permutation test of the lent labels.
+
+    With enough of each, pairs and a corpus are tested apart and the higher p-value counts.
+    Otherwise sound pairs could hide a corpus that is misaligned.
+    """
     in_corpus, kinds = lent.rows >= target.n_own_rows, [lent]
     if min(in_corpus.sum(), (~in_corpus).sum()) >= TESTED_ALONE:
         kinds = [lent.where(in_corpus), lent.where(~in_corpus)]
@@ -42,7 +46,7 @@ def _corpus_coverage(crossing: Crossing, pairs: Pairs) -> float:
 
 
 def _link(crossing: Crossing, pairs: Pairs, widths: list[int | None]) -> Link:
-    """Return the link, with so many features of the source and of the target."""
+    """Return the link of the pairs. `widths` has how many features each table keeps."""
     source, target = crossing.source, crossing.target
     model = fit_source_model(crossing, widths[0])
     is_true = np.isin(pairs[0], source.labels.rows)
@@ -75,6 +79,7 @@ def _link(crossing: Crossing, pairs: Pairs, widths: list[int | None]) -> Link:
 
 
 def by_pairs(crossing: Crossing) -> list[Link]:
+    """Return the link that lends labels across the pairs, or none without pairs."""
     widths = [each.table.settings.features for each in (crossing.source, crossing.target)]
     return [] if crossing.pairs is None else [_link(crossing, crossing.pairs, widths)]
 

@@ -33,11 +33,11 @@ class Rescaled(NamedTuple):
 def restored(
     scorers: Sequence[Scorer], on_target: FloatArray, on_source: FloatArray, drift: float
 ) -> Rescaled:
-    """Return scorers that spread the target's rows as widely as the source's.
+    """Return scorers rescaled to spread the target's rows as widely as the source's.
 
-    The spread that they had is the retention. Their mean may have moved because the classes are
-    mixed otherwise. Only that part of the move is kept which lies beyond the `drift` that a change
-    of language causes alone.
+    The retention is the ratio of the two spreads before rescaling, at most 1. The scores' mean may
+    have moved because the class shares differ, or because the language does. `drift` measures the
+    second cause, and only the part of the move beyond it is kept.
     """
     mean, usual = on_target.mean(axis=0), on_source.mean(axis=0)
     variance, moved = on_target.var(axis=0).sum(), np.square(mean - usual).sum()
@@ -51,9 +51,10 @@ def restored(
 def shrunk(
     scorers: Sequence[Scorer], on_target: FloatArray, on_source: FloatArray, warranted: float
 ) -> Rescaled:
-    """Return the scorers, shrunk if their variance on the target is far over what is `warranted`.
+    """Return the scorers and their retention, shrunk if their variance is far over `warranted`.
 
-    A close fit may lean on a faint difference between columns, which a slight drift swamps.
+    That is their variance on the target. A close fit may rely on a faint difference between
+    columns, which a slight drift then swamps.
     """
     if (variance := float(on_target.var(axis=0).sum())) <= TOO_WIDE**2 * warranted:
         return Rescaled(scorers, 1.0)
@@ -72,6 +73,7 @@ def _widening(own: Matrix, known: Matrix) -> float:
 
 
 def _distances(own: Matrix, known: Matrix, seed: int, spares_tight: bool) -> FloatArray:
+    """Return how far each row lies from the `known` ones, in at most COMPONENTS dimensions."""
     if own.shape[1] > COMPONENTS:
         axes = leading_axes(own, COMPONENTS, seed)
         own, known = own @ axes, known @ axes
@@ -88,10 +90,10 @@ def _strangeness(view: View, target: Dataset, spares_tight: bool = True) -> Stra
 
 
 def _readable(view: View, target: Dataset) -> BoolArray:
-    """Mark the rows of the target's sample, but for regions that are strange to the source.
+    """Return a mask of the target's sample, without regions that lie far from the source.
 
-    Rows in a second language would move the scores' mean, and self-train into one class. They
-    have few known words, and so lie tightly together.
+    Rows in a second language would move the scores' mean, and self-training would put them all in
+    one class. They have few known words, and so lie tightly together.
     """
     X = target.reduced(target.space).apply(target.sample)
     levels = _strangeness(view, target, spares_tight=False).levels
@@ -99,7 +101,7 @@ def _readable(view: View, target: Dataset) -> BoolArray:
 
 
 def _held_out(view: View, target: Dataset, scorers: Sequence[Scorer]) -> RowScores | None:
-    """Return the scores of the rows that helped to fit the view, each in a view without it."""
+    """Return scores of the rows that helped to fit the view, each from a fit without that row."""
     if not view.without:
         return None
     parts = [
@@ -118,10 +120,11 @@ def carried_hypothesis(link: Link, candidate: Candidate, skill: float) -> Hypoth
 
 
 def _without_narrow_kernel(fit: SourceFit, view: View) -> SourceFit:
-    """Return the fit without its narrow kernel, if the target's rows have moved.
+    """Return the fit without its narrow-kernel learner, if the target's rows have moved.
 
-    That says little of a row far from all the source's, and would only dilute the other learners.
-    On a wide table it stays, since it alone ignores the faint components, where shifts often lie.
+    A narrow kernel says little about a row far from all source rows, and would only dilute the
+    other learners. It is kept on a wide table, since it alone ignores the minor components, where
+    shifts often lie.
     """
     kept = np.array([each.learner != catalogue.NARROW_KERNEL for each in fit.fitted])
     has_moved = view.nearness is not None and not view.same_population
@@ -131,9 +134,10 @@ def _without_narrow_kernel(fit: SourceFit, view: View) -> SourceFit:
 
 
 def _sharper_if_weak(fit: SourceFit, view: View) -> SourceFit:
-    """Return the fit with wider gaps between its skills, if all are low and no row has moved.
+    """Return the fit with the gaps between its skills widened, if the best is under a half.
 
-    A rare class leaves every learner a low skill, so half of the best's would look close to it.
+    This applies only if both tables are of one population. A rare class leaves every learner with a
+    low skill, so one with half the best skill would otherwise get nearly the same prior.
     """
     if not view.same_population or not 0 < (best := fit.skills.max()) < 1 / 2:
         return fit
@@ -154,14 +158,15 @@ def _extrapolating(hypotheses: list[Hypothesis], fit: SourceFit, beyond: float) 
 
 
 def carry(link: Link, view: View, fit: SourceFit) -> LinkFit:
-    """Return a hypothesis for each learner of the `fit`."""
+    """Return a hypothesis for each learner of the `fit`, with scores rescaled for the target."""
     source, target, truth = view.training.source, link.crossing.target, fit.check.truth
     ours, theirs = (d.encoded(sample(d.sample_rows, SPREAD_ROWS, d.seed)) for d in (source, target))
-    # Scores may vary as the labels do. Only a number may vary more, as far as the rows do.
+    # Scores may vary as much as the source's labels; a number's more, if the columns do too.
     placed = view.space.apply(theirs), view.training.space.apply(ours)
     widening = _widening(*placed) if source.task.fine_grained else 1.0
     readable = slice(None) if view.drift is None else _readable(view, target)
-    fit, hypotheses, retentions = _sharper_if_weak(_without_narrow_kernel(fit, view), view), [], []
+    fit = _sharper_if_weak(_without_narrow_kernel(fit, view), view)
+    hypotheses, retentions = [], []
     for fitted, skill in zip(fit.fitted, fit.skills, strict=True):
         scorers, on_source = fitted.scorers(view.space), fitted.held_out[: len(truth)]
         if view.drift is None:

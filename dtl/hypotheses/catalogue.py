@@ -37,7 +37,10 @@ class FromSources(NamedTuple):
     def scores(
         self, target: Dataset, rows: IntArray, weights: FloatArray | None = None
     ) -> FloatArray:
-        """Return a few rows' held-out scores. Any `weights` start with these hypotheses'."""
+        """Return the weighted sum of the hypotheses' held-out scores, shape (rows, targets).
+
+        The weights default to the prior. Any `weights` beyond these hypotheses' are ignored.
+        """
         prior, mean = self.probabilities, self.check.truth.mean(axis=0)
         each = held_out_scores(self.hypotheses, prior, target, rows, mean)
         return mean + np.tensordot(
@@ -82,6 +85,7 @@ def _lent_evidence(problem: Problem, links: Sequence[Link]) -> Evidence:
 
 
 def _learn(link: Link, lent: Evidence) -> LinkFit:
+    """Return the hypotheses of one link, by the method that suits its view or its loan."""
     if link.view and not link.crossing.settings.blends:
         return as_published(link, link.view)
     if link.view:
@@ -93,9 +97,9 @@ def _learn(link: Link, lent: Evidence) -> LinkFit:
 
 
 def _by_nearness(fits: Mapping[Link, LinkFit]) -> list[Hypothesis]:
-    """Return all hypotheses, those of a source that lies further from the target made less likely.
+    """Return all hypotheses, with a lower prior for sources that lie further from the target.
 
-    Once rescaled, any source looks near. So this goes by the distance before any rescaling, as in
+    Any source looks near once it is rescaled. So the distance is taken before any rescaling, as in
     Mansour, Mohri and Rostamizadeh (2008).
     """
     near = {link: link.view.nearness for link in fits if link.view and link.view.nearness}
@@ -110,7 +114,10 @@ def _by_nearness(fits: Mapping[Link, LinkFit]) -> list[Hypothesis]:
 def _source_check(
     problem: Problem, fits: Mapping[Link, LinkFit], shares: Mapping[Link, float]
 ) -> SourceCheck:
-    """Return the likeliest link's check, or all pooled if its source lacks a label of another's."""
+    """Return the held-out source scores of the link with the highest prior probability.
+
+    If its source lacks a label that another source has, all sources' scores are pooled.
+    """
     ranked = sorted(shares, key=lambda link: shares[link])
     checks = {link.crossing.name: fits[link].check for link in ranked}
     leading = fits[ranked[-1]].check
@@ -135,7 +142,8 @@ def from_sources(problem: Problem, links: Sequence[Link]) -> FromSources:
         carried = [each for each in hypotheses if not each.fitted]
         leading = max((link for each in carried for link in each.links), key=lambda k: shares[k])
         if found := self_trained(problem, carried, leading, fits[leading], check):
-            taken = found[1] * probabilities * is_carried
-            hypotheses, probabilities = [*hypotheses, found[0]], probabilities - taken
-            probabilities = np.r_[probabilities, taken.sum()]
+            hypothesis, share = found
+            taken = share * probabilities * is_carried
+            hypotheses.append(hypothesis)
+            probabilities = np.r_[probabilities - taken, taken.sum()]
     return FromSources(fits, hypotheses, probabilities, check, lent)

@@ -33,9 +33,9 @@ def _like_the_sources(
 
 
 def through_corpus(link: Link, loan: Loan) -> LinkFit:
-    """Return one hypothesis, in which links between words and a regression on words count alike.
+    """Return one hypothesis: an even mix of the word links and a regression on the corpus.
 
-    It is expected to keep as much of its skill as the corpus has of the tables' words.
+    Its retention is the share of the tables' words that the corpus contains.
     """
     target, pairs, check = link.crossing.target, link.crossing.pairs, loan.model.check
     assert pairs
@@ -46,9 +46,7 @@ def through_corpus(link: Link, loan: Loan) -> LinkFit:
     parts += [each.scorers() for each in in_context]
     scorers = [scorer for own in parts for scorer in _like_the_sources(own, target, check.scores)]
     both = _like_the_sources(merged(scorers), target, check.scores)
-    candidate, retention = (
-        Candidate("corpus", target.spaces[0].name, both),
-        link.test.facts["covered"],
-    )
+    candidate = Candidate("corpus", target.spaces[0].name, both)
+    retention = link.test.facts["covered"]
     hypothesis = carried_hypothesis(link, candidate, retention * skill(check.scores, check.truth))
     return LinkFit([hypothesis], loan.model.source, target, check, retention)

@@ -62,7 +62,7 @@ def _across_pairs(
 
 
 def _strangeness(loan: Loan, pairs: Pairs) -> Strangeness:
-    """Return, for some paired target rows, how unlike their partners are to any labelled row."""
+    """Return, for some paired target rows, their partners' distance from labelled source rows."""
     source = loan.model.source
     rows, first = np.unique(pairs[1], return_index=True)
     some = sample(len(rows), source.sizes.checked // 2, source.seed)

@@ -24,9 +24,9 @@ class Hypothesis:
     links: Mapping[Link, float]  # on which it rests, with each one's share
     family: str  # its hypotheses share one prior probability, however many they are
     skill: float  # the share of the labels' variance that its scores are expected to explain
-    speaks: BoolArray  # for which classes or tags; it says nothing against the others
-    odds: float = 1.0  # beside the others of its family
-    probability: float = 1.0  # of its family, beside another of the same skill
+    speaks: BoolArray  # the classes or tags that it covers; it says nothing of the others
+    odds: float = 1.0  # its prior odds, relative to the others of its family
+    probability: float = 1.0  # of its family, relative to another family of the same skill
     fitted: bool = False  # to target rows, and not to the source's
 
 
@@ -43,7 +43,11 @@ class LinkFit(NamedTuple):
 
 
 def prior_probabilities(hypotheses: Sequence[Hypothesis]) -> FloatArray:
-    """Return probabilities that grow with the expected skill, within families and between them."""
+    """Return each hypothesis's prior probability. They add up to 1.
+
+    Within a family it is proportional to odds * exp(skill / SKILL_STEP). A family's total is
+    proportional to probability * exp(its weighted mean skill / SKILL_STEP).
+    """
     skills = np.array([each.skill for each in hypotheses]) / SKILL_STEP
     families, logits = np.array([each.family for each in hypotheses]), np.zeros(len(skills))
     odds, beliefs = np.log(np.array([(h.odds, h.probability) for h in hypotheses]) + 1e-300).T
@@ -57,9 +61,10 @@ def prior_probabilities(hypotheses: Sequence[Hypothesis]) -> FloatArray:
 def blend_of(
     hypotheses: Sequence[Hypothesis], weights: FloatArray, prior: FloatArray, mean: FloatArray
 ) -> Blend:
-    """Return the blend whose scores are `mean` plus each hypothesis's weighted distance from it.
+    """Return the blend whose scores are mean + sum over h of weights[h] * (scores[h] - mean).
 
-    Where a hypothesis does not speak for a class, those that do take its weight, by their `prior`.
+    If a hypothesis does not cover a class, its weight for that class goes to those that do, in
+    proportion to their `prior`.
     """
     speaks = np.array([each.speaks for each in hypotheses], bool).reshape(-1, len(mean))
     shares = weights[:, None] * speaks + (weights @ ~speaks) * stand_ins(speaks, prior)
@@ -67,7 +72,7 @@ def blend_of(
 
 
 def stand_ins(speaks: BoolArray, prior: FloatArray) -> FloatArray:
-    """Return how each class is shared among those that speak for it; (hypotheses, classes)."""
+    """Return the prior, renormalised over those that cover each class; (hypotheses, classes)."""
     shares = prior[:, None] * speaks
     return shares / shares.sum(axis=0).clip(1e-300)
 
@@ -81,8 +86,8 @@ def held_out_scores(
 ) -> FloatArray:
     """Return each hypothesis's scores of a few rows less the mean, (hypotheses, rows, targets).
 
-    No row's own label has had a say in them. Where a hypothesis does not speak for a class, those
-    that do stand in for it.
+    No row's score depends on its own label. If a hypothesis does not cover a class, it gets the
+    prior-weighted mean of the scores of those that do.
     """
     if not hypotheses:
         return np.zeros((0, len(rows), len(mean)))

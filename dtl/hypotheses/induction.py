@@ -24,9 +24,10 @@ def _choose_alpha(spectrum: StoredSpectrum, labels: Labels) -> float:
 def completed_kernel(
     crossing: Crossing, pairs: Pairs, source: Dataset, target: Dataset, evidence: Evidence
 ) -> Candidate:
-    """Return the paper's candidate. Each fold loses its pairs.
+    """Return the candidate that propagates the source's labels across the completed kernel.
 
-    Where it is the only method, the target's own labels seed it too, and are held out in turn.
+    Each fold is scored without its own pairs. With `method=induction` the target's own labels are
+    seeds too, and are held out in the same folds.
     """
     settings = crossing.settings
     alphas = source.table.settings.alpha or 0.0, target.table.settings.alpha or 0.0

@@ -40,10 +40,8 @@ def _nearest(translated: Matrix, own: Matrix) -> IntArray:
 def _stand_in_pairs(view: View, source: Dataset, target: Dataset) -> Pairs:
     """Return pairs of each sampled target row and its nearest among some translated rows."""
     rows = sample(view.training.labels.rows, source.sizes.exact, source.seed)
-    translated, own = (
-        view.training.space.apply(source.encoded(rows)),
-        view.space.apply(target.sample),
-    )
+    translated = view.training.space.apply(source.encoded(rows))
+    own = view.space.apply(target.sample)
     nearest, kept = target.workspace.once(_nearest, translated, own), squared_norms(own) > 0
     return rows[nearest[kept]], target.sample_rows[kept]
 
@@ -78,8 +76,8 @@ def _spread(
 ) -> Predictions:
     """Return the target's scores, propagated from the source's labels and the first scores.
 
-    A seed keeps its first score, so the rows take turns. Each turn is scored from the source's
-    labels and the other turns. A row's own label never reaches it.
+    A seed would keep its first score, so the target's rows are split into folds. Each fold is
+    scored from the source's labels and the other folds, and no row's own label reaches it.
     """
     prior = prior_probabilities(first.hypotheses)
     blend = blend_of(first.hypotheses, prior, prior, link.crossing.source_prior)
@@ -120,8 +118,8 @@ def _beside_target_labels(link: Link, view: View, first: LinkFit) -> LinkFit:
 def as_published(link: Link, view: View) -> LinkFit:
     """Return a hypothesis for each learner, and one for their propagated scores.
 
-    Those start from a fit without the target's labels, or a labelled row's neighbours would hand
-    it its own label back.
+    Propagation starts from a fit without the target's labels. Otherwise a labelled row's neighbours
+    would pass its own label back to it.
     """
     assert link.analogy
     found = first = carry(link, view, view.training.fit)

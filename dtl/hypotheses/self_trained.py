@@ -32,15 +32,16 @@ from dtl.tasks.task import SourceCheck
 
 
 def _directions(domain: Dataset, space: Space) -> list[Space]:
-    """Return the space for self-training. Of a wide row, only the direction counts."""
+    """Return the reduced space with rows at unit length, as only their direction counts."""
     return [replace(domain.reduced(space), on_sphere=True)]
 
 
 def _slow_directions(target: Dataset, space: Space, fit: LinkFit) -> Space:
-    """Return the space in which what changes from one moment to the next counts for less.
+    """Return the space, rescaled so that fast changes over time count for less.
 
-    If labels last, as the source shows, such changes are noise within a class. Dividing by their
-    spread is slow feature analysis (Wiskott and Sejnowski 2002).
+    If the source shows that labels persist in time, such changes are noise within a class. Dividing
+    by their spread is slow feature analysis (Wiskott and Sejnowski 2002). Otherwise the space is
+    returned unchanged.
     """
     check, times = fit.check, fit.source.times
     if not (times and target.times):
@@ -53,11 +54,11 @@ def _slow_directions(target: Dataset, space: Space, fit: LinkFit) -> Space:
 
 
 def _for_columns(target: Dataset, view: View, fit: LinkFit) -> tuple[float, list[Space]]:
-    """Return the share that self-training earns across linked columns, and the target's spaces.
+    """Return self-training's weight across linked columns, and the target's spaces for it.
 
-    It can only win back what the shift has lost, and the rows' overlap tells how much that is. The
-    rehearsal's noise is independent between rows, which is kinder than a shift. So self-training
-    never outweighs the scores that it starts from.
+    The weight from the rehearsal is multiplied by 1 - overlap^2, since self-training can only win
+    back what the shift has lost. It is capped at a half, because the rehearsal's noise is
+    independent between rows, and so easier to undo than a shift.
     """
     if not view.own_space or (lost := 1 - view.overlap**2) < LEAST_WEIGHT:
         return 0.0, []
@@ -72,7 +73,7 @@ def _for_columns(target: Dataset, view: View, fit: LinkFit) -> tuple[float, list
 def _for_texts(
     target: Dataset, scorers: Sequence[Scorer], fit: LinkFit
 ) -> tuple[float, list[Space]]:
-    """Return the same where the scores have faded, as they do in another language."""
+    """Return self-training's weight and spaces for a link that weakens scores, as between texts."""
     # An encoder that does not know the language would put unlike rows side by side.
     embeds = any(each.space.reads == EMBEDDING for each in scorers)
     spaces, n_rows = structure_spaces(fit.source, embeds), len(target.sample_rows)
@@ -83,9 +84,11 @@ def _for_texts(
 def self_trained(
     problem: Problem, carried: Sequence[Hypothesis], link: Link, fit: LinkFit, sources: SourceCheck
 ) -> tuple[Hypothesis, float] | None:
-    """Return the `carried` hypotheses' scores after self-training, and the share that they earn.
+    """Return the self-trained hypothesis, and its share of the `carried` ones' probability.
 
-    That share is found by a rehearsal on the source of the leading `link`, whose `fit` is given.
+    It starts from their scores. The share comes from a rehearsal on the source of the leading
+    `link`, whose `fit` is given. The result is None if self-training does not apply or earns
+    nothing.
     """
     target, prior = problem.target, prior_probabilities(carried)
     if not can_self_train(target):
@@ -111,7 +114,8 @@ def self_trained(
     first = RowScores(target.sample_rows[fit.readable], scores)
     candidate = from_scores("first scores", target, first, mixes / mixes.sum(1)[:, None], spaces)
     links = {link: 0.0 for each in carried for link in each.links}
-    for each, chance in zip(carried, prior, strict=True):
-        links |= {link: links[link] + chance * part for link, part in each.links.items()}
+    for each, probability in zip(carried, prior, strict=True):
+        for own, part in each.links.items():
+            links[own] += probability * part
     speaks = np.logical_or.reduce([each.speaks for each in carried])
     return Hypothesis(candidate, links, candidate.family, 0.0, speaks), share

@@ -21,7 +21,11 @@ def _translate(pairs: IntArray, source: Sparse, target: Sparse, weights: FloatAr
 def through_word_links(
     model: SourceModel, target: Dataset, pairs: Pairs, evidence: Evidence
 ) -> list[Candidate]:
-    """Return the candidate where both domains are counts of words, else nothing."""
+    """Return a candidate that applies the source's word weights to the target's words.
+
+    The pairs show which words correspond. The list is empty unless both tables hold word counts,
+    and the source model's first scorer is linear in them.
+    """
     source, (on_words, *_) = model.source, model.blend.candidates[0].scorers
     if not (source.codebook.like_counts and target.codebook.like_counts):
         return []

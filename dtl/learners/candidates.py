@@ -24,7 +24,7 @@ class RowScores(NamedTuple):
     scores: FloatArray  # (len(rows), targets)
 
     def write_into(self, scores: FloatArray, rows: IntArray) -> FloatArray:
-        """Return `scores`, which are of the ascending `rows`, with these in the rows of both."""
+        """Return `scores`, of the ascending `rows`, overwritten where this has the same rows."""
         scores[np.isin(rows, self.rows)] = self.scores[np.isin(self.rows, rows)]
         return scores
 
@@ -41,6 +41,7 @@ class Candidate:
     additions: RowScores | None = None  # to the scorers' sum, in rows that it has self-trained on
 
     def added(self, rows: IntArray) -> FloatArray | float:
+        """Return what self-training adds to the scorers' sum in these rows; 0 without it."""
         if not self.additions:
             return 0.0
         width = self.additions.scores.shape[1]
@@ -53,7 +54,7 @@ class Candidate:
         return summed(self.scorers, domain.encoded(rows), np.float32) + self.added(rows)
 
     def held_out_scores(self, domain: Dataset, rows: IntArray) -> FloatArray:
-        """Return scores of a few ascending rows, in which no row's own label has had a say."""
+        """Return scores of a few ascending rows. None depends on the row's own label."""
         scores = np.zeros((len(rows), len(domain.task.names)))
         unseen = ~np.isin(rows, self.held_out.rows if self.held_out else [])
         if unseen.any():
@@ -71,18 +72,18 @@ class Blend:
 
     @property
     def _counting(self) -> list[tuple[Candidate, FloatArray]]:
-        """Those with a share. Where none has any, the first still tells which rows are reached."""
+        """The candidates with a share; else the first, to tell which rows are supported."""
         every = list(zip(self.candidates, self.shares, strict=True))
         return [(each, own) for each, own in every if own.any()] or every[:1]
 
     @cached_property
     def scorers(self) -> list[Scorer]:
-        """The part of the sum that can score new rows. Any offset is in it, if there is one."""
+        """The part of the sum that can score new rows. Unless empty, it includes the offset."""
         found = merged([s.scaled(share) for each, share in self._counting for s in each.scorers])
         return [found[0].shifted(self.offset), *found[1:]] if found else []
 
     def on_graphs(self) -> Predictions | None:
-        """Return the other part of the sum, for all rows; None if the scorers are the whole."""
+        """Return the part of the sum that comes from graphs, for all rows; None without one."""
         solved = [(share, *each.solve()) for each, share in self._counting if each.solve]
         if not solved:
             return None

@@ -16,7 +16,7 @@ KERNEL = KernelRidge("kernel")
 NARROW_KERNEL = KernelOnComponents("narrow kernel", narrowness=2.5)
 TREES = BoostedTrees("boosted trees")
 SPARSE = SparseRidge("linear")
-# The source's own rows would choose a lower penalty than a change of language bears.
+# The penalty is fixed: the source's rows would choose one too low for another language.
 CAUTIOUS_SPARSE = SparseRidge("linear", penalties=(1.0,))
 IN_CONTEXT = RidgeInContext("in context")
 BY_RELEVANCE = RidgeByRelevance("weighted by relevance")

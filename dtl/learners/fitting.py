@@ -39,7 +39,7 @@ class Fitted(NamedTuple):
         return self.fits[0].held_out
 
     def scorers(self, space: Space | None = None) -> list[Scorer]:
-        """Return scorers that read rows through `space`, or through the one that was fitted in."""
+        """Return scorers that read rows through `space`; by default, the space of the fit."""
         read = space or self.space
         assert isinstance(read, Space)
         each = (Scorer.of(read, fit.predictor, fit.bias) for fit in self.fits)

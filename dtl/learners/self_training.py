@@ -24,7 +24,7 @@ from dtl.spaces.codebook import EMBEDDING, Encoded
 from dtl.spaces.space import Space
 from dtl.tasks.task import SourceCheck
 
-MOST_KNOWN = 1000  # beside more known rows, unlabelled ones add little
+MOST_KNOWN = 1000  # with more known rows than this, unlabelled ones add little
 FEWEST_ROWS, REHEARSED_ROWS = 30, 1000
 
 
@@ -39,9 +39,10 @@ def can_self_train(domain: Dataset) -> bool:
 
 
 def structure_spaces(domain: Dataset, embeddings: bool) -> list[Space]:
-    """Return the spaces whose kernels are averaged.
+    """Return the spaces whose kernels are averaged for self-training.
 
-    An encoder's is there twice, to count as much as words and n-grams, which say much the same.
+    With `embeddings`, an encoder's space is listed twice. It then counts as much as words and
+    n-grams together, which say much the same.
     """
     encoded = [each for each in domain.unscreened if each.reads == EMBEDDING]
     others = [each for each in domain.unscreened if each.reads != EMBEDDING]
@@ -71,7 +72,7 @@ def _self_train(
     def trained(held: IntArray, shares: FloatArray) -> Trained:
         own, start = known.labels.without(held), first
         if len(own.rows):
-            # With two labels a class, one that is held out would else leave its class outnumbered.
+            # Balance the classes: with two labels each, holding one out leaves its class too rare.
             counts = own.targets.sum(axis=0).clip(1)
             ridge = Ridge(kernel[np.ix_(own.rows, own.rows)], PENALTY / 2)
             start = first + kernel[:, own.rows] @ ridge.solve(own.targets * counts.mean() / counts)
@@ -106,7 +107,10 @@ def _candidate(
 def from_scores(
     family: str, domain: Dataset, first: RowScores, mixes: FloatArray, spaces: Sequence[Space]
 ) -> Candidate:
-    """Return the candidate that starts from some rows' scores, and expects one of the `mixes`."""
+    """Return the candidate that is self-trained from the `first` scores.
+
+    Each row of `mixes` holds class shares that the rows may have.
+    """
     given = first.scores, mixes, Evidence.unchecked_rows(first.scores[:0])
     return _candidate(family, domain, first.rows, spaces, *given)
 
@@ -114,10 +118,10 @@ def from_scores(
 def from_known_rows(
     family: str, domain: Dataset, known: Evidence, others: Sequence[Candidate], usual: FloatArray
 ) -> list[Candidate]:
-    """Return the candidate that starts from the `known` rows, where they are few enough.
+    """Return the candidate that is self-trained from the `known` rows, if their number suits.
 
-    The class shares are those of the known rows, drawn towards the `usual` ones, and then moved
-    as far as the scores of the `others` show that the sample's classes are mixed otherwise.
+    The class shares start as those of the known rows, shrunk towards the `usual` ones. They are
+    then adjusted for any shift in shares that the `others` candidates' scores show in the sample.
     """
     if not (can_self_train(domain) and FEWEST_ROWS <= len(known.rows) <= MOST_KNOWN):
         return []
@@ -144,6 +148,7 @@ def _rehearse(
     retention: float,
     seed: int,
 ) -> float:
+    """Return self-training's share of a non-negative fit to the truth, from blurred scores."""
     own, shares = scores - scores.mean(axis=0), truth.mean(axis=0)
     noise = np.sqrt(1 - retention**2) * np.random.default_rng(seed).permutation(own)
     first, none = retention * own + noise, Labels(np.zeros(0, int), truth[:0], np.zeros(0, bool))
@@ -155,10 +160,11 @@ def _rehearse(
 def share_in_rehearsal(
     source: Dataset, check: SourceCheck, retention: float, n_rows: int, spaces: Sequence[Space]
 ) -> float:
-    """Return the weight that self-training earns beside the first scores, on so many source rows.
+    """Return the weight that self-training earns against its first scores, on source rows.
 
-    Their held-out scores are first blurred as much as the link is expected to. Where rows that are
-    alike do not share a label, as with sentiment, it earns little.
+    At most `n_rows` rows are used. Noise is first added to their held-out scores, as much as the
+    link's `retention` implies. Where similar rows do not share a label, as with sentiment, the
+    weight is small.
     """
     some = sample(len(check.truth), min(n_rows, REHEARSED_ROWS), source.seed)
     rows = source.encoded(check.evidence.checked_rows[some])

@@ -30,15 +30,14 @@ class SourceFit(NamedTuple):
 
 
 def _comparable(fitted: Fitted, evidence: Evidence) -> FloatArray:
-    """Return the held-out scores, without the handicap of leaving out one group at a time.
+    """Return the held-out scores, corrected for the bias of leaving out one group at a time.
 
-    A group of one class leaves that class outnumbered among the other rows, which lowers its own
-    scores. Folds keep the class shares, so other learners would look better.
+    Leaving out a group of one class makes that class rarer in the training rows, which lowers the
+    group's scores for it. This is corrected for the dense ridges. Learners that use folds keep the
+    class shares, and would otherwise look better.
     """
-    held_out, gaps = (
-        fitted.held_out[: len(evidence.checked)],
-        evidence.truth - evidence.targets.mean(axis=0),
-    )
+    held_out = fitted.held_out[: len(evidence.checked)]
+    gaps = evidence.truth - evidence.targets.mean(axis=0)
     if not isinstance(fitted.learner, LinearRidge | KernelRidge):
         return held_out
     _, owners, sizes = np.unique(evidence.groups, return_inverse=True, return_counts=True)
@@ -51,7 +50,10 @@ def _comparable(fitted: Fitted, evidence: Evidence) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Links that differ only in how they place the target share one, and it is fitted once."""
+    """A source's labelled rows in one space, with the learners to fit to them.
+
+    Links that differ only in how they place the target share one, so that it is fitted once.
+    """
 
     source: Dataset
     labels: Labels
@@ -71,13 +73,13 @@ class TrainingSet:
         fitted = fit_each(source, evidence, [self.space], self.learners, others)
         held_out = np.stack([each.held_out[: len(evidence.checked)] for each in fitted])
         prior, truth = self.labels.targets.mean(axis=0, dtype=np.float64), evidence.truth
-        # Uncalibrated, a linear fit would be marked down for scores that are right but too sure.
+        # Calibrate first, or a linear fit would lose skill for being right but overconfident.
         fair = (_comparable(each, evidence) for each in fitted)
         calibrated = (source.task.calibrate(each, truth, each, prior)(each) for each in fair)
         skills = np.array([skill(each, truth) for each in calibrated], float)
         # A few groups, such as five patients, tell little of which learner is the best.
-        doubt = 1 / (1 + SKILL_STEP * len(evidence.leaders))
-        skills += doubt * (skills.max() - skills)
+        shrinkage = 1 / (1 + SKILL_STEP * len(evidence.leaders))
+        skills += shrinkage * (skills.max() - skills)
         kept = (weights := softmax(skills / SKILL_STEP)) >= LEAST_WEIGHT
         fitted = list(compress(fitted, kept))
         if n_rows > source.sizes.exact:

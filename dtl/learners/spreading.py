@@ -9,7 +9,7 @@ from dtl.graph.propagation import Propagation, Seeds, propagate
 from dtl.learners.candidates import Candidate, RowScores, stacked
 from dtl.numerics.arrays import IntArray
 
-# The share of the blend that one fold must show. A large graph is else spared five propagations.
+# On a large graph, a candidate needs this weight on one fold to be worth five more propagations.
 WORTH_FOLDS = 0.15
 
 
@@ -22,7 +22,8 @@ def on_graphs(
 ) -> Candidate:
     """Return the candidate that propagates once for each fold, and once with no row held out.
 
-    That last run goes beside the folds. After a lone fold on a large graph, it waits to be wanted.
+    That last run is normally solved together with the folds. With a single fold on a large graph,
+    it is put off until its scores are asked for.
     """
     solve = partial(propagate, domains[0].workspace, [each.graph for each in domains])
     runs = [

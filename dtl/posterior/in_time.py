@@ -9,11 +9,12 @@ from dtl.tasks.task import SourceCheck
 
 
 def smoothed_in_time(posterior: Posterior, scored: Predictions) -> tuple[Predictions, SourceCheck]:
-    """Return the scores, each drawn towards the scores and labels of the rows about its time.
+    """Return the scores smoothed over time, and the source's check smoothed alike.
 
-    The source's held-out rows choose the window. It has its full effect only if the target's scores
-    persist in time as the source's do, so times that mean nothing change nothing. The source's
-    check is returned too, smoothed as much, so that the judge sees the rule that was used.
+    Each row's scores are drawn towards the scores and labels of rows close to it in time. The
+    source's held-out rows choose the window. It has its full effect only if the target's scores
+    persist in time as the source's do, so meaningless times change nothing. The check is smoothed
+    so that the judge sees the rule that was used.
     """
     target, fit = posterior.target, posterior.sources.fits.get(posterior.leading)
     if not (fit and fit.source.times and target.times and posterior.problem.settings.blends):

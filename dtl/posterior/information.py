@@ -5,15 +5,15 @@ import numpy as np
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.ridge import Ridge
 
-NOISE = 0.3  # beside a residual of variance 1: labels matter most where the links are far off
+NOISE = 0.3  # relative to the residual's variance; low, as labels matter most for poor links
 
 
 def most_informative(kernel: FloatArray, n_known: int, count: int) -> tuple[IntArray, FloatArray]:
-    """Return rows that each lower a Gaussian process's mean variance the most, and by how much.
+    """Return the rows that most lower a Gaussian process's mean variance, and each one's gain.
 
     The kernel's first `n_known` rows are paired or labelled already, and the result has positions
-    among the others. Each pick allows for the earlier ones, so a batch is varied
-    (Cohn et al. 1996).
+    among the others. Rows are picked greedily, each given the earlier picks, so that they are
+    varied (Cohn et al. 1996).
     """
     covariance = kernel[n_known:, n_known:].astype(np.float32)
     if n_known:

@@ -1,4 +1,4 @@
-"""The kernels of the residual, which say which target rows a label speaks for.
+"""The kernels of the residual, which decide how far a label corrects other target rows.
 
 Each is between rows of the target, and is about 1 between a row and itself.
 """
@@ -36,6 +36,7 @@ def _diffusion_features(values: FloatArray, vectors: FloatArray) -> FloatArray:
 
 
 def _on_graph(spectrum: StoredSpectrum, weights: FloatArray, centre: FloatArray) -> Predictions:
+    """Return every row's residual: its centred diffusion features, times `weights`."""
     values, vectors = spectrum["values"], spectrum["vectors"]  # each lookup reads the store
     chunks = (vectors[start : start + ROW_CHUNK] for start in range(0, len(vectors), ROW_CHUNK))
     scores = (
@@ -68,7 +69,10 @@ class GraphKernel:
         return features @ features.T
 
     def neighbourhoods(self, rows: IntArray) -> FloatArray:
-        """Return each row's mean squared kernel with the target: about the share it reaches."""
+        """Return each row's mean squared kernel with the target's sample, shape (rows,).
+
+        That is roughly the share of the target that a label on the row affects.
+        """
         own, everyone = np.split(
             self._features(np.r_[rows, self.target.sample_rows])[0], [len(rows)]
         )

@@ -16,7 +16,7 @@ from dtl.representativeness import representativeness
 
 
 def _table(own: Evidence, lent: Evidence, target: Dataset) -> Evidence:
-    """Return the checked rows of both. A row that has a label of its own is lent none."""
+    """Return the checked rows of `own` and `lent` as one table. A row's own label wins."""
     parts = own, lent.checking(~np.isin(lent.checked_rows, own.rows))
     labels = Labels.joined([each.labels.where(each.checked) for each in parts])
     folds = np.concatenate([each.turn_numbers for each in parts])
@@ -29,10 +29,11 @@ def _table(own: Evidence, lent: Evidence, target: Dataset) -> Evidence:
 
 
 def known_rows(problem: Problem, own: Evidence, lent: Evidence, selected: IntArray) -> Evidence:
-    """Return the table. The `selected` rows may have been chosen for their label.
+    """Return the table of known rows, with each row's origin and weight.
 
-    Rows that were drawn at random, for all we know, get a weight: how well each stands for the
-    rows to be predicted. The others get none, since they cannot judge the result.
+    The `selected` rows may have been chosen for their label. A row that may be taken for a random
+    draw is weighted by how well it represents the rows to be predicted. The others have weight 0,
+    since they cannot judge the result.
     """
     target, table = problem.target, _table(own, lent, problem.target)
     origins = np.where(table.rows < target.n_own_rows, Origin.PAIR, Origin.CORPUS)

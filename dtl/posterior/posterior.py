@@ -51,7 +51,8 @@ class Posterior:
     def retention(self) -> float:
         """The share of the sources' skill that is expected to reach the target.
 
-        For the part that rests on the target's labels, that grows with their number.
+        It is a mean over the links, weighted by their shares of the scores. The link of the
+        target's own labels has `learnt_share`, which grows with their number.
         """
         selected = self.known.rows[self.known.origins == Origin.SELECTED]
         fits, learnt = self.sources.fits, learnt_share(self.target.labels.without(selected))
@@ -70,7 +71,7 @@ class Posterior:
 
     @property
     def leading(self) -> Link:
-        """The link from a source that counts for most; the target's labels if there is none."""
+        """The source's link of highest weight; without one, the link of the target's labels."""
         tried = self.sources.fits or self.links
         return max(tried, key=lambda each: (self.weight_of([each]), each.test.probability))
 
@@ -89,7 +90,10 @@ def _labelled_evidence(problem: Problem, links: Sequence[Link], lent: Evidence) 
 
 
 def _compared_target(problem: Problem, sources: FromSources) -> Dataset:
-    """Return the target in the space of its graph; without one, where that would serve little."""
+    """Return the target, with the space chosen in which its graph is built.
+
+    A space that a link has chosen is reused. If no graph is wanted, no space is chosen.
+    """
     fits = sources.fits.values()
     if with_graph := [each.target for each in fits if each.target.chosen]:
         return with_graph[0]
@@ -104,6 +108,7 @@ def _regression(
     known: Evidence,
     kernels: Sequence[RowKernel],
 ) -> Regression:
+    """Return the known rows' held-out scores, kernels and priors, ready for the update."""
     check, mean = sources.check, sources.check.truth.mean(axis=0, dtype=np.float64)
     prior = np.r_[sources.probabilities, np.zeros(len(hypotheses) - len(sources.hypotheses))]
     kept = {link: fit.retention * link.test.probability for link, fit in sources.fits.items()}
@@ -147,7 +152,8 @@ def _shares(
 ) -> dict[Link, float]:
     """Return each link's share of the scores.
 
-    A residual counts for the link of the target's labels, by its spread beside the hypotheses'.
+    The residual is credited to the link of the target's labels. Its share is its standard deviation
+    over the sum of that and the standard deviation of the weighted hypotheses.
     """
     shares = link_shares(hypotheses, weights / (weights.sum() or 1))
     if not (residuals := blend.candidates[len(hypotheses) :]):

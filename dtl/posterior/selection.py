@@ -1,4 +1,4 @@
-"""Which of the target's labels seem to have been selected, and are no sample of the target."""
+"""Finds the target's labels that seem to have been selected, and are no random sample."""
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from dtl.tasks.classes.decision import decided
 
 
 def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
-    """Return the rows of each set of labels that holds corrections, or some of the classes only.
+    """Return the rows of each set of labels that holds corrections, or only some classes.
 
-    Each set is compared with what the sources alone predict. Those might truly be upside down, so
-    nothing is taken for selected if a check contradicts them too.
+    Each set is compared with what the sources alone predict. Those predictions might truly be
+    reversed, so no set counts as selected if the random check contradicts them too.
     """
     target, task, fits = problem.target, problem.task, sources.fits
     unlabelled = np.setdiff1d(target.sample_rows, problem.known_rows)
@@ -29,8 +29,8 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
     retention = max(each.retention for each in fits.values())
     sure = task.carried(sources.check, scores, retention)
     assert isinstance(sure, Softmax)
-    # The run that the user saw also lowered its confidence to its estimate, and kept its class
-    # shares. That turns some close answers, so a row is right only if it is so either way.
+    # The run that the user saw lowered its confidence to match its estimate, at the same class
+    # shares. That changes some close calls, so a row counts as right only if both versions are.
     others, costs = sure(scores), problem.costs
     doubtful = sure.as_sure_as(others.max(axis=1).mean() * np.sqrt(retention), scores)
     doubtful = doubtful.matching(scores, others.mean(axis=0))
@@ -38,10 +38,8 @@ def selected_rows(problem: Problem, sources: FromSources) -> IntArray:
     def compared(rows: IntArray, labels: Labels) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return some of the rows' predictions, their truth, and other rows' predictions."""
         some = sample(rows, COMPARED_ROWS, target.seed)
-        truth, own = (
-            labels.targets[np.searchsorted(labels.rows, some)],
-            sources.scores(target, some),
-        )
+        truth = labels.targets[np.searchsorted(labels.rows, some)]
+        own = sources.scores(target, some)
         is_right = decided(sure(own), costs) == truth.argmax(axis=1)
         return np.where(is_right[:, None], doubtful(own), sure(own)), truth, others
 

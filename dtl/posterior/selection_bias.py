@@ -46,10 +46,11 @@ def are_corrections(
 
 
 def lack_classes(predicted: FloatArray, truth: FloatArray, others: FloatArray) -> bool:
-    """Return whether the rows were taken from some of the classes only.
+    """Return whether the rows were selected from only some of the classes.
 
-    It takes both signs: chance cannot explain the classes that they lack, and they look more like
-    their own classes than the other rows do. With the first alone, the target may lack those too.
+    Two things must hold. Chance cannot explain the missing classes, and the rows get a higher
+    probability for the classes present than the `others` do. The first alone might only mean that
+    the target lacks those classes too.
     """
     present = truth.any(axis=0)
     ours, theirs = predicted @ present, others @ present

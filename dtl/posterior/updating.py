@@ -39,14 +39,14 @@ class Regression:
     known: Evidence
     mean: FloatArray  # of the sources' targets, which is taken off all scores
     scores: FloatArray  # (hypotheses, known rows, targets), each held out
-    probabilities: FloatArray  # of the hypotheses beforehand; 0 for those without a source
+    probabilities: FloatArray  # the hypotheses' priors; 0 for those without a source
     retentions: FloatArray  # of each: the share of its skill that it is expected to keep
     reach: float  # the share of the target for which the rows with a lent label stand
     noise: float  # the variance of each target about the source's held-out predictions
     variance: float  # of each target
     kernel: FloatArray | None  # of the residual, (known rows, those of them with a true label)
     local_kernel: FloatArray | None  # the same, for the selected rows
-    neighbourhoods: FloatArray  # of each labelled row: the share of the target that this reaches
+    neighbourhoods: FloatArray  # for each labelled row, the share of the target that it affects
     gives_chances: bool = False  # the scores are classes' probabilities that hold in the target
 
     @property
@@ -55,10 +55,15 @@ class Regression:
 
     @property
     def labelled(self) -> BoolArray:
+        """A mask of the known rows whose label is the target's own, and not lent by a pair."""
         return ~np.isin(self.known.origins, [Origin.PAIR, Origin.CORPUS])
 
     def _by_lent_labels(self, rows: BoolArray) -> tuple[FloatArray, FloatArray]:
-        """Return weights and an offset. The rows decide for as much of the target as they reach."""
+        """Return the hypotheses' weights and the offset, fitted to these rows' lent labels.
+
+        The fit counts by `reach`, the share of the target that such rows represent. The prior
+        probabilities make up the rest.
+        """
         prior, known, offset = self.probabilities, self.known, np.zeros(self.truth.shape[1])
         if not (rows.any() and (own := prior > 0).any()):
             return without_slight(prior), offset
@@ -69,9 +74,10 @@ class Regression:
         return without_slight(weights), self.reach * found.offset
 
     def _row_noises(self, rows: BoolArray, weights: FloatArray, noise: float) -> FloatArray:
-        """Return each row's noise. One that lies between two classes may well be of either.
+        """Return the noise variance of each of the marked rows.
 
-        So its noise is at least the squared distance from its scores to the nearest class.
+        A row between two classes may well belong to either. So where the scores are probabilities,
+        its noise is at least their mean squared distance to the nearest class.
         """
         if not (self.gives_chances and weights.any()):
             return np.full(rows.sum(), noise)
@@ -94,10 +100,8 @@ class Regression:
             own, counts = rows[labelled], once_a_group(self.known.groups[rows], noise / noises)
             kernel = None if self.kernel is None else self.kernel[np.ix_(rows, own)]
             # However little the links lose, the target's own learners may be better.
-            variances, sourceless = (
-                leeway(chances) * amplitude / self.variance,
-                self.probabilities == 0,
-            )
+            variances = leeway(chances) * amplitude / self.variance
+            sourceless = self.probabilities == 0
             variances[sourceless] = 1 / max(sourceless.sum(), 1)
             prior = Prior(weights, variances, noise, amplitude)
             found = condition(
@@ -108,12 +112,10 @@ class Regression:
         update = Update(weights, offset, dual, local_dual, noise, amplitude)
         if (rows := used & selected).any() and self.local_kernel is not None:
             own, among = rows[labelled], self.local_kernel[np.ix_(rows, rows[labelled])]
-            # Nobody hands back the rows that are right. So each selected row is weighed against its
-            # neighbours, in proportion to the share of all expected errors that was handed back.
-            wrong = min(
-                (noise + amplitude) * len(self.mean), 1
-            )  # the Brier score, about their rate
-            unreported = np.diag(rows.sum() * self.neighbourhoods[own] / wrong)
+            # People hand back only wrong rows, so a selected row's neighbours were probably right.
+            # It counts for less with more of them, and when more of the errors were handed back.
+            error_rate = min((noise + amplitude) * len(self.mean), 1)  # about the Brier score
+            unreported = np.diag(rows.sum() * self.neighbourhoods[own] / error_rate)
             ridge = Ridge(among + unreported, noise / (LEAST_AMPLITUDE * self.variance))
             local_dual[own] = ridge.solve((self.truth - self.fitted(update))[rows])
         return update

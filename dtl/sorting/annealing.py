@@ -57,7 +57,7 @@ def soft_match(logits: FloatArray, prices: FloatArray, rounds: int = 8) -> Float
 def _pull(A: FloatArray, B: FloatArray, P: FloatArray) -> FloatArray:
     """Return the gradient of the kernels' correlation, scaled to unit spread."""
     gradient = A @ P @ B
-    if len(A) < len(B):  # else the features with the largest entries would always be taken
+    if len(A) < len(B):  # or B's features with the largest entries would always be chosen
         taken = P.sum(axis=0)
         energy = (B * B) @ taken
         gradient -= energy * (np.vdot(gradient, P) / max(energy @ taken, 1e-12))

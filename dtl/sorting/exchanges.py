@@ -32,6 +32,7 @@ def _exchange(
     i: int,
     k: int,
 ) -> None:
+    """Swap positions i and k of `order`, and update `gradient` and `reach`, all in place."""
     m = len(A)
     old, new = B[order[i]], B[order[k]]
     change = new - old
@@ -56,6 +57,7 @@ def _descend(
     reach: FloatArray,
     free: IntArray,
 ) -> float:
+    """Make the best exchanges, in place, until none helps or the budget ends; return the score."""
     m = len(A)
     products = entries = squares = linear = 0.0
     for i in range(m):
@@ -108,6 +110,7 @@ def _search(
     free: IntArray,
     shakes: IntArray,
 ) -> IntArray:
+    """Return the best order found by a first descent, and one after each random shake."""
     best_score, best = _descend(A, B, affinity, order, gradient, reach, free), order.copy()
     for shake in shakes:
         for step in range(len(shake)):

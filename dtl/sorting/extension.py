@@ -12,7 +12,7 @@ SHARPNESS = 4.0  # in standard deviations of the likeness, as in annealing
 def extend(
     source: FloatArray, target: FloatArray, anchors: FloatArray, affinity: FloatArray
 ) -> FloatArray:
-    """Return a soft match of features, by the company that they keep among matched ones.
+    """Return a soft match of new features, from their correlations with matched ones.
 
     `source` and `target` have a row for each new feature: its correlation with each anchor of its
     own domain. `anchors` is the soft match of those. The result has the shape of `affinity`.

@@ -54,7 +54,7 @@ class ProfileSums:
 
     @property
     def deviation(self) -> FloatArray:
-        """Infinite for a constant feature, so that all that is divided by it is 0."""
+        """Each feature's deviation; infinite if it is constant, so that quotients are 0."""
         squares = self.products.diagonal() / self.n_rows
         variance = squares - self.mean**2
         return np.sqrt(np.where(variance > 1e-5 * squares, variance, np.inf))
@@ -105,9 +105,9 @@ def frequency_affinity(
 
 
 def affinity(source: ProfileSums, target: ProfileSums) -> FloatArray:
-    """Return the evidence for each match that needs no other, as a log-likelihood.
+    """Return each possible match's log-likelihood on its own, shape (source, target features).
 
-    It compares how the features' values are distributed, and their means in each class that has
+    It compares how the two features' values are distributed, and their means in each class that has
     labelled rows in both domains.
     """
     n, m = source.n_rows, target.n_rows

@@ -113,7 +113,7 @@ def by_published_analogy(crossing: Crossing) -> list[Link]:
 def by_analogy(crossing: Crossing) -> list[Link]:
     """Return the analogy's links, or none if a table has too few features.
 
-    A few labels are all needed as checks, so they do not help to match.
+    If the target has few labels, all are needed for validation, and none is used in matching.
     """
     if not can_match(crossing):
         return []

@@ -44,7 +44,7 @@ class Analogy:
 
     @property
     def retention(self) -> float:
-        """How much of a model is expected to cross: as much as the matches are found again."""
+        """The expected share of skill kept: the root of the matches' mean confidence."""
         return float(np.sqrt(self.confidence.mean()))
 
     def table(self) -> pd.DataFrame:
@@ -53,11 +53,11 @@ class Analogy:
 
 
 def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> BoolArray:
-    """Return which matches are true analogues, and not features that were only left over.
+    """Return a mask of the matches that are true analogues, and not left-over features.
 
-    Sorting pairs off every feature. The kernel rows of a left-over pair agree poorly. So do those
-    of an analogue that depends on no other feature, but its two rows are both near zero, and its
-    match is stable.
+    Sorting pairs off every feature, and the kernel rows of a left-over pair correlate poorly. So do
+    those of a true pair that depends on no other feature. Such a pair is kept, because both its
+    rows are near zero and its match is stable under resampling.
     """
     agreement, misfit = row_agreement(S, T), np.square(S - T).sum(axis=1)
     doubtful = (misfit > MISFIT * np.median(misfit)) | (confidence < 0.5)
@@ -67,11 +67,8 @@ def _real_counterparts(S: FloatArray, T: FloatArray, confidence: FloatArray) -> 
 
 def find_analogy(crossing: Crossing, target_labels: Labels) -> Analogy:
     """Return the match of the two tables' features, with its test and its translation."""
-    settings, seed, workspace = (
-        crossing.settings.analogy,
-        crossing.settings.seed,
-        crossing.workspace,
-    )
+    settings, seed = crossing.settings.analogy, crossing.settings.seed
+    workspace = crossing.workspace
     labels, n_known = (crossing.source.labels, target_labels), len(known_links(crossing)[0])
     domains, chosen = zip(*choose_features(crossing, labels), strict=True)
     source, target = chosen

@@ -95,6 +95,7 @@ def _cut_profiles(
 
 
 def take_profiles(domain: Dataset, columns: Chosen, labels: Labels) -> list[_Part]:
+    """Return the chosen features' values and the strata of a sample of rows, a part a block."""
     most = MOST_ROWS if columns.mean is None else min(MOST_ROWS, MOST_VALUES // columns.width)
     rows = sample(domain.own_rows, most, domain.seed)
     if len(labels.rows) <= most // 10:  # where labels are few, the sample has them all

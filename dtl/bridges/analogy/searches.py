@@ -22,11 +22,11 @@ from dtl.sorting.kernels import (
 from dtl.sorting.published import sort_as_published
 from dtl.sorting.search import Match, attempt, default_starts, objective
 
-LEAST_SHARE = 0.01  # of a word, that a soft match keeps
+LEAST_SHARE = 0.01  # smaller entries of a soft match are dropped
 RESAMPLES = (4, 32)  # for large matches, and for small ones
 NULL_DRAWS, FIRST_DRAWS = 100, 16
 TASKS = 4  # among which the searches of one kind are shared
-HOPELESS = 4  # null leads, among the first draws, that reach the observed one
+HOPELESS = 4  # the test stops early if so many of the first null draws reach the observed lead
 
 
 class Sorting(NamedTuple):
@@ -114,6 +114,7 @@ def stability(
 def _rival(
     starts: range, kernels: Sequence[FeatureKernel], source: IntArray, target: IntArray, seed: int
 ) -> float:
+    """Return the best alignment that these starts reach with none of the match's pairs."""
     A, B = (side["sorted"] for side in kernels)
     return max(chance.rival_alignment(A, B, source, target, i, seed) for i in starts)
 
@@ -149,6 +150,7 @@ def chance_test(
 
 
 def _extend(sides: Sequence[Profiles], anchors: Sparse) -> Sparse:
+    """Return the soft match of the words that were not sorted, given that of the `anchors`."""
     company, counts, n_rows = [], [], []
     for side in sides:
         X, width = sp.csr_array(side.rows()[0]), side.columns.width

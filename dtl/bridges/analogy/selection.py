@@ -59,6 +59,7 @@ def _dependence(Z: FloatArray) -> FloatArray:
 
 
 def _label_free(domain: Dataset, varying: IntArray, words: bool) -> Ranking:
+    """Return the features ranked without labels: words by TF-IDF, columns by dependence."""
     if words:
         scores = word_energy(domain)[varying]
     else:
@@ -97,6 +98,7 @@ def known_links(crossing: Crossing) -> tuple[dict[str, str], int]:
 
 
 def _named(domain: Dataset, names: Sequence[str], varying: IntArray) -> IntArray:
+    """Return the positions of the named features, which must be distinct and not constant."""
     if not names:
         return varying[:0]
     positions = dict(zip(domain.codebook.names[varying], varying, strict=True))
@@ -113,6 +115,7 @@ def _named(domain: Dataset, names: Sequence[str], varying: IntArray) -> IntArray
 
 
 def _width(domain: Dataset, n_varying: int, n_known: int) -> int:
+    """Return how many of the table's features are matched."""
     asked, name = domain.table.settings.features, domain.table.name
     check_size(min(n_varying, DEFAULT_WIDTH), f"the {name}, not counting constant ones,")
     width = max(min(asked or DEFAULT_WIDTH, n_varying), n_known)

@@ -14,7 +14,10 @@ from dtl.spaces.space import Space
 
 
 def _in_the_same_units(shift: FloatArray, ratio: FloatArray, n_rows: int) -> BoolArray:
-    """Return which columns differ no more than sampling would, if that holds for most of them."""
+    """Return a mask of the columns whose mean and spread agree within sampling error.
+
+    Unless most columns agree, none is marked.
+    """
     same = np.maximum(np.abs(shift), np.abs(np.log(ratio))) < STRICT * np.sqrt(2 / n_rows)
     return same & (same.mean() > 0.5)
 
@@ -40,10 +43,8 @@ class Renaming:
         order = np.argsort(target.features[right])
         left, right = left[order], right[order]
         mean, deviation = np.asarray(source.mean)[left], np.asarray(source.deviation)[left]
-        new_mean, ratio = (
-            np.asarray(target.mean)[right],
-            np.asarray(target.deviation)[right] / deviation,
-        )
+        new_mean = np.asarray(target.mean)[right]
+        ratio = np.asarray(target.deviation)[right] / deviation
         same = _in_the_same_units((new_mean - mean) / deviation, ratio, n_rows)
         scale, new_mean = np.where(same, 1, ratio), np.where(same, mean, new_mean)
         features = source.features[left], target.features[right]

@@ -52,11 +52,12 @@ def nearest(hosts: FloatArray, rows: FloatArray, k: int) -> Nearest:
 
 
 def partners_of(S: FloatArray, mapped: FloatArray, k: int) -> IntArray:
-    """Return each mapped row's k nearest in S. A hub, near many rows, counts as further."""
-    remoteness, distances = (
-        nearest(mapped, S, PARTNERS).gaps.mean(axis=1),
-        _cosine_distances(mapped, S),
-    )
+    """Return each mapped row's k nearest rows in S, shape (rows, k).
+
+    A hub, which is a row of S that is near many mapped rows, is treated as further away.
+    """
+    remoteness = nearest(mapped, S, PARTNERS).gaps.mean(axis=1)
+    distances = _cosine_distances(mapped, S)
     distances -= (remoteness / 2).astype(np.float32)
     return lowest(distances, min(k, len(S) - 1)).rows
 
@@ -96,9 +97,10 @@ def _centres(X: FloatArray, rng: np.random.Generator) -> FloatArray:
 
 
 def by_sorted_clusters(S: FloatArray, T: FloatArray, seed: int) -> FloatArray:
-    """Return a first turn from nothing. This is kernelized sorting, of clusters and not features.
+    """Return a first turn that needs no known row, by kernelized sorting of cluster centres.
 
-    Each row is described by its cosines to many matched centres, which both clouds then share.
+    Both clouds are clustered and their centres matched, many times. Each row's cosines to the
+    matched centres can be compared across the clouds, and so give it partners.
     """
     rng, clouds = np.random.default_rng(seed), [_unit(each, CLUSTERED_WIDTH) for each in (S, T)]
     ours, theirs = [], []
@@ -123,22 +125,23 @@ def misfit(S: FloatArray, T: FloatArray, turn: FloatArray) -> float:
 
 
 def agreement(T: FloatArray, turn: FloatArray, other: FloatArray) -> float:
-    """Return the share of rows that two turns put in one place: among that row's own neighbours."""
+    """Return the share of rows whose image under `other` is near their image under `turn`."""
     found = nearest(T @ turn, T @ other, PARTNERS)[1]
     return float((found == np.arange(len(T))[:, None]).any(axis=1).mean())
 
 
 def likeness(pairs: Anchors) -> float:
-    """Return how well the cosines between pairs agree on their two sides. A turn keeps them all."""
+    """Return the correlation between the two sides' cosines among the pairs; 1 for a turn."""
     above = np.triu_indices(len(pairs.source), 1)
     return correlation(*((X @ X.T)[above][:, None] for X in pairs))
 
 
 def keeps_arrangement(S: FloatArray, T: FloatArray, turn: FloatArray, seed: int) -> bool:
-    """Return whether the target's clusters lie to each other as the source rows under them do.
+    """Return whether the turn preserves how the target's clusters lie relative to each other.
 
-    Any few clusters have one best match, which every search finds. Of k! orders, chance lets the
-    best reach a certain correlation. The turn must get half-way from there to 1.
+    The cosines among k cluster centres are correlated with those among the source rows on which
+    they land. Any few clusters have one best match, which every search finds. So the correlation
+    must be half-way to 1 from what the best of k! orders would reach by chance.
     """
     centres = _centres(mapped := T @ turn, np.random.default_rng(seed))
     members = one_hot((mapped @ centres.T).argmax(axis=1), k := len(centres))

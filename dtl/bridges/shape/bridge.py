@@ -1,4 +1,4 @@
-"""Across the shape of two clouds of rows: the target is turned onto the source."""
+"""The shape bridge: an orthogonal map (a turn) brings the target's rows onto the source's."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -54,20 +54,22 @@ class _Clouds:
         return None if searches.is_flat(S, T) else cls(crossing, (ours, theirs), S, T)
 
     def view(self, turn: Turn) -> Space:
-        return replace(
-            theirs := self.spaces[1], components=np.asarray(theirs.components) @ turn.matrix
-        )
+        """Return the space that brings target rows into the source's components by this turn."""
+        theirs = self.spaces[1]
+        return replace(theirs, components=np.asarray(theirs.components) @ turn.matrix)
 
     def anchors(self) -> tuple[Anchors, IntArray]:
-        """Return the anchors and their target rows. A label stands for its mean source row."""
+        """Return the rows that are known to correspond, and their numbers in the target.
+
+        A paired row has its partner. A labelled row has the direction of the source rows with its
+        label.
+        """
         source, target, (ours, theirs) = self.crossing.source, self.crossing.target, self.spaces
         own = target.labels.where(sample(len(target.labels.rows), MOST_ROWS, target.seed))
         known = source.labels.where(sample(len(source.labels.rows), MOST_ROWS, source.seed))
         mean, placed = known.targets.mean(axis=0), dense(ours.apply(source.encoded(known.rows)))
-        rows, partners = (
-            own.rows,
-            unit_rows((own.targets - mean) @ (known.targets - mean).T @ placed),
-        )
+        rows = own.rows
+        partners = unit_rows((own.targets - mean) @ (known.targets - mean).T @ placed)
         if pairs := self.crossing.pairs:
             some = sample(len(pairs[0]), MOST_ROWS, target.seed)
             rows = np.r_[rows, pairs[1][some]]
@@ -92,6 +94,7 @@ def _link(
     without: Sequence[tuple[IntArray, Space]] = (),
     likeness: float = 1.0,
 ) -> Link:
+    """Return the link of one turn. Its retention is `likeness` times the root of the agreement."""
     crossing, agreed = clouds.crossing, test.facts["statistic"]
     learners = [catalogue.KERNEL, *crossing.learners]
     training = TrainingSet(crossing.source, crossing.possible_labels, clouds.spaces[0], learners)
@@ -140,6 +143,5 @@ def by_shape(crossing: Crossing) -> list[Link]:
     if not (clouds := _Clouds.of(crossing)):
         return []
     axes, target = [np.asarray(each.components) for each in clouds.spaces], crossing.target
-    return [
-        _link(clouds, *searches.blind_turn(target.workspace, clouds.S, clouds.T, axes, target.seed))
-    ]
+    turn, test = searches.blind_turn(target.workspace, clouds.S, clouds.T, axes, target.seed)
+    return [_link(clouds, turn, test)]

@@ -39,7 +39,10 @@ def search(
 
 
 def is_flat(S: FloatArray, T: FloatArray) -> bool:
-    """Return whether a cloud is so flat that it fits on any other, as all searches would agree."""
+    """Return whether either cloud has too few effective dimensions to be aligned.
+
+    Such a cloud fits on any other, and all searches would agree on the fit.
+    """
     return min(map(alignment.effective_width, (S, T))) < LEAST_WIDTH / 2
 
 

@@ -31,8 +31,8 @@ MOST_ORDERS = 4  # of the two-valued columns whose codes differ, beside the reve
 # For a number, rescaling erases the very difference that should be predicted, if that is real.
 # So the variants that keep it get these odds beside the one that does not.
 NUMBER_ODDS = 10
-# Columns that are only numbered alike need this overlap beside correlations that agree, and twice
-# as much alone. Under it lie two encoders' vectors, which the slower bridges link better.
+# Columns that are only numbered alike need this overlap if their correlations agree, and twice as
+# much if not. Two encoders' vectors overlap less, and the slower bridges link them better.
 ONE_SPACE = 1 / 3
 
 
@@ -57,11 +57,9 @@ class _LinkedSide(NamedTuple):
         """Return the rows in the table's own units, or as any logarithms of those."""
         X, (origin, unit) = self.rows[FEATURES], self._units
         X = dense((log_shares(X) if self.logged else X)[:, self.columns])
-        return (
-            X * unit + origin
-            if self.domain.codebook.text is not None
-            else compressed(X, self.knees)
-        )
+        if self.domain.codebook.text is not None:
+            return X * unit + origin
+        return compressed(X, self.knees)
 
     def space(self, name: str, scaling: Scaling) -> Space:
         """Return the space that applies this scaling to those values."""
@@ -77,7 +75,10 @@ class _Compared(NamedTuple):
 
 
 def _compressed_sides(plain: _Compared) -> list[_LinkedSide]:
-    """Return both sides with their skewed columns compressed. A knee follows its column's unit."""
+    """Return both sides with their skewed columns compressed, or nothing if none is skewed.
+
+    Where a column has another unit in the target, its knee is scaled to that unit.
+    """
     S, T = plain.ours.values(), plain.theirs.values()
     if not (knees := knees_of(S)).any():
         return []
@@ -120,9 +121,10 @@ def _best_shift(crossing: Crossing, linked: LinkedColumns) -> _Compared:
 def _orders(
     scaling: Scaling, reversible: IntArray, S: FloatArray, T: FloatArray
 ) -> Iterator[tuple[str, Scaling]]:
-    """Yield the scaling for each way round of the two-valued columns whose codes differ.
+    """Yield a name and a scaling for each way to match the codes of two-valued columns.
 
-    S has the source's rows in standard units, and T the target's as they are.
+    The `reversible` columns are those whose two codes differ between the tables. S has the source's
+    rows in standard units, and T the target's as they are.
     """
     low, high, ours = T.min(axis=0), T.max(axis=0), (S.min(axis=0), S.max(axis=0))
     orders = [(), *combinations(reversible, 1)][:MOST_ORDERS]
@@ -137,16 +139,19 @@ def _orders(
 
 
 def _odds(shift: Shift, is_number: bool) -> dict[str, float]:
-    """Return the prior odds of each variant, where the user has not said which is right."""
+    """Return the prior odds of each variant, before the setting `shift` rules any out."""
     if is_number:  # no mix of the source's labels reaches past its rows
         return {AS_THEY_ARE: NUMBER_ODDS, FOR_MIX: NUMBER_ODDS * (1 - shift.beyond), RESCALED: 1}
-    # Tables that lie further apart than their classes do are hardly measured alike.
+    # If the tables lie further apart than their classes do, they were probably measured otherwise.
     alike = min(2 * shift.as_they_are.retention, 1) ** 2
     return {AS_THEY_ARE: alike, FOR_MIX: alike, RESCALED: 1}
 
 
 def _variants(shift: Shift, told: str) -> dict[str, Variant]:
-    """Return the variants by name. Tables that are alike need only one, unless `told` otherwise."""
+    """Return the variants by name. `told` is the setting `shift`.
+
+    Tables that are alike as they are need no rescaled variant, unless the setting is "instrument".
+    """
     if shift.as_they_are.fits and told != "instrument":
         return {AS_THEY_ARE: shift.as_they_are}
     return {
@@ -174,8 +179,8 @@ def _views(
     training = TrainingSet(crossing.source, crossing.possible_labels, space, learners)
     S, T = shift.standard(ours.values()), theirs.values()
     if is_number and shift.other_unit.all():
-        # Turning every column over, as absorbance does reflectance, changes no correlation. These
-        # odds keep that plausible, for the estimate's range, and leave the predictions alone.
+        # Negating every column, as from reflectance to absorbance, changes no correlation. These
+        # odds are high enough to widen the estimate's range, and too low to change a prediction.
         offset, weights = shift.rescaled.scaling
         odds[UPSIDE_DOWN] = 2 * SIGNIFICANCE * sum(odds[name] for name in variants)
         variants[UPSIDE_DOWN] = shift.rescaled._replace(scaling=Scaling(offset, -weights))
@@ -206,9 +211,12 @@ def _as_words(crossing: Crossing, linked: LinkedColumns) -> View:
 
 
 def _test(linked: LinkedColumns, shift: Shift | None) -> Test:
-    """Return the test of the columns' correlations, which equal distributions make needless."""
+    """Return the test of whether the linked columns are correlated alike in both tables.
+
+    Where the tables have the same distribution, that is evidence enough and replaces the test.
+    """
     found = linked.agreement
-    # Under names that only count, such tables must also differ from what other links would give.
+    # If columns are only numbered, the tables must also stop fitting once they are mislinked.
     fits = bool(shift and shift.as_they_are.fits and (shift.distinct or not linked.numbered))
     alike = fits and (linked.overlap.share >= 2 * ONE_SPACE or not linked.numbered)
     # Columns that do not depend on each other have no correlations to compare.
@@ -222,9 +230,9 @@ def _test(linked: LinkedColumns, shift: Shift | None) -> Test:
 
 
 def _by_overlap(test: Test, overlap: Overlap) -> Test:
-    """Return the test of columns whose names only count them, so that their rows must speak.
+    """Return the test, revised by the rows' overlap, for columns that are only numbered alike.
 
-    Their correlations are not enough. Principal components have none, and those of two halves of a
+    Correlations are not enough there. Principal components have none, and those of two halves of a
     picture agree.
     """
     test = test._replace(facts=test.facts | {"overlap": overlap.share})

@@ -18,6 +18,7 @@ def _embedded(domain: Dataset) -> Space | None:
 
 
 def by_encoder(crossing: Crossing) -> list[Link]:
+    """Return the link through the encoder's embeddings, or none unless both tables have them."""
     source, target = crossing.source, crossing.target
     if not ((ours := _embedded(source)) and (theirs := _embedded(target))):
         return []

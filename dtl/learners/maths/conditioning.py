@@ -81,15 +81,20 @@ def _solve_weights(products: FloatArray, prior: Prior) -> tuple[FloatArray, floa
 
 
 def leeway(probabilities: FloatArray) -> FloatArray:
-    """Return about the variance of each weight, were one set of scores right and the rest wrong.
+    """Return the prior variance of each weight: its probability, plus 1 / (their number)^2.
 
-    That is its probability. The small addition lets many rows raise one that had none.
+    The first term is about the variance if exactly one set of scores is right. The second lets many
+    rows raise a weight whose prior probability is 0.
     """
     return probabilities + 1 / max(len(probabilities), 1) ** 2
 
 
 def without_slight(weights: FloatArray) -> FloatArray:
-    """Return weights of the same sum, without those that are too small to be worth computing."""
+    """Return the weights with the smallest set to 0, and the rest scaled to the same sum.
+
+    A weight under LEAST_WEIGHT of the total is not worth computing, but at most MATERIAL of the
+    total is dropped.
+    """
     order, total = np.argsort(weights, kind="stable"), weights.sum()
     slight = (weights[order] < LEAST_WEIGHT * total) & (weights[order].cumsum() < MATERIAL * total)
     kept = weights.copy()
@@ -118,9 +123,8 @@ def condition(
     # A row's targets are far from independent, as they add up to 1 or come in sets.
     temper = 1 / np.sqrt(n_targets)
     grid, solutions, evidence = [], [], []
-    for of_noise, of_residual in product(
-        FACTORS[FACTORS >= 1], [1.0] if kernel is None else FACTORS
-    ):
+    residual_factors = [1.0] if kernel is None else FACTORS
+    for of_noise, of_residual in product(FACTORS[FACTORS >= 1], residual_factors):
         noise, amplitude = of_noise * prior.noise, of_residual * prior.amplitude
         precisions = rows.precisions(noise, amplitude)
         whitened = (rows.columns * np.sqrt(precisions)[:, None]).reshape(len(columns), -1)

@@ -73,12 +73,16 @@ class Learner(ABC):
     def fit(self, given: Training) -> Fit: ...
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
-        """Fit other rows with what the `first` fit chose. A learner that cannot, keeps that."""
+        """Return a fit to the shard with the `first` fit's settings; by default, that fit."""
         return first
 
 
 def best_of(options: Iterable[Solution], evidence: Evidence) -> tuple[int, Solution]:
-    """Return the option that follows the truth best. Each turn's scores are by the others' best."""
+    """Return the position and solution of the option that correlates best with the truth.
+
+    Its held-out scores are cross-fitted: each fold has those of the option that the other folds
+    prefer, so that the choice does not flatter them.
+    """
     each, truth = list(options), evidence.truth
 
     def best(rows: BoolArray) -> int:

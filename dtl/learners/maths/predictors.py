@@ -34,7 +34,7 @@ class Predictor(ABC):
         """Return shape (n_rows, n_targets)."""
 
     def combined(self, own: FloatArray, other: "Predictor", theirs: FloatArray) -> Self | None:
-        """Return one predictor for `own` times this plus `theirs` times the other, if it can."""
+        """Return one predictor for own * self + theirs * other, or None if there is none."""
         return None
 
     def record(self) -> dict[str, Any]:

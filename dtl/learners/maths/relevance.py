@@ -40,7 +40,7 @@ class RidgeByRelevance(Learner):
         return Reweighted(factors.astype(np.float32), weights), bias
 
     def fit(self, given: Training) -> Fit:
-        """Return the fit. The labels set the shares, so each fold gets its own."""
+        """Return the fit. The columns' factors depend on the labels, so each fold has its own."""
         X, evidence, Y = sp.csr_array(given.X), given.evidence, given.evidence.targets
         held_out = np.full(evidence.truth.shape, 1 / Y.shape[1])
         for own, rest in evidence.splits():

@@ -50,9 +50,10 @@ def _centred(Y: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 @dataclass(frozen=True)
 class LinearRidge(Learner):
-    """A large penalty shrinks every score, which a blend would take for error.
+    """Linear ridge regression on dense rows.
 
-    So each fit is stretched until the rows' main axis is not shrunk. No label has a say in that.
+    A large penalty shrinks every score, which a blend would take for error. So each fit is scaled
+    up until the rows' first principal axis is not shrunk. That scale does not depend on the labels.
     """
 
     def suits(self, shape: Shape) -> bool:
@@ -122,7 +123,10 @@ class KernelRidge(Learner):
         return Fit(sums.predictor(best.weights), best.bias, best.held_out, PENALTIES[chosen])
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
-        """At middling sizes one exact factorisation costs little more, and fits better."""
+        """Return the fit to a shard: exact for one shard of moderate size, else by landmarks.
+
+        At moderate sizes one exact factorisation costs little more, and fits better.
+        """
         kernel = first.predictor
         assert isinstance(kernel, Kernel)
         X, sharpness = dense(shard.X), kernel.sharpness
@@ -137,7 +141,10 @@ class KernelRidge(Learner):
 
 @dataclass(frozen=True)
 class KernelOnComponents(KernelRidge):
-    """Among many noisy columns all rows are about equally far apart, so most axes are dropped."""
+    """Kernel ridge regression on the leading principal components.
+
+    Among many noisy columns all rows are about equally far apart, so the other axes are dropped.
+    """
 
     dimensions: int = 40
 
@@ -187,9 +194,9 @@ class SparseRidge(Learner):
 
 @dataclass(frozen=True)
 class RidgeInContext(Learner):
-    """For sparse rows, each described by its similarity to the unlabelled rows of the context.
+    """Ridge regression on each sparse row's similarities to a set of unlabelled rows.
 
-    Words that keep the same company then count as alike, though no fitted row has both.
+    Words that occur in the same contexts then count as alike, even if no fitted row has both.
     """
 
     @property

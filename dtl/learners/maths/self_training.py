@@ -1,4 +1,4 @@
-"""First scores, improved by the rows' own structure: each row takes the word of the others.
+"""Self-training: each row's first scores are improved by the predictions of the other rows.
 
 It assumes that rows which are alike tend to share a class.
 """
@@ -19,17 +19,18 @@ PENALTY = 1.0  # a row's own weight in the kernel
 
 
 class Structure(NamedTuple):
-    """Two ways in which the other rows speak for a row. Both have a zero diagonal."""
+    """Two matrices, (rows, rows), that predict a row from the others. Diagonals are zero."""
 
     regression: FloatArray
     graph: FloatArray
 
     @classmethod
     def of(cls, kernel: FloatArray) -> "Structure":
-        """`kernel` is centred."""
+        """Return the leave-one-out ridge smoother and the random walk of a centred kernel."""
         return cls(smoother(for_speed(kernel), PENALTY).astype(np.float32), _walk(kernel))
 
     def says(self, answers: FloatArray) -> FloatArray:
+        """Return each row's scores as predicted from the others' answers, at unit variance."""
         centred = (answers - answers.mean(axis=0)).astype(np.float32)
         return unit(unit(self.regression @ centred) + unit(self.graph @ centred))
 
@@ -49,7 +50,7 @@ class Trained(NamedTuple):
 
 
 def unit(scores: FloatArray) -> FloatArray:
-    """Centre the scores, and make their total variance 1."""
+    """Return the scores, centred and scaled to a total variance of 1."""
     return (scores - scores.mean(axis=0)) / (np.sqrt(scores.var(axis=0).sum()) or 1)
 
 
@@ -71,9 +72,10 @@ def _walk(kernel: FloatArray) -> FloatArray:
 
 
 def _sharpened(scores: FloatArray, spread: float, prior: FloatArray) -> FloatArray:
-    """Return probabilities whose class shares are drawn part of the way towards the prior.
+    """Return sharpened probabilities, with class shares drawn part of the way to the prior.
 
-    Free shares let one class swallow a vague one, and fixed shares split a clear cluster in two.
+    With free shares, one class would absorb a poorly separated one. With fixed shares, a clear
+    cluster would be split in two.
     """
     logits = SHARPNESS * np.sqrt(len(prior)) * scores / spread
     odds, bias = softmax(logits.astype(np.float64), axis=1) + 1e-30, np.zeros(len(prior))
@@ -86,7 +88,11 @@ def _sharpened(scores: FloatArray, spread: float, prior: FloatArray) -> FloatArr
 def self_train(
     structure: Structure, first: FloatArray, prior: FloatArray, known: Labels
 ) -> Trained:
-    """The `known` rows, by their positions here, always answer with their label."""
+    """Return the rows' answers and scores after some rounds of self-training from `first`.
+
+    `prior` has the expected class shares. The `known` rows, given by their positions in `first`,
+    keep their labels as their answers.
+    """
     spread = SPREAD * np.sqrt(max(1 - np.square(prior).sum(), 0.05))
     scores = prior + spread * (start := unit(first))
     for _ in range(ROUNDS):

@@ -41,10 +41,11 @@ def stack(
     """Return the weights and offset that bring the scores nearest to the truth.
 
     `scores` (sets, rows, targets) and `truth` (rows, targets) both have the `mean` taken off. The
-    prior `weights` add up to 1, and the noise is expected to be what the best set leaves.
+    prior `weights` add up to 1, and the expected noise is the best set's mean squared error.
 
-    Among many classes, squared error favours a sharp set over a faint one that ranks them better.
-    So there the likelihood chooses the mix, as far as the rows suffice, and then it is scaled.
+    With many classes, squared error favours a confident set over a faint one that ranks the classes
+    better. The mix is then moved towards the maximum of a softmax likelihood, further with more
+    rows, and only its overall scale is fitted by squared error.
     """
 
     def fitted(weights: FloatArray, scores: FloatArray) -> Conditioned:

@@ -102,6 +102,7 @@ def _boost(X: FloatArray, Y: FloatArray, seed: int) -> tuple[Trees, FloatArray]:
 
 
 def _averaged(forests: Sequence[Trees]) -> Trees:
+    """Return one set of trees whose scores are the mean of these forests' scores."""
     starts = np.cumsum([0, *(len(each.nodes) for each in forests)])[:-1]
     placed = list(zip(forests, starts, strict=True))
     return Trees(
@@ -119,7 +120,7 @@ class BoostedTrees(Learner):
         return small and not shape.sparse and shape.rows >= FEWEST_ROWS and _trees_can_be_read()
 
     def fit(self, given: Training) -> Fit:
-        """Return the mean of the folds' fits, which spares one on all the rows."""
+        """Return the mean of the folds' fits, which saves a further fit to all the rows."""
         X, evidence, Y = dense(given.X), given.evidence, given.evidence.targets
         held_out, fits = np.tile(Y.mean(axis=0, dtype=np.float64), (len(evidence.checked), 1)), []
         for own, rest in evidence.splits(FOLDS):

@@ -25,7 +25,7 @@ def shuffled_duals(kernel: FloatArray, Y: FloatArray, penalty: float, seed: int)
 
 
 def agreeing_share(parts: Matrix, weights: FloatArray) -> FloatArray:
-    """Return the share of each model's variance that comes from its parts agreeing.
+    """Return the share of each model's score variance that is due to covariance of its parts.
 
     `parts` has shape (rows, parts), and `weights` (parts, models, directions).
     """
@@ -46,16 +46,16 @@ def coherence(parts: Matrix, weights: FloatArray, seed: int) -> PermutationTest:
 
 
 def drift(scores: FloatArray) -> float:
-    """Return how far the scores' mean is from 0, squared and in units of their variance.
+    """Return the squared mean of the scores, divided by their variance; both summed over columns.
 
-    Under shuffled labels, shape (rows, models, directions), other class shares cannot move it. So
-    this is what the change of language or site does alone.
+    The scores come from models fitted to shuffled labels, so a change in class shares cannot move
+    their mean. The result therefore measures the effect of a change of language or site alone.
     """
     return float(np.square(scores.mean(axis=0)).sum() / (scores.var(axis=0).sum() or 1))
 
 
 def _squared_size(X: FloatArray, covariance: FloatArray) -> float:
-    """Return the covariance's squared norm, without the part that few rows would add."""
+    """Return the covariance's squared norm, corrected for its upward bias on few rows."""
     n_rows = len(X)
     return float(
         (np.square(covariance).sum() * n_rows**2 - np.square(squared_norms(X)).sum())

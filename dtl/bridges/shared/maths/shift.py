@@ -43,21 +43,22 @@ class Variant(NamedTuple):
 
     @property
     def fits(self) -> bool:
-        """Whether the tables then cannot be told apart, but for their mix of labels."""
+        """Whether the scaled tables differ by no more than noise, apart from their label mix."""
         return self.distance.value <= WITHIN_NOISE * self.distance.noise
 
     @property
     def nearness(self) -> float:
-        """About 1 for two samples of one population, and falling to a floor as they differ.
+        """How alike the tables are: about 1 for one population, falling to SIGNIFICANCE.
 
-        Among sources that are all of other populations, the distance says little of their worth.
+        It has that floor because, among sources that are all of other populations, the distance
+        says little about their worth.
         """
         excess = max(self.distance.unmixed - self.distance.noise, 0)
         return SIGNIFICANCE + (1 + excess / self.distance.target_noise) ** -2
 
     @property
     def retention(self) -> float:
-        """A shift matters as far as it is large beside the differences between the labels."""
+        """The expected share of skill kept: it falls as the shift outgrows the labels' gaps."""
         excess = max(self.distance.value - WITHIN_NOISE * self.distance.noise, 0)
         return self.distance.between / (self.distance.between + excess + 1e-12)
 
@@ -68,14 +69,15 @@ class Shift(NamedTuple):
     rescaled_for_mix: Variant
     rescaled: Variant
     other_unit: BoolArray  # marks those columns
-    distinct: bool  # whether other links would have let the tables be told apart
+    distinct: bool  # whether the tables could be told apart if the columns were mislinked
     beyond: float  # the share of the target's rows that lie past all the source's, as they are
 
 
 def _standard(S: FloatArray) -> Scaling:
     """Return the scaling that gives the source's columns a mean of 0 and a deviation of about 1.
 
-    Divided by its own deviation, a rare level or a silent gene would be the loudest column.
+    A 0/1 column is divided by EVEN_SPLIT, and in a wide table the median deviation is added to
+    each. Divided by its own deviation, a rare level or a silent gene would dominate the distances.
     """
     mean, deviation = S.mean(axis=0, dtype=np.float64), S.std(axis=0, dtype=np.float64)
     deviation[np.isclose(deviation**2, mean * (1 - mean), rtol=1e-6, atol=0)] = EVEN_SPLIT
@@ -85,7 +87,7 @@ def _standard(S: FloatArray) -> Scaling:
 
 
 def _onto(standard: Scaling, Z: FloatArray, shares: FloatArray, T: FloatArray) -> Scaling:
-    """Return the scaling that gives T's columns the moments of the rows Z, each with its share."""
+    """Return the scaling that gives T's columns the means and deviations of the weighted Z."""
     mean = shares @ Z / shares.sum()
     spread = np.sqrt(shares @ np.square(Z - mean) / shares.sum())
     own = T.std(axis=0, dtype=np.float64)
@@ -107,12 +109,14 @@ def _unexplained_moves(Z: FloatArray, moves: FloatArray) -> FloatArray:
 def has_other_unit(
     standard: Scaling, S: FloatArray, T: FloatArray, extrapolates: bool
 ) -> BoolArray:
-    """Mark the columns whose difference between the tables is no real one.
+    """Return a mask of the columns that seem to have another unit in the target.
 
-    Large stones are heavier, longer and wider together, so a real move is one that the other
-    columns explain. Another unit moves a column alone, or scales its mean and its spread alike.
-    Only a number `extrapolates` past the source's range. For classes, any column past it is marked.
-    But where one range starts just as the other ends, the rows were parted by that column.
+    A real difference moves related columns together: large stones are heavier, longer and wider.
+    Another unit moves one column alone, or scales its mean and its spread by the same factor.
+
+    Only a numeric label `extrapolates` past the source's range. With classes, any column that lies
+    past that range is marked. The exception is a range that starts just where the other ends, which
+    shows that the rows were split by that column.
     """
     moves = np.median(standard(T), axis=0).astype(np.float64)
     outside = np.mean(T.clip(S.min(axis=0), S.max(axis=0)) != T, axis=0) > 1 / 2
@@ -127,7 +131,7 @@ def has_other_unit(
 
 
 def _share_beyond(Z: FloatArray, others: FloatArray) -> float:
-    """Return the share of the other rows that lie past all rows of Z, along their mean's move."""
+    """Return the share of `others` that lie past all rows of Z, along the shift of the mean."""
     move = others.mean(axis=0) - Z.mean(axis=0)
     return float(np.mean(others @ move > (Z @ move).max()))
 
