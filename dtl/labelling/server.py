@@ -8,7 +8,9 @@ import secrets
 import sys
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tornado import httpserver, netutil, web
@@ -162,6 +164,18 @@ def _has_screen() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
+def _redirect_to(address: str, cleanup: ExitStack) -> str:
+    """Return the URL of a file that sends a browser on to `address`, until the `cleanup`.
+
+    Other users can read a browser's command line, so the token must not be part of that. The file
+    is private, and lies in the home folder because a sandboxed browser has a /tmp of its own.
+    """
+    folder = cleanup.enter_context(TemporaryDirectory(prefix="dtl-label-", dir=Path.home()))
+    page = Path(folder, "open.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">')
+    return page.as_uri()
+
+
 async def _serve(site: Site, port: int, opens_browser: bool, show: Callable[[str], None]) -> None:
     try:
         sockets = netutil.bind_sockets(port, LOOPBACK)
@@ -177,9 +191,11 @@ async def _serve(site: Site, port: int, opens_browser: bool, show: Callable[[str
     httpserver.HTTPServer(application, max_body_size=MOST_BYTES).add_sockets(sockets)
     show(address := f"http://{LOOPBACK}:{sockets[0].getsockname()[1]}/?token={site.token}")
     say("Open that address to label rows. Each answer is saved at once. Press Ctrl-C to stop.")
-    if opens_browser and _has_screen():
-        await asyncio.to_thread(webbrowser.open, address)
-    await asyncio.Event().wait()
+    with ExitStack() as cleanup:
+        if opens_browser and _has_screen():
+            with suppress(OSError):
+                await asyncio.to_thread(webbrowser.open, _redirect_to(address, cleanup))
+        await asyncio.Event().wait()
 
 
 def serve(path: str, port: int, opens_browser: bool, show: Callable[[str], None]) -> None:

@@ -1,9 +1,12 @@
 """The labelling page in Chromium, by keyboard alone."""
 
+from contextlib import ExitStack
+
 import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from dtl.labelling.server import _redirect_to
 from tests import data
 from tests.labelling.pages import Server, answers_in, finished_run, patients
 from tests.report.test_browser import CHROMIUM
@@ -130,3 +133,16 @@ def test_a_wrong_token_or_host_shows_no_row(browser, tmp_path):
         ):
             assert page.goto(address).status == 403
             assert "Open the whole address" in page.content() and "p1-" not in page.content()
+
+
+def test_the_browser_is_opened_without_the_token_in_its_command(browser, tmp_path, monkeypatch):
+    finished_run(tmp_path, "classes")
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    with Server(tmp_path) as server, ExitStack() as cleanup:
+        url = _redirect_to(server.address, cleanup)
+        assert server.address.partition("token=")[2] not in url
+        assert [each.stat().st_mode & 0o077 for each in home.iterdir()] == [0]
+        (page := browser.new_page()).goto(url)
+        assert shown_id(page)
+    assert not list(home.iterdir())

@@ -35,6 +35,7 @@ class Layout:
     groups: str | None = None
     batches: str | None = None
     times: str | None = None
+    time_notation: Notation | None = None  # where the times are numbers
     units: tuple[tuple[str, str], ...] = ()  # each column whose numbers have one, with that unit
 
     @property
@@ -73,7 +74,7 @@ class Layout:
         if self.batches is not None:
             rows["batches"] = _convert(batch, self.batches, cells.as_categories)
         if self.times is not None:
-            rows["times"] = _convert(batch, self.times, as_times)
+            rows["times"] = _convert(batch, self.times, lambda c: as_times(c, self.time_notation))
         if self.text is not None:
             rows["text"] = _convert(batch, self.text, cells.as_text)
         self._refuse_header(rows)

@@ -5,15 +5,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtl.inputs.columns.cells import CellError, as_strings
+from dtl.inputs.columns.cells import CellError, as_strings, is_text
 from dtl.inputs.columns.names import quoted
-from dtl.inputs.columns.numbers import is_filled
+from dtl.inputs.columns.numbers import Notation, is_filled, parse
 from dtl.numerics.arrays import FloatArray
 
 
-def as_times(column: pa.Array | pa.ChunkedArray) -> FloatArray:
-    """Return numbers as they are, dates and times of day in seconds, and NaN for an empty cell."""
+def as_times(column: pa.Array | pa.ChunkedArray, notation: Notation | None = None) -> FloatArray:
+    """Return numbers as they are, dates and times of day in seconds, and NaN for an empty cell.
+
+    A column that is known to hold numbers comes with their `notation`, as `1,000` is ambiguous.
+    """
     strings = pc.utf8_trim_whitespace(as_strings(column))
+    if notation and is_text(column.type):
+        return as_times(pa.array(parse(strings, notation), from_pandas=True))
     cells = pd.Series(strings.to_numpy(zero_copy_only=False)).str.replace(",", ".")
     times = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, copy=True)
     filled = is_filled(strings).to_numpy(zero_copy_only=False)

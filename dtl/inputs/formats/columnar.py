@@ -124,6 +124,9 @@ class ColumnarFiles:
             layout = self.roles.expected_features(layout, expected)
         names, semicolons = [name for name, _ in layout.numbers], self.scans[0].semicolons
         layout = self._with_label_notation(layout)
+        if layout.times is not None and kind_of(self.sample(layout.times)) == "number":
+            notation = self.roles.notation([layout.times, *names], semicolons)
+            layout = replace(layout, time_notation=notation)
         layout = self.roles.with_spelling(layout, semicolons, new_rows=expected is not None)
         layout = replace(layout, dtype="float32" if self._wide.isdisjoint(names) else "float64")
         if self.scans[0].file.format in ("csv", "xlsx"):
