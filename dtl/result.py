@@ -40,7 +40,7 @@ def _domain(domain: Dataset) -> dict[str, Any]:
 
 
 def _source(outcome: Outcome, domain: Dataset) -> dict[str, Any]:
-    """A table's labelled rows are those of all its batches."""
+    """Return the summary's entry for a source, with the labelled rows of all its batches."""
     parts = (
         c.source for c in outcome.problem.crossings if c.source.table.name == domain.table.name
     )
@@ -49,7 +49,7 @@ def _source(outcome: Outcome, domain: Dataset) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Result:
-    """It holds no table, and needs no cluster."""
+    """The summary, the report's figures and the model. It holds no table, and needs no cluster."""
 
     summary: Mapping[str, Any]  # as in summary.json
     figures: Mapping[str, Any]
@@ -75,7 +75,7 @@ class Result:
         return cls(summary, figures(outcome), outcome.model)
 
     def within(self, run: Mapping[str, Any]) -> "Result":
-        """Add what is known of the run itself: its `method`, `settings`, `stages` and so on."""
+        """Return the result with the run's `method`, `settings`, `stages` and so on added."""
         return Result({**self.summary, **run}, self.figures, self.model)
 
     def save(self, url: str, labels: GivenLabels | None = None) -> None:

@@ -52,16 +52,20 @@ class GraphBlocks(NamedTuple):
 
 
 def usual_neighbours(n_rows: int, documents: bool, unreduced: bool) -> int:
-    """Similarity between documents is noisy, most of all on raw words, so they need more."""
+    """Return the default number of neighbours of each row in the graph.
+
+    Documents get more, as similarity between them is noisy, most of all on `unreduced` words.
+    """
     if unreduced:
         return int(np.clip(1.5 * np.sqrt(n_rows), 30, 100))
     return 30 if documents else 10
 
 
 def _joined(blocks: Sequence[RowBlock]) -> list[list[RowBlock]]:
-    """Every block of a graph sends edges to every other, so very many small ones are joined.
+    """Return the blocks in consecutive groups, so that very many small ones are joined.
 
-    The number of such parcels then grows no faster than the rows.
+    Every block of a graph sends a parcel of edges to every other. Once they are joined, the number
+    of parcels grows no faster than the rows.
     """
     starts = np.cumsum([0, *(block["n_rows"] for block in blocks)])
     most = max(FEW_BLOCKS, int(np.sqrt(starts[-1] / ROWS_A_PARCEL)))

@@ -42,7 +42,10 @@ class _Columns(TypedDict):
 
 
 def _renumber(S: Sparse) -> _Renumbered:
-    """Number neighbours close together, so that a product finds more of them in the cache."""
+    """Return S with its rows and columns in reverse Cuthill-McKee order, and that order.
+
+    Neighbours then lie close together, so a product finds more of them in the cache.
+    """
     order = reverse_cuthill_mckee(S, symmetric_mode=True)
     S = S[order]
     S.indices = np.argsort(order).astype(S.indices.dtype)[S.indices]

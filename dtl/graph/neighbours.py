@@ -53,7 +53,10 @@ def _search_within(X: Matrix, rows: range, k: int, cosine: bool) -> Lists:
 
 
 def _search_across(left: Sequence[Any], right: Sequence[Any], cosine: bool) -> Iterator[Lists]:
-    """What a row found in its own block bounds the search, so few candidates pass the filter."""
+    """Return, for each of two blocks, its rows' nearest neighbours in the other.
+
+    The neighbours that a row has in its own block bound the search, so few candidates are kept.
+    """
     sides = []
     for rows, X, own in (left, right):
         gaps = own["gaps"]
@@ -63,7 +66,10 @@ def _search_across(left: Sequence[Any], right: Sequence[Any], cosine: bool) -> I
 
 
 def _above_diagonal(step: Step, *chunks: Any) -> Any:
-    """One search serves both of its blocks."""
+    """Return the search across two blocks, or None unless the left one comes first.
+
+    One search serves both blocks, so each pair is searched only once.
+    """
     left, right = list(chunks[:3]), list(chunks[3:])
     return step(left, right) if left[0].start < right[0].start else None
 

@@ -79,9 +79,10 @@ class Propagation:
 
 
 def _restore_spread(scores: FloatArray, typical: FloatArray, mean: FloatArray) -> None:
-    """Little of the labels' spread crosses to another graph, so restore it, by one factor.
+    """Centre the scores in place, and scale them to the variance of labels with this `mean`.
 
-    A factor for each class would blow up the noise in a class that the target lacks.
+    Little of the labels' variance crosses to another graph. All classes share one factor, as a
+    factor for each would blow up the noise in a class that the target lacks.
     """
     centre = typical.mean(axis=0, dtype=np.float64)
     spread = sum(column.var(dtype=np.float64) for column in typical.T)

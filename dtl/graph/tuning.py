@@ -85,7 +85,10 @@ def _reported_gaps(lists: Lists, rows: range, queries: Taken) -> FloatArray:
 
 
 def _recall(gaps: Sequence[FloatArray], true: Lists, tuning: Tuning) -> Recall:
-    """By distance, so that one of several rows at the same distance is as good as another."""
+    """Return the share of the true neighbours that were found, or None for an exact search.
+
+    Neighbours are compared by distance, so any of several tied rows is as good as another.
+    """
     found = np.concatenate(gaps) <= true["gaps"][1::2, -1:] * (1 + 1e-6)
     return {"recall": float(found.mean()) if tuning.n_probes else None}
 

@@ -6,10 +6,9 @@ from functools import cache
 import numpy as np
 
 from dtl.constants import ROW_COVERAGE, Z
-from dtl.judge.bounds import group_totals
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.tasks.classes.decision import decided_with_confidence
-from dtl.tasks.estimate import Estimate
+from dtl.tasks.estimate import Estimate, group_totals
 
 NEVER = 2.0  # a threshold that no confidence reaches
 STEPS = 50  # of the stakes that are averaged over, and of the thresholds that are tried
@@ -17,18 +16,21 @@ STAKES = np.linspace(0, 1, 2 * STEPS + 1)[1::2]  # the middle of each step
 
 
 def running_precision(confidence: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Return the confidences, highest first, and how right the rows are down to each."""
+    """Return the confidences, highest first, and the precision of the rows down to each."""
     order = np.argsort(-confidence, kind="stable")
     return confidence[order], np.cumsum(right[order]) / np.arange(1, len(order) + 1)
 
 
 def _last_of_equals(falling: FloatArray) -> BoolArray:
-    """A threshold takes all rows of one confidence, or none of them."""
+    """Mark the last of each run of ties, as a threshold takes all tied rows or none of them."""
     return np.r_[falling[1:] < falling[:-1], True][: len(falling)]
 
 
 def expected_threshold(asked: float, confidence: FloatArray, chances: FloatArray) -> float:
-    """Accept as many rows as average to the precision, by their `chances` of being right."""
+    """Return the lowest confidence at which the expected precision reaches `asked`, or NEVER.
+
+    The expected precision is the mean of the accepted rows' `chances` of being right.
+    """
     confidence, expected = running_precision(confidence, chances)
     return float(confidence[(expected >= asked) & _last_of_equals(confidence)].min(initial=NEVER))
 
@@ -41,10 +43,11 @@ def _has_paid(log_wealths: FloatArray) -> bool:
 def thresholds_by_estimate(
     asked: float, probabilities: FloatArray, costs: FloatArray, error: Estimate, basis: str
 ) -> FloatArray:
-    """Return a threshold for each predicted class, above which the rows should be right so often.
+    """Return a threshold for each predicted class, at which the expected precision is `asked`.
 
-    Each row's odds of error are raised, as if the estimate were too kind by a standard error. Half
-    of that is enough for agreement with a source model, as that model errs too.
+    For safety, each row's odds of error are raised as if the estimated `error` were one standard
+    error too low. Half of that is enough when the `basis` is agreement with a source model, as that
+    model errs too.
     """
     said, confidence = decided_with_confidence(probabilities, costs)
     doubt = (error.high - error.value) / Z / (2 if basis == "agreement" else 1)
@@ -71,7 +74,7 @@ def _shows_precision(asked: float, right: BoolArray, groups: IntArray, weights: 
 
 @cache
 def rows_to_certify(asked: float) -> int:
-    """Return how many rows of one predicted class, all of them right, show the precision."""
+    """Return the fewest rows of one predicted class that certify the precision, if all right."""
     growth = np.log1p(STAKES * (1 - asked) / asked)
     return bisect_left(range(2**40), True, key=lambda n_rows: _has_paid(n_rows * growth))
 

@@ -11,14 +11,9 @@ from scipy.special import ndtr
 
 from dtl.constants import COVERAGE, ROW_COVERAGE
 from dtl.numerics.arrays import FloatArray, IntArray
-from dtl.tasks.estimate import Errors, Estimate
+from dtl.tasks.estimate import Errors, Estimate, group_totals
 
 ONE_SIDED = (1 - COVERAGE) / 2  # how often each end of an interval may miss
-
-
-def group_totals(values: FloatArray, groups: IntArray) -> FloatArray:
-    """Return the sum of the values in each group, shape (groups,)."""
-    return np.bincount(np.unique(groups, return_inverse=True)[1], values).astype(np.float64)
 
 
 def p_value_of_gain(gains: FloatArray, worst_loss: float, repeats: float = 1) -> float:
@@ -42,7 +37,10 @@ def p_value_of_gain(gains: FloatArray, worst_loss: float, repeats: float = 1) ->
 
 
 def _upper_bound(amounts: FloatArray, sizes: FloatArray, worst: float, heaviest: float) -> float:
-    """Return the largest mean that groups with these totals leave plausible."""
+    """Return the upper confidence bound on sum(amounts) / sum(sizes), from each group's totals.
+
+    A group that the sample missed may weigh `heaviest`, and have the `worst` error in every row.
+    """
 
     def surplus(mean: float) -> float:
         return p_value_of_gain(mean * sizes - amounts, (worst - mean) * heaviest) - ONE_SIDED
@@ -75,7 +73,7 @@ def error_interval(
 
 
 def _top_and_rest(squares: FloatArray, n_rows: int) -> tuple[float, float]:
-    """Return the mean of the largest one in `n_rows` of the squares, and the mean of the others."""
+    """Return the mean of the largest 1 / `n_rows` of the squares, and the mean with those at 0."""
     falling, count = -np.sort(-squares), -(-len(squares) // n_rows)
     return float(falling[:count].mean()), float(falling[count:].sum() / len(falling))
 
@@ -97,9 +95,10 @@ def worst_square(squares: FloatArray, labels: FloatArray) -> float:
 
 
 def wildest_square(predicted: FloatArray, labels: FloatArray, n_rows: int) -> float:
-    """Return the squared distance beyond all known labels of the wildest prediction in `n_rows`.
+    """Return how far the most extreme predictions lie outside the range of the labels, squared.
 
-    Such a prediction is likely to be wrong by that much, though the sample may not have one.
+    It is the mean over the most extreme 1 / `n_rows` of them. Such a prediction is likely to be
+    wrong by that much, though a sample of `n_rows` may not include one.
     """
     beyond = predicted - predicted.clip(labels.min(), labels.max())
     return _top_and_rest(np.square(beyond), n_rows)[0]

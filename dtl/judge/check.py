@@ -31,7 +31,7 @@ class Finding(NamedTuple):
     poor: bool
     cost: dict[str, float] | None  # the summary's `evidence.estimated_cost`
     rare_class: dict[str, Any] | None  # the summary's entry of that name
-    only_ranks: bool  # what is shown to beat a constant is the ranking of that class alone
+    only_ranks: bool  # only the ranking of the rare class beats a constant, and not the labels
 
     def facts(self, task: Task) -> dict[str, Any]:
         """Return the summary's `evidence.checked`."""
@@ -74,9 +74,9 @@ class _Sample(NamedTuple):
 
 
 def _unseen_weights(labels: IntArray, weights: FloatArray, n_classes: int) -> FloatArray:
-    """Return, for each class, the most that a sampled row with another label can stand for.
+    """Return, for each class, the largest weight that a row predicted as another class can have.
 
-    That is its stratum's weight, unless the stratum has fewer rows with another label.
+    That is the sampling weight of the row's stratum, capped at the number of such rows in it.
     """
     most = np.zeros(n_classes)
     for weight in np.unique(weights):
@@ -88,7 +88,10 @@ def _unseen_weights(labels: IntArray, weights: FloatArray, n_classes: int) -> Fl
 def _with_rare_class(
     finding: Finding, model: Model, rare: int, predicted: FloatArray, sample: _Sample
 ) -> Finding:
-    """Return the finding with that class's figures. Without costs, its ranking counts too."""
+    """Return the finding with the rare class's recall, precision and AUC added.
+
+    Without costs, ranking that class better than chance also counts as beating a constant guess.
+    """
     rows = sample.truth[:, rare], sample.groups, sample.weights
     auc, ranking = ranking_of(predicted[:, rare], *rows)
     facts = checked_facts(decided(predicted, model.cutoffs) == rare, *rows)
@@ -113,7 +116,11 @@ def _finding(
     target_weights: FloatArray,
     rare: int | None,
 ) -> Finding:
-    """Return the sample's finding. It speaks for the rows that have one of the `target_weights`."""
+    """Return the error that the sample shows, and its comparison with the best constant guess.
+
+    `values` are the predictions of all target rows, and `usual` the source's targets. The finding
+    applies to the rows whose `target_weights` are above 0.
+    """
     (rows, truth, groups, weights, batches), filled = sample, sample.filled
     task, judged = models[0].task, models[0].task.measured_by(models[0].cutoffs)
     cutoffs, rest = np.stack([each.cutoffs for each in models])[batches], target_weights > 0
@@ -153,7 +160,10 @@ def in_costs(task: Task, error: Estimate, constant: float) -> dict[str, float]:
 
 
 def _until_batches_settle(whole: Finding, batches: Iterable[Finding]) -> Finding:
-    """Return the finding with enough further rows to settle each batch, which gets its share."""
+    """Return the whole target's finding, asking for enough more rows to settle every batch too.
+
+    Each batch is assumed to get the same share of the further rows as it has of the filled ones.
+    """
     more = whole.comparison.rows_to_settle
     for each in batches:
         if own := each.comparison.rows_to_settle:
@@ -164,7 +174,7 @@ def _until_batches_settle(whole: Finding, batches: Iterable[Finding]) -> Finding
 def _recalibrated(
     models: list[Model], values: FloatArray, sample: _Sample
 ) -> tuple[list[Model], FloatArray]:
-    """Return the models and the values, recalibrated.
+    """Return the models and the predicted `values`, both recalibrated on the sample.
 
     All batches share one adjustment of their probabilities. With one each, the batches that were
     lucky in the sample would seem surest, and the same sample could not then certify them.
@@ -190,7 +200,7 @@ def _recalibrated(
 
 
 def _is_trusted(model: Model, finding: Finding | None) -> bool:
-    """Return whether the model may accept rows, where the check finds this of its own rows."""
+    """Return whether the model may accept rows, given the check's `finding` on its own rows."""
     shown = finding.comparison.shown if finding else None
     is_open = shown is Shown.TOO_FEW_ROWS and model.verdict != "unreliable"
     return is_open or shown is Shown.BEATS_CONSTANT

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.constants import LEAST_SKILL
-from dtl.judge.bounds import ONE_SIDED, group_totals, p_value_of_gain, worst_square
+from dtl.judge.bounds import ONE_SIDED, p_value_of_gain, worst_square
 from dtl.judge.draw import MOST_LISTED, USUAL_GROUPS
 from dtl.numerics.arrays import FloatArray, IntArray, one_hot
 from dtl.tasks.classes.decision import decided
 from dtl.tasks.classes.task import Classes
-from dtl.tasks.estimate import Errors
+from dtl.tasks.estimate import Errors, group_totals
 from dtl.tasks.task import Task
 
-RIVALS = 5  # of the sample's best constant guesses are tested; the others are easier to beat
+RIVALS = 5  # how many of the best constant guesses are tested; the others are easier to beat
 
 
 class Shown(Enum):
@@ -43,7 +43,10 @@ def _constant_guesses(task: Task, mean: FloatArray) -> FloatArray:
 
 
 def _linearised(errors: Errors, weights: FloatArray) -> FloatArray:
-    """Return one value a row, whose mean varies as the ratio of the errors' two sums does."""
+    """Return one value a row, whose mean approximates sum(amounts) / sum(sizes) to first order.
+
+    This is the delta method. It lets a ratio such as F1 be tested as a plain mean.
+    """
     mean, size = errors.mean(weights), np.average(errors.sizes, weights=weights) or 1
     return mean + (errors.amounts - mean * errors.sizes) / size
 
@@ -58,17 +61,19 @@ def compare_with_constant(
     wildest: float = 0.0,
     unseen: FloatArray | None = None,
 ) -> Comparison:
-    """Return what the sample shows, in the task's own measure, at a one-sided level of 2.5%.
+    """Return whether the predictions beat the best constant guess, at a one-sided level of 2.5%.
 
-    `predicted` and `truth` have shape (rows, columns). The truth may be probabilities, and is NaN
-    in a skipped row, which counts against whichever claim is tested. For a number, the worst error
-    is taken to be the largest of the sample's own, the constant's mean, and the `wildest` that is
-    foreseen. An outlying label needs no more allowance, as it costs the constant about as much.
-    For each class, `unseen` may say how much a row can weigh that is not predicted as that class.
+    Errors are in the task's own measure. `predicted` and `truth` have shape (rows, columns). The
+    truth may be probabilities, and is NaN in a skipped row, which counts against whichever claim is
+    tested. For a number, the worst error is taken to be the largest of the sample's own, the
+    constant's mean, and the `wildest` that is foreseen. An outlying label needs no more allowance,
+    as it costs the constant about as much. For each class, `unseen` may give the largest weight of
+    a row that is predicted as another class.
 
-    The test is that of `bounds.py`, on the differences between two errors of each row. For classes
-    it is McNemar's exact test. Every rival must be beaten, so the level holds for whichever is
-    truly best (Berger 1982). To fall short of one is enough, so that level is shared among them.
+    The test is that of `bounds.py`, on each row's difference in error. For classes it is McNemar's
+    exact test. Every rival constant must be beaten, so the level holds for whichever is truly best
+    (Berger 1982). Falling short of any one is enough for NOT_FAIR, so that test divides its level
+    among them.
     """
     unknown = np.isnan(truth).any(axis=1)
     if not (known := ~unknown & (weights > 0)).any():
@@ -106,6 +111,7 @@ def compare_with_constant(
         return p_value_of_gain(totals, worst_loss * heaviest, repeats)
 
     def shown(repeats: float) -> Shown:
+        """Return the outcome of the tests if the sample were `repeats` times as large."""
         tests = zip(rivals, guesses, strict=True)
         if all(p_value(each - own, *at_risk(guess), repeats) <= ONE_SIDED for each, guess in tests):
             return Shown.BEATS_CONSTANT
@@ -124,10 +130,10 @@ def compare_with_constant(
 
 
 def better_of(errors: Mapping[str, Errors], groups: IntArray, weights: FloatArray) -> str | None:
-    """Return the name of whichever of two sets of errors on the same rows is shown to be smaller.
+    """Return the name of the significantly smaller of two errors on the same rows, or None.
 
-    The test is that of `compare_with_constant`. A group that the sample missed may favour the other
-    as much as any in it favours either.
+    The test is that of `compare_with_constant`. It allows for one group that the sample missed,
+    which favours the other side by as much as the largest difference in any sampled group.
     """
     (first, ours), (second, theirs) = ((k, _linearised(v, weights)) for k, v in errors.items())
     gains = group_totals(weights * (theirs - ours), groups)

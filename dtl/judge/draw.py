@@ -10,8 +10,8 @@ from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, TextArray
 
 USUAL_GROUPS = 100  # on a new sheet; so many single rows measure an accuracy to within 10 points
 MOST_LISTED = 2000  # rows, beyond which no sheet grows
-# Of a sheet's groups are rare predictions. An interval halves with four times the rows, which this
-# gives to predictions of up to 15% of the target.
+# The share of a sheet's groups that have a rare prediction. Four times the rows halve an interval,
+# and this share gives four times the rows to predictions that cover up to 15% of the target.
 FAVOURED_SHARE = 0.6
 
 
@@ -42,8 +42,9 @@ def random_order(ids: TextArray, groups: TextArray, batches: IntArray, seed: int
 def continued(order: IntArray, listed: IntArray, is_old: BoolArray) -> IntArray:
     """Return the order, rearranged so that it continues an earlier sheet.
 
-    That sheet `listed` a random sample of the rows that are marked as old. They take the first of
-    the old rows' places, so it stays valid under another seed. Added rows keep their own places.
+    That sheet `listed` a random sample of the rows that `is_old` marks. The listed rows move to the
+    first of the old rows' places, so the sheet stays valid under another seed. Rows that were added
+    since keep their own places.
     """
     order, is_listed = order.copy(), np.isin(order, listed)
     old = is_old[order] | is_listed
@@ -52,7 +53,7 @@ def continued(order: IntArray, listed: IntArray, is_old: BoolArray) -> IntArray:
 
 
 def interleaved(favoured: IntArray, others: IntArray, groups: IntArray) -> IntArray:
-    """Return both orders as one, in which the `favoured` groups have their share of the turns."""
+    """Return both orders merged, with FAVOURED_SHARE of the groups taken from `favoured`."""
     turns = [
         np.cumsum(np.diff(groups[rows], prepend=-1) != 0) / share
         for rows, share in ((favoured, FAVOURED_SHARE), (others, 1 - FAVOURED_SHARE))
@@ -91,9 +92,10 @@ def rows_for_precision(
 ) -> int:
     """Return how long a sheet must be for each of the `classes` to have a fair chance of passing.
 
-    The arrays follow the order of the draw, and `said` is each row's predicted class. A class wants
-    twice the `fewest` groups that could pass, to bear an error or two, or twice those that have
-    been filled in vain. One that the rows cannot supply with even the fewest asks for none.
+    The arrays follow the order of the draw, and `said` is each row's predicted class. Each class
+    asks for twice the `fewest` groups that could certify it, to allow for an error or two. If more
+    than the fewest are filled already, it asks for twice those. A class with under `fewest` groups
+    in all asks for none.
     """
     lengths = [0]
     for name in classes:
@@ -107,9 +109,10 @@ def rows_for_precision(
 def reached_sample(draw: Draw, filled: IntArray, batches: IntArray) -> tuple[IntArray, FloatArray]:
     """Return the rows down to the last filled one, and the weight of every row of the target.
 
-    A weight is how many rows a sampled one stands for: those of its stratum, which is its batch and
-    whether it is favoured. Empty rows among the first were skipped, or added since. A stratum that
-    has none of them is stood for by its first row, which is unknown too.
+    A weight is the number of target rows that a sampled row represents in its stratum. A stratum is
+    a batch's favoured rows, or its others. Empty rows above the last filled one were skipped, or
+    added since. A stratum with no sampled row is represented by its first row, whose label counts
+    as unknown.
     """
     n_reached = np.flatnonzero(np.isin(draw.listed, filled)).max(initial=-1) + 1
     kinds = 2 * batches[draw.order] + np.isin(draw.order, draw.favoured)

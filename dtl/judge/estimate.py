@@ -20,7 +20,7 @@ class Alternatives(NamedTuple):
     probabilities: FloatArray
     scores: FloatArray  # (hypotheses, rows, targets)
     mean: FloatArray  # the posterior's own scores of those rows
-    links: Sequence[Any]  # on which each hypothesis rests; None if on several
+    links: Sequence[Any]  # the link of each hypothesis; None for one that rests on several
     overlap: float  # of the target's rows with the source's, from 0 to 1
     same_population: bool  # whether, as they are, the target's rows cannot be told from a source's
 
@@ -35,8 +35,8 @@ class Alternatives(NamedTuple):
 
 class Expectation(NamedTuple):
     error: Measurement
-    least: float  # if nothing is lost
-    most: float  # under the plausible link that is worst for these answers
+    least: float  # the error if the transfer loses nothing
+    most: float  # the error under the plausible link that is worst for these predictions
 
 
 class Assessment(NamedTuple):
@@ -44,14 +44,14 @@ class Assessment(NamedTuple):
     held_out: FloatArray  # the known rows' predictions, each without its own label
     error: Measurement  # on the rows to be predicted
     expected: Expectation  # the same, without the rows that were drawn at random
-    constant: float  # the error of a constant guess on those
+    constant: float  # the error of a constant guess on the rows to be predicted
     basis: str  # of that error: "labels", "agreement" with a source model, or "expectation"
     overruled: bool  # whether the target's labels contradict the labels that pairs lend
-    gaps: FloatArray  # between the truth and held-out predictions, of the rows that it rests on
+    gaps: FloatArray  # the held-out residuals of the rows that the estimate rests on
 
 
 def _chance_error(task: Task, samples: Samples, found: Calibrated) -> float:
-    """Return the error of these answers, were they unrelated to the rows."""
+    """Return the error that the predictions would have if they were independent of the truth."""
     predicted, truth = found.calibration(samples.typical), samples.source.truth
     mean = np.broadcast_to(predicted.mean(axis=0), predicted.shape)
     hidden = task.hidden_error(truth.mean(axis=0), truth)
@@ -61,11 +61,12 @@ def _chance_error(task: Task, samples: Samples, found: Calibrated) -> float:
 def expected_error(
     task: Task, samples: Samples, found: Calibrated, alternatives: Alternatives
 ) -> Expectation:
-    """Return the error that is expected before any target row is held against the predictions.
+    """Return the prior expectation of the error, which compares no prediction with a target label.
 
-    At best, the predictions are as good as the source's calibration says. They lose by as much as
-    the hypotheses disagree, and they fall towards chance as far as the links lose skill. Anything
-    from none to all of that loss may come true. Each label that the posterior has seen lessens it.
+    At best, the predictions are as good as the source's calibration says. Two losses may add to
+    that error: the disagreement between the hypotheses, and a fall towards chance in so far as the
+    links lose skill. The true loss is taken to be uniform between none and all of their sum. The
+    sum shrinks with each label that the posterior has seen.
     """
     source, answers = samples.source, found.calibration(alternatives.mean)
     hidden = task.hidden_error(source.predicted, source.truth)
@@ -74,17 +75,12 @@ def expected_error(
         truth = task.carried(source, scores, samples.retention)(scores)
         return task.errors(answers, truth, found.cutoffs).mean() + hidden
 
-    least, each = (
-        error_if_true(alternatives.mean),
-        np.array([*map(error_if_true, alternatives.scores)]),
-    )
+    least = error_if_true(alternatives.mean)
+    each = np.array([*map(error_if_true, alternatives.scores)])
     disagreeing = max(float(alternatives.probabilities @ each), least)
     chance = max(_chance_error(task, samples, found), disagreeing)
-    loss = (
-        disagreeing
-        - least
-        + (1 - np.sqrt(samples.retention * alternatives.overlap)) * (chance - disagreeing)
-    )
+    lost_skill = 1 - np.sqrt(samples.retention * alternatives.overlap)
+    loss = disagreeing - least + lost_skill * (chance - disagreeing)
     most = max(float(own @ each) for own in alternatives.by_link().values())
     if task.fine_grained and not alternatives.same_population:
         most += chance  # the number's level may have moved in a way that no column shows
@@ -101,11 +97,12 @@ def expected_error(
 def _with_requested_rows(
     task: Task, samples: Samples, found: Calibrated, predicted: FloatArray, error: Measurement
 ) -> Measurement:
-    """Return the error, moved by that of any rows that a run asked for.
+    """Return `error`, combined with the error on any rows that a run asked to have labelled.
 
-    They are no random sample. Each lies amid many others, which makes it easy. But it is unlike the
-    rest of its sheet, which makes it hard when held out, the more so the fewer they are. The
-    confidences tell how much harder the typical rows are.
+    Those rows are not a random sample, so their error only gives a range. Each lies amid many
+    others, which makes it easier than a typical row; the ratio of the errors that the confidences
+    predict says by how much. But each is also unlike the rest of its sheet, which makes it harder
+    when held out, and more so on a short sheet.
     """
     known = samples.known
     if not (rows := known.origins == Origin.REQUESTED).any():
@@ -125,13 +122,13 @@ def _with_requested_rows(
 def _measured(
     task: Task, samples: Samples, found: Calibrated, predicted: FloatArray, rows: BoolArray
 ) -> Measurement:
-    """Return the error that some of the known rows show, with the target's mix of labels."""
+    """Return the held-out error on some known `rows`, reweighted to the target's mix of labels."""
     known, weights, truth = samples.known, found.weights[rows], found.truth[rows]
     errors = task.errors(predicted[rows], truth, found.cutoffs)
     measured = task.scale.measured(errors, known.groups[rows], weights)
     as_drawn = task.errors(predicted[rows], known.truth[rows], found.cutoffs)
     remixing = errors.mean(weights) - as_drawn.mean(known.weights[rows])
-    measured = measured.widened(remixing / 2 / Z)  # that may be out by half of itself
+    measured = measured.widened(remixing / 2 / Z)  # the reweighting may be wrong by half
     if known.certain[rows].all():
         return measured
     guesses = Guesses(predicted[rows], truth, weights, samples.err_alike)
@@ -141,14 +138,15 @@ def _measured(
 def _over_whole_target(
     measured: Measurement, expected: Measurement, chance: float, reach: float, fitted_share: float
 ) -> Measurement:
-    """Return the error on all rows, of which the known rows stand for the share `reach`.
+    """Return the error on all rows, given that the known rows represent only the share `reach`.
 
-    On the others, what was fitted to known rows may do anything down to chance.
+    On the other rows, the `fitted_share` of the scores that was fitted to known rows may have any
+    error from the `measured` one up to `chance`. The rest has the `expected` error.
     """
     unknown = Measurement.between(measured.value, max(chance, measured.value))
     unreached = unknown.widened(np.sqrt(measured.variance)).mixed(fitted_share, expected)
-    # Unlike rows seldom lie wholly apart, so the reach that was found is the most there is.
-    # The square, as if the test had missed as much again, marks the other end of the doubt.
+    # Rows that differ seldom lie wholly apart, so the estimated reach is an upper bound. Its
+    # square, as if the test had missed as much again, serves as the lower bound.
     likely, at_worst = (measured.mixed(each, unreached) for each in (reach, reach**2))
     return Measurement(likely.value, at_worst.variance).widened(at_worst.value - likely.value)
 
@@ -160,10 +158,12 @@ def estimated(
     found: Calibrated,
     predicted: FloatArray,
 ) -> Assessment:
-    """Return the estimated error of a calibration, whose known rows' predictions are `predicted`.
+    """Return the estimated error under the calibration `found`, with what it rests on.
 
-    Held-out rows speak for as much of the target as they reach, the most trusted kind first. The
-    expected error steadies them, and speaks for the rest.
+    `predicted` holds the known rows' held-out predictions. The error is measured on the target's
+    own labels, on other true labels, and on a source model's guesses. These and the prior
+    expectation are combined by precision, in that order of trust. For the share of the target that
+    the known rows do not represent, see `_over_whole_target`.
     """
     source, known = samples.source, samples.known
     counted, own = found.weights > 1e-9, known.origins == Origin.LABEL
@@ -176,10 +176,8 @@ def estimated(
     if measured:
         # The source says little of scores that were fitted to the target's rows.
         steadying = expected._replace(variance=expected.variance / (1 + 1e-6 - samples.fitted) ** 2)
-        together, chance = (
-            task.scale.combined([*measured, steadying]),
-            _chance_error(task, samples, found),
-        )
+        together = task.scale.combined([*measured, steadying])
+        chance = _chance_error(task, samples, found)
         error = _over_whole_target(together, expected, chance, found.reach, samples.fitted)
     else:
         error = _with_requested_rows(task, samples, found, predicted, error)
@@ -194,12 +192,12 @@ def estimated(
 
 
 def assess(task: Task, samples: Samples, alternatives: Alternatives) -> Assessment:
-    """Return the estimated error, and the calibration that is as confident as that warrants."""
+    """Return the estimated error, with a calibration whose confidence matches that error."""
     predicted = samples.known.in_turns(
         lambda others, own: task.calibrated(samples.on(others)).calibration(samples.scores[own])
     )
     first = estimated(task, samples, alternatives, task.calibrated(samples), predicted)
-    # Until rows have checked it, each row's interval must also allow for the worst of the range.
+    # While the error is only an expectation, each row's interval must allow for its worst case.
     unseen = max(first.expected.most - first.error.value, 0) / Z * (first.basis == "expectation")
     found = task.finished(first.found, first.error.widened(unseen), samples, first.gaps)
     constant = task.constant_error(found.calibration(samples.typical), first.error.value, samples)

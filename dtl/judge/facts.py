@@ -26,6 +26,7 @@ def in_measure(task: Task, error: Estimate) -> dict[str, float]:
 
 
 def _held_out_quality(posterior: Posterior, scores: FloatArray) -> float:
+    """Return the task's measure on the known rows, once these scores are calibrated on them."""
     task, truth = posterior.problem.task, posterior.known.truth
     return task.quality(
         task.calibrate(scores, truth, scores, posterior.regression.mean)(scores), truth
@@ -33,7 +34,11 @@ def _held_out_quality(posterior: Posterior, scores: FloatArray) -> float:
 
 
 def _added(posterior: Posterior, links: Sequence[Link], whole: float | None) -> float | None:
-    """Return by how much the held-out quality is worse without them, if anything else is left."""
+    """Return how much worse the held-out quality is without these links' hypotheses.
+
+    `whole` is the quality with them. The result is None if they have no hypothesis, or if nothing
+    would be left to predict from.
+    """
     kept = np.array([not any(map(each.links.get, links)) for each in posterior.hypotheses], bool)
     if whole is None or kept.all() or not (kept.any() or posterior.regression.labelled.any()):
         return None
@@ -85,7 +90,7 @@ def _dictionary(posterior: Posterior) -> dict[str, int] | None:
 
 
 def _columns(posterior: Posterior) -> list[dict[str, Any]]:
-    """Return each source's account of the columns, as its weightiest link has read them."""
+    """Return each source's account of its columns, by the column link with the most weight."""
     entries = []
     for crossing in posterior.problem.crossings:
         own = [k for k in posterior.links if k.crossing.name == crossing.name and k.columns]
@@ -101,7 +106,7 @@ def _columns(posterior: Posterior) -> list[dict[str, Any]]:
 
 
 def _deciding_link(posterior: Posterior, pairs_refuted: bool) -> dict[str, Any]:
-    """Return the test of any pairs that were used or refuted, or of the link that counts most."""
+    """Return the test of the user's pairs if they were used or refuted, else the leading link's."""
     given = [
         k for k in posterior.links if k.given and (pairs_refuted or k in posterior.sources.fits)
     ]
@@ -116,7 +121,7 @@ def _constant_quality(task: Task, truth: FloatArray) -> float:
 
 
 def hypothesis_names(hypothesis: Hypothesis) -> dict[str, Any]:
-    """Return what tells a hypothesis from the others."""
+    """Return the name, detail and sources that identify a hypothesis in the summary."""
     sources = sorted({link.crossing.name for link in hypothesis.links if link.has_source})
     candidate = hypothesis.candidate
     return {"name": candidate.family, "detail": candidate.detail, "sources": sources}
@@ -125,6 +130,7 @@ def hypothesis_names(hypothesis: Hypothesis) -> dict[str, Any]:
 def _of_known_rows(
     posterior: Posterior, held_out: FloatArray, without_sources: FloatArray | None
 ) -> dict[str, Any]:
+    """Return the summary's `evidence.held_out` and `evidence.candidates`."""
     task, known, regression = posterior.problem.task, posterior.known, posterior.regression
     if not len(truth := known.truth):
         return {"held_out": None, "candidates": []}
@@ -158,7 +164,7 @@ def _of_known_rows(
 def _alternatives(
     posterior: Posterior, assessment: Assessment, alternatives: Alternatives
 ) -> list[dict[str, Any]]:
-    """Return what each plausible link would make of the target, the likeliest first."""
+    """Return a summary of the predictions under each plausible link, the likeliest link first."""
     task, (calibration, cutoffs, *_) = posterior.problem.task, assessment.found
     found, answers, likeliest = [], calibration(alternatives.mean), None
     chances = alternatives.by_link()

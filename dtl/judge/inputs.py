@@ -20,16 +20,20 @@ TYPICAL_ROWS, FEWEST_TYPICAL = 2500, 30
 
 
 def typical_rows(problem: Problem, supported: BoolArray) -> IntArray:
-    """Return the rows whose scores are like those of new rows, or failing that, all."""
+    """Return the supported target rows with no label or pair, or all rows if those are too few.
+
+    Nothing was fitted to such rows, so their scores are like those of new rows.
+    """
     own = problem.target.own_rows
     rows = np.setdiff1d(own[supported[own]], problem.known_rows, assume_unique=True)
     return rows if len(rows) >= FEWEST_TYPICAL else own
 
 
 def alternatives_of(posterior: Posterior, scores: FloatArray, typical: IntArray) -> Alternatives:
-    """Return the scores of some typical rows, with each plausible hypothesis in place of them all.
+    """Return the scores that some typical rows would have under each plausible hypothesis alone.
 
-    Until target rows weigh them, that includes those which are too unlikely to shape the scores.
+    While no target row is known, plausibility goes by the prior probabilities. It then includes
+    hypotheses that are too unlikely to have a weight in the posterior's scores.
     """
     target, weights = posterior.target, posterior.update.weights
     rows = np.intersect1d(typical, target.sample_rows)
@@ -86,7 +90,7 @@ def samples_of(posterior: Posterior, scored: Predictions, typical: IntArray) -> 
 def calibrated_predictions(
     problem: Problem, scored: Predictions, calibration: Calibration
 ) -> tuple[Predictions, FloatArray]:
-    """Return every row's prediction, and that of a row which no evidence reaches.
+    """Return every row's prediction, and the default prediction that unsupported rows get.
 
     Labelled rows keep their labels.
     """

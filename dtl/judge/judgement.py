@@ -39,14 +39,14 @@ def _unlabelled(problem: Problem) -> IntArray:
 
 
 def _unknown(problem: Problem) -> IntArray:
-    """The rows with neither label nor pair, of which the estimate speaks."""
+    """Return the target rows with neither label nor pair, to which the estimate applies."""
     return np.setdiff1d(problem.target.own_rows, problem.known_rows, assume_unique=True)
 
 
 def _interval(
     problem: Problem, assessment: Assessment, answers: Answers, n_predicted: int
 ) -> Estimate:
-    """Return the error on all rows. Those that no evidence reaches get a constant guess."""
+    """Return the error on all rows, with its interval. Unsupported rows get a constant guess."""
     supported = answers.supported[_unknown(problem)]
     share = float(supported.mean()) if len(supported) else 1.0
     guessed = Measurement(assessment.constant, assessment.error.variance)
@@ -64,10 +64,8 @@ def _case(posterior: Posterior, samples: Samples, assessment: Assessment, error:
     is_left = any(each.given or each.crossing.name not in paired for each in sound)
     regression, alone = posterior.regression, None
     if posterior.problem.settings.blends and (own := regression.labelled).sum() >= FEWEST_ROWS:
-        scores, alone = (
-            regression.only(regression.probabilities == 0).held_out()[own],
-            assessment.held_out.copy(),
-        )
+        scores = regression.only(regression.probabilities == 0).held_out()[own]
+        alone = assessment.held_out.copy()
         labelled = samples.known.where(own)
         alone[own] = calibrated_in_turns(
             posterior.problem.task, scores, labelled, labelled.truth.mean(axis=0)
@@ -170,12 +168,9 @@ def checked_grounds(task: Task, finding: Finding) -> dict[str, Any]:
 def over_batches(
     problem: Problem, whole: Judgement, batches: Mapping[str, Judgement], answers: Answers
 ) -> Judgement:
-    """The verdict is the worst batch's, and the estimate that of all their rows together."""
-    task, key, rows = (
-        problem.task,
-        problem.task.keys.estimate,
-        {b.name: b.rows for b in problem.batches},
-    )
+    """Return one judgement for all batches: the worst verdict, and the error over all rows."""
+    task, key = problem.task, problem.task.keys.estimate
+    rows = {batch.name: batch.rows for batch in problem.batches}
 
     def badness(name: str) -> tuple[int, bool, float]:
         own = batches[name]

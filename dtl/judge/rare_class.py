@@ -18,7 +18,7 @@ from dtl.tasks.estimate import Errors, effective_rows
 from dtl.tasks.task import Samples, Task
 
 MOST_CLASSES = 5  # among more, some class is always rare, and it has no special claim
-FAIR_AUC = (1 + LEAST_SKILL) / 2  # which avoids that share of the misrankings of chance
+FAIR_AUC = (1 + LEAST_SKILL) / 2  # it avoids LEAST_SKILL of the misrankings that chance makes
 
 
 class RankingTest(NamedTuple):
@@ -27,7 +27,11 @@ class RankingTest(NamedTuple):
 
 
 def rare_class(task: Task, costs: FloatArray, shares: FloatArray) -> int | None:
-    """Return the class whose miss costs most, or without costs, one of under half an even share."""
+    """Return the position of the rare class, or None if there is none.
+
+    With costs, it is the class that costs most to miss. Without, it is the rarest of at most
+    MOST_CLASSES, if it has under half of an even share.
+    """
     if task.kind != "classes":
         return None
     if len(costs):
@@ -74,7 +78,7 @@ def ranking_of(
 def expected_facts(
     task: Task, rare: int, predicted: FloatArray, costs: FloatArray, samples: Samples
 ) -> dict[str, Any]:
-    """Return the summary's `evidence.rare_class`, as these rows' probabilities foretell it.
+    """Return the summary's `evidence.rare_class`, as expected from the `predicted` probabilities.
 
     The AUC is the source's, lowered towards chance as far as the links are expected to lose skill.
     """
@@ -112,7 +116,7 @@ def checked_facts(
     return {
         "share": float(np.average(truth[known], weights=weights[known])),
         "basis": "check",
-        # A missed row lies among the others, of which each may stand for many more.
+        # A missed row is among those predicted as other classes, which may have large weights.
         "recall": share_right(np.where(known, ~is_named, np.nan), truth != 0, weights.max()),
         "precision": share_right(1 - truth, is_named, 0),
     }

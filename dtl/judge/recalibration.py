@@ -1,5 +1,7 @@
-"""Confidences and intervals, set right by a check. No class, tag or value changes, so what the
-check has measured is still what is shipped."""
+"""Recalibrating confidences and intervals on a check.
+
+No predicted class, tag or value changes, so what the check has measured is still what is shipped.
+"""
 
 from dataclasses import replace
 
@@ -62,8 +64,8 @@ def adjusted_model(model: Model, slope: float, shift: float) -> Model:
 def conformal_reach(gaps: FloatArray, groups: IntArray, weights: FloatArray, usual: float) -> float:
     """Return the half-width within which 90% of a number's errors lie (Lei et al. 2018).
 
-    A gap of NaN is unknown, and counts as the largest. Under nine groups have no such quantile, and
-    can only widen the `usual` half-width.
+    `gaps` are the residuals. One that is NaN is unknown, and counts as the largest. A sample of
+    under nine groups has no such quantile, so it can only widen the `usual` half-width.
     """
     largest, n_groups = np.nanmax(np.r_[0, np.abs(gaps)]), len(np.unique(groups[~np.isnan(gaps)]))
     if ROW_COVERAGE * (n_groups + 1) > n_groups:

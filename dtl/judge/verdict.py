@@ -25,25 +25,25 @@ VERDICTS = {
 
 
 class Case(NamedTuple):
-    """All that the verdict goes by, but for a check."""
+    """Everything that the verdict depends on, except a check."""
 
     linked: bool  # some link from a source is not refuted
-    pairs_refuted: bool  # and no source is left whose ties, as the user gave them, hold
+    pairs_refuted: bool  # the user's pairs are refuted, and no source without pairs has a link
     source: SourceCheck
     known: Evidence
     assessment: Assessment
     without_sources: FloatArray | None  # the known rows' predictions from the labels alone
     error: Estimate
-    in_batch: BoolArray  # the known rows that may speak: those of another batch show nothing
+    in_batch: BoolArray  # marks the known rows that count: those of another batch show nothing
 
 
 def _gain_interval(
     task: Task, predicted: FloatArray, rival: FloatArray, truth: FloatArray, groups: IntArray
 ) -> tuple[float, float]:
-    """Return the ends of the gain over a rival in a proper loss, as shares of a constant's loss.
+    """Return a confidence interval for the gain in a proper loss over the `rival` predictions.
 
-    The upper end allows for three rows in which all is gained, which a sample may have missed
-    (Hanley and Lippman-Hand 1983).
+    The gain is a share of a constant guess's loss. By the rule of three, the upper end allows for
+    three rows with the whole gain, which a sample may have missed (Hanley and Lippman-Hand 1983).
     """
     ones, constant = np.ones(len(truth)), np.broadcast_to(truth.mean(axis=0), truth.shape)
     gains = task.loss(np.broadcast_to(rival, truth.shape), truth) - task.loss(predicted, truth)
@@ -59,7 +59,8 @@ def _adds_nothing(
 ) -> bool:
     """Return whether a material gain over the rival is ruled out.
 
-    A rival that is nearly perfect leaves little to gain, so a material part of that counts too.
+    A rival that is nearly perfect leaves little to gain. So a significant gain also counts as
+    material if it is a material share of the rival's own loss.
     """
     low, high = _gain_interval(task, predicted, rival, truth, groups)
     ours, theirs = (task.loss(each, truth).mean() for each in (predicted, rival))
@@ -67,7 +68,7 @@ def _adds_nothing(
 
 
 def _shown(task: Task, case: Case, predicted: FloatArray, rows: BoolArray) -> Shown:
-    """Return what some of the known rows show of these predictions, in the target's own mix."""
+    """Return whether the predictions beat a constant on some known rows, at the target's mix."""
     found = case.assessment.found
     if not (rows := rows & case.in_batch & (found.weights > 1e-9)).any():
         return Shown.TOO_FEW_ROWS
@@ -117,9 +118,9 @@ def reason_for(task: Task, case: Case) -> str:
 
 
 def with_ranking(reason: str, case: Case, rare: int) -> tuple[str, float | None]:
-    """Return the reason once the ranking of a rare class counts too, and any AUC that is measured.
+    """Return the reason, revised by how well the rare class is ranked, and any measured AUC.
 
-    It speaks for the target only if the known rows that were drawn at random stand for nearly all.
+    A good ranking counts only if the randomly drawn known rows represent nearly all of the target.
     """
     assessment, found = case.assessment, case.assessment.found
     rows = case.in_batch & (found.weights > 1e-9)

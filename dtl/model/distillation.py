@@ -18,6 +18,7 @@ from dtl.tasks.task import Calibration
 
 
 def _imitators(target: Dataset, evidence: Evidence) -> list[Fitted]:
+    """Return regressions from the target's features to the graph scores in `evidence`."""
     if not target.space.sparse:
         kernels = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
         return fit_each(target, evidence, [target.reduced(target.space)], kernels)

@@ -10,7 +10,10 @@ from dtl.spaces.rows import Rows
 
 
 def embedded_blocks(workspace: Workspace, model: Model, rows: Iterable[Rows]) -> Iterator[RowBlock]:
-    """All workers share each block, since embedding it costs far more than reading or scoring."""
+    """Yield the rows as blocks, with the embeddings that the model needs.
+
+    All workers share each block, since embedding it costs far more than reading or scoring.
+    """
     for some in rows:
         block = tokenised(some, keep_text=True)
         yield from with_embeddings(workspace, [block], model.needed_encoder)

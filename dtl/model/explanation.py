@@ -19,7 +19,10 @@ Embed = Callable[[RowBlock], RowBlock]  # gives rows that have their `text` an e
 
 
 def _worth_trying(model: Model, row: RowBlock, most: int) -> IntArray:
-    """Of many numbers, take those that are far from what stands in for them, and that matter."""
+    """Return up to `most` columns of numbers that are likeliest to explain the row's answer.
+
+    They are the furthest from their usual value, in standard deviations weighted by importance.
+    """
     if "numbers" not in row:
         return np.zeros(0, np.int64)
     values, codebook = dense(row["numbers"])[0], model.codebook

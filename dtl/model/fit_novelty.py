@@ -1,4 +1,4 @@
-"""Judging a sample of the target, from which any row then takes its novelty."""
+"""Fitting the measure of novelty on a sample of the target, and applying it to every row."""
 
 from dataclasses import replace
 
@@ -34,8 +34,8 @@ def _regional(X: FloatArray, measured: Strangeness) -> FloatArray:
 def _levels(X: FloatArray, known: BoolArray, from_source: Strangeness | None) -> FloatArray:
     """Return how strange each row's region is, in standard deviations.
 
-    A new class is far from the known target rows, or else its rows or their partners are far from
-    the source's labelled rows. The stronger of the two signs counts.
+    Rows of a new class are far from the known target rows, or else they or their partners are far
+    from the source's labelled rows. The larger of the two measures is returned.
     """
     signs = [_regional(X, from_source)] if from_source else []
     if min(known.sum(), (~known).sum()) > NEAREST:
@@ -57,7 +57,7 @@ def _fit(
 
 
 def fit_novelty(posterior: Posterior) -> Novelty:
-    """Return the measure of a row's distance to the source's labelled rows, or the known ones."""
+    """Return the fitted `Novelty`: distance from the source's labelled rows, or from known rows."""
     target, fit = posterior.target, posterior.sources.fits.get(posterior.leading)
     strange, known = fit.strangeness() if fit and fit.strangeness else None, np.zeros(0, int)
     if strange is None or not posterior.leading.is_carried:

@@ -56,7 +56,7 @@ class Model:
         return self.codebook.encoder if is_read else None
 
     def with_encoder_at(self, name: str | None) -> "Model":
-        """Look for the encoder in another place. It must have the same digest there."""
+        """Return the model with its encoder at another place, where the digest must be the same."""
         if name is None or (encoder := self.codebook.encoder) is None or name == encoder.name:
             return self
         moved = replace(encoder, name=name, revision=None)
@@ -65,7 +65,7 @@ class Model:
     def by_batch(
         self, batches: TextArray | None, n_rows: int
     ) -> Iterator[tuple[str, "Model", IntArray]]:
-        """Yield each model with its rows. Those of an unknown batch have the whole target's."""
+        """Yield each batch's name, model and rows. Rows of other batches get "" and this model."""
         rest = np.ones(n_rows, bool)
         for name, model in self.batches.items() if batches is not None else ():
             if (own := np.asarray(batches == name)).any():

@@ -46,12 +46,16 @@ class Novelty:
     space: Space
     sampled: FloatArray  # rows in the space
     levels: FloatArray  # of each, in standard deviations
-    usual: float  # distance between two of them
+    usual: float  # the root mean squared distance between two rows
     centre: FloatArray  # of an ordinary row's two measures of oddness
     spread: FloatArray
 
     def measured(self, X: FloatArray, lost: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the rows' levels, and their oddness. A row's nearest may be itself."""
+        """Return the rows' levels, shape (rows,), and two measures of oddness, shape (rows, 2).
+
+        A level is the mean of the nearest sampled rows'. The measures are the log distance to those
+        rows, and `lost`. The distance skips the very nearest, which may be the row itself.
+        """
         numbers, k = np.arange(len(self.levels)), min(NEAREST + 1, len(self.levels))
         gaps, nearest = nearest_among(self.sampled, numbers, X, np.full(X.shape[0], -1), k, False)
         distance = np.log(np.sqrt(2 * gaps[:, 1:]).mean(axis=1) + GRAIN * self.usual)

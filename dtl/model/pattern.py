@@ -11,7 +11,7 @@ import numpy as np
 from dtl.numerics.arrays import BoolArray, FloatArray, IntArray, Matrix, dense, squared_norms
 
 MOST_FEATURES, MOST_REGRESSED = 4096, 256
-SURPRISING = 0.1  # of the usual rows are, in each feature and as a whole
+SURPRISING = 0.1  # the share of usual rows that count as surprising, in each feature and overall
 
 
 class Marks(NamedTuple):
@@ -31,7 +31,7 @@ class Pattern(NamedTuple):
 
     @classmethod
     def of(cls, fitted: Matrix, held_out: Matrix, features: IntArray) -> "Pattern":
-        """Return the pattern of some features. Only `held_out` rows can show what is surprising."""
+        """Return the pattern of some features. The quartiles and limits come from `held_out`."""
         X, others = (dense(each[:, features]).astype(np.float64) for each in (fitted, held_out))
         X = X[:, :MOST_REGRESSED]
         centre, spread = X.mean(axis=0), X.std(axis=0)
@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
         return np.c_[residuals, squared_norms(residuals)]
 
     def marks(self, rows: Matrix) -> Marks:
-        """Return where each row is unusual. The margins keep rounding from parting tied values."""
+        """Return where each row is unusual. Small margins keep rounding from splitting ties."""
         X, (lower, upper) = dense(rows[:, self.features]).astype(np.float64), self.quartiles
         tails = np.c_[lower + 1e-6 * np.abs(lower) >= X, upper - 1e-6 * np.abs(upper) <= X]
         return Marks(tails, self._residuals(X) > (1 + 1e-3) * self.limits)

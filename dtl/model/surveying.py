@@ -16,7 +16,7 @@ from dtl.spaces.codebook import FEATURES, RowBlock, rows_of
 from dtl.spaces.table import rows_by_block
 
 PROFILED_ROWS = 1000
-TASKS = 4  # each of which must load the model
+TASKS = 4  # the profile is split among few tasks, as each must load the model
 
 
 def _profile(pieces: Sequence[tuple[RowBlock, IntArray]], model: Model, rare: int) -> Profile:

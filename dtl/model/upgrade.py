@@ -1,4 +1,4 @@
-"""Records of earlier model formats, as today's would hold them. They score as they did."""
+"""Converting records of earlier model formats to the current one. Their scores do not change."""
 
 from collections.abc import Sequence
 
@@ -57,13 +57,14 @@ def _from_format_2(head: Block, scorers: Sequence[Block]) -> list[Block]:
 
 
 def _from_format_3(head: Block, rest: Sequence[Block]) -> list[Block]:
-    """That format scored a blank row as any other, compressed no column, and had no pattern.
+    """Return the records in format 4.
 
-    A number's intervals all had one width.
+    Format 3 scored a blank row as any other, compressed no column, and had no pattern. A number's
+    intervals all had one width.
     """
 
     def with_knees(record: Block) -> Block:
-        """A scorer has a space, and so has the novelty of the model and of each batch."""
+        """Return the record with no knees in its space: a scorer's own, or a head's novelty's."""
         if "preparation" in record:
             return {**record, "preparation": {**record["preparation"], "knees": None}}
         return {**record, "novelty": record["novelty"] and with_knees(record["novelty"])}

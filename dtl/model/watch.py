@@ -16,13 +16,13 @@ from dtl.numerics.arrays import BoolArray, FloatArray, Matrix
 from dtl.spaces.codebook import FEATURES, Codebook, RowBlock
 from dtl.spaces.text import Counts, count_words
 
-FEWEST_ROWS = 10  # that are compared
+FEWEST_ROWS = 10  # fewer new rows are not compared
 MOVED = 0.5  # standard deviations: Cohen's medium effect
-RESHAPED = 0.2  # of the rows, which is about what that effect adds to a quarter's share
+RESHAPED = 0.2  # a change in a share of rows: about what that effect adds to a quartile's tail
 
 
 class Sums(NamedTuple):
-    """Of some columns of figures, so that blocks of rows can be added."""
+    """The count, sum and sum of squares of each column, which can be added over blocks of rows."""
 
     counts: FloatArray
     totals: FloatArray
@@ -30,7 +30,7 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, figures: Matrix) -> "Sums":
-        """A missing figure is NaN."""
+        """Return the sums of each column. A NaN is left out, or counts as 0 in a sparse matrix."""
         if not isinstance(figures, np.ndarray):
             X = sp.csr_array(
                 (np.nan_to_num(figures.data), figures.indices, figures.indptr), figures.shape
@@ -62,7 +62,7 @@ class Sums(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """Each field's name is part of the model's format."""
+    """The sums by which two sets of rows are compared. The fields' names are in the format."""
 
     numbers: Sums  # less their usual means, unless they are sparse
     empty: Sums  # of each column of numbers, and then of categories
@@ -81,6 +81,7 @@ class Profile(NamedTuple):
 
 
 def _unseen_levels(block: RowBlock, codebook: Codebook, common: BoolArray) -> FloatArray:
+    """Return 1 where a level is not a `common` one, and NaN if empty; shape (rows, categories)."""
     cells = block.get("categories", np.zeros((block["n_rows"], 0), object))
     first = len(codebook.numbers)
     known = set(codebook.levels[common[first : first + len(codebook.levels)]])
@@ -89,12 +90,11 @@ def _unseen_levels(block: RowBlock, codebook: Codebook, common: BoolArray) -> Fl
 
 
 def _unknown_words(block: RowBlock, codebook: Codebook, common: BoolArray) -> FloatArray:
+    """Return the share of each row's words that are not `common` ones; NaN if it has no word."""
     if codebook.text is None:
         return np.zeros(block["n_rows"])
-    runs, first = (
-        Counts(block["runs"], block["run_counts"]),
-        codebook.n_features - len(codebook.words),
-    )
+    runs = Counts(block["runs"], block["run_counts"])
+    first = codebook.n_features - len(codebook.words)
     words = count_words(runs, codebook.stemming, codebook.stop_words, codebook.plain_letters)
     written, known = words.counts.sum(axis=1), codebook.encode(block)[FEATURES][:, first:]
     return np.where(written > 0, 1 - known @ common[first:] / written.clip(1), np.nan)
@@ -105,8 +105,9 @@ def profile_of(
 ) -> Profile:
     """Return the sums by which these rows are compared with others.
 
-    The rows that made the codebook know all its words and levels, where new rows would not. So for
-    those, a word that only `rare` rows have counts as unknown, as Good and Turing would.
+    The codebook has every word and level of the rows that it was made from, but would lack some in
+    new rows. To make the two comparable, a word in at most `rare` rows counts as unknown, as in the
+    Good-Turing estimate.
     """
     none, n_numbers = np.zeros((block["n_rows"], 0)), len(codebook.numbers)
     numbers = codebook.ordinary.tamed(block.get("numbers", none))

@@ -47,7 +47,10 @@ def one_hot(labels: IntArray, n_classes: int) -> FloatArray:
 
 
 def ranked(X: FloatArray) -> FloatArray:
-    """Rank each column from 1; ties share their mean. scipy.stats takes a second to import."""
+    """Return each column's ranks, from 1. Ties share their mean rank.
+
+    It uses pandas, because scipy.stats takes a second to import.
+    """
     import pandas as pd  # which a stored model does not need
 
     return pd.DataFrame(X).rank().to_numpy().reshape(X.shape)

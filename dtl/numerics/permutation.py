@@ -8,7 +8,7 @@ import numpy as np
 from dtl.constants import SIGNIFICANCE
 from dtl.numerics.arrays import FloatArray
 
-ROUNDING = 1e-5  # statistics that differ by less count as equal, as in single precision they may be
+ROUNDING = 1e-5  # statistics that differ by less count as tied, to allow for single precision
 
 
 class PermutationTest(NamedTuple):

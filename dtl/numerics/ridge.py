@@ -1,8 +1,8 @@
 """Ridge regression: the one place where (A + penalty I) x = b is solved.
 
-A is a kernel between rows, and x the dual weights; or the Gram matrix of columns, and x theirs.
-The intercept is fitted too. Were the labels only centred, the others would add up to minus a row's
-own, and a fit on centred rows would read that label back.
+A is a kernel between rows, and x the dual weights; or A is the Gram matrix of the columns, and x
+their weights. The intercept is fitted too, because centring the labels would leak them: the other
+rows' labels would sum to minus a held-out row's, which a fit on centred rows would recover.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Solution(NamedTuple):
 
 
 class Ridge:
-    """A factored system. It works in the precision of A, and raises if rounding has spoilt it."""
+    """The Cholesky factor of A + penalty I, in A's precision. It raises if that is indefinite."""
 
     def __init__(self, A: FloatArray, penalty: float) -> None:
         shifted = A.copy()
@@ -41,7 +41,10 @@ class Ridge:
         return scipy.linalg.cho_solve((self.root, True), B.astype(self.root.dtype), False, False)
 
     def whitened(self, B: FloatArray) -> FloatArray:
-        """Return R, such that R'R is B'(A + penalty I)^-1 B. Its first rows serve A's first."""
+        """Return R, such that R'R is B'(A + penalty I)^-1 B.
+
+        The first k rows of R are the result for the leading k x k block of A.
+        """
         return scipy.linalg.solve_triangular(self.root, B.astype(self.root.dtype), lower=True)
 
     def inverse_root(self) -> FloatArray:
@@ -57,7 +60,10 @@ class Ridge:
 
 
 def for_speed(kernel: FloatArray) -> FloatArray:
-    """Halve a large kernel's precision. It suits entries of about 1, and penalties from 0.1."""
+    """Return the kernel in single precision if it is large, and otherwise in double.
+
+    Single precision is enough for entries of about 1, and penalties of 0.1 or more.
+    """
     return kernel.astype(np.float32 if len(kernel) > FEW_ROWS else np.float64, copy=False)
 
 
@@ -72,7 +78,10 @@ def _members(groups: IntArray) -> list[IntArray]:
 def kernel_ridge(
     kernel: FloatArray, Y: FloatArray, penalty: float, checked: IntArray, groups: IntArray
 ) -> Solution:
-    """Each checked row is scored without its group, in closed form."""
+    """Return the dual weights, the bias, and the held-out scores of the `checked` rows.
+
+    Each checked row is scored by the fit without its group, in closed form.
+    """
     root = Ridge(kernel, penalty).inverse_root()
     ones, whitened = root.sum(axis=1), root @ Y.astype(root.dtype)
     bias = ones @ whitened / (ones @ ones)
@@ -115,9 +124,10 @@ def linear_ridge(
     groups: IntArray,
     stretched: bool = False,
 ) -> list[Solution]:
-    """As `kernel_ridge`, on dense columns and for each penalty, from one eigendecomposition.
+    """Return a `Solution` on dense columns for each penalty, from one eigendecomposition.
 
-    A `stretched` fit is scaled about the mean, until the rows' main axis is not shrunk.
+    Rows are held out as in `kernel_ridge`. A `stretched` fit is scaled about the mean, by the
+    factor that undoes the shrinkage along the first principal component.
     """
     centre, mean = X.mean(axis=0, dtype=np.float64), Y.mean(axis=0, dtype=np.float64)
     X, wide = X - centre, X.shape[1] > len(X)

@@ -14,7 +14,7 @@ def sample(rows: IntArray | int, most: int, seed: int) -> IntArray:
 
 
 def deal(classes: IntArray, n_folds: int, seed: int) -> IntArray:
-    """Give each row a fold, so that every class is spread evenly over the folds."""
+    """Return a random fold for each row, with every class spread evenly over the folds."""
     order = np.lexsort((np.random.default_rng(seed).random(len(classes)), classes))
     folds = np.empty(len(classes), np.int64)
     folds[order] = np.arange(len(classes)) % n_folds

@@ -33,6 +33,7 @@ def _correlations(H: FloatArray, scores: FloatArray, blocks: IntArray, seed: int
 
 
 def _straight_smoothers(X: FloatArray) -> list[FloatArray]:
+    """Return the leave-one-out smoother of a linear ridge on X, for each of FAINT_PENALTIES."""
     centred = X - X.mean(axis=0, dtype=np.float64)
     kernel = centred @ centred.T / (squared_norms(centred).mean() or 1)
     # The constant stands for an intercept.
@@ -48,10 +49,11 @@ def shuffle_test(
 ) -> PermutationTest:
     """Return the test of whether the pairs' target rows predict their source rows' `scores`.
 
-    The statistic is the correlation of each pair's scores with what the other pairs predict through
-    the `kernels`. A number may lie in a faint direction of the `measured` rows, so straight fits to
-    those are tried too, and the best counts. No smoother has seen a label, so each shuffle is a
-    full refit and the test is exact. Scores are shuffled within any `blocks`.
+    The statistic is the correlation of each pair's scores with their leave-one-out prediction
+    through the `kernels`. A number may depend on a direction of low variance in the `measured`
+    rows, so linear fits to those are tried too, and the largest correlation counts. The smoothers
+    do not depend on the scores, so each shuffle is a full refit and the test is exact. Scores are
+    shuffled within any `blocks`.
     """
     each = (smoother(for_speed(kernel), penalty=1) for kernel in kernels)
     H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)

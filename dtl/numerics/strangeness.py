@@ -25,7 +25,10 @@ def log_distance(squared: FloatArray, k: int, usual: float) -> FloatArray:
 
 
 def among(X: Matrix) -> tuple[FloatArray, float]:
-    """Return the rows' squared distances, a row's own being the largest, and the usual distance."""
+    """Return the squared distances between rows, (rows, rows), and the root of their mean.
+
+    The diagonal is then set to the largest distance, so that no row is its own neighbour.
+    """
     squared = squared_distances(X, X)
     usual = float(np.sqrt(squared.mean())) or 1.0
     np.fill_diagonal(squared, squared.max())
@@ -41,9 +44,10 @@ def spread_below(values: FloatArray) -> float:
 def beside_known(X: Matrix, known: Matrix, spares_tight: bool = False) -> FloatArray:
     """Return how much further each row lies from the known rows than from rows of its own table.
 
-    Both distances are to the same share of rows, so a sparse region is not strange unless the known
-    rows are missing from it. Nor is a shift that all the rows have. With `spares_tight`, nor is a
-    cluster for being tighter than the others, which suits known rows that a link has blurred.
+    The result is a robust z-score of the log ratio, shape (rows,). Both distances are to the same
+    share of each set, so a sparse region scores high only if the known rows are missing from it.
+    The median is subtracted, so a shift of all rows does not count. With `spares_tight`, a cluster
+    does not score high just for being tight, which suits known rows that a link has blurred.
     """
     squared, usual = among(X)
     ratio = X.shape[0] / known.shape[0]

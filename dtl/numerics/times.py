@@ -1,4 +1,4 @@
-"""When rows were seen, and what the rows of about the same time say of each other."""
+"""The times of rows, and the smoothing of scores over rows that are close in time."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,8 @@ import numpy as np
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.kernels import correlation, skill
 
-WIDTHS = 2.0 ** np.arange(8)  # of a window to each side, in usual gaps between two rows
-WEIGHTS = 4.0 ** np.arange(-3, 1)  # of each other row in it, beside the row's own
+WIDTHS = 2.0 ** np.arange(8)  # a window's half-widths, in median gaps between consecutive rows
+WEIGHTS = 4.0 ** np.arange(-3, 1)  # the weights of another row in it, if the row's own is 1
 
 
 class Times(NamedTuple):
@@ -19,7 +19,7 @@ class Times(NamedTuple):
         return Times(self.values[rows], self.series[rows])
 
     def blocks(self) -> IntArray:
-        """Return each row's stretch of time, of which n rows have about the square root of n.
+        """Return the number of each row's block of time. n rows make about sqrt(n) blocks.
 
         So both their number and their length grow with the table. A row with no time is alone.
         """
@@ -51,18 +51,17 @@ class Times(NamedTuple):
         return axes / np.sqrt(slowness * variances.clip(0) / variances.mean() + 1 - slowness)
 
     def pulls(self, scores: FloatArray, width: float) -> tuple[FloatArray, FloatArray]:
-        """Return how far the other rows within `width` lie from each row's scores, and how many.
+        """Return the sum of (other row's scores - own scores) within `width`, and their count.
 
-        The first is summed over those rows, shape (rows, targets). The second is a column.
+        The sums have shape (rows, targets), and the counts (rows, 1). Only rows of one series
+        count.
         """
         rows = np.flatnonzero(~np.isnan(self.values))
         keys = self.series[rows] + 1j * self.values[rows]  # NumPy sorts by the real part first
         order = np.argsort(keys, kind="stable")
         rows, keys, reach = rows[order], keys[order], 1.001j * width  # even steps are rounded
-        first, end = (
-            np.searchsorted(keys, keys - reach),
-            np.searchsorted(keys, keys + reach, "right"),
-        )
+        first = np.searchsorted(keys, keys - reach)
+        end = np.searchsorted(keys, keys + reach, "right")
         totals = np.vstack([0 * scores[:1], scores[rows]]).cumsum(axis=0, dtype=np.float64)
         pulls, counts = np.zeros(scores.shape), np.zeros((len(scores), 1))
         counts[rows, 0] = end - first - 1
@@ -77,7 +76,7 @@ class Window(NamedTuple):
     weight: float
 
     def moves(self, times: Times, scores: FloatArray) -> FloatArray:
-        """Return what that adds to the scores."""
+        """Return the change that the smoothing makes to the scores, shape (rows, targets)."""
         pulls, counts = times.pulls(scores, self.width)
         return self.weight * pulls / (1 + self.weight * counts)
 

@@ -1,4 +1,4 @@
-"""Rows that are near-copies of each other. One would vouch for another that is held out."""
+"""Finding twins: near-copies among rows, which would leak each other's labels when held out."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ from dtl.numerics.kernels import squared_distances
 # of that, a held-out row has no help that such a row would lack.
 NEARER = 0.5
 FEWEST_GROUPS, GROUPS_A_STRATUM = 30, 3
-CROWDED = 0.1  # of all rows, in one group
+CROWDED = 0.1  # a group with more than this share of all rows is crowded
 MOST_MEASURED = 500
 
 
@@ -33,7 +33,10 @@ def twin_radii(X: Matrix, others: Matrix) -> tuple[float, float]:
 
 
 def _gather_round_leaders(close: np.ndarray) -> IntArray:
-    """Each free row takes the free rows that are close to it, so that groups cannot chain."""
+    """Return a group for each row, from a Boolean matrix of which rows are `close`.
+
+    In turn, each ungrouped row takes the ungrouped rows close to it, so groups cannot form chains.
+    """
     groups, free = np.arange(len(close)), np.ones(len(close), bool)
     for leader in np.flatnonzero(close.sum(axis=1) > 1):
         if free[leader]:

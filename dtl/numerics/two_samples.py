@@ -21,9 +21,10 @@ class Representativeness(NamedTuple):
 
 
 def _auc(known: FloatArray, others: FloatArray, n_independent: float) -> float | None:
-    """Return the chance that another row outscores a known one, if the rank test finds it.
+    """Return the chance that one of `others` outscores a known row; None if not significant.
 
-    Rows that were each scored by all the rest depend on each other, which doubles its variance.
+    The rank test's variance is doubled, since rows that were each scored by all the rest depend on
+    each other.
     """
     ranks = ranked(np.r_[others, known])[: len(others)]
     auc = float(ranks.mean() - (len(others) + 1) / 2) / len(known)
@@ -37,11 +38,13 @@ def _auc(known: FloatArray, others: FloatArray, n_independent: float) -> float |
 def standing(
     otherness: FloatArray, distance: FloatArray, n_known: int, n_groups: int
 ) -> Representativeness:
-    """Compare known rows, which come first, with others, by two held-out signs.
+    """Return the known rows' importance weights, and the share of other rows that they represent.
 
-    If a share of the others lay wholly apart, the AUC of their `distance` to the nearest known row
-    would rise by half of that share. So that much is out of reach, as are those to which a
-    classifier gives more `otherness` than to any known row. That gives the importance weights.
+    Both arrays are held-out measures, with the `n_known` known rows first. `distance` is to the
+    nearest known row. If a share of the others lay wholly apart, its AUC would rise by half of that
+    share, which gives the share out of reach. `otherness` is a classifier's score for not being a
+    known row. Rows that score above every known row are out of reach too. The weights are the
+    ratios of the two samples' counts in bins of that score.
     """
     known, others = np.split(otherness, [n_known])
     farther = _auc(distance[:n_known], distance[n_known:], n_groups)
@@ -97,7 +100,7 @@ class Discrepancy(NamedTuple):
 
 
 def discrepancy(source: FloatArray, strata: IntArray, target: FloatArray) -> Discrepancy:
-    """Compare the target with that mix of the source's strata which is most like it."""
+    """Return the discrepancy between the target and the closest mix of the source's strata."""
     members = one_hot(np.unique(strata, return_inverse=True)[1], len(np.unique(strata)))
     means, sharpness = members / (counts := members.sum(axis=0)), scaled_sharpness(source, 0.5)
     among = means.T @ rbf(source, source, sharpness).astype(np.float64) @ means

@@ -44,7 +44,10 @@ def _centring(marks: Sparse) -> FloatArray:
 def _sum_block(
     block: RowBlock, rows: IntArray, marks: Sparse, centring: FloatArray, codebook: Codebook
 ) -> _Sums:
-    """Linear HSIC grows with a column's unit, so screen TF-IDF or columns of unit variance."""
+    """Return one block's terms of the sums from which each feature's linear HSIC is computed.
+
+    Linear HSIC grows with a column's unit, so features are TF-IDF or have unit variance.
+    """
     encoded = codebook.encode(block, rows)
     if codebook.like_counts or codebook.sparse:
         X = tf_idf(codebook).apply(encoded)
@@ -87,7 +90,10 @@ def _cut_features(
 
 
 def _score_columns(pieces: Sequence[_Columns], marks: Sparse) -> FloatArray:
-    """Centred, the kernel of one indicator is half the same-class kernel of its two sides."""
+    """Return each column's RBF HSIC with the labels, summed over the indicators in `marks`.
+
+    Once centred, an indicator's kernel is half the same-class kernel of its two sides.
+    """
     X = stack_rows([piece["X"] for piece in pieces])
     scores, by_indicator = np.zeros(X.shape[1]), sp.csr_array(marks.T)
     for indicator in np.flatnonzero(np.diff(by_indicator.indptr)):

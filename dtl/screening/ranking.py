@@ -36,7 +36,7 @@ def _features(block: RowBlock, rows: IntArray, codebook: Codebook) -> Matrix:
 
 
 def _in_one_unit(X: Matrix, codebook: Codebook) -> Matrix:
-    """Linear HSIC grows with a column's unit, so screen TF-IDF or columns of unit variance."""
+    """Return X as TF-IDF or at unit variance, since linear HSIC grows with a column's unit."""
     if codebook.like_counts or codebook.sparse:
         return tf_idf(codebook).apply({FEATURES: X})
     scale = np.sqrt(np.count_nonzero(codebook.deviation))
@@ -79,7 +79,7 @@ def _rank_features(
 def rank_features(
     workspace: Workspace, table: StoredTable, rows: IntArray, strata: IntArray, width: int | None
 ) -> Ranking:
-    """Keep the `width` features, or all, that best tell apart the strata of the ascending rows."""
+    """Return the `width` features, or all, that best separate the ascending rows' strata."""
     given = table.blocks, table.codebook, rows, strata, table.settings.screening, width
     with workspace.stage("screening"):
         return workspace.once(_rank_features, workspace, *given)

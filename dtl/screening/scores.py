@@ -41,7 +41,7 @@ def class_totals(workspace: Workspace, X: Array, labels: IntArray, centred: bool
 
 
 def _cut_columns(X: Matrix, n_groups: int) -> Iterator[_Columns]:
-    """Groups take every n-th column, since a vocabulary has its commonest words first."""
+    """Return X in groups of every n-th column, since a vocabulary has its commonest words first."""
     return ({"X": X[:, group::n_groups]} for group in range(n_groups))
 
 

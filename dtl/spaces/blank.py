@@ -13,7 +13,7 @@ SHORTEST_VECTOR = 16  # fewer numbers may all be zero for a reason, as an idle c
 
 
 def blank_rule(numbers: Matrix) -> Blank:
-    """Return the rule that suits a sample of rows.
+    """Return which rows count as blank in a table, judged from a sample of its numbers.
 
     Zeros mean something among flags, codes and counts, but not in a long vector of fractions that
     are otherwise seldom zero.

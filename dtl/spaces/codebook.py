@@ -35,7 +35,7 @@ class RowBlock(Rows, total=False):
 
 
 def tokenised(rows: Rows, keep_text: bool = False) -> RowBlock:
-    """Only an encoder needs the text itself."""
+    """Return the rows as a block with counted text. `keep_text` keeps the text, for an encoder."""
     block: Any = dict(rows)
     block["n_rows"] = int(next(iter(block.values())).shape[0])
     if "text" in block:
@@ -68,7 +68,7 @@ def level_keys(categories: TextArray) -> Counts:
 
 
 def _in_order(found: Counts, known: pa.Array) -> Sparse:
-    """Give the counts the columns of `known`, dropping the units that it lacks."""
+    """Return the counts with one column for each unit of `known`. Other units are dropped."""
     places = pc.index_in(known, value_set=pa.array(found.units, pa.large_string()))
     places = places.fill_null(-1).to_numpy()
     columns = np.flatnonzero(places >= 0).astype(np.int32)
@@ -78,7 +78,7 @@ def _in_order(found: Counts, known: pa.Array) -> Sparse:
 
 
 def filled(rows: Encoded) -> BoolArray:
-    """Say whether each row has anything to go by: a document may have no known word."""
+    """Mark the rows that have any feature. A document with no known word has none."""
     if isinstance(rows[FEATURES], np.ndarray):
         return np.ones(len(rows[FEATURES]), bool)
     return np.logical_or.reduce(
@@ -95,7 +95,7 @@ def take(rows: Encoded, positions: IntArray) -> Encoded:
 
 @dataclass(frozen=True)
 class Codebook:
-    """What a whole table taught about its columns. The three statistics cover every feature."""
+    """A table's features and their statistics. `mean`, `deviation` and `frequency` cover all."""
 
     numbers: TextArray
     categories: TextArray
@@ -160,9 +160,10 @@ class Codebook:
         return {own: n + at for at, own in enumerate(self.owners[n:].tolist()) if own < n}
 
     def with_gaps(self, shares: Mapping[int, float]) -> "Codebook":
-        """Return it with a level for the empty cells of these columns of numbers.
+        """Return the codebook with a level that marks the empty cells of some columns of numbers.
 
-        Such levels come last. Their value is empty, and their columns count on from the categories.
+        `shares` maps each such column to its share of empty cells. These levels come last. Their
+        keys have an empty value, and column numbers that follow those of the categories.
         """
         keys = np.array([f"{len(self.categories) + column}=" for column in shares], object)
         at, share = len(self.owners), np.array(list(shares.values()))
@@ -204,7 +205,10 @@ class Codebook:
         rows: IntArray | slice = slice(None),
         wanted: Collection[str] = (FEATURES,),
     ) -> Encoded:
-        """Encode some rows. A missing number becomes its column's mean."""
+        """Return the rows' features, and any other `wanted` matrices.
+
+        A missing number becomes its column's mean.
+        """
         parts: list[Any] = []
         encoded: Encoded = {}
         if len(self.numbers):

@@ -63,7 +63,10 @@ def _most_like(
     most: int,
     seed: int,
 ) -> IntArray:
-    """A word counts by how much commoner it is in the target (Moore and Lewis 2010)."""
+    """Return the positions of the `most` corpus rows that are most like the target, ascending.
+
+    A word counts by how much commoner it is in the target (Moore and Lewis 2010).
+    """
     wanted, usual = (_shares(workspace, blocks, seed) for blocks in (target, corpus))
     runs, rarest = sorted(wanted), min(usual.values(), default=1.0)
     values = np.log1p([wanted[run] / (usual.get(run, 0) + rarest) for run in runs])

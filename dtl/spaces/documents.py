@@ -16,7 +16,7 @@ def _inverse_frequency(frequency: FloatArray, n_rows: int) -> FloatArray:
 
 
 def tf_idf(codebook: Codebook) -> Space:
-    """log(1 + count) times the inverse document frequency."""
+    """Return the TF-IDF space: log(1 + count) times the inverse document frequency."""
     weights = _inverse_frequency(codebook.frequency, codebook.n_rows)
     if n_words := len(codebook.words):  # columns beside the text count as a typical word
         weights[:-n_words] = np.average(weights[-n_words:], weights=codebook.frequency[-n_words:])
@@ -28,7 +28,7 @@ def words(codebook: Codebook, sample: Encoded) -> Space | None:
 
 
 def character_grams(codebook: Codebook, sample: Encoded) -> Space | None:
-    """TF-IDF of the character n-grams that at least two rows of the sample have.
+    """Return the TF-IDF space of the character n-grams that two or more sampled rows have.
 
     Among few rows one is enough: a rare n-gram is often all that ties a new row to a known one.
     """
@@ -43,7 +43,10 @@ def character_grams(codebook: Codebook, sample: Encoded) -> Space | None:
 
 
 def embeddings(codebook: Codebook, sample: Encoded) -> Space | None:
-    """Centred on the table's own texts, since much of an embedding only tells the language."""
+    """Return the space of the encoder's embeddings, or None if the sample has none.
+
+    They are centred on the table's own texts, since much of an embedding only tells the language.
+    """
     X: Any = sample.get(EMBEDDING)
     if X is None or not (written := X.any(axis=1)).any():
         return None

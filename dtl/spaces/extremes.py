@@ -41,6 +41,7 @@ class Range(NamedTuple):
         return np.bincount(X.indices[extreme], minlength=X.shape[1])
 
     def tamed(self, X: Matrix) -> Matrix:
+        """Return X with each extreme value moved to EDGE times the reach from the centre."""
         if not (extreme := self.exceeded(X)).any():
             return X
         values, centre, reach = self._of(X)
@@ -52,13 +53,18 @@ class Range(NamedTuple):
 
 
 def _before_the_gap(distances: FloatArray, floor: FloatArray) -> FloatArray:
-    """Climb each sorted column's largest distances, and stop at the first leap."""
+    """Return, for each sorted column, the last distance before a jump by a factor of over GAP.
+
+    Only the largest RARE share is searched, each raised to `floor`. With no jump, it is the
+    largest.
+    """
     top = np.maximum(distances[-int(RARE * len(distances)) - 2 :], floor)
     leaps = np.vstack([top[1:] > GAP * top[:-1], np.ones(top.shape[1], bool)])
     return top[leaps.argmax(axis=0), np.arange(top.shape[1])]
 
 
 def _reach(values: FloatArray) -> FloatArray:
+    """Return the largest ordinary size in each centred column; infinite where it would be 0."""
     distances = np.sort(np.nan_to_num(np.abs(values)), axis=0)
     counts = np.count_nonzero(distances, axis=0)
     middle = distances[-1 - counts // 2, np.arange(len(counts))]
@@ -70,7 +76,10 @@ def _reach(values: FloatArray) -> FloatArray:
 
 
 def ordinary_range(sample: Matrix) -> Range:
-    """Sparse columns are too thin to judge alone, so they are judged together."""
+    """Return the range of ordinary values in each column of the sample.
+
+    Sparse columns have too few values to be judged alone, so they share one range.
+    """
     width = sample.shape[1]
     if not isinstance(sample, np.ndarray):
         largest = abs(sample).nanmax(axis=0).data.astype(float)[:, None]

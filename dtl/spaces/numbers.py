@@ -11,7 +11,7 @@ SKEWED = 1 / 2  # the skewness up to which Bulmer (1979) calls a distribution fa
 
 
 def unit_variance(codebook: Codebook) -> Space:
-    """Give each column that varies the same variance. Sparse rows are not centred."""
+    """Return the space in which all varying columns have one variance. Sparse rows stay sparse."""
     varies = codebook.varying
     weights = varies / np.where(varies, codebook.deviation, 1) / np.sqrt(max(varies.sum(), 1))
     offset = None if codebook.sparse else codebook.mean
@@ -19,12 +19,15 @@ def unit_variance(codebook: Codebook) -> Space:
 
 
 def standardised(codebook: Codebook, sample: Encoded) -> Space | None:
-    """It would make the rarest of many counts the loudest, so those do not get it."""
+    """Return `unit_variance`, or None for counts, where it would give rare features most weight."""
     return None if codebook.like_counts else unit_variance(codebook)
 
 
 def as_given(codebook: Codebook, sample: Encoded) -> Space | None:
-    """Keep the columns' relative sizes. Sparse rows stay sparse, and get unit length."""
+    """Return the space that keeps the columns' relative sizes, or None for text.
+
+    Sparse rows stay sparse, and get unit length.
+    """
     if codebook.text is not None:
         return None
     columns = np.arange(codebook.n_features)
@@ -35,7 +38,10 @@ def as_given(codebook: Codebook, sample: Encoded) -> Space | None:
 
 
 def unit_length(codebook: Codebook, sample: Encoded) -> Space | None:
-    """Keep only each dense row's direction: for counts and embeddings, its size is noise."""
+    """Return the space of the rows' directions, or None for sparse rows and those like documents.
+
+    For dense counts and embeddings, a row's length is noise.
+    """
     if codebook.sparse or codebook.like_counts:
         return None
     offset = unit_rows(dense(sample[FEATURES]).astype(float)).mean(axis=0)
@@ -70,7 +76,7 @@ def knees_of(X: FloatArray) -> FloatArray:
 
 
 def log_counts(codebook: Codebook, sample: Encoded) -> Space | None:
-    """Sparse counts have TF-IDF, which does as much."""
+    """Return the space of `log_shares` for dense counts, or None. Sparse ones have TF-IDF."""
     if codebook.sparse or codebook.like_counts or not are_counts(codebook, sample):
         return None
     X = dense(log_shares(sample[FEATURES]))

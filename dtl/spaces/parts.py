@@ -43,7 +43,10 @@ def _columns(codebook: Codebook) -> dict[str, IntArray]:
 
 
 def _space(codebook: Codebook, name: str, columns: IntArray) -> Space:
-    """The part's variance is 1 in all. Numbers share it evenly, and levels by their shares."""
+    """Return the space of one part of a table's columns, scaled to a total variance of 1.
+
+    Numbers get equal variances, and the levels of categories keep their relative ones.
+    """
     if codebook.sparse and len(columns) > MOST_DENSE:
         return Space(name, columns, np.ones(len(columns)))
     mean, deviation = codebook.mean[columns], codebook.deviation[columns]

@@ -81,6 +81,7 @@ def _moments(X: Matrix) -> FloatArray:
 
 
 def _pool(a: FloatArray, b: FloatArray) -> FloatArray:
+    """Return the moments of two sets of rows together."""
     pooled, gap = a + b, b[MEAN] - a[MEAN]
     share = b[COUNT] / np.maximum(pooled[COUNT], 1)
     pooled[MEAN] = a[MEAN] + gap * share
@@ -94,6 +95,7 @@ def _tally(found: Counts) -> Tally:
 
 
 def _first(numbers: Matrix, extreme: BoolArray, start: int) -> list[Any]:
+    """Return the row, column and value of the first extreme cell, or [] if there is none."""
     if not extreme.any():
         return []
     at = int(extreme.argmax())

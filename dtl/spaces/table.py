@@ -49,7 +49,7 @@ class StoredTable:
     settings: DomainSettings
     missing_cells: int = 0
     n_blank: int = 0  # rows that hold nothing
-    corpus_rows: int = 0  # its last rows only teach: those of a corpus, or an earlier target
+    corpus_rows: int = 0  # last rows that are not predicted: a corpus's, or an earlier target's
     unused_rows: int = 0  # that were read, and are not among the blocks
     left_out: tuple[tuple[str, str], ...] = ()  # columns that are no features, and what each is
 
@@ -70,7 +70,7 @@ def rows_by_block(
 
 
 def split_like(values: np.ndarray, within: Sequence[IntArray]) -> list[np.ndarray]:
-    """Cut one value a row as `rows_by_block` cut the rows."""
+    """Return `values`, which has one entry a row, split into blocks as `within` is."""
     return np.split(values, np.cumsum([len(part) for part in within])[:-1])
 
 
@@ -120,7 +120,7 @@ class _Usual(NamedTuple):
 
 
 def _usual(workspace: Workspace, blocks: Sequence[RowBlock], width: int, seed: int) -> _Usual:
-    """Return what a sample shows of the table's numbers."""
+    """Return the columns' ordinary ranges and the rule for blank rows, from a sample of rows."""
     if not width:
         return _Usual(Range.unlimited(0), "empty")
     rows = sample(int(block_starts(blocks)[-1]), RANGE_ROWS, seed)
@@ -178,6 +178,6 @@ def _gather(block: RowBlock, rows: IntArray, codebook: Codebook) -> Encoded:
 
 
 def gather(workspace: Workspace, table: StoredTable, rows: IntArray) -> Encoded:
-    """Bring the ascending rows to the single node, encoded in every way. Callers bound how many."""
+    """Return the ascending rows on this node, encoded in every way. Callers bound how many."""
     parts = workspace.map(_gather, *rows_by_block(table.blocks, rows), codebook=table.codebook)
     return {name: stack_rows([part[name] for part in parts]) for name in parts[0]}

@@ -55,7 +55,7 @@ def _fold(text: str) -> str:
 
 
 def _undotted(run: str) -> str:
-    """Folding the case of `İ` leaves its dot behind."""
+    """Return the run without the combining dot that folding the case of `İ` leaves behind."""
     return run.replace("i\u0307", "i")
 
 
@@ -93,7 +93,10 @@ def _stop_list(language: str | None) -> frozenset[str]:
 
 
 def stemmer(language: str | None, plain_letters: bool = True) -> Callable[[str], str]:
-    """A stemmer needs the word's own letters, so they are made plain after it."""
+    """Return the function from a run of letters to its stem.
+
+    Letters are made plain only after stemming, as a stemmer needs the word's own spelling.
+    """
     stem: Callable[[str], str] = snowball_stemmer(language) if language else str
     return (lambda run: _in_plain_letters(stem(_undotted(run)))) if plain_letters else stem
 
@@ -101,7 +104,10 @@ def stemmer(language: str | None, plain_letters: bool = True) -> Callable[[str],
 def count_words(
     runs: Counts, stemming: str | None, stop_words: str | None, plain_letters: bool = True
 ) -> Counts:
-    """Where a script has no spaces, its characters and their neighbouring pairs stand for words."""
+    """Return each row's counts of stemmed words, without the stop words.
+
+    Where a script has no spaces, its characters and their neighbouring pairs stand for words.
+    """
     spelt = _in_plain_letters if plain_letters else str
     stop, stem = set(map(spelt, _stop_list(stop_words))), stemmer(stemming, plain_letters)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtl.constants import LEAST_DOUBT, STRICT, Z
+from dtl.constants import LEAST_DOUBT, Z
 from dtl.numerics.arrays import FloatArray, IntArray
 
 
@@ -17,27 +17,30 @@ class Estimate(NamedTuple):
 
 
 class Measurement(NamedTuple):
-    """A mean error, as one kind of evidence tells it."""
+    """An estimate of a mean error, with its variance."""
 
     value: float
     variance: float
 
     @classmethod
     def between(cls, one: float, other: float) -> "Measurement":
-        """Return an error of which only these bounds are known."""
+        """Return the mean and variance of an error that is uniform between two bounds."""
         return cls((one + other) / 2, (one - other) ** 2 / 12)
 
     def widened(self, deviation: float) -> "Measurement":
         return Measurement(self.value, self.variance + deviation**2)
 
     def mixed(self, share: float, other: "Measurement") -> "Measurement":
-        """Return the error on rows of which this speaks for a `share`. Both may be off alike."""
+        """Return the error on rows of which a `share` have this error, and the rest the `other`.
+
+        The standard deviations add, as the two estimates may be off in the same direction.
+        """
         deviation = share * np.sqrt(self.variance) + (1 - share) * np.sqrt(other.variance)
         return Measurement(share * self.value + (1 - share) * other.value, float(deviation**2))
 
 
 class Errors(NamedTuple):
-    """Of each row. The mean error is the sum of the `amounts` over that of the `sizes`."""
+    """Each row's error. The mean error is the sum of the `amounts` over that of the `sizes`."""
 
     amounts: FloatArray
     sizes: FloatArray
@@ -56,45 +59,38 @@ def once_a_group(groups: IntArray, weights: FloatArray) -> FloatArray:
     return weights / np.bincount(owners)[owners]
 
 
-def _by_group(values: FloatArray, groups: IntArray) -> FloatArray:
+def group_totals(values: FloatArray, groups: IntArray) -> FloatArray:
+    """Return the sum of the values in each group, shape (groups,)."""
     return np.bincount(np.unique(groups, return_inverse=True)[1], values).astype(np.float64)
 
 
 def effective_rows(groups: IntArray, weights: FloatArray) -> float:
-    """Return how many independent rows of equal weight would say as much (Kish 1965)."""
-    each = _by_group(once_a_group(groups, weights), groups)
+    """Return the effective sample size (Kish 1965). A group of rows counts as one."""
+    each = group_totals(once_a_group(groups, weights), groups)
     return float(each.sum() ** 2 / (each @ each or 1))
 
 
 def sampled(errors: Errors, groups: IntArray, weights: FloatArray) -> Measurement:
-    """Return the mean error, with the variance that the rows themselves show."""
+    """Return the weighted mean error, with its sampling variance clustered by group."""
     value = errors.mean(weights := once_a_group(groups, weights))
-    gaps = _by_group(weights * (errors.amounts - value * errors.sizes), groups)
+    gaps = group_totals(weights * (errors.amounts - value * errors.sizes), groups)
     return Measurement(value, float(gaps @ gaps / ((weights @ errors.sizes) ** 2 or 1)))
 
 
-def clearly_positive(gains: FloatArray, groups: IntArray, weights: FloatArray) -> bool:
-    """Whether the mean gain is above 0, at the level of every test."""
-    if (n_rows := effective_rows(groups, weights)) <= 1:
-        return False
-    value, variance = sampled(Errors.plain(gains), groups, weights)
-    return bool(value > STRICT * np.sqrt(variance * n_rows / (n_rows - 1)) + 1e-6)
-
-
 class Scale(ABC):
-    """What kind of quantity an error is."""
+    """The kind of quantity that an error is, which sets how its uncertainty is treated."""
 
     @abstractmethod
     def steadied(self, measurement: Measurement, n_rows: float) -> Measurement:
-        """Return a sample's measurement with a variance that few rows cannot understate."""
+        """Return a sample's measurement, with a variance that a small sample cannot understate."""
 
     @abstractmethod
     def least_doubt(self, value: float, chance: float) -> float:
-        """Return the deviation of an error that no target row has checked, at the least."""
+        """Return the least standard deviation of an error that no target row has checked."""
 
     @abstractmethod
     def normal(self, measurement: Measurement) -> Measurement:
-        """Return it on a scale where its doubt is about normal."""
+        """Return the measurement on a scale where its distribution is about normal."""
 
     @abstractmethod
     def natural(self, measurement: Measurement) -> Measurement:
@@ -102,7 +98,7 @@ class Scale(ABC):
 
     @abstractmethod
     def interval(self, measurement: Measurement, n_predicted: int) -> Estimate:
-        """The predicted rows are a sample too."""
+        """Return the 95% interval of the error on `n_predicted` rows, which are a sample too."""
 
     def measured(self, errors: Errors, groups: IntArray, weights: FloatArray) -> Measurement:
         return self.steadied(sampled(errors, groups, weights), effective_rows(groups, weights))
@@ -113,7 +109,7 @@ class Scale(ABC):
         return float((one.value - other.value) / np.sqrt(one.variance + other.variance + 1e-30))
 
     def combined(self, measurements: Sequence[Measurement]) -> Measurement:
-        """Return their mean, by precision. One that contradicts the earlier ones is left out."""
+        """Return the precision-weighted mean, leaving out any that contradicts those before it."""
         so_far = measurements[0]
         for other in measurements[1:]:
             if abs(self.excess(so_far, other)) <= Z:
@@ -127,7 +123,10 @@ class Share(Scale):
     """From 0 to 1, as a share of wrong answers is."""
 
     def steadied(self, measurement: Measurement, n_rows: float) -> Measurement:
-        """Made-up rows, half of them wrong, keep the variance above 0 (Agresti and Coull 1998)."""
+        """Return it with pseudo-rows added, half of them wrong (Agresti and Coull 1998).
+
+        They keep the variance above 0.
+        """
         (value, variance), size = measurement, n_rows + Z**2
         centre = (n_rows * value + Z**2 / 2) / size
         squares = n_rows * (n_rows * variance + (value - centre) ** 2)
@@ -149,16 +148,16 @@ class Share(Scale):
 
 
 class Square(Scale):
-    """A mean square. Such errors are compared in ratio."""
+    """A mean squared error. Such errors are compared by their ratio, on a logarithmic scale."""
 
     def steadied(self, measurement: Measurement, n_rows: float) -> Measurement:
-        """Squares vary at least as those of normal errors do."""
+        """Return it with at least the variance that the squares of normal errors would have."""
         return Measurement(
             measurement.value, max(measurement.variance, 2 * measurement.value**2 / max(n_rows, 1))
         )
 
     def least_doubt(self, value: float, chance: float) -> float:
-        """The root of the error is in doubt by that part of the root of chance's."""
+        """Return the deviation that puts LEAST_DOUBT * sqrt(chance) on the error's root."""
         return 2 * LEAST_DOUBT * float(np.sqrt(value * chance))
 
     def normal(self, measurement: Measurement) -> Measurement:
@@ -166,14 +165,10 @@ class Square(Scale):
         return Measurement(float(np.log(value)), measurement.variance / value**2)
 
     def natural(self, measurement: Measurement) -> Measurement:
-        return Measurement(
-            value := float(np.exp(measurement.value)), measurement.variance * value**2
-        )
+        value = float(np.exp(measurement.value))
+        return Measurement(value, measurement.variance * value**2)
 
     def interval(self, measurement: Measurement, n_predicted: int) -> Estimate:
-        ratio = np.exp(
-            Z * np.sqrt(min(self.normal(measurement).variance + 2 / max(n_predicted, 1), 25))
-        )
-        return Estimate(
-            measurement.value, float(measurement.value / ratio), float(measurement.value * ratio)
-        )
+        log_variance = self.normal(measurement).variance + 2 / max(n_predicted, 1)
+        value, ratio = measurement.value, np.exp(Z * np.sqrt(min(log_variance, 25)))
+        return Estimate(value, float(value / ratio), float(value * ratio))

@@ -60,7 +60,7 @@ class SourceCheck(NamedTuple):
         return self.evidence.truth
 
     def covers(self, other: "SourceCheck") -> bool:
-        """Return whether it has every label that the other has."""
+        """Return whether every class or tag that occurs in the other occurs here too."""
         return bool((self.evidence.labels.present >= other.evidence.labels.present).all())
 
 
@@ -72,7 +72,7 @@ class Samples(NamedTuple):
     scores: FloatArray  # of those rows, held out
     typical: FloatArray  # the scores of some of the rows to be predicted
     without_labels: FloatArray  # the scores of the same rows, had the target no labels
-    everyone: FloatArray  # the scores of some of all target rows, of which `given_prior` speaks
+    everyone: FloatArray  # the scores of a sample of all target rows, for `given_prior`
     retention: float  # the share of the source's skill that is expected to reach the target
     fitted: float  # the share of the scores that was fitted to target rows
     err_alike: bool  # whether a pair's two rows tend to mislead in the same way
@@ -88,7 +88,7 @@ class Calibrated(NamedTuple):
     calibration: Calibration
     cutoffs: FloatArray  # what else turns predictions into columns; see `Task.columns`
     facts: dict[str, Any]  # for the summary
-    # The evidence as it would be with the target's mix of labels:
+    # The known rows, reweighted to the target's mix of labels, and the share that they represent:
     truth: FloatArray
     weights: FloatArray
     reach: float
@@ -145,7 +145,7 @@ class Task(Protocol):
         """Return the map from scores to predictions, under which `typical` averages to `prior`."""
 
     def imitate(self, scores: FloatArray, wanted: FloatArray) -> Calibration:
-        """Return the map under which a copy of a model says what the original does."""
+        """Return the calibration that best maps an imitating model's scores to `wanted`."""
         return self.calibrate(scores, wanted, scores, wanted.mean(axis=0))
 
     def mix(self, scores: FloatArray) -> FloatArray:
@@ -165,7 +165,7 @@ class Task(Protocol):
         """Return how far two predictions of the same rows differ, from 0 to about 1."""
 
     def hidden_error(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """Return what `errors` misses, where such predictions stand in for the truth."""
+        """Return the error that `errors` misses when such predictions stand in for the truth."""
         return 0.0
 
     def through_guesses(
@@ -176,7 +176,7 @@ class Task(Protocol):
     def finished(
         self, found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
     ) -> Calibrated:
-        """Return `found`, as confident as the error warrants. `gaps` are held-out residuals."""
+        """Return `found`, with its confidence matched to `error`. `gaps` are held-out residuals."""
         return found
 
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
@@ -187,7 +187,7 @@ class Task(Protocol):
         return 1 - error
 
     def quality(self, predicted: FloatArray, truth: FloatArray) -> float:
-        """Return that measure of some predictions."""
+        """Return the predictions' accuracy, F1 or root mean squared error, as suits the task."""
 
     def is_poor(self, error: float, constant: float) -> bool:
         """Return whether the error is too near to that of a `constant` guess."""

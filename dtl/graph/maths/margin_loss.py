@@ -17,7 +17,10 @@ def _hinge_step(margins: FloatArray, steps: FloatArray) -> FloatArray:
 
 
 def _logistic_step(margins: FloatArray, steps: FloatArray) -> FloatArray:
-    """Solve m = margin + step * sigmoid(-m) by bisection, which no step size can upset."""
+    """Return the m that solves m = margin + step * sigmoid(-m), for each margin.
+
+    It is found by bisection, which is stable at any step size.
+    """
     low, width = margins.copy(), steps * expit(-margins)
     for _ in range(44):
         width = width / 2

@@ -53,7 +53,7 @@ def working_precision(tol: float) -> type[np.floating[Any]]:
 
 
 def radius_bound(S: Sparse) -> float:
-    """Bound every |eigenvalue| from above, by Collatz and Wielandt's quotient for |S|."""
+    """Return an upper bound on every |eigenvalue|, by Collatz and Wielandt's quotient for |S|."""
     magnitudes, vector, bound = abs(S), np.ones(S.shape[0], S.dtype), np.inf
     for _ in range(6):
         image = magnitudes @ vector

@@ -80,7 +80,10 @@ def _file_digest(file: Path, stamp: tuple[int, int]) -> str:
 
 
 def _digest(files: Iterable[Path], folder: Path) -> str:
-    """The tokenizer and the pooling change an embedding as the weights do, so they count too."""
+    """Return one SHA-256 digest of the files' contents and relative paths.
+
+    The tokenizer and the pooling change an embedding as the weights do, so their files count too.
+    """
     whole = hashlib.sha256()
     for file in files:
         status = file.stat()

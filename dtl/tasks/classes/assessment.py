@@ -38,11 +38,12 @@ def _shift_from_source(check: SourceCheck, scores: FloatArray) -> MeanTest:
 
 
 def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax:
-    """Return the source's calibration, with the class shares of rows that have these scores.
+    """Return the source's calibration, adapted to unlabelled rows that have these scores.
 
-    A change of shares is believed only where the link loses nothing. Any other shift moves the
-    scores too, which EM would take for another mix of the classes. A class that only the target's
-    labels have is treated as an average one.
+    The class shares are estimated anew by EM only if the link loses almost no skill, as EM would
+    mistake any other shift in the scores for a change of shares. Otherwise the bias moves, as far
+    as the scores have shrunk, to one under which average scores give even probabilities. A class
+    that only the target's labels have gets the mean bias.
     """
     temperature, bias = check.calibration.temperature, check.calibration.bias
     if retention < 1 - LEAST_WEIGHT:
@@ -59,7 +60,7 @@ def carried(check: SourceCheck, scores: FloatArray, retention: float) -> Softmax
 
 
 def _by_known_rows(samples: Samples, start: Softmax, expected: FloatArray) -> _Shares:
-    """Return the class shares of the rows to be predicted, as the known rows tell them.
+    """Return the class shares of the rows to be predicted, estimated from the known rows.
 
     If the known rows' scores show that they were not drawn at random, EM corrects their shares.
     """
@@ -77,7 +78,7 @@ def _by_known_rows(samples: Samples, start: Softmax, expected: FloatArray) -> _S
         prior = expected if could_be_drawn_from(expected, theirs, n_rows) else steadied
         fitted = calibrate(scores, truth, typical, prior, weights, usual)
         shares = fitted(typical).mean(axis=0)
-    # Rows that are unlike the known in other ways would pass for another mix.
+    # Rows that differ from the known ones in other ways would be mistaken for a change of shares.
     shares = expected + evidence.reach**2 * (shares - expected)
     return _Shares(shares, fitted, theirs, shift.p_value, shift.found)
 
@@ -97,11 +98,9 @@ def calibrated(samples: Samples) -> Calibrated:
     the target.
     """
     source, typical, evidence = samples.source, samples.typical, samples.known
-    # The labels have moved the scores already, and that move must not pass for another mix too.
-    start, usual = (
-        carried(source, samples.without_labels, samples.retention),
-        source.truth.mean(axis=0),
-    )
+    # The labels have moved the scores already, which must not be mistaken for a change of shares.
+    start = carried(source, samples.without_labels, samples.retention)
+    usual = source.truth.mean(axis=0)
     expected = samples.fitted * usual + (1 - samples.fitted) * start(typical).mean(axis=0)
     if evidence.weights.any():
         found = _by_known_rows(samples, start, expected)

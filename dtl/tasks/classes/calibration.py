@@ -78,7 +78,7 @@ def matching_bias(
         return bias + np.log(shares / cost_and_shares(bias)[1])
 
     def cost_and_gradient(point: FloatArray) -> tuple[float, FloatArray]:
-        """The search is over the bias times the shares' roots, which evens out the curvature."""
+        """Return both at `point`, the bias times sqrt(shares), which evens out the curvature."""
         cost, found = cost_and_shares(point / roots)
         return cost, (found - shares) / roots
 
@@ -98,10 +98,11 @@ def calibrate(
     weights: FloatArray | None = None,
     usual: float | None = None,
 ) -> Softmax:
-    """Return the softmax whose temperature fits the held-out scores, and whose bias the shares.
+    """Return the softmax whose temperature minimises the cross-entropy of the held-out scores.
 
-    Those are the truth's on the held-out rows and, where these are too few to tell, the `prior` on
-    the `typical` scores of the domain. Few rows leave the temperature near the `usual` one.
+    Its bias matches the class shares of the `truth` on the held-out rows. In case those are few,
+    the domain's `typical` scores count as some more rows, whose shares are the `prior`. A
+    log-normal prior keeps the temperature near any `usual` one.
     """
     n_rows, n_classes = truth.shape
     prior_rows = PRIOR_ROWS * n_classes

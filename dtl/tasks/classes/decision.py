@@ -14,7 +14,7 @@ def by_cost(chances: FloatArray, costs: FloatArray) -> FloatArray:
 
 
 def decided(chances: FloatArray, costs: FloatArray) -> IntArray:
-    """Return each row's label. Naming a class spares its cost times its chance (Elkan 2001)."""
+    """Return the class of least expected cost for each row, shape (rows,) (Elkan 2001)."""
     return by_cost(chances, costs).argmax(axis=1)
 
 

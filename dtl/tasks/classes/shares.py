@@ -40,19 +40,17 @@ class MeanTest(NamedTuple):
         return self.p_value < SIGNIFICANCE
 
     def factors(self, base: FloatArray, others: FloatArray) -> FloatArray:
-        """Return each class's share among the others, over its `base` share.
+        """Return the ratio of each class's share among `others` to its `base` share, (classes,).
 
-        They are the likeliest by EM (Saerens et al. 2002). Left alone, that turns small faults of
-        calibration into large shares of rare classes. So the base shares count as some more rows,
-        and as many where the test barely passes.
+        The ratios are 1 unless the test is significant. The shares are estimated by EM (Saerens et
+        al. 2002). Plain EM turns small faults of calibration into large shares of rare classes. So
+        the estimate is shrunk towards `base`, and strongly so where the test is barely significant.
         """
         if not self.found:
             return np.ones(len(base))
         base, critical = base.clip(1e-9), chdtri(self.freedom, SIGNIFICANCE)
-        shares, pull = (
-            base,
-            SHARE_PULL + np.sqrt(SHARE_PULL) * critical / (self.statistic - critical),
-        )
+        pull = SHARE_PULL + np.sqrt(SHARE_PULL) * critical / (self.statistic - critical)
+        shares = base
         for _ in range(ROUNDS):
             factors = shares / base
             found = factors * ((1 / (others @ factors)) @ others) / len(others)

@@ -57,7 +57,10 @@ class Classes(Task):
     def through_guesses(
         self, measurement: Measurement, guesses: Guesses, source: SourceCheck, cutoffs: FloatArray
     ) -> Measurement:
-        """A cost is an error rate, among rows that count as much as their classes cost."""
+        """Return the error against the truth, given the `measurement` of that against guesses.
+
+        A mean cost is handled as an error rate, on rows that are weighted by their classes' costs.
+        """
         predicted, said, weights, alike = guesses
         costs, labels = self.relative_costs, decided(predicted, cutoffs)
         mean = float(guesses.mean(sizes := (said @ costs).clip(1e-30)))
@@ -93,7 +96,7 @@ class Classes(Task):
         typical, confidence = samples.typical, 1 - error.value
         calibration = found.calibration.as_sure_as(confidence, typical)
         shares = found.calibration(typical).mean(axis=0)
-        if found.facts["shift"]["material"]:  # doubt must not bring back the absent classes
+        if found.facts["shift"]["material"]:  # softening must not bring back the absent classes
             calibration = calibration.matching(typical, shares).among(samples.possible)
             calibration = calibration.as_sure_as(confidence, typical)
         elif shares.max() > 3 / 4:  # nor make a rare class commoner
@@ -103,9 +106,10 @@ class Classes(Task):
         return found._replace(calibration=calibration)
 
     def constant_error(self, predicted: FloatArray, error: float, samples: Samples) -> float:
-        """Return the error of always guessing the best class, for the target or the source.
+        """Return the error of always guessing the best class.
 
-        That a target has only one class is a finding, which no constant guess would know.
+        Without costs, it is the larger of that error at the target's shares and at the source's.
+        That a target has only one class is itself a finding, which no constant guess would know.
         """
         shares = [predicted.mean(axis=0), samples.source.truth.mean(axis=0)]
         if self.costs:  # the source's shares would give a cost that no guess has on the target

@@ -11,16 +11,15 @@ from dtl.tasks.number.line import Line
 from dtl.tasks.number.widths import growth_of_errors
 from dtl.tasks.task import Calibrated, Guesses, Samples, SourceCheck
 
-LEAST_LEFT = 1 / 3  # of the sum of squares, where two equally good models err independently
+LEAST_LEFT = 1 / 3  # the share of squared error left if two equal models err independently
 
 
 def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) -> float:
-    """Return the largest factor by which a fit to a source model's guesses may be too narrow.
+    """Return the largest factor by which a fit to a source model's guesses may vary too little.
 
-    A guess is shrunk towards the mean, by the share of the variance that its model explains.
-
-    What is fitted to guesses is shrunk again, if the two domains err independently; if they err
-    alike it is not. Nor is the target taken to know more than the source does.
+    A guess is shrunk towards the mean, to the share of the variance that its model explains. A fit
+    to guesses is shrunk again if the two domains err independently, but not if they err alike. The
+    target is assumed to be no more informative than the source, and the factor is at most 2.
     """
     return 1 / max(skill(source.predicted, source.truth), correlation(scores, guesses), 1 / 2)
 
@@ -28,7 +27,8 @@ def _most_stretch(source: SourceCheck, scores: FloatArray, guesses: FloatArray) 
 def _line(samples: Samples) -> Line:
     """Return the map from scores to values. The posterior has fitted their slope and level already.
 
-    Only what it fitted to guesses is stretched: by the middle, in ratio, of what they allow.
+    Only the share of the scores that was fitted to guesses is stretched. Its factor is the
+    geometric mean of 1 and `_most_stretch`.
     """
     known, line = samples.known, Line(1.0, np.zeros(1))
     if (guessed := (known.weights > 0) & ~known.certain).sum() < 2:
@@ -40,9 +40,10 @@ def _line(samples: Samples) -> Line:
 
 
 def calibrated(samples: Samples) -> Calibrated:
-    """Return the line, and four cutoffs: a half-width, two blind ends, and the errors' growth.
+    """Return the line, with the cutoffs (half-width, lowest, highest, growth of the errors).
 
-    `finished` sets the half-width. The blind ends are for a row of which nothing is known.
+    The first and last are 0 until `finished` sets them. The other two are quantiles of the source's
+    labels, which an unsupported row's interval must cover.
     """
     ends = np.quantile(samples.source.truth, [(1 - ROW_COVERAGE) / 2, (1 + ROW_COVERAGE) / 2])
     evidence, cutoffs = samples.known, np.r_[0, ends, 0]
@@ -54,8 +55,9 @@ def through_guesses(
 ) -> Measurement:
     """Return the error against the truth: that against the guesses, plus the source model's own.
 
-    The target's rows may know what the source's miss, which takes some off the mean square. Only
-    true labels can tell, so the result lies half-way, in ratio, and its interval holds both ends.
+    The target's rows may hold information that the source's lack, which lowers that sum. Only true
+    labels can tell. So the result is the geometric mean of the sum and its lowered value, and its
+    interval covers both.
     """
     own, said = guesses.predicted, guesses.said
     errors, groups = np.square(source.predicted - source.truth)[:, 0], source.evidence.groups
@@ -70,9 +72,10 @@ def through_guesses(
 
 
 def half_width(gaps: FloatArray) -> float:
-    """Return the size that a new row's error stays within, as often as an interval should hold.
+    """Return the half-width that covers a new row's error with probability ROW_COVERAGE.
 
-    It is the conformal quantile. Very few rows have none, and get Student's for normal errors.
+    It is the conformal quantile of the residuals `gaps`. If they are too few to have one, it is
+    Student's quantile for normal errors, or the largest residual if that is more.
     """
     if (level := ROW_COVERAGE * (len(gaps) + 1) / len(gaps)) <= 1:
         return float(np.quantile(np.abs(gaps), level))
@@ -83,9 +86,10 @@ def half_width(gaps: FloatArray) -> float:
 def finished(
     found: Calibrated, error: Measurement, samples: Samples, gaps: FloatArray
 ) -> Calibrated:
-    """Return `found` with the intervals' half-width, and its growth, which the source shows.
+    """Return `found` with the intervals' half-width, and its growth as fitted on the source.
 
-    The residuals give the interval its shape. The error, plus a standard error, gives its size.
+    The residuals `gaps` give the ratio of the half-width to the root mean squared error. That ratio
+    is applied to the estimated `error` plus one standard error.
     """
     shape = half_width(gaps) / (np.sqrt(np.square(gaps).mean()) or 1)
     reach = (shape or Z) * np.sqrt(error.value + np.sqrt(error.variance))

@@ -22,7 +22,8 @@ class Line(NamedTuple):
 def fit_line(scores: FloatArray, truth: FloatArray) -> Line:
     """Return the least-squares line, drawn towards the identity where the rows are few or noisy.
 
-    Held-out scores that know nothing fall as the truth rises, so a slope below 0 is no finding.
+    Uninformative held-out scores are negatively correlated with the truth, so a negative slope
+    means nothing, and is raised to 0.
     """
     x, y = scores[:, 0].astype(np.float64), truth[:, 0].astype(np.float64)
     noise = np.var(y - x, ddof=1) if len(x) > 1 else 1.0

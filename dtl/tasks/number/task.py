@@ -21,7 +21,7 @@ STRATA, CUTS = 5, 15
 
 
 def _cuts(targets: FloatArray, count: int) -> FloatArray:
-    """Return values that part the rows evenly. Each is some row's own, so ties stay together."""
+    """Return `count` evenly spaced quantiles. Each is some row's value, so ties stay together."""
     shares = np.arange(1, count + 1) / (count + 1)
     return np.quantile(targets, shares, method="lower") if len(targets) else shares
 
@@ -78,7 +78,7 @@ class Number(Task):
         return fit_line(held_out, truth)
 
     def mix(self, scores: FloatArray) -> FloatArray:
-        """Return no columns: rows with other values are other rows, and are weighed as such."""
+        """Return no columns. A change in the values is treated as a change in the rows."""
         return scores[:, :0]
 
     calibrated = staticmethod(calibrated)

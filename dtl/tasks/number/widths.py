@@ -12,9 +12,10 @@ MOST_GROWTH = 4  # of the logarithm of the errors, over two standard deviations 
 
 
 def growth_of_errors(predicted: FloatArray, truth: FloatArray, ends: FloatArray) -> float:
-    """Return the slope of the errors' logarithmic size against the prediction, between its `ends`.
+    """Return the slope of the log of the errors' scale on the prediction, clipped to `ends`.
 
-    It is the likeliest slope for Laplace errors. It is shrunk, to 0 if it is not significant.
+    It is the maximum-likelihood slope for Laplace errors, shrunk towards 0. It is 0 if it is not
+    significant.
     """
     values, sizes = predicted[:, 0].clip(*ends), np.abs(predicted - truth)[:, 0]
     if not (values := values - values.mean()).any() or not sizes.any():

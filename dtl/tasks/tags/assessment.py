@@ -22,10 +22,10 @@ def _joined(predicted: FloatArray, said: FloatArray) -> FloatArray:
 
 
 def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
-    """Return the chances of the true tags, from those of a source model's guesses.
+    """Return the probabilities of the true tags, from `predicted` ones of a model's guesses.
 
-    A guess is above 0 for an absent tag and below 1 for a present one. Undoing that is right only
-    if the two sides err independently.
+    The source model's guesses, `said`, average above 0 for an absent tag and below 1 for a present
+    one. This undoes that shrinkage, which is right only if the two sides err independently.
     """
     absent = (said * (1 - said)).mean(axis=0) / (1 - said).mean(axis=0).clip(1e-9)
     present = np.square(said).mean(axis=0) / said.mean(axis=0).clip(1e-9)
@@ -34,10 +34,10 @@ def _unblurred(predicted: FloatArray, said: FloatArray) -> FloatArray:
 
 
 def _curves(samples: Samples) -> Curves:
-    """Return the curves that fit the known rows, steadied by the source's held-out rows.
+    """Return the curves that fit the known rows, with the source's held-out rows as a prior.
 
-    A pair's target row knows something that the source model's guess lacks: all that it knows if
-    the two err independently, and nothing if they err alike. So such a row's truth is put half-way.
+    A pair's target row adds information to the source model's guess: all that it has if the two err
+    independently, and none if they err alike. So such a row's truth is the mean of those two cases.
     """
     source, scores, evidence = samples.source, samples.scores, samples.known
     steadying = (1 - samples.fitted) * 2 * PRIOR_ROWS / len(source.truth)
@@ -57,7 +57,10 @@ def _curves(samples: Samples) -> Curves:
 def _factors(
     known: FloatArray, weights: FloatArray, n_rows: float, others: FloatArray
 ) -> FloatArray:
-    """Return how much commoner rows are without each tag, and with it; shape (tags, 2)."""
+    """Return the ratios of the shares among `others` to those among `known`, shape (tags, 2).
+
+    The first column is for rows without the tag, and the second for rows with it.
+    """
     factors = []
     for own, theirs in zip(known.T, others.T, strict=True):
         own, theirs = np.c_[1 - own, own], np.c_[1 - theirs, theirs]
@@ -88,9 +91,9 @@ def through_guesses(
 ) -> Measurement:
     """Return the error against the truth, given that against a source model's guesses.
 
-    Guesses give one F1 if the two sides err alike, and a higher one if they err independently.
-
-    The result lies half-way, and its interval reaches both. Translations cannot err wholly apart.
+    The guesses imply one F1 if the two sides err alike, and a higher one if they err independently.
+    The result lies half-way, and its interval covers both. Translations cannot err wholly
+    independently, so for them the higher F1 is not corrected by `_unblurred`.
     """
     predicted, said, weights, alike = guesses
     own = predicted if alike else _unblurred(predicted, said)

@@ -31,8 +31,9 @@ def _newton(
 ) -> Curves:
     """Return the curves expit(slope Z + level) of least log loss, on rows of these weights.
 
-    `pulls` draw each slope and each level to its start. With None, all tags move as one. This is
-    Newton's method on all tags at once: on 200 tags, SciPy's L-BFGS took 15 times as long.
+    `pulls` are the precisions of normal priors on each slope and each level, centred on `start`.
+    With None, all tags take the same step. This is Newton's method on all tags at once: on 200
+    tags, SciPy's L-BFGS took 15 times as long.
     """
     slopes, levels = start
     for _ in range(STEPS):
@@ -62,8 +63,8 @@ def fit_curves(
 ) -> Curves:
     """Return the curves that fit the held-out scores.
 
-    First all tags get one curve, placed by each tag's `prior`. A tag then departs from that as far
-    as its own rows show, so one that few rows have keeps it.
+    First all tags share one curve, offset by each tag's `prior`. Each tag's own curve is then
+    fitted with shrinkage towards that one, so a tag that few rows have stays close to it.
     """
     prior = prior.clip(RAREST, 1 - RAREST)
     Z = (log_like(held_out) - (usual := log_like(prior))).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Micro F1, the threshold that is best for it, and how sure a sample's F1 is."""
+"""Micro F1, the threshold that is best for it, and each row's part in it."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ def micro_f1(given: BoolArray, truth: FloatArray) -> float:
 
 
 def best_threshold(chances: FloatArray, truth: FloatArray) -> float:
-    """Return half of the best F1 that any threshold reaches.
+    """Return the threshold for giving a tag: half of the best F1 that any threshold reaches.
 
     On calibrated probabilities that is the best threshold (Lipton et al. 2014), and it varies much
     less between samples than the place of the peak does.
