@@ -178,7 +178,13 @@ class Dataset:
         if self.kept is None:
             return self.unscreened
         screened = [each.keeping(self.kept) for each in self.unscreened if each.reads == FEATURES]
+        screened = [each for each in screened if each.sparse or each.width]
         return screened + [each for each in self.unscreened if each.reads == EMBEDDING]
+
+    @property
+    def word_space(self) -> Space:
+        """The space of its words or other counts, for a table that is `like_counts`."""
+        return next(each for each in self.spaces if each.sparse)
 
     @property
     def parts(self) -> Parts:

@@ -41,12 +41,12 @@ def through_corpus(link: Link, loan: Loan) -> LinkFit:
     assert pairs
     corpus = grouped_evidence(target, loan.labels).checking_at_most(1, target.seed)
     some = corpus.at_most(target.sizes.exact, target.seed)
-    in_context = fit_each(target, some, target.spaces[:1], [catalogue.IN_CONTEXT])
+    in_context = fit_each(target, some, [target.word_space], [catalogue.IN_CONTEXT])
     parts = [each.scorers for each in through_word_links(loan.model, target, pairs, corpus)]
     parts += [each.scorers() for each in in_context]
     scorers = [scorer for own in parts for scorer in _like_the_sources(own, target, check.scores)]
     both = _like_the_sources(merged(scorers), target, check.scores)
-    candidate = Candidate("corpus", target.spaces[0].name, both)
+    candidate = Candidate("corpus", target.word_space.name, both)
     retention = link.test.facts["covered"]
     hypothesis = carried_hypothesis(link, candidate, retention * skill(check.scores, check.truth))
     return LinkFit([hypothesis], loan.model.source, target, check, retention)

@@ -24,16 +24,18 @@ def through_word_links(
     """Return a candidate that applies the source's word weights to the target's words.
 
     The pairs show which words correspond. The list is empty unless both tables hold word counts,
-    and the source model's first scorer is linear in them.
+    and the source model has a scorer that is linear in them.
     """
-    source, (on_words, *_) = model.source, model.blend.candidates[0].scorers
-    if not (source.codebook.like_counts and target.codebook.like_counts):
+    source = model.source
+    if not all(each.codebook.like_counts and each.word_space.width for each in (source, target)):
         return []
-    if on_words.space.reads != FEATURES or not isinstance(linear := on_words.predictor, Linear):
+    scorers = (scorer for each in model.blend.candidates for scorer in each.scorers)
+    on_words = next((s for s in scorers if s.space.sparse and s.space.reads == FEATURES), None)
+    if on_words is None or not isinstance(linear := on_words.predictor, Linear):
         return []
     most = min(source.most_fitted, target.most_fitted)
     chosen = np.random.default_rng(target.seed).permutation(len(pairs[0]))[:most]
-    words = target.spaces[0]
+    words = target.word_space
     A = on_words.space.apply(source.encoded(pairs[0][chosen]))
     B = words.apply(target.encoded(pairs[1][chosen]))
     paired = pairs[1][chosen[: affordable(A, B)]]

@@ -185,7 +185,7 @@ def _are_missing_texts(X: Any, expected: Schema | None) -> bool:
 def _features_of(roles: Roles) -> Layout:
     """Return the layout of a frame's features.
 
-    They are chosen as in a file, except that a frame keeps the other columns beside a text.
+    They are chosen as in a file, except that all of a frame's sentences are read as its text.
     """
     header, settings = roles.header, roles.settings
     changes: dict[str, Any] = {"columns": settings.columns or ("*",)}

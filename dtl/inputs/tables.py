@@ -18,11 +18,13 @@ def open_table(
     *,
     pair_on: str | None = None,
     expected: Schema | None = None,
+    has_corpus: bool = False,
 ) -> Table:
     """Return the plan for reading a file, folder, glob or URL, from its headers and a sample.
 
     `pair_on` names the column that gives each row's key. With `expected`, the table has exactly
-    those features, in that order and of that kind, whatever else the file holds.
+    those features, in that order and of that kind, whatever else the file holds. A table of text
+    that `has_corpus` has only the other features that the setting `columns` names.
     """
     path = str(path)
     files = find_files(path)
@@ -35,6 +37,7 @@ def open_table(
         )
     named = pair_on, settings.group_column, settings.batch_column, settings.time_column
     columns = ColumnarFiles(path, files, settings, filter(None, named))
+    columns.roles.has_corpus = has_corpus
     return columns.table(columns.roles.identity(pair_on, new_rows=expected is not None), expected)
 
 

@@ -77,14 +77,19 @@ def _check_ties(source: SourceSettings, settings: JobSettings) -> bool:
     return paired
 
 
-def _open(side: str, domain: DomainSettings, pair_on: str | None, has_pairs: bool) -> Table:
+def _open(
+    side: str, domain: DomainSettings, pair_on: str | None, sources: Sequence[SourceSettings]
+) -> Table:
+    """Return a source or the target. `sources` are those whose pairs and corpora refer to it."""
     if domain.path is None:
         raise InputError(f"No {side} table is given. Add --{side} FILE.")
-    say(table_line(table := open_table(domain.path, domain, pair_on=pair_on)))
+    has_corpus = any(each.parallel for each in sources)
+    table = open_table(domain.path, domain, pair_on=pair_on, has_corpus=has_corpus)
+    say(table_line(table))
     tell(table.notes)
     if side == "source" and not table.has_labels:
         raise no_labels(table.path)
-    if has_pairs and not table.has_ids:
+    if any(each.pairs for each in sources) and not table.has_ids:
         note = f"{table.path} has no ids, so {side}_id in the pairs counts its rows from 0."
         tell([f"{note} The `id_column` setting names a column of ids."])
     return table
@@ -96,8 +101,8 @@ def open_tables(settings: JobSettings) -> list[Table]:
     paired = [_check_ties(each, settings) for each in sources]
     for path in outside_labels(settings):
         read_label_table(path, settings.target)
-    tables = [_open("source", each, each.pair_on, bool(each.pairs)) for each in sources]
-    target = _open("target", settings.target, _key_column(settings), any(s.pairs for s in sources))
+    tables = [_open("source", each, each.pair_on, [each]) for each in sources]
+    target = _open("target", settings.target, _key_column(settings), sources)
     encoder_for(settings, [table.schema for table in (*tables, target)])  # to refuse it early
     for source, table, has_pairs in zip(sources, tables, paired, strict=True):
         _open_corpus(source, settings, [table, target])

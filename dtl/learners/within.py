@@ -35,7 +35,7 @@ def learn_within(
     bounded sample, and those that earn a weight then learn from every row.
     """
     whole = [*domain.spaces, *domain.parts_together]
-    fitted = fit_each(domain, evidence, [*whole, *domain.parts.each], catalogue.IN_EVERY_SPACE)
+    fitted = fit_each(domain, evidence, [*whole, *domain.parts.others], catalogue.IN_EVERY_SPACE)
     ranked = sorted(fitted, key=lambda each: -correlation(each.held_out, evidence.truth))
     best = next(s for each in ranked for s in whole if s is each.space and s.reads == FEATURES)
     in_best, _ = domain.workspace.together(

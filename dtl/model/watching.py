@@ -53,14 +53,18 @@ def alarms(
 
 
 def can_spare(model: Model, lacking: Sequence[str]) -> bool:
-    """Whether these columns are few, and together count for little in the model's answers."""
+    """Return whether the model can do without these columns, as they count for little in it.
+
+    They must also be few. Beside a text they may be many, if together they count for less than
+    its strongest word.
+    """
     codebook, names = model.codebook, np.r_[model.codebook.numbers, model.codebook.categories]
     if model.importance is None or not set(lacking) <= set(names):
         return False
-    weight = model.importance[: len(owners := codebook.owners)][
-        np.isin(names, lacking)[owners]
-    ].sum()
-    return bool(len(lacking) <= MATERIAL * len(names) and weight <= MATERIAL)
+    of_columns, of_words = np.split(model.importance, [len(codebook.owners)])
+    weight = of_columns[np.isin(names, lacking)[codebook.owners]].sum()
+    are_few = len(lacking) <= MATERIAL * len(names) or weight < of_words.max(initial=0)
+    return bool(are_few and weight <= MATERIAL)
 
 
 def extreme_cells(model: Model, rows: Rows) -> Counter[str]:

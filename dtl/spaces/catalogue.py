@@ -1,9 +1,10 @@
 """The spaces that are tried. Each function fits one to a table, or says that it does not suit."""
 
-from dtl.spaces import documents, numbers
+from dtl.spaces import documents, numbers, parts
 
 # The first that suits a table is its usual space.
 SPACES = (
+    parts.beside_short_text,
     documents.words,
     documents.character_grams,
     documents.embeddings,
@@ -14,4 +15,4 @@ SPACES = (
 )
 
 # A table's graph is built in the first of these that it has, unless labels choose another.
-FOR_NEIGHBOURS = ("character n-grams", "log counts", "standardised")
+FOR_NEIGHBOURS = (parts.BESIDE_TEXT, "character n-grams", "log counts", "standardised")

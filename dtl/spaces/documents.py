@@ -24,7 +24,15 @@ def tf_idf(codebook: Codebook) -> Space:
 
 
 def words(codebook: Codebook, sample: Encoded) -> Space | None:
-    return tf_idf(codebook) if codebook.like_counts else None
+    """Return the TF-IDF space of a text's words, or of counts; None for other tables.
+
+    Columns beside a text have spaces of their own. Here, a category that every row has would
+    outweigh the words in deciding which rows are alike, whether or not it bears on the label.
+    """
+    if not codebook.like_counts:
+        return None
+    space = tf_idf(codebook)
+    return space.keeping(space.columns[-len(codebook.words) :]) if len(codebook.words) else space
 
 
 def character_grams(codebook: Codebook, sample: Encoded) -> Space | None:

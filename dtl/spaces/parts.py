@@ -10,24 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dtl.numerics.arrays import IntArray
-from dtl.spaces.codebook import Codebook
+from dtl.spaces.codebook import Codebook, Encoded
 from dtl.spaces.documents import tf_idf
 from dtl.spaces.space import Space
 
 MOST_DENSE = 2048  # columns of a sparse table's part, for it to be made dense
 MOST_VECTORS = 8  # that get a space each; any more share one
 FEW_TOPICS = 8  # where a text has few subjects, any more are noise
-TOGETHER = "parts together"
+TOGETHER, BESIDE_TEXT = "parts together", "columns beside the text"
 _IN_VECTOR = re.compile(r"(.*)\[\d+\]", re.DOTALL)
 
 
 class Parts(NamedTuple):
     words: Space | None
     others: list[Space]
-
-    @property
-    def each(self) -> list[Space]:
-        return [self.words, *self.others] if self.words else self.others
 
 
 def _columns(codebook: Codebook) -> dict[str, IntArray]:
@@ -67,8 +63,7 @@ def parts_of(codebook: Codebook, kept: IntArray | None) -> Parts:
     words = np.flatnonzero(usable)
     words = words[words >= len(codebook.numbers) + len(codebook.levels)]
     text = replace(tf_idf(codebook).keeping(words), name="words") if len(words) else None
-    parts = Parts(text, others)
-    return parts if len(parts.each) > 1 else Parts(None, [])
+    return Parts(text, others) if len(others) + bool(text) > 1 else Parts(None, [])
 
 
 def together(others: list[Space], topics: Space | None) -> list[Space]:
@@ -91,3 +86,15 @@ def together(others: list[Space], topics: Space | None) -> list[Space]:
         replace(joined, name=f"{TOGETHER}, {count} topics", components=axes[:, :count].copy())
         for count in sorted({axes.shape[1], min(FEW_TOPICS, axes.shape[1])})
     ]
+
+
+def beside_short_text(codebook: Codebook, sample: Encoded) -> Space | None:
+    """Return the space of the other columns, if they outnumber the words in a row's text.
+
+    Such a text is a remark, and the columns say more about which rows are alike.
+    """
+    n_words = codebook.frequency[len(codebook.owners) :].sum()
+    if codebook.text is None or len(codebook.numbers) + len(codebook.categories) <= n_words:
+        return None
+    spaces = together(parts_of(codebook, None).others, None)
+    return replace(spaces[0], name=BESIDE_TEXT) if spaces else None

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,13 +59,31 @@ def test_the_three_columns_take_other_names(read, save):
     assert (found.ids, found.labels, found.text) == (["a"], ["t"], ["words"])
 
 
-def test_beside_text_only_named_columns_are_features(read, save):
+def test_columns_beside_a_text_are_features_unless_others_are_named(read, save):
     path = save(FRAME.assign(text=["one", "two", None]))
     found = read(path)
-    assert found.table.schema == Schema(text="text")
-    assert found.text == ["one", "two", ""]
-    assert "left out 'x1', 'x2', 'city', 'member'" in found.notes
+    assert found.table.schema == replace(read(save(FRAME)).table.schema, text="text")
+    assert (found.text, found.notes) == (["one", "two", ""], "")
+    path = save(FRAME.assign(text=["one", "two", None]))
     assert read(path, columns="x2").table.schema == Schema(("x2",), text="text")
+    assert read(path, columns="text").table.schema == Schema(text="text")
+
+
+def test_beside_a_text_nested_cells_and_other_sentences_are_left_out(read, tmp_path):
+    sentences = [f"the soup was cold on day {i}" for i in range(60)]
+    frame = pd.DataFrame({"text": sentences, "english": sentences, "meta": [{"a": 1}] * 60})
+    frame.to_parquet(path := tmp_path / "table.parquet")
+    found = read(path)
+    assert found.table.schema == Schema(text="text")
+    assert "left out 'english'" in found.notes and "left out 'meta'" in found.notes
+
+
+def test_times_follow_the_notation_of_the_numbers(read, write):
+    path = write('at,x\n999,1\n"1,000",2\n,3\n"1,001",4\n')
+    with pytest.raises(InputError, match="may mark decimals or thousands"):
+        read(path, time_column="at")
+    assert_array_equal(read(path, time_column="at", decimal=".").times, [999, 1000, np.nan, 1001])
+    assert read(write("at;x\n0,5;1\n1,125;2\n"), time_column="at").times == [0.5, 1.125]
 
 
 def test_dates_and_names_are_left_out_with_a_note(read, save):

@@ -55,6 +55,7 @@ class _Respelt:
 
 
 def _grams(rows: Encoded, translated: Sparse | None, sharing: bool) -> Sparse:
+    """Return the rows' n-grams: those of their words' translations, and their own if `sharing`."""
     if translated is None:
         return rows[GRAMS]
     theirs = sp.csr_array(rows[FEATURES][:, -translated.shape[0] :] @ translated)
@@ -98,6 +99,7 @@ def _test(
 
 
 def _tested(space: Space, grams: Sparse, Y: FloatArray, target: Dataset) -> _Tested:
+    """Return `_test` on some of the source's `grams`, and on the target's commonest words."""
     codebook, seed = target.codebook, target.seed
     spelt = (codebook.spellings if codebook.stemming else codebook.words)[:TESTED_WORDS]
     first_word = codebook.n_features - len(codebook.words)
@@ -149,7 +151,6 @@ def by_spelling(crossing: Crossing) -> list[Link]:
     facts = {"matches": len(space.columns), "statistic": found.value, "null_99": found.null_99}
     learners = [catalogue.CAUTIOUS_SPARSE, *crossing.learners]
     words = [*source.codebook.words[:TESTED_WORDS], *(right for _, right in entries)]
-    only_text = len(target.codebook.words) == target.codebook.n_features
     training = TrainingSet(source, labels, _Respelt(translated, sharing, space), learners)
     test = Test.of(found.p_value, has_power(found.value, found.null_99, SOUND_COHERENCE), **facts)
     link = Link(
@@ -158,6 +159,6 @@ def by_spelling(crossing: Crossing) -> list[Link]:
         test=test,
         view=View(training, space, 1 if test.passed else 1 / 2, drift=drifted),
         entries_used=n_used,
-        scripts=frozenset(scripts_of(words)) - {""} if only_text else None,
+        scripts=frozenset(scripts_of(words)) - {""},
     )
     return [link]

@@ -29,7 +29,8 @@ _DEFAULTS = TableSettings()
 _FEATURES = {"number", "embedding", "category"}
 _LEFT_OUT = {
     "index": "as an unnamed index (`id_column` can name it)",
-    "beside text": "beside the text column (`columns` can name them as features)",
+    "not in corpus": "as a corpus of text cannot teach them (`columns` can name them as features)",
+    "other": "as they are not numbers, categories or lists of numbers",
     "date": "as dates or times",
     "name": "as nearly every value differs (`text_column`, `id_column` or `categorical` can "
     "name one)",
@@ -44,6 +45,7 @@ class Roles:
     sample: Callable[[str], pa.ChunkedArray]
     settings: TableSettings
     notes: list[str] = field(default_factory=list)
+    has_corpus: bool = False  # a parallel corpus is read with this table's features
 
     def identity(self, pair_on: str | None, *, new_rows: bool = False) -> Layout:
         """Find the ids, labels and keys. New rows need no labels, nor a named id column."""
@@ -79,7 +81,7 @@ class Roles:
     def features(self, layout: Layout) -> Layout:
         """Add the feature columns that the settings choose."""
         header, settings = self.header, self.settings
-        # A lone `*` keeps the usual features, also beside a text. What it leaves out must be named.
+        # A lone `*` stands for the usual features, so any that dtl would leave out must be named.
         usual_too = "*" in settings.columns
         named = [name for name in settings.columns if not usual_too or header.find(name)]
         chosen = header.matching(named, "columns")
@@ -105,13 +107,15 @@ class Roles:
                 kinds[name] = self._kind(name, chosen=True)
             elif (chosen and not usual_too) or (is_unnamed(name) and self._is_empty(name)):
                 continue
-            elif self._is_index(name) or (texts and not usual_too):
-                kinds[name] = "index" if is_unnamed(name) else "beside text"
+            elif self._is_index(name):
+                kinds[name] = "index"
+            elif texts and not usual_too:
+                kinds[name] = self._kind_beside_text(name)
             else:
                 kinds[name] = self._kind(name, chosen=False)
-        if texts:
+        if texts and settings.columns:
             texts += self._more_sentences(kinds, categorical)
-        elif text := self._find_sentences(kinds, categorical, chosen):
+        elif not texts and (text := self._find_sentences(kinds, categorical, chosen)):
             texts = [text]
         notes = [
             f"{header.path}: left out {listing(names)}, {why}."
@@ -196,7 +200,10 @@ class Roles:
         return list(dict.fromkeys(self.header.require(n, why) for n in self.settings.text_columns))
 
     def _more_sentences(self, kinds: Mapping[str, str], settled: set[str]) -> list[str]:
-        """Beside a text, a feature that holds sentences is more of that text."""
+        """Return the chosen columns that hold sentences, which are read as more of the text.
+
+        Other sentences might be a translation or the reason for the label, so they must be chosen.
+        """
         words = (n for n in kinds if kinds[n] in ("category", "name") and n not in settled)
         if found := [name for name in words if holds_sentences(self.sample(name))]:
             note = f"the sentences in {listing(found)} are read as more of the text."
@@ -252,6 +259,12 @@ class Roles:
                 "Convert it, or name it in the `ignore` setting."
             )
         return "category" if kind == "name" and chosen else kind
+
+    def _kind_beside_text(self, name: str) -> str:
+        """Return a column's kind. The text is enough to learn from, so no kind is an error."""
+        if is_unnamed(name):
+            return "index"
+        return "not in corpus" if self.has_corpus else kind_of(self.sample(name))
 
     def _width(self, name: str) -> int | None:
         column = self.sample(name)
