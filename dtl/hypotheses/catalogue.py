@@ -1,7 +1,9 @@
 """The one loop that turns the sources' links into hypotheses, each with a prior probability."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +98,17 @@ def _learn(link: Link, lent: Evidence) -> LinkFit:
     return from_lent_labels(link, link.loan, lent)
 
 
+def _learn_all(problem: Problem, links: Sequence[Link], lent: Evidence) -> dict[Link, LinkFit]:
+    """Return each link's fit. One bridge's links may share a training set, so they take turns."""
+
+    def of_bridge(bridge: str) -> dict[Link, LinkFit]:
+        return {link: _learn(link, lent) for link in links if link.bridge == bridge}
+
+    calls = (partial(of_bridge, bridge) for bridge in dict.fromkeys(k.bridge for k in links))
+    fits = ChainMap(*problem.crossings[0].side_by_side(*calls))
+    return {link: fits[link] for link in links}
+
+
 def _by_nearness(fits: Mapping[Link, LinkFit]) -> list[Hypothesis]:
     """Return all hypotheses, with a lower prior for sources that lie further from the target.
 
@@ -132,7 +145,7 @@ def from_sources(problem: Problem, links: Sequence[Link]) -> FromSources:
     The exceptions are the papers' methods, and a match or a rotation that labels helped to find.
     """
     lent = _lent_evidence(problem, links := _worth_learning(links, problem))
-    fits = {link: _learn(link, lent) for link in links}
+    fits = _learn_all(problem, links, lent)
     if not (hypotheses := _by_nearness(fits)):
         return FromSources({}, [], np.zeros(0), fit_source_model(problem.crossings[0]).check, lent)
     probabilities = prior_probabilities(hypotheses)

@@ -52,13 +52,14 @@ def _across_pairs(
         partial(through_word_links, loan.model, target, pairs, evidence),
     )
     cheap = [*projections, mapped, *by_words]
-    cheap += from_known_rows("pairs and rows", target, evidence, cheap, crossing.source_prior)
-    on_graphs = (
-        partial(spreading, "direct links", target, propagation=crossing.propagation),
-        partial(completed, target),
+    on_graphs = [partial(spreading, "direct links", target, propagation=crossing.propagation)]
+    if loan.model.source.chosen:  # the source has a graph
+        on_graphs.append(partial(completed, target))
+    costly = together(
+        partial(from_known_rows, "pairs and rows", target, evidence, cheap, crossing.source_prior),
+        *(partial(if_promising, each, cheap, target, evidence) for each in on_graphs),
     )
-    tried = (partial(if_promising, each, cheap, target, evidence) for each in on_graphs)
-    return target, [*cheap, *chain(*together(*tried))]
+    return target, [*cheap, *chain(*costly)]
 
 
 def _strangeness(loan: Loan, pairs: Pairs) -> Strangeness:

@@ -17,6 +17,8 @@ from dtl.spaces.codebook import Codebook, Encoded, RowBlock
 from dtl.spaces.space import ROW_CHUNK, Placement, Space
 from dtl.spaces.table import rows_by_block
 
+SETTLED = 0.01  # scores with this share of noise correlate by 0.995 with those of all shards
+
 
 class OtherRows(NamedTuple):
     """Rows of another table that are fitted beside a domain's own, already in their space."""
@@ -111,24 +113,45 @@ def _refit(
     return first.learner.refit(first.fits[0], Shard(stack_rows(parts), Y, n_shards, seed))
 
 
+def _shards_needed(first_two: Sequence[Fit], X: Matrix) -> float:
+    """Return how many shards must be averaged until more would hardly change the scores of X.
+
+    The mean of k shards has 1 / k of the variance between shards. That must fall to SETTLED of the
+    scores' own variance, for every target. A class that neither shard has learnt needs them all.
+    """
+    one, other = (fit.predictor(X, np.float32) + fit.bias for fit in first_two)
+    between, signal = np.square(one - other).mean(axis=0) / 2, ((one + other) / 2).var(axis=0)
+    return float((between / signal).max() / SETTLED) if signal.all() else np.inf
+
+
 def on_all_rows(
     domain: Dataset, labels: Labels, first: Fitted, beside: OtherRows | None = None
 ) -> Fitted:
-    """Return the learner, fitted again on every labelled row, in as many shards as memory needs.
+    """Return the learner, fitted again on the labelled rows, in as many shards as memory needs.
 
-    Each shard takes its rows from the whole table, which may be sorted.
+    Each shard takes its rows from the whole table, which may be sorted. Shards are left out only
+    where the first two show that they would add nothing.
     """
     values = domain.values_a_row if first.space.sparse else first.space.width
     n_shards = ceil(len(labels.rows) / max(MOST_VALUES / max(values, 1), domain.most_fitted))
     shards = [labels.where(np.arange(i, len(labels.rows), n_shards)) for i in range(n_shards)]
-    fits = domain.workspace.map(
-        _refit,
-        *zip(*(rows_by_block(domain.table.blocks, each.rows) for each in shards), strict=True),
-        [each.targets for each in shards],
-        first=first,
-        codebook=domain.codebook,
-        beside=beside,
-        n_shards=n_shards,
-        seed=domain.seed,
-    )
+
+    def fitted(some: Sequence[Labels]) -> list[Fit]:
+        pieces = [rows_by_block(domain.table.blocks, each.rows) for each in some]
+        return domain.workspace.map(
+            _refit,
+            [blocks for blocks, _ in pieces],
+            [within for _, within in pieces],
+            [each.targets for each in some],
+            first=first,
+            codebook=domain.codebook,
+            beside=beside,
+            n_shards=n_shards,
+            seed=domain.seed,
+        )
+
+    fits = fitted(shards[:2])
+    if n_shards > 2:
+        needed = _shards_needed(fits, first.space.apply(domain.sample))
+        fits += fitted(shards[2 : ceil(min(needed, n_shards))])
     return first._replace(fits=fits)

@@ -87,7 +87,7 @@ def _self_train(
     left_out = structure.regression @ centred.astype(np.float32)
     factor = np.sqrt(scores.var(axis=0).sum() / (left_out.var(axis=0).sum() or 1))
     held_out = known.joined(by_fold) if by_fold else scores[:0]
-    dual = Ridge(kernel, PENALTY).solve(centred).astype(np.float64)
+    dual = structure.precisions[:, None] * (centred - left_out)  # by the leave-one-out identity
     return _Result(factor * dual, scores, held_out)
 
 

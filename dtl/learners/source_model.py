@@ -52,8 +52,11 @@ def fit_source_model(crossing: Crossing, width: int | None = None) -> SourceMode
         evidence = evidence.checking_fewer()
     source = source.screened(evidence, width)
     candidates, best = learn_within(FAMILY, source, evidence, crossing.learners)
-    source = source.compared_in(best)
-    spread = spreading(FAMILY, source, evidence, crossing.propagation)
-    blend, held_out = stacked([*candidates, spread], source, evidence)
+    # A graph learns from unlabelled rows, so a large one is not worth its time where those are few.
+    mostly_labelled = 2 * len(source.labels.rows) > source.n_rows
+    if not (source.is_large and mostly_labelled and crossing.settings.blends):
+        source = source.compared_in(best)
+        candidates.append(spreading(FAMILY, source, evidence, crossing.propagation))
+    blend, held_out = stacked(candidates, source, evidence)
     check = SourceCheck.of(source.task, held_out, evidence, crossing.source_prior)
     return SourceModel(source, blend, check)

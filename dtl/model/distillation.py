@@ -1,5 +1,7 @@
 """A model for new rows. Regressions carry over as they are; scores from graphs are imitated."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from dtl.domain import Dataset
@@ -20,7 +22,9 @@ from dtl.tasks.task import Calibration
 def _imitators(target: Dataset, evidence: Evidence) -> list[Fitted]:
     """Return regressions from the target's features to the graph scores in `evidence`."""
     if not target.space.sparse:
-        kernels = [catalogue.KERNEL, catalogue.NARROW_KERNEL]
+        # The scores have no noise, so the lowest penalty is the best one.
+        usual = catalogue.KERNEL, catalogue.NARROW_KERNEL
+        kernels = [replace(each, penalties=each.penalties[:1]) for each in usual]
         return fit_each(target, evidence, [target.reduced(target.space)], kernels)
     spaces = [space for space in target.spaces if space.sparse or space.reads == EMBEDDING]
     if len(evidence.rows) > target.sizes.exact:  # n-grams cost several times more

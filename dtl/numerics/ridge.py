@@ -13,6 +13,7 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from dtl.numerics.arrays import FloatArray, IntArray, Matrix, squared_norms
+from dtl.numerics.lapack import on_lower_triangle
 from dtl.numerics.products import times
 
 SPARSE_STEPS, FEW_ROWS = 30, 500
@@ -29,13 +30,9 @@ class Ridge:
     """The Cholesky factor of A + penalty I, in A's precision. It raises if that is indefinite."""
 
     def __init__(self, A: FloatArray, penalty: float) -> None:
-        shifted = A.copy()
+        shifted = np.triu(A).T  # the lower triangle of a symmetric A, in Fortran's order
         shifted[np.diag_indices(len(A))] += penalty
-        self.root = scipy.linalg.cholesky(
-            shifted.T, lower=True, overwrite_a=True, check_finite=False
-        )
-        if not np.isfinite(self.root.diagonal()).all():
-            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        self.root = on_lower_triangle("potrf", np.asfortranarray(shifted))
 
     def solve(self, B: FloatArray) -> FloatArray:
         return scipy.linalg.cho_solve((self.root, True), B.astype(self.root.dtype), False, False)
@@ -48,12 +45,10 @@ class Ridge:
         return scipy.linalg.solve_triangular(self.root, B.astype(self.root.dtype), lower=True)
 
     def inverse_root(self) -> FloatArray:
-        (invert,) = scipy.linalg.get_lapack_funcs(["trtri"], [self.root])
-        return invert(self.root, lower=True)[0]
+        return on_lower_triangle("trtri", self.root.copy("F"))
 
     def inverse(self) -> FloatArray:
-        (invert,) = scipy.linalg.get_lapack_funcs(["potri"], [self.root])
-        lower = invert(self.root, lower=True)[0]
+        lower = on_lower_triangle("potri", self.root.copy("F"))
         whole = lower + lower.T
         np.fill_diagonal(whole, lower.diagonal())
         return whole
@@ -97,12 +92,16 @@ def kernel_ridge(
     return Solution(*(each.astype(np.float64) for each in (dual, bias, Y[checked] - errors)))
 
 
-def smoother(kernel: FloatArray, penalty: float) -> FloatArray:
-    """Return H, such that row i of H Y is what the other rows predict for i, with no bias."""
+def smoother(kernel: FloatArray, penalty: float) -> tuple[FloatArray, FloatArray]:
+    """Return H, and the diagonal of (kernel + penalty I)^-1.
+
+    Row i of H Y is what the other rows predict for row i, with no intercept.
+    """
     weights = Ridge(kernel, penalty).inverse()
-    weights /= -weights.diagonal()[:, None]
+    precisions = weights.diagonal().copy()
+    weights /= -precisions[:, None]
     np.fill_diagonal(weights, 0)
-    return weights
+    return weights, precisions
 
 
 def _errors_without(U: FloatArray, residuals: FloatArray) -> FloatArray:

@@ -37,7 +37,7 @@ def _straight_smoothers(X: FloatArray) -> list[FloatArray]:
     centred = X - X.mean(axis=0, dtype=np.float64)
     kernel = centred @ centred.T / (squared_norms(centred).mean() or 1)
     # The constant stands for an intercept.
-    return [smoother(kernel + 1, penalty).astype(np.float32) for penalty in FAINT_PENALTIES]
+    return [smoother(kernel + 1, penalty)[0].astype(np.float32) for penalty in FAINT_PENALTIES]
 
 
 def shuffle_test(
@@ -55,7 +55,7 @@ def shuffle_test(
     do not depend on the scores, so each shuffle is a full refit and the test is exact. Scores are
     shuffled within any `blocks`.
     """
-    each = (smoother(for_speed(kernel), penalty=1) for kernel in kernels)
+    each = (smoother(for_speed(kernel), penalty=1)[0] for kernel in kernels)
     H = sum((one / (np.linalg.norm(one) or 1) for one in each), np.zeros(1)).astype(np.float32)
     smoothers = [H] if measured is None else [H, *_straight_smoothers(measured)]
     blocks = np.zeros(len(scores), int) if blocks is None else blocks

@@ -5,8 +5,7 @@ sample, the first would turn the model over, and the second would give every row
 """
 
 import numpy as np
-from scipy.special import betainc
-from scipy.stats import betabinom, binom
+from scipy.special import betainc, betaln, xlog1py, xlogy
 
 from dtl.constants import SIGNIFICANCE
 from dtl.numerics.arrays import FloatArray
@@ -39,10 +38,13 @@ def are_corrections(
     # The rows may have the target's class shares, or have been drawn so many a class.
     shares = (others.mean(axis=0) + truth.mean(axis=0)) / 2
     chance = min(answers @ shares, 1 - 1 / ONE_IN)
-    above = (1 - betainc(n_right + 1, n_rows - n_right + 1, chance)) / (n_rows + 1) / (1 - chance)
-    useless = max(1 - retention, 1 / ONE_IN)
-    if_random = useless * binom.pmf(n_right, n_rows, chance) + (1 - useless) * above
-    return bool(betabinom.pmf(n_right, n_rows, 1, ONE_IN - 1) > DECISIVE * if_random)
+    # The likelihoods of this sequence of right and wrong rows. scipy.stats is slow to import.
+    n_wrong, useless = n_rows - n_right, max(1 - retention, 1 / ONE_IN)
+    at_chance = np.exp(xlogy(n_right, chance) + xlog1py(n_wrong, -chance))
+    above = np.exp(betaln(n_right + 1, n_wrong + 1)) * betainc(n_wrong + 1, n_right + 1, 1 - chance)
+    if_random = useless * at_chance + (1 - useless) * above / (1 - chance)
+    if_corrections = np.exp(betaln(n_right + 1, n_wrong + ONE_IN - 1) - betaln(1, ONE_IN - 1))
+    return bool(if_corrections > DECISIVE * if_random)
 
 
 def lack_classes(predicted: FloatArray, truth: FloatArray, others: FloatArray) -> bool:

@@ -43,7 +43,7 @@ def test_a_remark_does_not_hide_the_columns_and_new_rows_need_those(tmp_path):
     (ours, y), (theirs, truth) = patients(0), patients(1)
     _, predicted = run(tmp_path, with_remarks(ours, 0), y, with_remarks(theirs, 1))
     assert np.mean(predicted == truth) > 0.85
-    with pytest.raises(InputError, match="lacks columns .*'age'"):
+    with pytest.raises(InputError, match=r"lacks columns .*'age'"):
         dtl.load_model(tmp_path / "run").predict(["a remark"])
 
 

@@ -52,7 +52,23 @@ def test_all_the_rows_teach_more_than_the_sample(learner, most_values, monkeypat
 def test_neighbours_tell_most_where_each_cluster_has_a_class_of_its_own():
     clusters = np.repeat(np.arange(3), 30)
     alike = (clusters[:, None] == clusters) - np.eye(90)
-    structure = Structure(alike / 29, alike / 29)
+    structure = Structure(alike / 29, alike / 29, np.ones(len(alike)))
     own, swallowed, split = clusters, clusters.clip(0, 1), np.r_[np.arange(30) % 2, clusters[30:]]
     found = [structure.information(np.eye(3)[each]) for each in (own, swallowed, split)]
     assert found[0] == pytest.approx(np.log(3)) and max(found[1:]) < 0.9 * found[0]
+
+
+@pytest.mark.parametrize("noise, n_fits", [(0.1, 2), (10, 8)])
+def test_shards_are_left_out_only_where_they_would_add_nothing(noise, n_fits, monkeypatch):
+    for module in (domain, fitting):
+        monkeypatch.setattr(module, "MOST_VALUES", 2500)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    y = (X.sum(axis=1) + noise * rng.normal(size=4000) > 0).astype(int)
+    sizes = Sizes(exact=150, checked=60, fitted=300)
+    source = data.Task(X, y, X, y, 0).problem(sizes=sizes).crossings[0].source
+    evidence = grouped_evidence(source, source.labels)
+    (first,) = fitting.fit_each(source, evidence, [source.space], [catalogue.LINEAR])
+    grown = fitting.on_all_rows(source, source.labels, first)
+    assert len(grown.fits) == n_fits
+    assert skill(summed(grown.scorers(), source.encoded(np.arange(4000)))[:, 1], X.sum(1)) > 0.95

@@ -104,6 +104,7 @@ class _Landmarks:
 @dataclass(frozen=True)
 class KernelRidge(Learner):
     narrowness: float = 1.0
+    penalties: tuple[float, ...] = PENALTIES
 
     def suits(self, shape: Shape) -> bool:
         return not shape.sparse
@@ -112,15 +113,15 @@ class KernelRidge(Learner):
         X, evidence = dense(given.X), given.evidence
         sharpness = scaled_sharpness(X, self.narrowness)
         if given.is_exact:
-            penalty, best = _exact(rbf(X, X, sharpness), evidence, PENALTIES)
+            penalty, best = _exact(rbf(X, X, sharpness), evidence, self.penalties)
             return Fit(Kernel(best.weights, X, sharpness), best.bias, best.held_out, penalty)
         landmarks, fitted = X[sample(len(X), given.sizes.landmarks, given.seed)], given.unchecked
         sums = _Landmarks(landmarks, sharpness, X[fitted], evidence.targets[fitted])
         at_checks = sums.features(X[evidence.checked]).T
-        each = map(sums.solve, PENALTIES)
+        each = map(sums.solve, self.penalties)
         options = (Solution(own, sums.mean, at_checks @ own + sums.mean) for own in each)
         chosen, best = best_of(options, evidence)
-        return Fit(sums.predictor(best.weights), best.bias, best.held_out, PENALTIES[chosen])
+        return Fit(sums.predictor(best.weights), best.bias, best.held_out, self.penalties[chosen])
 
     def refit(self, first: Fit, shard: Shard) -> Fit:
         """Return the fit to a shard: exact for one shard of moderate size, else by landmarks.

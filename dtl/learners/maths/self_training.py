@@ -23,11 +23,13 @@ class Structure(NamedTuple):
 
     regression: FloatArray
     graph: FloatArray
+    precisions: FloatArray  # the diagonal of (kernel + PENALTY I)^-1
 
     @classmethod
     def of(cls, kernel: FloatArray) -> "Structure":
         """Return the leave-one-out ridge smoother and the random walk of a centred kernel."""
-        return cls(smoother(for_speed(kernel), PENALTY).astype(np.float32), _walk(kernel))
+        weights, precisions = smoother(for_speed(kernel), PENALTY)
+        return cls(weights.astype(np.float32, copy=False), _walk(kernel), precisions)
 
     def says(self, answers: FloatArray) -> FloatArray:
         """Return each row's scores as predicted from the others' answers, at unit variance."""
