@@ -7,8 +7,8 @@ import numpy as np
 from dtl.constants import NEIGHBOURS
 from dtl.domain import Dataset
 from dtl.graph.maths.search import nearest_among
-from dtl.model.novelty import Novelty, Placed, placed
-from dtl.numerics.arrays import BoolArray, FloatArray
+from dtl.model.novelty import Novelty, Placed, Surroundings, placed
+from dtl.numerics.arrays import BoolArray, FloatArray, IntArray
 from dtl.numerics.sampling import sample
 from dtl.numerics.strangeness import NEAREST, Strangeness, beside_known, spread_below
 from dtl.posterior.posterior import Posterior
@@ -45,11 +45,12 @@ def _levels(X: FloatArray, known: BoolArray, from_source: Strangeness | None) ->
 
 
 def _fit(
-    space: Space, parts: list[Placed], known: BoolArray, strange: Strangeness | None, seed: int
+    space: Space, parts: list[Placed], known: BoolArray, strange: Strangeness | None, kept: IntArray
 ) -> Novelty:
+    """Return the `Novelty` whose sampled rows are the `kept` ones among those of the `parts`."""
     X, lost = map(np.concatenate, zip(*parts, strict=True))
-    levels, kept = _levels(X, known, strange), sample(len(X), SAMPLED, seed)
-    usual = float(np.sqrt(2 * X.var(axis=0, dtype=np.float64).sum())) or 1.0
+    levels = _levels(X, known, strange)
+    usual = float(np.sqrt(2 * X[kept].var(axis=0, dtype=np.float64).sum())) or 1.0
     unscaled = Novelty(space, X[kept], levels[kept], usual, np.zeros(2), np.ones(2))
     oddness = np.nan_to_num(unscaled.measured(X[kept], lost[kept])[1])
     spread = np.maximum([spread_below(each) for each in oddness.T], LEAST_SPREAD)
@@ -73,17 +74,21 @@ def fit_novelty(posterior: Posterior) -> Novelty:
         target.workspace.map(placed, blocks, within, codebook=codebook, space=space),
         np.isin(rows, known),
         strange and strange._replace(rows=np.searchsorted(rows, strange.rows)),
-        target.seed,
+        np.searchsorted(rows, sample(target.sample_rows, SAMPLED, target.seed)),
     )
 
 
-def _of_block(block: RowBlock, novelty: Novelty, codebook: Codebook) -> FloatArray:
-    return novelty.of_block(block, codebook)
+def _surroundings(block: RowBlock, novelty: Novelty, codebook: Codebook) -> Surroundings:
+    return novelty.surroundings(block, codebook)
 
 
 def novelty_of_rows(target: Dataset, novelty: Novelty) -> FloatArray:
     """Return the novelty of every row of the target. That of a labelled row is 0."""
-    shared = {"novelty": novelty, "codebook": target.codebook.for_new_rows()}
-    levels = np.concatenate(target.workspace.map(_of_block, target.table.blocks, **shared))
+    # New labels change only the levels, so a step that is not given those is reused in a rerun.
+    bare, codebook = replace(novelty, levels=np.zeros(0)), target.codebook.for_new_rows()
+    parts = target.workspace.map(
+        _surroundings, target.table.blocks, novelty=bare, codebook=codebook
+    )
+    levels = np.concatenate([novelty.of(each) for each in parts])
     levels[target.labels.rows] = 0
     return levels

@@ -25,6 +25,11 @@ class Placed(NamedTuple):
     lost: FloatArray  # the logarithm of how much of each row the space loses; NaN if it is empty
 
 
+class Surroundings(NamedTuple):
+    nearest: IntArray  # (rows, NEAREST): positions among the sampled rows
+    oddness: FloatArray  # of each row in itself, in standard deviations; NaN if it is empty
+
+
 def placed(block: RowBlock, rows: IntArray, codebook: Codebook, space: Space) -> Placed:
     """Return some rows of a block in the space, and how much of each the space loses."""
     encoded = codebook.encode(block, rows, [space.reads])
@@ -50,23 +55,32 @@ class Novelty:
     centre: FloatArray  # of an ordinary row's two measures of oddness
     spread: FloatArray
 
-    def measured(self, X: FloatArray, lost: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the rows' levels, shape (rows,), and two measures of oddness, shape (rows, 2).
+    def measured(self, X: FloatArray, lost: FloatArray) -> tuple[IntArray, FloatArray]:
+        """Return each row's nearest sampled rows, and two measures of its oddness.
 
-        A level is the mean of the nearest sampled rows'. The measures are the log distance to those
-        rows, and `lost`. The distance skips the very nearest, which may be the row itself.
+        The measures are the log distance to those rows, and `lost`. The distance skips the very
+        nearest, which may be the row itself.
         """
-        numbers, k = np.arange(len(self.levels)), min(NEAREST + 1, len(self.levels))
+        numbers, k = np.arange(len(self.sampled)), min(NEAREST + 1, len(self.sampled))
         gaps, nearest = nearest_among(self.sampled, numbers, X, np.full(X.shape[0], -1), k, False)
         distance = np.log(np.sqrt(2 * gaps[:, 1:]).mean(axis=1) + GRAIN * self.usual)
-        return self.levels[nearest[:, :NEAREST]].mean(axis=1), np.c_[distance, lost]
+        return nearest[:, :NEAREST], np.c_[distance, lost]
+
+    def surroundings(self, block: RowBlock, codebook: Codebook) -> Surroundings:
+        """Return the rows' places among the sampled ones. They do not depend on the `levels`."""
+        block, n_rows = RowBlock(**block), block["n_rows"]
+        nearest = np.empty((n_rows, min(NEAREST, len(self.sampled))), np.int32)
+        oddness = np.empty(n_rows)
+        for start in range(0, n_rows, ROW_CHUNK):
+            rows = np.arange(start, min(start + ROW_CHUNK, n_rows))
+            nearest[rows], both = self.measured(*placed(block, rows, codebook, self.space))
+            oddness[rows] = ((both - self.centre) / self.spread).max(axis=1)
+        return Surroundings(nearest, oddness)
+
+    def of(self, rows: Surroundings) -> FloatArray:
+        """Return each row's novelty, from 0 to 1. That of an empty row is 1."""
+        excess = np.maximum(self.levels[rows.nearest].mean(axis=1) - STRANGE, rows.oddness - ODD)
+        return np.nan_to_num((1 + np.tanh(excess)) / 2, nan=1)
 
     def of_block(self, block: RowBlock, codebook: Codebook) -> FloatArray:
-        """Return each row's novelty, from 0 to 1. That of an empty row is 1."""
-        block, novelty = RowBlock(**block), np.empty(block["n_rows"])
-        for start in range(0, len(novelty), ROW_CHUNK):
-            rows = np.arange(start, min(start + ROW_CHUNK, len(novelty)))
-            levels, oddness = self.measured(*placed(block, rows, codebook, self.space))
-            odd = ((oddness - self.centre) / self.spread).max(axis=1)
-            novelty[rows] = (1 + np.tanh(np.maximum(levels - STRANGE, odd - ODD))) / 2
-        return np.nan_to_num(novelty, nan=1)
+        return self.of(self.surroundings(block, codebook))
