@@ -109,7 +109,29 @@ def vectors(data: Path) -> None:
     print_table(["Embeddings a side, no pairs", *COSTS], _costs(data, _write_vectors, (1_000_000,)))
 
 
+def _write_drifted(data: Path, folder: Path, n_rows: int) -> None:
+    """Digits in 50 columns, which drift in the target. The source has a tenth of its rows."""
+    found = arrays(data, "mnist")
+    X, digits = found["X"].astype("f4"), found["y"]
+    X = (X - X.mean(axis=0)) @ np.linalg.eigh(np.cov(X[:10_000].T))[1][:, -50:].astype("f4")
+    rng = np.random.default_rng(0)
+    drifted = X * rng.uniform(0.5, 2, 50).astype("f4") + X.std(axis=0) * rng.normal(size=50)
+    pools = np.array_split(rng.permutation(len(X)), 2)
+    sides = ("source", X, n_rows // 10, n_rows), ("target", drifted.astype("f4"), n_rows, 100)
+    for (side, originals, size, n_labels), pool in zip(sides, pools, strict=True):
+        chosen = synthetic.parents(digits, pool, size, 0)
+        labels = np.where(np.arange(size) < n_labels, digits[chosen[:, 0]], None)
+        synthetic.write_mixed(folder / f"{side}.parquet", originals, chosen, labels)
+    scored = np.arange(100, 20_000)
+    truth = pd.DataFrame({"id": scored, "label": digits[chosen[scored, 0]]})
+    public_data.write_tables({"truth": truth}, folder)
+
+
+def target(data: Path) -> None:
+    rows = _costs(data, _write_drifted, (1_000_000, 10_000_000))
+    print_table(["Target rows, 100 of them labelled", *COSTS], rows)
+
+
 if __name__ == "__main__":
-    run_parts(
-        __doc__, {part.__name__: part for part in (flights, pairs, sources, labelled, vectors)}
-    )
+    parts = flights, pairs, sources, labelled, vectors, target
+    run_parts(__doc__, {part.__name__: part for part in parts})

@@ -63,6 +63,11 @@ def _frames(mix: Mix, chosen: np.ndarray, labels: np.ndarray | None) -> Iterator
         yield public_data.table(mix(chosen[ids], ids[0]), own, ids)
 
 
+def write_mixed(path: Path, X: np.ndarray, chosen: np.ndarray, labels: np.ndarray) -> None:
+    """Write a row for each of the `chosen` sets of parents among the rows of X."""
+    _write(path, _frames(mixing_numbers(X), chosen, labels))
+
+
 def _write_task(
     folder: Path,
     mixes: tuple[Mix, Mix],

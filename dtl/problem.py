@@ -79,6 +79,15 @@ class Crossing:
         """How labels spread within one domain."""
         return Propagation(self.source_prior, self.settings.gamma, self.settings.tolerance)
 
+    @property
+    def graphs_source(self) -> bool:
+        """Whether a model of the source uses its graph, which learns from unlabelled rows.
+
+        Where most rows have a label, a large graph is not worth its time.
+        """
+        mostly_labelled = 2 * len(self.source.labels.rows) > self.source.n_rows
+        return not (self.source.is_large and mostly_labelled and self.settings.blends)
+
     def side_by_side(self, *calls: Callable[[], Any]) -> list[Any]:
         return max(self.source, self.target, key=lambda each: each.n_rows).side_by_side(*calls)
 
@@ -162,16 +171,19 @@ class Problem:
 
     @property
     def graphs_target(self) -> bool:
-        """Whether the residual uses the target's graph. A large table needs labels for that."""
-        target = self.target
-        return self.settings.blends and (
-            len(target.labels.rows) > 0 or target.n_rows <= target.sizes.fitted
-        )
+        """Whether the residual uses the target's graph, which adds about half a point.
+
+        On a large table the graph would take most of the run's time, and so it is left out.
+        """
+        sizes, has_labels = self.target.sizes, len(self.target.labels.rows) > 0
+        most_rows = sizes.large if has_labels else sizes.fitted
+        return self.settings.blends and self.target.n_rows <= most_rows
 
     @property
     def may_build_graphs(self) -> bool:
         propagates = not self.settings.blends and self.settings.analogy.propagate
-        return len(self.known_rows) > 0 or propagates or self.graphs_target
+        has_pairs = any(each.pairs for each in self.crossings)
+        return has_pairs or propagates or self.graphs_target
 
     def with_crossings(self, **changes: Any) -> "Problem":
         return replace(self, crossings=[replace(each, **changes) for each in self.crossings])

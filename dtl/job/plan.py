@@ -44,6 +44,7 @@ GRAPH_COPIES, SOLVER_COPIES = 4, 6
 OUTPUT_COPIES, LABEL_COPIES = 6, 3
 SOLVED_COPIES, SEED_COPIES = 3, 6  # added to OUTPUT and LABEL where labels are propagated
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
+SCORE_BYTES = 40  # on disk, of a row and class, over all the scorers that are kept apart
 WORD_PAIR_BYTES = 14  # of two words that meet in a pair of rows, while words are being linked
 VALUES_A_WORD = 16  # a word of five letters has about so many n-grams
 # A long text has about this many distinct n-grams times the square root of its length in bytes.
@@ -121,6 +122,7 @@ class _Domain:
     screened: bool
     embedded: bool
     shape: _Shape
+    has_graph: bool = True
 
     @property
     def rows(self) -> int:
@@ -152,11 +154,13 @@ class _Domain:
     def graph_bytes(self) -> int:
         text = self.table.schema.text is not None
         k = self.settings.neighbors or usual_neighbours(self.rows, text, text and self.screened)
-        return 13 * k * self.rows  # 8 bytes an edge, and about 1.6 edges a neighbour
+        return (
+            13 * k * self.rows * self.has_graph
+        )  # 8 bytes an edge, and about 1.6 edges a neighbour
 
     @property
     def factor_bytes(self) -> int:
-        return 4 * min(self.settings.rank, self.rows) * self.rows
+        return 4 * min(self.settings.rank, self.rows) * self.rows * self.has_graph
 
 
 @dataclass(frozen=True)
@@ -178,7 +182,9 @@ class Plan:
         sources = {each.source.table.name: each.source for each in problem.crossings}
         read, paired = (*sources.values(), problem.target), len(problem.known_rows)
         shapes = problem.workspace.together(*(partial(_Shape.of, each, paired) for each in read))
-        domains = (replace(d, shape=own) for d, own in zip(self.domains, shapes, strict=True))
+        graphed = {each.source.table.name: each.graphs_source for each in problem.crossings}
+        known = zip(self.domains, shapes, [*graphed.values(), True], strict=True)
+        domains = (replace(d, shape=own, has_graph=has_graph) for d, own, has_graph in known)
         classes, graphs = len(problem.task.names), problem.may_build_graphs
         counts = [len(each.pairs[0]) for each in problem.crossings if each.pairs]
         pairs = max(counts, default=0) if self.pairs else 0
@@ -289,13 +295,15 @@ class Plan:
     @property
     def disk_bytes(self) -> float:
         kept = sum(
-            d.table.estimated_bytes + d.graph_bytes + d.factor_bytes + 20 * self.classes * d.rows
+            d.table.estimated_bytes
+            + (d.graph_bytes + d.factor_bytes) * self.has_graphs
+            + SCORE_BYTES * self.classes * d.rows
             for d in self.domains
         )
         if self.encoder_bytes:  # texts and embeddings are kept by the task, and by the block
             kept += sum(3 * d.table.estimated_bytes + 2 * d.embedding_bytes for d in self.domains)
         kept += int(sum(d.sample_bytes for d in self.domains) / 3)
-        return kept + 12 * max(d.factor_bytes for d in self.domains)
+        return kept + 12 * max(d.factor_bytes for d in self.domains) * self.has_graphs
 
     def check(self) -> None:
         """Raise an InputError, with advice, if the job cannot fit in memory."""
@@ -380,6 +388,8 @@ def make_plan(
     shapes = [_Shape.guessed(table, bool(encoder), variety) for table in tables]
     domains = map(_Domain, tables, sides, sizes, screened, [bool(encoder)] * len(sides), shapes)
     encoder_bytes = TORCH_BYTES + weight_bytes(encoder) if encoder else 0
-    links_words = settings.blends and any(source.is_paired for source in settings.sources)
-    pairs = shapes[-1].rows if links_words else 0  # their number is not known until they are read
-    return Plan(tuple(domains), resources, encoder_bytes, pairs=pairs)
+    paired = any(source.is_paired for source in settings.sources)
+    # The number of pairs is not known until they are read.
+    pairs = shapes[-1].rows if settings.blends and paired else 0
+    has_graphs = paired or not settings.blends or shapes[-1].rows <= Sizes().large
+    return Plan(tuple(domains), resources, encoder_bytes, has_graphs=has_graphs, pairs=pairs)

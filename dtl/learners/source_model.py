@@ -52,9 +52,7 @@ def fit_source_model(crossing: Crossing, width: int | None = None) -> SourceMode
         evidence = evidence.checking_fewer()
     source = source.screened(evidence, width)
     candidates, best = learn_within(FAMILY, source, evidence, crossing.learners)
-    # A graph learns from unlabelled rows, so a large one is not worth its time where those are few.
-    mostly_labelled = 2 * len(source.labels.rows) > source.n_rows
-    if not (source.is_large and mostly_labelled and crossing.settings.blends):
+    if crossing.graphs_source:
         source = source.compared_in(best)
         candidates.append(spreading(FAMILY, source, evidence, crossing.propagation))
     blend, held_out = stacked(candidates, source, evidence)

@@ -10,14 +10,14 @@ from functools import cache, partial, reduce
 
 import numpy as np
 
-from dtl.domain import Dataset
+from dtl.domain import COMPONENTS, Dataset
 from dtl.graph.eigensolve import StoredSpectrum
 from dtl.labels import Predictions
 from dtl.learners.candidates import Candidate
 from dtl.learners.maths.predictors import Linear
 from dtl.learners.maths.scorer import Scorer, kernel_scorer
 from dtl.numerics.arrays import FloatArray, IntArray, dense, unit_rows
-from dtl.numerics.kernels import kernel_among, scaled_sharpness
+from dtl.numerics.kernels import kernel_among, rbf, scaled_sharpness
 from dtl.spaces.space import ROW_CHUNK, Space
 
 FAMILY = "residual"
@@ -92,15 +92,21 @@ class NearnessKernel:
 
     target: Dataset
     space: Space
+    narrowness: float = 1.0
 
     @property
     def _sharpness(self) -> float:
         X = self.space.apply(self.target.sample)
-        return scaled_sharpness(X, 1.0) if isinstance(X, np.ndarray) else 1.0
+        return scaled_sharpness(X, self.narrowness) if isinstance(X, np.ndarray) else 1.0
 
     def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
         X = self.space.apply(self.target.encoded(rows))
         return kernel_among(X, sharpness=self._sharpness, dtype=dtype)
+
+    def neighbourhoods(self, rows: IntArray) -> FloatArray:
+        """Return the same as the graph's kernel does. The space must be dense."""
+        own, everyone = map(self.space.apply, (self.target.encoded(rows), self.target.sample))
+        return np.square(rbf(own, everyone, self._sharpness)).mean(axis=1)
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         X = self.space.apply(self.target.encoded(rows))
@@ -140,6 +146,14 @@ def kernels_of(target: Dataset) -> list[RowKernel]:
     kernels: list[RowKernel] = [GraphKernel(target)] if target.chosen else []
     kernels.append(NearnessKernel(target, target.space if target.space.sparse else reduced))
     return [*kernels, LinearKernel(target, reduced)]
+
+
+def local_kernel(target: Dataset) -> GraphKernel | NearnessKernel:
+    """Return the kernel of selected rows, which must reach only their close neighbours."""
+    if target.chosen:
+        return GraphKernel(target, centred=True)
+    space = target.space.projected(target.sample, COMPONENTS, target.seed, always=True)
+    return NearnessKernel(target, space, narrowness=4)  # half as wide as the residual's
 
 
 def mean_kernel(

@@ -20,7 +20,7 @@ from dtl.hypotheses.hypothesis import Hypothesis, blend_of, held_out_scores
 from dtl.learners.candidates import Blend, Candidate
 from dtl.numerics.arrays import FloatArray, IntArray
 from dtl.numerics.sampling import sample
-from dtl.posterior.kernels import GraphKernel, RowKernel, kernels_of, mean_kernel
+from dtl.posterior.kernels import RowKernel, kernels_of, local_kernel, mean_kernel
 from dtl.posterior.known_rows import known_rows
 from dtl.posterior.selection import selected_rows
 from dtl.posterior.updating import Regression, Update
@@ -115,7 +115,7 @@ def _regression(
     retentions = [sum(part * kept.get(k, 0) for k, part in h.links.items()) for h in hypotheses]
     labelled = np.isin(known.rows, target.labels.rows)
     variance = float(check.truth.var(axis=0).mean()) or 1.0
-    local = GraphKernel(target, centred=True) if Origin.SELECTED in known.origins else None
+    local = local_kernel(target) if Origin.SELECTED in known.origins else None
     error = np.square(check.predicted - check.truth).mean()
     views = [link.view for link in sources.fits if link.view]
     return Regression(
@@ -138,8 +138,10 @@ def _residuals(
     kernels: Sequence[RowKernel], target: Dataset, rows: IntArray, update: Update
 ) -> list[Candidate]:
     """Return the residual, as a candidate for each kernel that has a part in it."""
-    local = GraphKernel(target, centred=True), update.local_dual
-    parts = [*((kernel, update.dual / len(kernels)) for kernel in kernels), local]
+    parts: list[tuple[RowKernel, FloatArray]]
+    parts = [(kernel, update.dual / len(kernels)) for kernel in kernels]
+    if update.local_dual.any():
+        parts.append((local_kernel(target), update.local_dual))
     return [kernel.candidate(rows, dual) for kernel, dual in parts if dual.any()]
 
 

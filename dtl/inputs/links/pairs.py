@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
-import pyarrow as pa
 
 from dtl.errors import InputError
 from dtl.inputs.columns.cells import canonical
@@ -105,7 +104,12 @@ def find_ids(names: TextArray, ids: TextArray) -> IntArray:
 
     Match exactly, or else `7.0` to `7` and one Unicode form to another, where only one fits.
     """
-    found = positions(names, pa.array(ids, pa.large_string())).astype(np.int64)
+    # The ids are looked up among the names, which are usually far fewer and so quicker to hash.
+    distinct, codes = factorize(names)
+    hits = positions(ids, distinct)
+    of_distinct, matched = np.full(len(distinct), -1), np.flatnonzero(hits >= 0)
+    of_distinct[hits[matched]] = matched
+    found = of_distinct[codes]
     if (lost := np.flatnonzero(found < 0)).size:
         spelt, codes = factorize(_canonical(ids.tolist()))
         rows = np.full(len(spelt) + 1, -1)
