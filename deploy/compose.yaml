@@ -2,7 +2,7 @@
 name: dtl
 
 x-dtl: &dtl
-  image: dtl:0.2.0  # the scheduler builds it for all, so that their versions agree
+  image: dtl:0.3.0  # the scheduler builds it for all, so that their versions agree
   pull_policy: never
   init: true
   user: "${DTL_USER:-1000}"

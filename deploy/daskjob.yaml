@@ -12,7 +12,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: job
-          image: &image dtl:0.2.0
+          image: &image dtl:0.3.0
           envFrom: &credentials
             - secretRef: {name: dtl-s3}
           # The operator adds DASK_SCHEDULER_ADDRESS to the job's and the workers' environment.

@@ -41,8 +41,8 @@ BLOCK_COPIES = 6  # of a block, while it is read and encoded
 # rows (GRAPH), and more for the classes that it is solving (SOLVER). The driver holds those of the
 # target's rows (OUTPUT) and of the labelled rows (LABEL).
 GRAPH_COPIES, SOLVER_COPIES = 4, 6
-OUTPUT_COPIES, LABEL_COPIES = 6, 3
-SOLVED_COPIES, SEED_COPIES = 3, 6  # added to OUTPUT and LABEL where labels are propagated
+OUTPUT_COPIES, LABEL_COPIES = 7, 3
+SOLVED_COPIES, SEED_COPIES = 2, 6  # added to OUTPUT and LABEL where labels are propagated
 HELD_OUT_COPIES, WEIGHT_COPIES = 48, 12  # of the checked rows' scores, and of sparse weights
 SCORE_BYTES = 40  # on disk, of a row and class, over all the scorers that are kept apart
 WORD_PAIR_BYTES = 14  # of two words that meet in a pair of rows, while words are being linked
