@@ -7,13 +7,16 @@ ESTIMATOR_CHECKS := tests/pipeline/test_estimators.py
 TESTS ?= -n 2 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: demo test lowest demo-lowest test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools encoders
+.PHONY: demo test test-slow lowest demo-lowest test-lowest lint warm rehearsal slurm-rehearsal benchmark-tools encoders
 
 demo: $(VENV)/.installed
 	$(BIN)/dtl demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest $(TESTS) -m 'not slow'
+
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest $(TESTS) -m slow
 
 # A second environment, with the lowest version that pyproject.toml allows of each dependency.
 lowest: | $(BIN)/uv

@@ -35,11 +35,17 @@ class Result(NamedTuple):
 def tried(whole: Task, rng: Rng, encoder: str | None) -> Result:
     """A third of the target is held back, from dtl and the scripts alike, to serve as new rows."""
     task = whole.without(new := ~whole.shown & (rng.random(len(whole.truth)) < 1 / 3))
-    model = task.fit(encoder)
+    model, of_scripts = task.fit(encoder), task
+    if task.asked:  # the scripts get as many random labels, and neither set of rows is scored
+        rows = np.arange(len(task.truth))
+        asked = np.isin(rows, model.next_rows_[: task.asked])
+        of_scripts = task._replace(shown=rng.permutation(rows) < task.asked)
+        model = task._replace(shown=asked).fit(encoder)
+        task = task._replace(shown=asked | of_scripts.shown)
     with warnings.catch_warnings(record=True, action="always") as caught:
         later = float(np.mean(model.predict(whole.target[new]) == whole.truth[new]))
 
-    best, name = max((task.accuracy(said), name) for name, said in scripts(task))
+    best, name = max((task.accuracy(said), name) for name, said in scripts(of_scripts))
     poor = model.evidence_["poor"] and model.verdict_ != "unreliable"
     return Result(
         name,

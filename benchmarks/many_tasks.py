@@ -19,6 +19,8 @@ MOST_ROWS = 1200  # of a table
 GENE_OF = {"CD3": "CD3E", "CD8a": "CD8A", "CD16": "FCGR3A", "CD56": "NCAM1", "CD127": "IL7R"}
 GENE_OF |= {"CD11b": "ITGAM", "CD11c": "ITGAX", "CD21": "CR2", "CD25": "IL2RA", "CD95": "FAS"}
 GENE_OF |= {"CD197": "CCR7", "CD279": "PDCD1", "CD319": "SLAMF7", "IgD": "IGHD", "IgM": "IGHM"}
+# These columns say how the rows were recorded, or would give the trait away.
+NO_FEATURES = ["session", "trial", "step", "faulty_end", "bearing", "load", "relationship"]
 
 
 class Task(NamedTuple):
@@ -31,6 +33,7 @@ class Task(NamedTuple):
     shown: np.ndarray  # marks the target rows whose label is given
     parallel: Any = None
     dictionary: Any = None
+    asked: int = 0  # how many of the rows that a first fit asks for are then labelled
 
     @classmethod
     def of(cls, source: pd.DataFrame, target: pd.DataFrame, shown: int = 0) -> "Task":
@@ -155,6 +158,18 @@ def sensors(folder: Path, rng: Rng, batches: tuple[int, int], shown: int = 0) ->
     return Task.of(source, target[target["label"].isin(source["label"])], shown)
 
 
+def split(folder: Path, rng: Rng, name: str, label: str, trait: str, sides: list[Any]) -> Task:
+    """The source and the target are the rows with each of two values of a `trait`."""
+    rows = _shuffled(pd.read_parquet(folder / f"{name}.parquet"), rng)
+    rows = rows.rename(columns={label: "label"}).drop(columns=NO_FEATURES, errors="ignore")
+    by_trait = rows.drop(columns=trait).groupby(rows[trait], observed=True)
+    return Task.of(*(by_trait.get_group(each)[:MOST_ROWS] for each in sides))
+
+
+def in_rounds(folder: Path, rng: Rng, build: Callable[[Path, Rng], Task]) -> Task:
+    return build(folder, rng)._replace(asked=10)
+
+
 def software(folder: Path, rng: Rng, projects: tuple[str, str], shown: int = 0) -> Task:
     modules = _shuffled(pd.read_parquet(folder / "defects.parquet"), rng)
     by_project = modules.drop(columns=["id", "family"]).groupby("project")
@@ -207,6 +222,7 @@ def pictures(folder: Path, rng: Rng) -> Task:
 
 NUSAX, SIB, XSID = "nusax_senti", "sib200", "xsid"
 INTENTS, STORIES = "banking77_vectors", "masakhanews_vectors"
+GESTURES, LOANS = ("myo", "label", "subject"), ("tables/credit_data", "Status", "Home")
 Build = Callable[[Path, Rng], Task]
 
 
@@ -245,15 +261,36 @@ FAMILIES: dict[str, dict[str, Build]] = {
         "Gases, batch 2 to 9": _with(sensors, (2, 9), shown=5),
         "Defects, another schema": _with(software, ("ant-1.7", "equinox"), shown=10),
     },
-    "Tables": {
-        "Heart, Cleveland to Long Beach": _with(hospitals, "va"),
-        "Census, partly shared columns": census,
+    "Ten labels, asked for in a round": {
+        "Gases, batch 4 to 7": _with(in_rounds, _with(sensors, (4, 7))),
+        "Gestures, wearer 3 to 9": _with(in_rounds, _with(split, *GESTURES, ["Male3", "Male9"])),
+        "Loans, owners to tenants": _with(in_rounds, _with(split, *LOANS, ["owner", "rent"])),
+        "Commands, German to Italian": _with(in_rounds, _with(other_texts, XSID, ("de", "it"))),
+        "Defects, Ant to Xalan": _with(in_rounds, _with(software, ("ant-1.7", "xalan-2.6"))),
+    },
+    "Other populations": {
+        "Loans, owners to lodgers": _with(split, *LOANS, ["owner", "parents"]),
+        "Incomes, men to women": _with(split, "adult", "income", "sex", ["Male", "Female"]),
+        "Churn, to international plans": _with(
+            split, "tables/mlc_churn", "churn", "international_plan", ["no", "yes"]
+        ),
+        "Cuts of diamonds, colour E to J": _with(
+            split, "tables/diamonds", "cut", "color", ["E", "J"]
+        ),
+    },
+    "Other instruments": {
         "Gases, batch 1 to 2": _with(sensors, (1, 2)),
         "Gases, batch 3 to 5": _with(sensors, (3, 5)),
         "Gases, batch 6 to 8": _with(sensors, (6, 8)),
+        "Gestures, wearer 4 to 5": _with(split, *GESTURES, ["Male4", "Male5"]),
+        "Bearings, another sensor": _with(split, "cwru", "label", "sensor", ["DE", "FE"]),
+        "Office pictures, shop to webcam": _with(cameras, ("google_amazon", "google_webcam")),
+    },
+    "Other schemas and projects": {
+        "Heart, Cleveland to Long Beach": _with(hospitals, "va"),
+        "Census, partly shared columns": census,
         "Defects, Xalan to POI": _with(software, ("xalan-2.6", "poi-3.0")),
         "Defects, JDT to Equinox": _with(software, ("jdt", "equinox")),
-        "Office pictures, shop to webcam": _with(cameras, ("google_amazon", "google_webcam")),
     },
     "Cells": {
         "Blood, genes to proteins": blood,

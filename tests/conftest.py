@@ -18,6 +18,28 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# `make test` leaves these to `make test-slow`. They start processes, browsers or torch, or fit the
+# estimators hundreds of times.
+SLOW = (
+    "tests/cluster/",
+    "tests/encoder/",
+    "tests/labelling/test_browser.py",
+    "tests/manual/test_examples.py",
+    "tests/manual/test_notebooks.py",
+    "tests/mapping/test_vector_map.py::test_the_stated",
+    "tests/mapping/test_vector_map.py::test_unrelated",
+    "tests/bridges/test_time.py::test_neighbours_in_time",
+    "tests/bridges/test_time.py::test_times_cost_nothing",
+    "tests/pipeline/test_estimators.py::test_scikit_learns_checks",
+    "tests/report/test_browser.py",
+    "tests/stores/test_publishing.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 def pytest_collection_finish():
     gc.freeze()  # the libraries are imported by now, and need never be searched for garbage

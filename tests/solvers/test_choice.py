@@ -40,10 +40,9 @@ def regression_task(rows, sparse):
     return sp.csr_array(X) if sparse else X, Y, K
 
 
-def ridge(sparse, monkeypatch):
+def ridge(sparse):
     """Return the learner, with 0.5 as its only penalty."""
-    monkeypatch.setattr(ridges, "PENALTIES", (0.5,))
-    return ridges.SparseRidge("", (0.5,)) if sparse else ridges.KernelRidge("")
+    return (ridges.SparseRidge if sparse else ridges.KernelRidge)("", penalties=(0.5,))
 
 
 def blend_weights(held_out, truth, names):
@@ -111,20 +110,20 @@ def test_a_system_that_is_not_positive_definite_is_refused():
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_held_out_scores_are_those_of_refitting_without_each_row(sparse, monkeypatch):
+def test_held_out_scores_are_those_of_refitting_without_each_row(sparse):
     X, Y, K = regression_task(40, sparse)
     given, rows = Training(X, evidence_of(Y, 40), Sizes(), 0), np.arange(40)
-    predictor, bias, held_out, _ = ridge(sparse, monkeypatch).fit(given)
+    predictor, bias, held_out, _ = ridge(sparse).fit(given)
     refitted = oracles.ridge_without_groups(K, Y, 0.5, rows, rows)
     np.testing.assert_allclose(held_out, refitted, atol=1e-5)
     np.testing.assert_allclose(predictor(X) + bias, oracles.ridge(K, Y, 0.5, rows), atol=1e-5)
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-def test_the_fit_for_many_rows_is_near_the_exact_one(sparse, monkeypatch):
+def test_the_fit_for_many_rows_is_near_the_exact_one(sparse):
     X, Y, K = regression_task(600, sparse)
     given = Training(X, evidence_of(Y, 100), Sizes(exact=100, landmarks=250), 0)
-    held_out = ridge(sparse, monkeypatch).fit(given).held_out
+    held_out = ridge(sparse).fit(given).held_out
     mean, oracle = Y[100:].mean(axis=0), KernelRidge(alpha=0.5, kernel="precomputed")
     exact = oracle.fit(K[100:, 100:], Y[100:] - mean).predict(K[:100, 100:]) + mean
     assert np.abs(held_out - exact).mean() < 0.01

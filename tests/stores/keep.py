@@ -23,7 +23,7 @@ from tests.mapping.models import embedded
 from tests.targets import made
 
 RUN = "run", "--source=source.parquet", "--target=target.parquet", "--pairs=pairs.parquet"
-RELEASED = "run1-model1-work1", "run1-model2-work2", "run2-model3-work2"
+RELEASED = "run1-model1-work1", "run1-model2-work2", "run2-model3-work2", "run3-model4-work2"
 SMALL = "--out=run", "--workers=1", "--set=rank=8"
 
 
