@@ -43,6 +43,15 @@ def write_sites(folder: Path, n_rows: int, width: int, n_classes: int, n_sources
         table.to_parquet(folder / f"{name}.parquet")
 
 
+def write_compressed(folder: Path, n_rows: int, width: int, n_classes: int) -> None:
+    """As `write_sites` with one source, in gzipped CSV files with a column `site` of 8 batches."""
+    write_sites(folder, n_rows, width, n_classes, 1)
+    for path in list(folder.glob("*.parquet")):
+        table = pd.read_parquet(path).round(3).assign(site=np.arange(n_rows) * 8 // n_rows)
+        table.to_csv(path.with_suffix(".csv.gz"), index=False)
+        path.unlink()
+
+
 def write_long_documents(folder: Path, n_rows: int, n_words: int) -> None:
     """Words follow Zipf's law, in an order that shifts with the class."""
     rng, classes = np.random.default_rng(0), np.arange(n_rows) % 4

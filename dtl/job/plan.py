@@ -35,7 +35,7 @@ UNSEALED_BYTES = 200 * MIB  # the libraries that it imports for a large graph of
 FITTING_BYTES, FITTING_ROWS = 250 * MIB, 5000  # the kernels of a regression on so many rows
 # Bytes for each value, over all its copies. The sample costs more, as it is encoded in every space.
 SAMPLED_VALUE, FITTED_VALUE = 56, 20
-DRIVER_COLUMN, WORKER_COLUMN = 500, 130  # bytes of a column's name and statistics, likewise
+DRIVER_COLUMN, WORKER_COLUMN = 750, 130  # bytes of a column's name and statistics, likewise
 BLOCK_COPIES = 6  # of a block, while it is read and encoded
 # How many copies of float32 scores are held at once. A propagation holds those of both graphs'
 # rows (GRAPH), and more for the classes that it is solving (SOLVER). The driver holds those of the
