@@ -262,7 +262,7 @@ FAMILIES: dict[str, dict[str, Build]] = {
         "Defects, another schema": _with(software, ("ant-1.7", "equinox"), shown=10),
     },
     "Ten labels, asked for in a round": {
-        "Gases, batch 4 to 7": _with(in_rounds, _with(sensors, (4, 7))),
+        "Gases, batch 4 to 6": _with(in_rounds, _with(sensors, (4, 6))),
         "Gestures, wearer 3 to 9": _with(in_rounds, _with(split, *GESTURES, ["Male3", "Male9"])),
         "Loans, owners to tenants": _with(in_rounds, _with(split, *LOANS, ["owner", "rent"])),
         "Commands, German to Italian": _with(in_rounds, _with(other_texts, XSID, ("de", "it"))),
