@@ -28,6 +28,8 @@ METHODS: dict[str, Sequence[Sequence[Bridge]]] = {
     "analogy": [[by_published_analogy]],
 }
 
+FEW_PAIRS = 30
+
 
 def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:
     if not crossing.dictionary or any(each.entries_used for each in links):
@@ -42,8 +44,16 @@ def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:
     warnings.warn(message, InputWarning, stacklevel=1)
 
 
+def _suffices(link: Link) -> bool:
+    """Return whether a link makes the slower bridges needless.
+
+    A handful of pairs may pass their test, and still teach far less than those bridges would.
+    """
+    return link.test.passed and not (link.loan and len(link.loan.labels.rows) < FEW_PAIRS)
+
+
 def _links_of(crossing: Crossing) -> list[Link]:
-    """Return one source's links, from the rounds of bridges up to the first that passes.
+    """Return one source's links, from the rounds of bridges up to the first that suffices.
 
     The rounds go on while the entries of a corrected analogy.csv are still unused.
     """
@@ -51,7 +61,7 @@ def _links_of(crossing: Crossing) -> list[Link]:
     for bridges in METHODS[crossing.settings.method]:
         links += chain(*crossing.side_by_side(*(partial(each, crossing) for each in bridges)))
         waiting = crossing.corrected_links and not any(each.entries_used for each in links)
-        if any(each.test.passed for each in links) and not waiting:
+        if any(map(_suffices, links)) and not waiting:
             break
     _warn_if_unused(crossing, links)
     return sorted(links, key=lambda each: (each.bridge, each.variant))

@@ -35,13 +35,11 @@ def _diffusion_features(values: FloatArray, vectors: FloatArray) -> FloatArray:
     return unit_rows(vectors * gains.astype(np.float32))
 
 
-def _on_graph(spectrum: StoredSpectrum, weights: FloatArray, centre: FloatArray) -> Predictions:
-    """Return every row's residual: its centred diffusion features, times `weights`."""
+def _on_graph(spectrum: StoredSpectrum, weights: FloatArray) -> Predictions:
+    """Return every row's residual: its diffusion features, times `weights`."""
     values, vectors = spectrum["values"], spectrum["vectors"]  # each lookup reads the store
     chunks = (vectors[start : start + ROW_CHUNK] for start in range(0, len(vectors), ROW_CHUNK))
-    scores = (
-        np.vstack([_diffusion_features(values, c) @ weights for c in chunks]) - centre @ weights
-    )
+    scores = np.vstack([_diffusion_features(values, chunk) @ weights for chunk in chunks])
     return Predictions(scores, np.zeros(len(scores), bool))
 
 
@@ -53,35 +51,18 @@ class GraphKernel:
     """
 
     target: Dataset
-    centred: bool = False  # the residual then has a mean of 0 over the target
 
-    def _features(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Return the rows' features less the centre, and the centre."""
-        spectrum, everyone = self.target.graph.spectrum, self.target.sample_rows
-        features = _diffusion_features(
-            spectrum["values"], spectrum["vectors"][np.r_[rows, everyone]]
-        )
-        centre = self.centred * features[len(rows) :].mean(axis=0)
-        return (features[: len(rows)] - centre).astype(np.float64), centre
+    def _features(self, rows: IntArray) -> FloatArray:
+        spectrum = self.target.graph.spectrum
+        return _diffusion_features(spectrum["values"], spectrum["vectors"][rows])
 
     def among(self, rows: IntArray, dtype: type = np.float64) -> FloatArray:
-        features: FloatArray = self._features(rows)[0].astype(dtype)
+        features: FloatArray = self._features(rows).astype(dtype)
         return features @ features.T
-
-    def neighbourhoods(self, rows: IntArray) -> FloatArray:
-        """Return each row's mean squared kernel with the target's sample, shape (rows,).
-
-        That is roughly the share of the target that a label on the row affects.
-        """
-        own, everyone = np.split(
-            self._features(np.r_[rows, self.target.sample_rows])[0], [len(rows)]
-        )
-        return np.square(own @ everyone.T).mean(axis=1)
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         """Return the scores that are each row's kernel with these `rows`, times `dual`."""
-        features, centre = self._features(rows)
-        given = self.target.graph.spectrum, (features.T @ dual).astype(np.float32), centre
+        given = self.target.graph.spectrum, (self._features(rows).T @ dual).astype(np.float32)
         solve = cache(partial(self.target.workspace.once, _on_graph, *given))
         return Candidate(FAMILY, "on the graph", solve=solve)
 
@@ -104,7 +85,10 @@ class NearnessKernel:
         return kernel_among(X, sharpness=self._sharpness, dtype=dtype)
 
     def neighbourhoods(self, rows: IntArray) -> FloatArray:
-        """Return the same as the graph's kernel does. The space must be dense."""
+        """Return each row's mean squared kernel with the target's sample, in a dense space.
+
+        That is roughly the share of the target that a label on the row affects.
+        """
         own, everyone = map(self.space.apply, (self.target.encoded(rows), self.target.sample))
         return np.square(rbf(own, everyone, self._sharpness)).mean(axis=1)
 
@@ -148,10 +132,11 @@ def kernels_of(target: Dataset) -> list[RowKernel]:
     return [*kernels, LinearKernel(target, reduced)]
 
 
-def local_kernel(target: Dataset) -> GraphKernel | NearnessKernel:
-    """Return the kernel of selected rows, which must reach only their close neighbours."""
-    if target.chosen:
-        return GraphKernel(target, centred=True)
+def local_kernel(target: Dataset) -> NearnessKernel:
+    """Return the kernel of selected rows, which must reach only their close neighbours.
+
+    The graph's kernel would spread a few corrections over the whole cluster that they lie in.
+    """
     space = target.space.projected(target.sample, COMPONENTS, target.seed, always=True)
     return NearnessKernel(target, space, narrowness=4)  # half as wide as the residual's
 

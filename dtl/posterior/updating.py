@@ -4,7 +4,7 @@ The rows come in three steps, and each step starts from what the last one left.
 
 1. Lent labels weigh the hypotheses from the sources.
 2. True labels weigh all hypotheses again, and fit an offset and a residual.
-3. Labels that may have been selected add a faint residual on the graph, and change nothing else.
+3. Labels that may have been selected add a faint residual close to them, and change nothing else.
 """
 
 from dataclasses import dataclass, replace

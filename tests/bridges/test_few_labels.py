@@ -5,6 +5,8 @@ import pytest
 
 import dtl
 from dtl.bridges.analogy import searches
+from dtl.bridges.catalogue import METHODS, find_links
+from dtl.bridges.pairs import by_pairs
 from tests import data
 from tests.bridges.cases import accuracy, bridge, patients
 
@@ -62,3 +64,11 @@ def test_a_handful_of_labels_does_not_outweigh_a_sound_link_even_if_all_contradi
     assert beside.verdict_ != "unreliable" and bridge(beside, "columns")["weight"] > 0.5
     assert against.verdict_ == "unchecked" and against.evidence_["held_out"]["selected"] == 16
     assert accuracy(against, truth) > accuracy(alone, truth) - 0.1  # sixteen rows keep their label
+
+
+@pytest.mark.parametrize("pairs, searches", [(15, True), (60, False)])
+def test_a_handful_of_sound_pairs_does_not_stop_the_slower_bridges(pairs, searches, monkeypatch):
+    searched = []
+    monkeypatch.setitem(METHODS, "auto", [[by_pairs], [lambda each: searched.append(each) or []]])
+    (link,) = find_links(data.blobs(pairs=pairs, gap=8.0).problem())
+    assert link.test.passed and bool(searched) == searches

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from dtl.evidence import Evidence, Origin
 from dtl.labels import Labels
 from dtl.learners.maths.conditioning import FACTORS, Prior, condition
-from dtl.posterior.kernels import GraphKernel, _on_graph, kernels_of
+from dtl.posterior.kernels import _on_graph, kernels_of, local_kernel
 from dtl.posterior.updating import Regression
 from dtl.spaces.space import ROW_CHUNK
 from tests import data
@@ -69,7 +69,7 @@ def test_each_kernels_candidate_scores_every_row_by_that_kernel(make):
     target = make(rows=90, pairs=0).problem().target
     target = target.compared_in(target.neighbourhoods)
     rows, dual = np.arange(90), np.random.default_rng(0).normal(size=(10, 3))
-    kernels = [*kernels_of(target), GraphKernel(target, centred=True)]
+    kernels = [*kernels_of(target), local_kernel(target)]
     assert len(kernels) == 4
     for kernel in kernels:
         scores = kernel.candidate(rows[::9], dual).scores(target, rows)
@@ -118,7 +118,7 @@ def test_the_residual_on_a_graph_reads_the_stored_eigenvectors_once():
 
     values, vectors = np.array([0.9, 0.5]), rng.normal(size=(3 * ROW_CHUNK, 2))
     weights, scaled = rng.normal(size=(2, 3)), vectors / np.sqrt(1 - 0.99 * values)
-    found = _on_graph(Stored(values=values, vectors=vectors), weights, np.zeros(2))
+    found = _on_graph(Stored(values=values, vectors=vectors), weights)
     expected = scaled / np.linalg.norm(scaled, axis=1, keepdims=True) @ weights
     np.testing.assert_allclose(found.values, expected, atol=1e-5)
     assert reads.count("vectors") == 1

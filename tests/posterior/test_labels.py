@@ -7,7 +7,6 @@ from scipy.special import softmax
 
 import dtl
 from dtl.posterior.selection import are_corrections, lack_classes
-from dtl.problem import Problem
 from tests.bridges.cases import NAMES, accuracy, only_first_round, patients
 from tests.targets import made
 
@@ -89,11 +88,6 @@ def test_a_true_addition_does_no_harm(addition, blind_runs):
         assert model.verdict_ != "unreliable"
         changes.append(accuracy(model, truth) - accuracy(blind, truth))
     assert np.mean(changes) > -0.015 and min(changes) > -0.05
-
-
-def test_corrections_do_no_harm_in_a_table_too_large_for_a_graph(blind_runs, monkeypatch):
-    monkeypatch.setattr(Problem, "graphs_target", False)
-    test_a_true_addition_does_no_harm("corrections", blind_runs)
 
 
 def rate_of_selected(choose, n_rows, n_classes, gap):
