@@ -74,6 +74,7 @@ class NearnessKernel:
     target: Dataset
     space: Space
     narrowness: float = 1.0
+    centred: bool = False  # its candidate is then shifted to a mean of 0 over the target
 
     @property
     def _sharpness(self) -> float:
@@ -94,7 +95,10 @@ class NearnessKernel:
 
     def candidate(self, rows: IntArray, dual: FloatArray) -> Candidate:
         X = self.space.apply(self.target.encoded(rows))
-        return Candidate(FAMILY, "nearby", [kernel_scorer(self.space, X, dual, self._sharpness)])
+        scorer = kernel_scorer(self.space, X, dual, self._sharpness)
+        if self.centred:
+            scorer = scorer.shifted(-scorer(self.target.sample).mean(axis=0))
+        return Candidate(FAMILY, "nearby", [scorer])
 
 
 @dataclass(frozen=True)
@@ -136,9 +140,12 @@ def local_kernel(target: Dataset) -> NearnessKernel:
     """Return the kernel of selected rows, which must reach only their close neighbours.
 
     The graph's kernel would spread a few corrections over the whole cluster that they lie in.
+    Selected rows say nothing of the class shares, so their residual must not move the mean.
     """
     space = target.space.projected(target.sample, COMPONENTS, target.seed, always=True)
-    return NearnessKernel(target, space, narrowness=4)  # half as wide as the residual's
+    return NearnessKernel(
+        target, space, narrowness=4, centred=True
+    )  # half as wide as the residual's
 
 
 def mean_kernel(

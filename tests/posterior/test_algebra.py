@@ -69,12 +69,14 @@ def test_each_kernels_candidate_scores_every_row_by_that_kernel(make):
     target = make(rows=90, pairs=0).problem().target
     target = target.compared_in(target.neighbourhoods)
     rows, dual = np.arange(90), np.random.default_rng(0).normal(size=(10, 3))
-    kernels = [*kernels_of(target), local_kernel(target)]
+    kernels = [*kernels_of(target), replace(local_kernel(target), centred=False)]
     assert len(kernels) == 4
     for kernel in kernels:
         scores = kernel.candidate(rows[::9], dual).scores(target, rows)
         np.testing.assert_allclose(scores, kernel.among(rows)[:, ::9] @ dual, atol=1e-4)
         assert np.linalg.eigvalsh(kernel.among(rows)).min() > -1e-4
+    local = local_kernel(target).candidate(rows[::9], dual).scores(target, rows)
+    np.testing.assert_allclose(local, scores - scores.mean(axis=0), atol=1e-4)
 
 
 @pytest.mark.parametrize("n_folds", [1, 5])
