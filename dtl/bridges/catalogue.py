@@ -28,7 +28,7 @@ METHODS: dict[str, Sequence[Sequence[Bridge]]] = {
     "analogy": [[by_published_analogy]],
 }
 
-FEW_PAIRS = 30
+FEW_PAIRS = 30  # a convention for a small sample; other values have not been measured
 
 
 def _warn_if_unused(crossing: Crossing, links: Sequence[Link]) -> None:

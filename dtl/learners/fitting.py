@@ -129,8 +129,8 @@ def on_all_rows(
 ) -> Fitted:
     """Return the learner, fitted again on the labelled rows, in as many shards as memory needs.
 
-    Each shard takes its rows from the whole table, which may be sorted. Shards are left out only
-    where the first two show that they would add nothing.
+    Each shard takes its rows from the whole table, which may be sorted. The later shards are
+    skipped if the first two agree so well that more would hardly change the scores.
     """
     values = domain.values_a_row if first.space.sparse else first.space.width
     n_shards = ceil(len(labels.rows) / max(MOST_VALUES / max(values, 1), domain.most_fitted))

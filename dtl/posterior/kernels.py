@@ -143,9 +143,8 @@ def local_kernel(target: Dataset) -> NearnessKernel:
     Selected rows say nothing of the class shares, so their residual must not move the mean.
     """
     space = target.space.projected(target.sample, COMPONENTS, target.seed, always=True)
-    return NearnessKernel(
-        target, space, narrowness=4, centred=True
-    )  # half as wide as the residual's
+    # A narrowness of 4 makes it half as wide as the kernel that random labels get.
+    return NearnessKernel(target, space, narrowness=4, centred=True)
 
 
 def mean_kernel(

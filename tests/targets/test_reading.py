@@ -123,6 +123,7 @@ def test_several_text_columns_are_one_text(csv, given):
     path = csv("body,title,size\nb c,a,1\n,d,2\ne,,3\n")
     found = read(path, text_column=columns)
     assert (found.text, found.names) == (["a\nb c", "d", "e"], ("size",))
+    assert read(path, text_column=columns, columns="size").names == ("size",)
     assert read(path, text_column=columns, columns="title").names == ()
     assert read(path, expected=found.table.schema).text == found.text
     with pytest.raises(InputError, match="title"):

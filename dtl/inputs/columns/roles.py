@@ -261,7 +261,10 @@ class Roles:
         return "category" if kind == "name" and chosen else kind
 
     def _kind_beside_text(self, name: str) -> str:
-        """Return a column's kind. The text is enough to learn from, so no kind is an error."""
+        """Return the kind of a column beside a text.
+
+        A column that cannot be read is left out and not refused, as the text alone will do.
+        """
         if is_unnamed(name):
             return "index"
         return "not in corpus" if self.has_corpus else kind_of(self.sample(name))
